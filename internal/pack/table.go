@@ -1,0 +1,113 @@
+package pack
+
+import (
+	"hash/maphash"
+	"strings"
+	"unsafe"
+)
+
+// A Table numbers distinct strings 0, 1, 2... in the order it first sees them,
+// and keeps its own copy of each. The zero value is ready to use.
+//
+// It does the work of a map[string]uint32 and a []string in about half the
+// memory, and holds no pointer per string, so the garbage collector's cost
+// does not grow with it.
+type Table struct {
+	slots  []slot // open addressing; the length is a power of two
+	spans  []span
+	chunks []*strings.Builder
+}
+
+type slot struct {
+	hash uint32
+	next uint32 // the string's number plus one; 0 marks a free slot
+}
+
+type span struct{ chunk, start, end uint32 }
+
+const maxChunkBytes = 1 << 20
+
+var seed = maphash.MakeSeed()
+
+// Len returns how many strings the table holds.
+func (t *Table) Len() int { return len(t.spans) }
+
+// At returns string number n.
+func (t *Table) At(n uint32) string {
+	s := t.spans[n]
+	return t.chunks[s.chunk].String()[s.start:s.end]
+}
+
+// Find returns the number of s, if the table holds it.
+func (t *Table) Find(s string) (n uint32, ok bool) {
+	if len(t.slots) == 0 {
+		return 0, false
+	}
+	found := t.probe(s, uint32(maphash.String(seed, s)))
+	return found.next - 1, found.next != 0
+}
+
+// Add returns the number of s, and whether this call added it.
+func (t *Table) Add(s string) (n uint32, added bool) {
+	if len(t.spans) >= len(t.slots)/4*3 {
+		t.grow()
+	}
+	hash := uint32(maphash.String(seed, s))
+	found := t.probe(s, hash)
+	if found.next != 0 {
+		return found.next - 1, false
+	}
+	t.spans = append(t.spans, t.keep(s))
+	*found = slot{hash: hash, next: uint32(len(t.spans))}
+	return found.next - 1, true
+}
+
+// FindBytes is Find for a key that was built in a reused buffer.
+func (t *Table) FindBytes(b []byte) (n uint32, ok bool) { return t.Find(borrow(b)) }
+
+// AddBytes is Add for a key that was built in a reused buffer.
+func (t *Table) AddBytes(b []byte) (n uint32, added bool) { return t.Add(borrow(b)) }
+
+// borrow is safe here because neither Find nor Add holds on to its argument.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// probe returns the slot that holds s, or else the free one where it belongs.
+func (t *Table) probe(s string, hash uint32) *slot {
+	mask := uint32(len(t.slots) - 1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		if at := &t.slots[i]; at.next == 0 || at.hash == hash && t.At(at.next-1) == s {
+			return at
+		}
+	}
+}
+
+func (t *Table) grow() {
+	old := t.slots
+	t.slots = make([]slot, max(16, 2*len(old)))
+	mask := uint32(len(t.slots) - 1)
+	for _, s := range old {
+		if s.next == 0 {
+			continue
+		}
+		i := s.hash & mask
+		for t.slots[i].next != 0 {
+			i = (i + 1) & mask
+		}
+		t.slots[i] = s
+	}
+}
+
+// keep copies s into the last chunk. Chunks start small and never move.
+func (t *Table) keep(s string) span {
+	last := len(t.chunks) - 1
+	if last < 0 || t.chunks[last].Cap()-t.chunks[last].Len() < len(s) {
+		last++
+		chunk := new(strings.Builder)
+		chunk.Grow(max(len(s), min(maxChunkBytes, 1<<min(10+last, 30))))
+		t.chunks = append(t.chunks, chunk)
+	}
+	chunk := t.chunks[last]
+	start := chunk.Len()
+	chunk.WriteString(s)
+	return span{chunk: uint32(last), start: uint32(start), end: uint32(chunk.Len())}
+}

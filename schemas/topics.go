@@ -1,0 +1,74 @@
+package schemas
+
+// Type is the value of the "type" key of an event or a result.
+type Type string
+
+// The types of event.
+const (
+	TypeExperience            Type = "experience"
+	TypeRating                Type = "rating"
+	TypeReport                Type = "report"
+	TypeAlias                 Type = "alias"
+	TypeRecord                Type = "record"
+	TypeAccess                Type = "access"
+	TypeAuditCommand          Type = "audit_command"
+	TypeRecommendationRequest Type = "recommendation_request"
+	TypeFHIR                  Type = "fhir" // told by "resourceType"; it has no "type" of ours
+)
+
+// The types of result.
+const (
+	TypeReliability    Type = "reliability"
+	TypeReputation     Type = "reputation"
+	TypeAuditResult    Type = "audit_result"
+	TypeRecommendation Type = "recommendation"
+)
+
+// DefaultNamespace prefixes topics, consumer groups and Redis keys.
+const DefaultNamespace = "credence"
+
+// A Topic is a Kafka topic as Credence creates it.
+type Topic struct {
+	Name          string // without the namespace
+	Type          Type   // what it carries; empty for dead letters
+	Compacted     bool
+	RetentionDays int // 0 keeps everything
+}
+
+// In returns the topic's full name in a namespace.
+func (t Topic) In(namespace string) string { return namespace + "." + t.Name }
+
+// InputTopics lists the topics that Credence reads, evidence before questions.
+// They are the record from which all state can be rebuilt, so they keep everything.
+func InputTopics() []Topic {
+	return []Topic{
+		{Name: "experiences", Type: TypeExperience},
+		{Name: "ratings", Type: TypeRating},
+		{Name: "malpractice-reports", Type: TypeReport},
+		{Name: "aliases", Type: TypeAlias},
+		{Name: "accesses", Type: TypeAccess},
+		{Name: "fhir", Type: TypeFHIR},
+		{Name: "records", Type: TypeRecord},
+		{Name: "audit-commands", Type: TypeAuditCommand},
+		{Name: "recommendation-requests", Type: TypeRecommendationRequest},
+	}
+}
+
+// ResultTopics lists the topics that Credence answers on. Only reputations are
+// compacted: the other results can share a key, as parts or as a patient's answers.
+func ResultTopics() []Topic {
+	return []Topic{
+		{Name: "reliability", Type: TypeReliability},
+		{Name: "reputation", Type: TypeReputation, Compacted: true},
+		{Name: "audit-results", Type: TypeAuditResult},
+		{Name: "recommendations", Type: TypeRecommendation},
+	}
+}
+
+// DeadLetterTopic takes what was refused. It holds raw input, so it expires.
+func DeadLetterTopic() Topic { return Topic{Name: "dead-letters", RetentionDays: 30} }
+
+// Topics lists every topic of the contract.
+func Topics() []Topic {
+	return append(append(InputTopics(), ResultTopics()...), DeadLetterTopic())
+}
