@@ -1,0 +1,25 @@
+package schemas
+
+import "cmp"
+
+// A Stamp says when and where an event was published. Of two versions of a
+// record, an audit command or a FHIR resource, the one with the later stamp wins.
+//
+// Events that did not come through Kafka have topic and partition 0, and their
+// running number as the offset.
+type Stamp struct {
+	Millis    int64 // the Kafka timestamp
+	Offset    int64
+	Partition int32
+	Topic     uint8 // the rank of the topic's name
+}
+
+// Compare orders stamps by time, then topic, partition and offset.
+func (s Stamp) Compare(t Stamp) int {
+	return cmp.Or(
+		cmp.Compare(s.Millis, t.Millis),
+		cmp.Compare(s.Topic, t.Topic),
+		cmp.Compare(s.Partition, t.Partition),
+		cmp.Compare(s.Offset, t.Offset),
+	)
+}
