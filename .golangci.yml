@@ -1,0 +1,128 @@
+version: "2"
+
+run:
+  build-tags: [integration, chaos, browser]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets:
+      - std-error-handling # Close, Flush, Remove and printing
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{ allowTypesBefore: "*testing.T,testing.TB" }]
+        - name: dot-imports
+        - name: error-return
+        - name: error-strings
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unexported-return
+        - name: var-declaration
+
+    # Imports point toward schemas. Tests may import what they like.
+    depguard:
+      rules:
+        foundation:
+          files: ["**/schemas/*.go", "**/internal/pack/*.go", "!$test"]
+          deny:
+            - pkg: github.com/credence-health/credence
+              desc: schemas and pack import nothing of ours
+        reputation:
+          files: ["**/reputation/*.go", "**/auditrec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/credence-health/credence/assessment
+              desc: assessment builds on reputation, and auditrec on neither
+        pure:
+          list-mode: strict
+          files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "!$test"]
+          allow:
+            - $gostd
+            - golang.org/x/text
+            - github.com/credence-health/credence/schemas$
+            - github.com/credence-health/credence/internal/pack$
+            - github.com/credence-health/credence/reputation$
+        no-io:
+          files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "!$test"]
+          deny:
+            - { pkg: os, desc: the mathematics does no I/O }
+            - { pkg: net, desc: the mathematics does no I/O }
+            - { pkg: log, desc: the mathematics does no I/O }
+        fhir:
+          list-mode: lax
+          files: ["**/producers/fhir/*.go", "!$test"]
+          allow:
+            - github.com/credence-health/credence/schemas$
+            - github.com/credence-health/credence/internal/pack$
+            - github.com/credence-health/credence/auditrec$
+          deny:
+            - pkg: github.com/credence-health/credence
+              desc: fhir builds on schemas, pack and auditrec alone
+        producers:
+          list-mode: lax
+          files: ["**/producers/*.go", "!$test"]
+          allow:
+            - github.com/credence-health/credence/schemas$
+            - github.com/credence-health/credence/producers/
+            - github.com/credence-health/credence/internal/connect$
+          deny:
+            - pkg: github.com/credence-health/credence
+              desc: producers builds on schemas, fhir and connect alone
+        connect:
+          list-mode: lax
+          files: ["**/internal/connect/*.go", "!$test"]
+          allow:
+            - github.com/credence-health/credence/schemas$
+          deny:
+            - pkg: github.com/credence-health/credence
+              desc: connect builds on schemas alone
+        engine:
+          files: ["**/consumers/*.go", "**/internal/state/*.go", "**/internal/store/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/credence-health/credence/internal/cli, desc: the command sits on top }
+            - { pkg: github.com/credence-health/credence/internal/web, desc: the HTTP server sits on top }
+        binary:
+          files: ["!$test", "!**/credencetest/*.go"]
+          deny:
+            - { pkg: github.com/twmb/franz-go/pkg/kfake, desc: for tests only }
+            - { pkg: github.com/alicebob/miniredis, desc: for tests only }
+            - { pkg: github.com/testcontainers, desc: for tests only }
+            - { pkg: github.com/credence-health/credence/credencetest, desc: for tests only }

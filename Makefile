@@ -1,0 +1,81 @@
+# CI runs these same targets: see .ci/run and docs/testing.md.
+
+SHELL       := bash
+.SHELLFLAGS := -euo pipefail -c
+
+SIZE     ?= full
+FUZZTIME ?= 10s
+VERSION  ?= $(shell git describe --tags --always)
+
+LINT_VERSION := 2.12.2
+TAGS         := integration,chaos,browser
+
+# The folders that hold tests with the given build tag.
+tagged = $(sort $(dir $(shell grep -rlE '^//go:build.*[ (]$(1)' --include='*_test.go' .)))
+
+# A checksum of each file that belongs to the project.
+checksums = find . \( -name .git -o -name .stack -o -name bin -o -name dist \) -prune -o -type f -exec cksum {} + | sort -k3
+
+.PHONY: help build install test verify lint integration chaos browser bench fuzz dist stack-up stack-down
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/credence
+	go build -o bin/credence ./cmd/credence
+
+install: ## Install credence into GOBIN
+	go install ./cmd/credence
+
+test: ## Run the tests that need no server, with the race detector
+	go test -race ./...
+
+verify: lint ## Check format, vet, lint, go.mod and generated files
+	@files=$$(gofmt -l .); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }
+	go vet -tags $(TAGS) ./...
+	go mod tidy -diff
+	@before=$$($(checksums)); go generate ./...; \
+	diff <(echo "$$before") <($(checksums)) || { echo "generated files were stale: commit the new ones"; exit 1; }
+
+lint: bin/golangci-lint-$(LINT_VERSION) ## Run golangci-lint
+	bin/golangci-lint run
+
+# conda-forge's build saves minutes of compiling where micromamba is at hand.
+bin/golangci-lint-$(LINT_VERSION):
+	mkdir -p bin
+	if command -v micromamba >/dev/null; then \
+		tmp=$$(mktemp -d); trap 'rm -rf "$$tmp"' EXIT; \
+		micromamba create -q -y -p "$$tmp/env" -c conda-forge golangci-lint=$(LINT_VERSION); \
+		install "$$tmp/env/bin/golangci-lint" bin/; \
+	else \
+		GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
+	fi
+	touch $@
+
+integration: ## Test on real Kafka and Redis in containers (needs Docker, Java, Maven, redis-server)
+	go test -tags integration -count=1 -timeout 20m $(call tagged,integration)
+
+chaos: ## Test the guarantees under faults on real servers (SIZE=short or full)
+	SIZE=$(SIZE) go test -tags chaos -count=1 -timeout 90m -v ./internal/chaos
+
+browser: ## Test the dashboard in headless Chromium
+	go test -tags browser -count=1 ./internal/web/...
+
+bench: ## Run the benchmarks (SIZE=short or full)
+	go run ./bench -size $(SIZE)
+
+fuzz: ## Run each fuzz test for FUZZTIME
+	@grep -rEo '^func Fuzz[A-Za-z0-9_]*' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$${file%/*}"; \
+	done
+
+dist: ## Pack the last commit into dist/credence-VERSION.tar.gz
+	mkdir -p dist
+	git archive --prefix=credence-$(VERSION)/ -o dist/credence-$(VERSION).tar.gz HEAD
+
+stack-up: ## Start Kafka and Redis on loopback without Docker; prints what to export
+	@deploy/stack/stack.sh up
+
+stack-down: ## Stop them; their data stays in .stack/
+	@deploy/stack/stack.sh down
