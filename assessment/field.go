@@ -1,0 +1,96 @@
+package assessment
+
+import (
+	"github.com/credence-health/credence/reputation"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Source is an assessment with its reasons already worded, so that it can
+// serve all the fields that name its agent.
+type Source struct {
+	Assessment
+	Reasons []schemas.Reason
+}
+
+// NewSource words the reasons of a.
+func NewSource(a Assessment) *Source {
+	return &Source{Assessment: a, Reasons: a.Reasons()}
+}
+
+// Field assesses a field by its sources; nil is one that the field does not
+// name. It fills in the scores, the verdict and the reasons.
+//
+// The field has the lower score and the worse verdict, so that a good hospital
+// cannot hide a bad doctor, and the reasons of the sources with that verdict.
+func Field(provider, practitioner *Source) schemas.FieldReliability {
+	f := schemas.FieldReliability{Verdict: FieldVerdict(provider.named(), practitioner.named())}
+	if provider == nil && practitioner == nil {
+		f.Reasons = []schemas.Reason{{Code: "no_source", Text: "The record does not say who made this entry."}}
+		return f
+	}
+
+	score, opinions := 1.0, make([]reputation.Opinion, 0, 2)
+	f.Reasons = make([]schemas.Reason, 0, 2)
+	for _, s := range [...]*Source{practitioner, provider} {
+		if s == nil {
+			continue
+		}
+		score, opinions = min(score, s.Score), append(opinions, s.Overall)
+		if s.Verdict == f.Verdict {
+			f.Reasons = append(f.Reasons, s.Reasons...)
+		}
+	}
+	f.Score = &score
+	f.FusedScore = new(round(reputation.Fuse(opinions...).Expectation())) // Eq. 11
+
+	switch {
+	case f.Verdict == schemas.Unreliable:
+		f.Reasons = append(f.Reasons, schemas.Reason{Code: "confirm", Text: "Confirm this entry before relying on it."})
+	case practitioner == nil:
+		f.Reasons = append(f.Reasons, schemas.Reason{Code: "no_practitioner", Text: "The record does not say which practitioner made this entry."})
+	}
+	return f
+}
+
+// named returns the source's verdict, or nothing if there is no source.
+func (s *Source) named() schemas.Verdict {
+	if s == nil {
+		return ""
+	}
+	return s.Verdict
+}
+
+// FieldVerdict is the verdict of a field whose sources have these verdicts; an
+// empty one is a source that the field does not name. With no practitioner it
+// is at best uncertain.
+func FieldVerdict(provider, practitioner schemas.Verdict) schemas.Verdict {
+	if practitioner == "" {
+		practitioner = schemas.Uncertain
+	}
+	return worse(provider, practitioner)
+}
+
+// Record returns the lowest score and the worst verdict of a record's fields.
+// The score is nil if no field has one, and without fields the verdict is
+// uncertain.
+func Record(fields []schemas.FieldReliability) (score *float64, verdict schemas.Verdict) {
+	if len(fields) == 0 {
+		return nil, schemas.Uncertain
+	}
+	for i := range fields {
+		f := &fields[i]
+		verdict = worse(verdict, f.Verdict)
+		if score == nil || f.Score != nil && *f.Score < *score {
+			score = f.Score
+		}
+	}
+	return score, verdict
+}
+
+// worse returns the worse of two verdicts, or w if v is empty.
+func worse(v, w schemas.Verdict) schemas.Verdict {
+	if v == "" || w.Rank() < v.Rank() {
+		return w
+	}
+	return v
+}

@@ -1,0 +1,160 @@
+package assessment
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/credence-health/credence/reputation"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A slot is one of the twelve things that are counted about an agent.
+type slot int32
+
+const (
+	badSlot    slot = 0
+	goodSlot   slot = 1
+	ratingSlot slot = 2 // levels 1 to 5 follow
+	reportSlot slot = 7 // extreme to none follow
+	slots      slot = 12
+)
+
+// wholeRating is what one rating adds to the counts. Counting in hundredths
+// lets a rating lie between two levels and still be removed exactly.
+const wholeRating = 100
+
+// A cell counts one slot in one month.
+type cell struct {
+	month Month
+	slot  slot
+	count int64
+}
+
+// A Tally counts one agent's live evidence by month. The zero value is empty
+// and ready for use.
+type Tally struct {
+	// cells is sorted by month and slot, and has no zero counts. Most agents
+	// use few slots in a month, so this is far smaller than a row for each.
+	cells  []cell
+	totals [slots]int64
+	// whole is the tally that Until cut this one from.
+	whole *Tally
+}
+
+// Add counts a vote that was cast in month m.
+func (t *Tally) Add(m Month, v Vote) { t.cast(m, v, 1) }
+
+// Remove undoes an earlier Add.
+func (t *Tally) Remove(m Month, v Vote) { t.cast(m, v, -1) }
+
+func (t *Tally) cast(m Month, v Vote, sign int64) {
+	grade := slot(v & gradeMask)
+	switch v &^ gradeMask {
+	case experienceVote:
+		t.count(m, badSlot+grade, sign)
+	case reportVote:
+		t.count(m, reportSlot+grade, sign)
+	case ratingVote:
+		lower, above := ratingSlot+grade/wholeRating, int64(grade%wholeRating)
+		t.count(m, lower, sign*(wholeRating-above))
+		if above > 0 {
+			t.count(m, lower+1, sign*above)
+		}
+	}
+}
+
+func (t *Tally) count(m Month, s slot, n int64) {
+	t.totals[s] += n
+	i := t.search(m, s)
+	switch {
+	case i == len(t.cells) || t.cells[i].month != m || t.cells[i].slot != s:
+		t.cells = slices.Insert(t.cells, i, cell{m, s, n})
+	case t.cells[i].count == -n:
+		t.cells = slices.Delete(t.cells, i, i+1)
+	default:
+		t.cells[i].count += n
+	}
+}
+
+// search returns where the cell for m and s is, or would be. It runs for every
+// event, and slices.BinarySearchFunc would spend most of that time on calls.
+func (t *Tally) search(m Month, s slot) int {
+	low, high := 0, len(t.cells)
+	for low < high {
+		mid := (low + high) / 2
+		if c := &t.cells[mid]; c.month < m || c.month == m && c.slot < s {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low
+}
+
+// Empty reports whether there is no live evidence.
+func (t *Tally) Empty() bool { return len(t.cells) == 0 }
+
+// Vectors returns the counts of all months together.
+func (t *Tally) Vectors() schemas.Vectors {
+	v := schemas.Vectors{
+		Experiences: [2]int64{t.totals[goodSlot], t.totals[badSlot]},
+		Reports:     [5]int64(t.totals[reportSlot:]),
+	}
+	for i, n := range t.totals[ratingSlot:reportSlot] {
+		v.Ratings[i] = float64(n) / wholeRating
+	}
+	return v
+}
+
+// Until returns the evidence up to and including month m, for charting a score
+// over time. Assess it before t changes again: the community then leaves all of
+// t out of the trust in its sources, as it does when it assesses t itself.
+func (t *Tally) Until(m Month) *Tally {
+	past := &Tally{cells: slices.Clone(t.cells[:t.search(m+1, 0)]), whole: t.counted()}
+	for _, c := range past.cells {
+		past.totals[c.slot] += c.count
+	}
+	return past
+}
+
+// counted returns the tally that stands for this agent in its community.
+func (t *Tally) counted() *Tally { return cmp.Or(t.whole, t) }
+
+// aged is a tally as it looks from one month.
+type aged struct {
+	experiences      reputation.Beta
+	ratings, reports reputation.Levels
+
+	recentExperiences int64 // younger than RouteMonths, each in full
+	seriousReport     bool  // extreme or high, younger than BarMonths
+}
+
+// age weighs each count by 2^(−age / half-life). Evidence from the future has
+// age 0, so a wrong clock cannot amplify it.
+func (t *Tally) age(p *Params, now Month) (a aged) {
+	var sums [slots]float64
+	lastAge, weight := 0, 1.0
+	for _, c := range t.cells {
+		age := int(max(now-c.month, 0))
+		if age != lastAge {
+			lastAge, weight = age, math.Exp2(-float64(age)/p.HalfLifeMonths)
+		}
+		sums[c.slot] += weight * float64(c.count)
+
+		switch c.slot {
+		case badSlot, goodSlot:
+			if age < p.RouteMonths {
+				a.recentExperiences += c.count
+			}
+		case reportSlot, reportSlot + 1:
+			a.seriousReport = a.seriousReport || age < p.BarMonths
+		}
+	}
+	a.experiences = reputation.Beta{R: sums[goodSlot], S: sums[badSlot]}
+	a.reports = reputation.Levels(sums[reportSlot:])
+	for i, sum := range sums[ratingSlot:reportSlot] {
+		a.ratings[i] = sum / wholeRating
+	}
+	return a
+}
