@@ -27,7 +27,7 @@ type Agent struct {
 // Evidence is what experiences, ratings and reports have in common. It counts
 // for the provider, the practitioner or both, whichever it names.
 type Evidence struct {
-	ID           string    `json:"id"`
+	ID           string    `json:"id,omitzero"`
 	Time         time.Time `json:"time"`
 	Provider     string    `json:"provider,omitzero"`
 	Practitioner string    `json:"practitioner,omitzero"`

@@ -64,6 +64,9 @@ type Reliability struct {
 // null in JSON.
 type SourceID string
 
+// MarshalJSON writes the empty id as null.
+func (id SourceID) MarshalJSON() ([]byte, error) { return appendSource(nil, id), nil }
+
 // Attribution says where in FHIR the source of a field was found.
 type Attribution string
 
@@ -104,7 +107,8 @@ const (
 // Reputation is an agent's standing with every step that led to it.
 type Reputation struct {
 	Agent
-	SameAs        []string      `json:"same_as,omitempty"` // the agent's other ids
+	SameAs        []string      `json:"same_as,omitempty"`        // the agent's other ids
+	SameAsOmitted int           `json:"same_as_omitted,omitzero"` // how many more did not fit in the message
 	Revision      int64         `json:"revision"`
 	Score         float64       `json:"score"`
 	Verdict       Verdict       `json:"verdict"`
@@ -173,6 +177,8 @@ type AuditedAccess struct {
 	// Unusual is nil where it is withheld from the reader of the result.
 	Unusual *bool    `json:"unusual,omitzero"`
 	Reasons []Reason `json:"reasons,omitempty"`
+	// Continued marks more indicators of the entry before, in a split result.
+	Continued bool `json:"continued,omitzero"`
 }
 
 // Basis names the tier that a suggestion came from.
@@ -201,6 +207,8 @@ type Suggestion struct {
 	Displays   map[string]string `json:"displays,omitempty"`
 	Priority   float64           `json:"priority"`
 	Basis      Basis             `json:"basis"`
+	// Continued marks more indicators of the entry before, in a split result.
+	Continued bool `json:"continued,omitzero"`
 }
 
 // Type returns [TypeReliability].

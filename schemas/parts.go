@@ -1,0 +1,129 @@
+package schemas
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// EncodeParts returns a result's JSON as one message if that is within
+// maxBytes, and otherwise as numbered parts that each are. Every part repeats
+// the result's other keys and has the next of its fields, accesses or
+// suggestions. An entry too large for a part of its own is divided by its
+// indicators into several, all but the first marked Continued.
+//
+// A reputation is never split, because its topic keeps one message a key. Only
+// SameAs can grow, and what is left out of that is counted in SameAsOmitted;
+// each of those ids has a reputation of its own.
+//
+// It fails only if maxBytes is too small for one field or indicator, which
+// 64 KiB never is for results of valid events.
+func EncodeParts(r Result, maxBytes int) ([][]byte, error) {
+	whole, err := AppendResult(nil, r)
+	if err != nil {
+		return nil, err
+	}
+	if len(whole) <= maxBytes {
+		return [][]byte{whole}, nil
+	}
+	switch r := r.(type) {
+	case *Reliability:
+		part := *r
+		return split(&part, &part.Split, &part.Fields, keepField, maxBytes)
+	case *AuditResult:
+		part := *r
+		return split(&part, &part.Split, &part.Accesses, halveAccess, maxBytes)
+	case *Recommendation:
+		part := *r
+		return split(&part, &part.Split, &part.Recommendations, halveSuggestion, maxBytes)
+	case *Reputation:
+		if keep := len(r.SameAs) / 2; len(r.SameAs) > 0 {
+			shorter := *r
+			shorter.SameAs, shorter.SameAsOmitted = r.SameAs[:keep], r.SameAsOmitted+len(r.SameAs)-keep
+			return EncodeParts(&shorter, maxBytes)
+		}
+	}
+	return nil, errTooSmall(r, maxBytes)
+}
+
+// split encodes part once for each run of its entries that fits. Numbers and
+// entries point into part. Halve divides an entry in two, if it can.
+func split[E any](part Result, numbers *Split, entries *[]E, halve func(E) (E, E, bool), maxBytes int) ([][]byte, error) {
+	todo := slices.Clone(*entries) // a stack, with the next entry on top
+	slices.Reverse(todo)
+
+	*numbers, *entries = Split{Part: math.MaxInt32, Parts: math.MaxInt32}, nil
+	scratch, err := AppendResult(nil, part)
+	if err != nil {
+		return nil, err
+	}
+	room := maxBytes - len(scratch)
+
+	var runs [][]E
+	for free := 0; len(todo) > 0; {
+		entry := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		if scratch, err = appendJSON(scratch[:0], &entry, resultOptions); err != nil {
+			return nil, err
+		}
+		size := len(scratch) + len(",")
+		if size > room {
+			first, second, ok := halve(entry)
+			if !ok {
+				return nil, errTooSmall(part, maxBytes)
+			}
+			todo = append(todo, second, first)
+			continue
+		}
+		if size > free {
+			runs, free = append(runs, nil), room
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], entry)
+		free -= size
+	}
+	if len(runs) == 0 {
+		return nil, errTooSmall(part, maxBytes)
+	}
+
+	messages := make([][]byte, len(runs))
+	for i, run := range runs {
+		*numbers, *entries = Split{Part: i + 1, Parts: len(runs)}, run
+		if messages[i], err = AppendResult(nil, part); err != nil {
+			return nil, err
+		}
+	}
+	return messages, nil
+}
+
+func keepField(f FieldReliability) (first, second FieldReliability, ok bool) { return f, f, false }
+
+func halveAccess(a AuditedAccess) (first, second AuditedAccess, ok bool) {
+	first, second, half := a, a, len(a.Indicators)/2
+	first.Indicators, first.Displays = withDisplays(a.Indicators[:half], a.Displays)
+	second.Indicators, second.Displays = withDisplays(a.Indicators[half:], a.Displays)
+	second.Continued = true
+	return first, second, half > 0
+}
+
+func halveSuggestion(s Suggestion) (first, second Suggestion, ok bool) {
+	first, second, half := s, s, len(s.Indicators)/2
+	first.Indicators, first.Displays = withDisplays(s.Indicators[:half], s.Displays)
+	second.Indicators, second.Displays = withDisplays(s.Indicators[half:], s.Displays)
+	second.Continued = true
+	return first, second, half > 0
+}
+
+// withDisplays returns indicators and their share of displays.
+func withDisplays(indicators []string, displays map[string]string) ([]string, map[string]string) {
+	share := map[string]string{}
+	for _, name := range indicators {
+		if display, ok := displays[name]; ok {
+			share[name] = display
+		}
+	}
+	return indicators, share
+}
+
+func errTooSmall(r Result, maxBytes int) error {
+	return fmt.Errorf("encode %T: no part of it fits in a message of %d bytes", r, maxBytes)
+}
