@@ -144,7 +144,8 @@ func requireStandalone(ctx context.Context, conn *redis.Conn) error {
 	info := conn.Info(ctx, "server").Val()
 	for _, mode := range []string{"cluster", "sentinel"} {
 		if strings.Contains(info, "_mode:"+mode) { // redis_mode, or Valkey's server_mode
-			return fmt.Errorf("%w: the server runs in %[2]s mode, so start the URL with redis+%[2]s://", ErrRedisTopology, mode)
+			err := fmt.Errorf("%w: the server runs in %[2]s mode, so start the URL with redis+%[2]s://", ErrRedisTopology, mode)
+			return fmt.Errorf("connect: %w", err) // go-redis peels off one layer
 		}
 	}
 	return nil
