@@ -96,7 +96,7 @@ func (e *Record) Validate() error {
 	for i := 0; i < len(e.Fields) && c.err == nil; i++ {
 		f := &e.Fields[i]
 		c.required("name", f.Name)
-		c.text("display", f.Display)
+		c.name("display", f.Display)
 		c.optional("provider", f.Provider)
 		c.optional("practitioner", f.Practitioner)
 		if c.err != nil {
@@ -111,7 +111,7 @@ func (e *Access) Validate() error {
 	var c check
 	c.moment("time", e.Time)
 	c.required("doctor", e.Doctor)
-	c.text("doctor_name", e.DoctorName)
+	c.name("doctor_name", e.DoctorName)
 	c.required("patient", e.Patient)
 	c.list("indicators", e.Indicators)
 	return c.err
@@ -177,7 +177,7 @@ type check struct{ err error }
 
 func (c *check) fail(err error) { c.err = cmp.Or(c.err, err) }
 
-func (c *check) text(key, s string) {
+func (c *check) name(key, s string) {
 	switch {
 	case len(s) > MaxNameBytes:
 		c.fail(refuse(CauseLimit, "%q is over the limit of %d bytes for an id or a name", key, MaxNameBytes))
@@ -192,7 +192,7 @@ func (c *check) optional(key, id string) {
 	if id == "" {
 		return
 	}
-	c.text(key, id)
+	c.name(key, id)
 	if len(strings.TrimSpace(id)) != len(id) {
 		c.fail(refuse(CauseInvalid, "%q must not start or end with white space", key))
 	}

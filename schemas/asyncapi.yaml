@@ -1,0 +1,214 @@
+asyncapi: 3.0.0
+info:
+  title: Credence
+  version: 1.0.0
+  description: |
+    Credence reads evidence, records, accesses and questions, and answers with
+    reliability, reputations, audits and recommendations. The operations are
+    Credence's own: it receives events and sends results.
+
+    The payload schemas give the plain form of each event. Credence also reads
+    looser ones, which docs/events.md lists.
+defaultContentType: application/json
+
+channels:
+  experiences:
+    address: '{namespace}.experiences'
+    parameters: &namespace
+      namespace: {default: credence, description: The --namespace setting.}
+    bindings: &forever
+      kafka:
+        topicConfiguration: {cleanup.policy: [delete], retention.ms: -1}
+    messages: {experience: {$ref: '#/components/messages/experience'}}
+  ratings:
+    address: '{namespace}.ratings'
+    parameters: *namespace
+    bindings: *forever
+    messages: {rating: {$ref: '#/components/messages/rating'}}
+  malpractice-reports:
+    address: '{namespace}.malpractice-reports'
+    parameters: *namespace
+    bindings: *forever
+    messages: {report: {$ref: '#/components/messages/report'}}
+  aliases:
+    address: '{namespace}.aliases'
+    parameters: *namespace
+    bindings: *forever
+    messages: {alias: {$ref: '#/components/messages/alias'}}
+  accesses:
+    address: '{namespace}.accesses'
+    parameters: *namespace
+    bindings: *forever
+    messages: {access: {$ref: '#/components/messages/access'}}
+  fhir:
+    address: '{namespace}.fhir'
+    parameters: *namespace
+    bindings: *forever
+    messages: {fhir: {$ref: '#/components/messages/fhir'}}
+  records:
+    address: '{namespace}.records'
+    parameters: *namespace
+    bindings: *forever
+    messages: {record: {$ref: '#/components/messages/record'}}
+  audit-commands:
+    address: '{namespace}.audit-commands'
+    parameters: *namespace
+    bindings: *forever
+    messages: {audit_command: {$ref: '#/components/messages/audit_command'}}
+  recommendation-requests:
+    address: '{namespace}.recommendation-requests'
+    parameters: *namespace
+    bindings: *forever
+    messages: {recommendation_request: {$ref: '#/components/messages/recommendation_request'}}
+  reliability:
+    address: '{namespace}.reliability'
+    parameters: *namespace
+    bindings: *forever
+    messages: {reliability: {$ref: '#/components/messages/reliability'}}
+  reputation:
+    address: '{namespace}.reputation'
+    parameters: *namespace
+    bindings:
+      kafka:
+        topicConfiguration: {cleanup.policy: [compact], retention.ms: -1}
+    messages: {reputation: {$ref: '#/components/messages/reputation'}}
+  audit-results:
+    address: '{namespace}.audit-results'
+    parameters: *namespace
+    bindings: *forever
+    messages: {audit_result: {$ref: '#/components/messages/audit_result'}}
+  recommendations:
+    address: '{namespace}.recommendations'
+    parameters: *namespace
+    bindings: *forever
+    messages: {recommendation: {$ref: '#/components/messages/recommendation'}}
+  dead-letters:
+    address: '{namespace}.dead-letters'
+    parameters: *namespace
+    bindings:
+      kafka:
+        topicConfiguration: {cleanup.policy: [delete], retention.ms: 2592000000} # 30 days
+    messages: {dead_letter: {$ref: '#/components/messages/dead_letter'}}
+
+operations:
+  receive-experiences: {action: receive, channel: {$ref: '#/channels/experiences'}}
+  receive-ratings: {action: receive, channel: {$ref: '#/channels/ratings'}}
+  receive-malpractice-reports: {action: receive, channel: {$ref: '#/channels/malpractice-reports'}}
+  receive-aliases: {action: receive, channel: {$ref: '#/channels/aliases'}}
+  receive-accesses: {action: receive, channel: {$ref: '#/channels/accesses'}}
+  receive-fhir: {action: receive, channel: {$ref: '#/channels/fhir'}}
+  receive-records: {action: receive, channel: {$ref: '#/channels/records'}}
+  receive-audit-commands: {action: receive, channel: {$ref: '#/channels/audit-commands'}}
+  receive-recommendation-requests: {action: receive, channel: {$ref: '#/channels/recommendation-requests'}}
+  send-reliability: {action: send, channel: {$ref: '#/channels/reliability'}}
+  send-reputation: {action: send, channel: {$ref: '#/channels/reputation'}}
+  send-audit-results: {action: send, channel: {$ref: '#/channels/audit-results'}}
+  send-recommendations: {action: send, channel: {$ref: '#/channels/recommendations'}}
+  send-dead-letters: {action: send, channel: {$ref: '#/channels/dead-letters'}}
+
+components:
+  messages:
+    experience:
+      payload: {$ref: json/experience.schema.json}
+      bindings: &any-key
+        kafka:
+          key: {description: Any key or none. Results do not depend on it.}
+    rating:
+      payload: {$ref: json/rating.schema.json}
+      bindings: *any-key
+    report:
+      payload: {$ref: json/report.schema.json}
+      bindings: *any-key
+    alias:
+      payload: {$ref: json/alias.schema.json}
+      bindings: *any-key
+    access:
+      payload: {$ref: json/access.schema.json}
+      bindings: *any-key
+    fhir:
+      payload:
+        description: A FHIR R4 resource or Bundle, or an R5 AuditEvent.
+        type: object
+        required: [resourceType]
+      bindings: *any-key
+    record:
+      payload: {$ref: json/record.schema.json}
+      bindings: *any-key
+    audit_command:
+      payload: {$ref: json/audit_command.schema.json}
+      bindings: *any-key
+    recommendation_request:
+      payload: {$ref: json/recommendation_request.schema.json}
+      bindings: *any-key
+    reliability:
+      payload: {$ref: json/reliability.schema.json}
+      headers: {$ref: '#/components/schemas/revisedHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: '<patient>/<id>, with % and / in the patient written as %25 and %2F.'}
+    reputation:
+      payload: {$ref: json/reputation.schema.json}
+      headers: {$ref: '#/components/schemas/revisedHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: <kind>/<id>}
+    audit_result:
+      payload: {$ref: json/audit_result.schema.json}
+      headers: {$ref: '#/components/schemas/resultHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: The patient.}
+    recommendation:
+      payload: {$ref: json/recommendation.schema.json}
+      headers: {$ref: '#/components/schemas/resultHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: The patient.}
+    dead_letter:
+      contentType: application/octet-stream
+      payload: {description: The bytes that were refused, type: string, format: binary}
+      headers: {$ref: '#/components/schemas/deadLetterHeaders'}
+      bindings:
+        kafka:
+          key: {description: The key of the message that was refused.}
+
+  schemas:
+    resultHeaders:
+      description: The binary mode of CloudEvents.
+      type: object
+      required: [ce_specversion, ce_id, ce_source, ce_type, ce_time, content-type]
+      properties:
+        ce_specversion: {type: string, const: '1.0'}
+        ce_id: {type: string, description: <revision>-<part>}
+        ce_source: {type: string, description: /<namespace>}
+        ce_type: {type: string, description: credence.<type>}
+        ce_time: {type: string, format: date-time}
+        content-type: {type: string, const: application/json}
+    revisedHeaders:
+      description: The same, on results that workers keep current.
+      type: object
+      allOf: [{$ref: '#/components/schemas/resultHeaders'}]
+      properties:
+        credence_said: {type: string, description: Opaque. Workers read it back.}
+    deadLetterHeaders:
+      description: These follow the headers that the message came with.
+      type: object
+      required:
+        - __connect.errors.topic
+        - __connect.errors.partition
+        - __connect.errors.offset
+        - __connect.errors.stage
+        - __connect.errors.exception.message
+        - credence_detail
+      properties:
+        __connect.errors.topic: {type: string}
+        __connect.errors.partition: {type: string}
+        __connect.errors.offset: {type: string}
+        __connect.errors.stage: {type: string}
+        __connect.errors.exception.message:
+          description: The cause.
+          type: string
+          enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]
+        credence_detail: {type: string, description: The cause in words. It never quotes the input.}
+        credence_part: {type: string, description: 'From 1, if the dead letter was split.'}
+        credence_parts: {type: string, description: How many parts there are.}
