@@ -61,7 +61,7 @@ chaos: ## Test the guarantees under faults on real servers (SIZE=short or full)
 browser: ## Test the dashboard in headless Chromium
 	go test -tags browser -count=1 ./internal/web/...
 
-bench: ## Run the benchmarks (SIZE=short or full)
+bench: ## Run the benchmarks (SIZE=quick or full)
 	go run ./bench -size $(SIZE)
 
 fuzz: ## Run each fuzz test for FUZZTIME
