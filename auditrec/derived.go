@@ -1,0 +1,137 @@
+package auditrec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Derived is an access that was worked out from other data, such as FHIR
+// resources, and may have to be worked out again when more of them arrive.
+type Derived struct {
+	schemas.Access
+	Terms []Term
+}
+
+// A Term tells more about the entry of an access's Indicators that is called
+// Name. An audit for its Display or one of its Synonyms finds the access too.
+type Term struct {
+	Name     string
+	Display  string
+	Synonyms []string
+}
+
+// derivedCharts holds the accesses that can be replaced.
+type derivedCharts struct {
+	charts map[uint32]derivedChart // by patient
+	// notes holds all that a Derived says beyond its log entry, packed. Many
+	// accesses share one.
+	notes    pack.Table
+	unstored int // distinct accesses that are not also stored
+
+	times      span
+	timesStale bool
+}
+
+type derivedChart struct {
+	log   log
+	notes []uint32 // one for each entry of log
+	times span
+}
+
+// SetDerived replaces all of a patient's derived accesses, whatever their own
+// Patient says. They count like stored ones, and once where they equal one, but
+// are not saved. It keeps no reference to its arguments.
+func (h *History) SetDerived(patient string, accesses []Derived) {
+	k := h.patient(patient)
+	old, next := h.derived.charts[k], h.packDerived(accesses)
+	if slices.Equal(old.log, next.log) && slices.Equal(old.notes, next.notes) {
+		return
+	}
+	if h.index != nil {
+		h.index.willReplace(k, old.times.join(next.times).first)
+	}
+	h.countDerived(k, -1)
+	h.charts[k].derived = len(accesses) > 0
+	h.derived.replace(k, next)
+	h.countDerived(k, +1)
+}
+
+func (h *History) packDerived(accesses []Derived) derivedChart {
+	var c derivedChart
+	var note pack.Writer
+	for i := range accesses {
+		d, a := &accesses[i], &h.adding
+		*a = access{
+			time:       momentOf(d.Time),
+			doctor:     h.doctors.number(d.Doctor, ""),
+			indicators: appendSet(a.indicators[:0], d.Indicators, h.names.find),
+		}
+		note = appendNote(note[:0], d)
+		n, _ := h.derived.notes.AddBytes(note)
+		c.log, c.notes, c.times = c.log.append(a), append(c.notes, n), c.times.join(span{a.time, a.time})
+	}
+	return c
+}
+
+// countDerived adds patient k's derived accesses to the history's counts, or
+// with a sign of -1 takes them out.
+func (h *History) countDerived(k uint32, sign int) {
+	if !h.charts[k].empty() {
+		h.accessed += sign
+	}
+	c := h.derived.charts[k]
+	var distinct pack.Table
+	for entry := range c.log.entries {
+		if _, added := distinct.AddBytes(entry); added && !h.stores(k, entry) {
+			h.derived.unstored += sign
+		}
+	}
+	for _, n := range c.notes {
+		h.names.hold(pack.NewReader(h.derived.notes.At(n)).Texts(nil), int32(sign))
+	}
+}
+
+func (d *derivedCharts) replace(k uint32, next derivedChart) {
+	old := d.charts[k].times
+	wasAtEdge := old.first == d.times.first || old.last == d.times.last
+	d.timesStale = d.timesStale || wasAtEdge && old.join(next.times) != next.times
+	d.times = d.times.join(next.times)
+	d.charts[k] = next
+	if len(next.log) == 0 {
+		delete(d.charts, k)
+	}
+}
+
+func (d *derivedCharts) span() span {
+	if d.timesStale {
+		d.times, d.timesStale = span{}, false
+		for _, c := range d.charts {
+			d.times = d.times.join(c.times)
+		}
+	}
+	return d.times
+}
+
+func appendNote(w pack.Writer, d *Derived) pack.Writer {
+	w.Texts(d.Indicators)
+	w.Text(d.DoctorName)
+	for _, t := range d.Terms {
+		w.Text(t.Name)
+		w.Text(strings.TrimSpace(t.Display))
+		w.Texts(t.Synonyms)
+	}
+	return w
+}
+
+// note unpacks what appendNote wrote after the indicators' spellings.
+func (d *derivedCharts) note(n uint32) (doctorName string, terms []Term) {
+	r := pack.NewReader(d.notes.At(n))
+	r.Texts(nil)
+	for doctorName = r.Text(); r.More(); {
+		terms = append(terms, Term{Name: r.Text(), Display: r.Text(), Synonyms: r.Texts(nil)})
+	}
+	return doctorName, terms
+}

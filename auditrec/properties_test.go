@@ -1,0 +1,259 @@
+package auditrec_test
+
+import (
+	"flag"
+	"maps"
+	"math"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/schemas"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line can still choose another
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// The world of the properties is tiny, so that repeats, ties and similar
+// patients are the rule.
+var (
+	patients   = []string{"p0", "p1", "p2", "p3", "p4", "p5"}
+	anyPatient = rapid.SampledFrom(patients)
+	anyNames   = rapid.SliceOfN(rapid.SampledFrom([]string{"cd4", "CD4", "load", "Load", "mass", "pulse", "sugar"}), 0, 3)
+	anyTime    = rapid.Custom(func(t *rapid.T) time.Time { return day(15 * rapid.IntRange(0, 9).Draw(t, "day")) })
+	anyEnd     = rapid.OneOf(rapid.Just(time.Time{}), anyTime)
+
+	anyAccess = rapid.Custom(func(t *rapid.T) schemas.Access {
+		return schemas.Access{
+			Time:       anyTime.Draw(t, "time").Add(time.Duration(rapid.IntRange(0, 2).Draw(t, "late")) * 600 * time.Microsecond),
+			Doctor:     rapid.SampledFrom([]string{"d0", "d1", "d2", schemas.DoctorSelf, schemas.DoctorUnknown}).Draw(t, "doctor"),
+			DoctorName: rapid.SampledFrom([]string{"", "Dr Ng", "Ng, A."}).Draw(t, "name"),
+			Patient:    anyPatient.Draw(t, "patient"),
+			Indicators: anyNames.Draw(t, "indicators"),
+		}
+	})
+	anyCommand = rapid.Custom(func(t *rapid.T) schemas.AuditCommand {
+		return schemas.AuditCommand{
+			Time: anyTime.Draw(t, "time"), Patient: anyPatient.Draw(t, "patient"), Indicators: anyNames.Draw(t, "indicators"),
+			From: anyEnd.Draw(t, "from"), To: anyEnd.Draw(t, "to"),
+		}
+	})
+	anyRequest = rapid.Custom(func(t *rapid.T) *schemas.RecommendationRequest {
+		return &schemas.RecommendationRequest{
+			Patient: anyPatient.Draw(t, "patient"), From: anyEnd.Draw(t, "from"), To: anyEnd.Draw(t, "to"),
+			Limit: rapid.SampledFrom([]int{0, 100, 2}).Draw(t, "limit"),
+		}
+	})
+	anyParams = rapid.Custom(func(t *rapid.T) auditrec.Params {
+		p := auditrec.DefaultParams()
+		p.Similarity = rapid.SampledFrom([]float64{0.8, 0.5, 0}).Draw(t, "similarity")
+		p.Weights = rapid.SampledFrom([]auditrec.Weights{auditrec.Inverse, auditrec.None}).Draw(t, "weights")
+		p.MinPatients = rapid.IntRange(1, 3).Draw(t, "min")
+		p.KeepUnrelated = rapid.Bool().Draw(t, "unrelated")
+		p.SimilarOnly = rapid.IntRange(0, 5).Draw(t, "only") == 5
+		return p
+	})
+)
+
+func day(n int) time.Time { return time.Date(2026, 1, 1+n, 0, 0, 0, 0, time.UTC) }
+
+// A world applies each change to a history and to the oracle.
+type world struct {
+	history *auditrec.History
+	oracle
+}
+
+func newWorld(t *rapid.T) *world {
+	w := &world{auditrec.NewHistory(), oracle{derived: map[string][]schemas.Access{}}}
+	w.history.SetLongLog(rapid.SampledFrom([]int{1 << 20, 30}).Draw(t, "long"))
+	for range rapid.IntRange(0, 30).Draw(t, "size") {
+		w.add(t)
+		w.addCommand(t)
+	}
+	return w
+}
+
+func (w *world) add(t *rapid.T) {
+	a := anyAccess.Draw(t, "access")
+	w.stored = append(w.stored, a)
+	w.history.Add(&a)
+}
+
+func (w *world) setDerived(t *rapid.T) {
+	patient, accesses := anyPatient.Draw(t, "patient"), rapid.SliceOfN(anyAccess, 0, 4).Draw(t, "derived")
+	if len(w.stored) > 0 && rapid.Bool().Draw(t, "repeat") {
+		a := rapid.SampledFrom(w.stored).Draw(t, "stored")
+		patient, accesses = a.Patient, append(accesses, a, a)
+	}
+	for i := range accesses {
+		accesses[i].Patient = patient
+	}
+	w.derived[patient] = accesses
+	w.history.SetDerived(patient, asDerived(accesses))
+}
+
+func asDerived(accesses []schemas.Access) (derived []auditrec.Derived) {
+	for _, a := range accesses {
+		derived = append(derived, auditrec.Derived{Access: a})
+	}
+	return derived
+}
+
+func (w *world) storeDerived(t *rapid.T) {
+	for _, a := range w.derived[anyPatient.Draw(t, "patient")] {
+		w.stored = append(w.stored, a)
+		w.history.Add(&a)
+	}
+}
+
+func (w *world) addCommand(t *rapid.T) {
+	c := anyCommand.Draw(t, "command")
+	w.commands = append(w.commands, c)
+	w.history.AddCommand(&c)
+}
+
+func (w *world) removeCommand(t *rapid.T) {
+	if len(w.commands) == 0 {
+		t.Skip()
+	}
+	i := rapid.IntRange(0, len(w.commands)-1).Draw(t, "command")
+	w.history.RemoveCommand(&w.commands[i])
+	w.commands = slices.Delete(w.commands, i, i+1)
+}
+
+// restart replaces the history as a restarted process would.
+func (w *world) restart(t *rapid.T) {
+	w.history = reloaded(t, w.history)
+	w.addUnsaved(t, w.history)
+}
+
+func (w *world) addUnsaved(t *rapid.T, h *auditrec.History) {
+	for _, c := range rapid.Permutation(w.commands).Draw(t, "commands") {
+		h.AddCommand(&c)
+	}
+	for _, patient := range rapid.Permutation(patients).Draw(t, "patients") {
+		h.SetDerived(patient, asDerived(rapid.Permutation(w.derived[patient]).Draw(t, "derived")))
+	}
+}
+
+func reloaded(t rapid.TB, h *auditrec.History) *auditrec.History {
+	t.Helper()
+	loaded := auditrec.NewHistory()
+	if err := h.Save(func(part []byte) error { return loaded.Load(string(part)) }); err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+// run makes random changes, with the check between any two.
+func (w *world) run(t *rapid.T, check func(*rapid.T)) {
+	t.Repeat(map[string]func(*rapid.T){
+		"add": w.add, "derive": w.setDerived, "store derived": w.storeDerived,
+		"command": w.addCommand, "remove": w.removeCommand,
+		"check": check, "check again": check, "check once more": check,
+		"restart": func(t *rapid.T) {
+			if rapid.IntRange(0, 3).Draw(t, "seldom") == 3 {
+				w.restart(t)
+			}
+		},
+	})
+	check(t)
+}
+
+// checkWorlds holds a property through the life of many random histories.
+func checkWorlds(t *testing.T, property func(*rapid.T, *world)) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t)
+		w.run(t, func(t *rapid.T) { property(t, w) })
+	})
+}
+
+func TestRecommendationsEqualBruteForce(t *testing.T) {
+	tiers := map[schemas.Basis]int{}
+	checkWorlds(t, func(t *rapid.T, w *world) {
+		p, r := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request")
+		got, want := w.history.Recommend(p, r), w.recommend(p, r)
+		if from := w.from(p, r); (got.From == nil) != from.IsZero() || got.From != nil && !got.From.Equal(from) {
+			t.Fatalf("from = %v, want %v", got.From, from)
+		}
+		if !slices.EqualFunc(got.Recommendations, want, sameSuggestion) {
+			t.Fatalf("got  %v\nwant %v", got.Recommendations, want)
+		}
+		for _, s := range want {
+			tiers[s.Basis]++
+		}
+	})
+	if len(tiers) != 3 {
+		t.Errorf("the generators reached only these tiers: %v", tiers)
+	}
+}
+
+func near(a, b float64) bool { return math.Abs(a-b) <= 1e-9 }
+
+func sameSuggestion(got, want schemas.Suggestion) bool {
+	return got.Basis == want.Basis && near(got.Priority, want.Priority) && sameNames(got.Indicators, want.Indicators)
+}
+
+func sameNames(got, want []string) bool { return slices.EqualFunc(got, want, strings.EqualFold) }
+
+func TestSimilaritiesEqualBruteForce(t *testing.T) {
+	checkWorlds(t, func(t *rapid.T, w *world) {
+		p, r := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request")
+		got, want := w.history.Similarities(p, r), w.matrix(w.from(p, r), r.To).similarities(r.Patient, p.Weights)
+		if !maps.EqualFunc(got, want, near) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestAuditsEqualBruteForce(t *testing.T) {
+	checkWorlds(t, func(t *rapid.T, w *world) {
+		c := anyCommand.Draw(t, "audit")
+		got, want := w.history.Audit(auditrec.DefaultParams(), &c, nil), w.audit(&c)
+		if !slices.EqualFunc(got.Accesses, want, func(a schemas.AuditedAccess, b schemas.Access) bool {
+			return a.Time.Equal(b.Time) && a.Doctor == b.Doctor && sameNames(a.Indicators, b.Indicators)
+		}) {
+			t.Fatalf("got  %v\nwant %v", got.Accesses, want)
+		}
+		var first, last time.Time
+		if all := w.accesses(); len(all) > 0 {
+			first, last = all[0].Time, all[len(all)-1].Time
+		}
+		if !got.LogFrom.Equal(first) || !got.LogTo.Equal(last) {
+			t.Fatalf("the log covers %v to %v, want %v to %v", got.LogFrom, got.LogTo, first, last)
+		}
+		gotPatients, gotAccesses := w.history.Size()
+		if patients, accesses := w.size(); gotPatients != patients || gotAccesses != accesses {
+			t.Fatalf("size = %d, %d, want %d, %d", gotPatients, gotAccesses, patients, accesses)
+		}
+	})
+}
+
+// A history that has lived through anything answers exactly like a fresh one
+// that got what is left, shuffled and with each access twice.
+func TestResultsDependOnTheSetOfInputAlone(t *testing.T) {
+	checkWorlds(t, func(t *rapid.T, w *world) {
+		fresh := auditrec.NewHistory()
+		w.addUnsaved(t, fresh)
+		for _, a := range rapid.Permutation(slices.Concat(w.stored, w.stored)).Draw(t, "accesses") {
+			fresh.Add(&a)
+		}
+		p, r, c := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request"), anyCommand.Draw(t, "audit")
+		if got, want := w.history.Recommend(p, r), fresh.Recommend(p, r); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got  %v\nwant %v", got, want)
+		}
+		if got, want := w.history.Audit(p, &c, nil), fresh.Audit(p, &c, nil); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got  %v\nwant %v", got, want)
+		}
+	})
+}

@@ -1,0 +1,158 @@
+package auditrec
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// round keeps nine decimals. It comes before every threshold and ordering, so
+// that what is equal on paper is equal here.
+func round(x float64) float64 { return math.Round(x*1e9) / 1e9 }
+
+// A search compares one patient with others inside a window.
+type search struct {
+	*index
+	patient uint32
+	window  window
+	weights Weights
+	matrix  *matrix
+
+	own     sparse[float64] // B(patient, j)
+	square  float64         // the square of the norm of the patient's row of M
+	factors []factor        // by indicator; zero until it is weighed
+	weighed []uint32
+	votes   sparse[vote] // by topic
+}
+
+// A factor is what a cell of one indicator brings to a cosine.
+type factor struct {
+	square float64 // w²
+	own    float64 // w² · B(patient, j)
+}
+
+// newSearch reuses the memory of the last search, which it ends.
+func (x *index) newSearch(k uint32, w window, weights Weights) *search {
+	s := &x.search
+	for _, j := range s.weighed {
+		s.factors[j] = factor{}
+	}
+	grow(&s.factors, uint32(x.h.names.folded.Len()))
+	s.index, s.patient, s.window, s.weights, s.matrix = x, k, w, weights, x.matrixUntil(w.to)
+	s.weighed, s.square = s.weighed[:0], 0
+
+	s.own.reset()
+	for _, c := range x.buildRow(k, w.to) {
+		if c.time >= w.from {
+			*s.own.at(c.indicator)++ // Eq. 1
+		}
+	}
+	for i, j := range s.own.keys {
+		s.weigh(j)
+		f, doctors := &s.factors[j], s.own.values[i]
+		f.own = f.square * doctors
+		s.square += f.own * doctors
+	}
+	return s
+}
+
+// inverse is the weight of an indicator that was read in the window (Eq. 2, 3):
+//
+//	w = 1 / (the number of patients of whom it was read)
+func (s *search) inverse(j uint32) float64 { return 1 / float64(s.matrix.holders(j, s.window.from)) }
+
+func (s *search) weigh(j uint32) {
+	w := 1.0
+	if s.weights == Inverse {
+		w = s.inverse(j)
+	}
+	s.factors[j].square, s.weighed = w*w, append(s.weighed, j)
+}
+
+// cosine returns the similarity of the patient and the owner of a row. It is
+// Eq. 5 with the square roots that the paper leaves out, over the rows of Eq. 4:
+//
+//	M(k, j) = B(k, j) · w(j)
+//	sim     = M(i) · M(k) / (|M(i)| · |M(k)|)
+func (s *search) cosine(r row) float64 {
+	var dot, square float64
+	for _, c := range r {
+		if c.time < s.window.from {
+			break
+		}
+		f := &s.factors[c.indicator]
+		if f.square == 0 {
+			s.weigh(c.indicator)
+		}
+		dot += f.own
+		square += f.square * float64(c.step)
+	}
+	if dot == 0 {
+		return 0
+	}
+	return dot / math.Sqrt(s.square*square)
+}
+
+// similar yields the other auditors whose cosine is above the threshold and who
+// may have a command in the window.
+func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
+	return func(yield func(*auditor, float64) bool) {
+		for n := range s.candidates(threshold).all {
+			a := &s.h.commands.auditors[n]
+			if a.latest < s.window.from || a.patient == s.patient {
+				continue
+			}
+			if sim := s.cosine(s.auditorRow(s.matrix, n)); round(sim) > threshold && !yield(a, sim) {
+				return
+			}
+		}
+	}
+}
+
+// candidates returns a set of auditors that has all those above the threshold.
+//
+// By the Cauchy-Schwarz inequality, someone who shares only some of the
+// patient's indicators has a cosine of at most the part of the patient's norm
+// that lies in those. So the commonest indicators, whose postings are longest
+// and whose weights are least, need no walk while that part stays below the
+// threshold.
+func (s *search) candidates(threshold float64) bitset {
+	mass := func(j uint32) float64 { return s.factors[j].own * *s.own.find(j) }
+	cost := func(j uint32) float64 { return float64(len(*grow(&s.postings, j))) / mass(j) }
+	indicators := slices.Clone(s.own.keys)
+	slices.SortFunc(indicators, func(a, b uint32) int { return cmp.Compare(cost(b), cost(a)) })
+
+	safe := max(0, threshold-1e-9) // rounding could lift a cosine that is just below
+	spare := safe * safe * s.square
+	s.marks.reset(len(s.h.commands.auditors))
+	for _, j := range indicators {
+		if mass(j) < spare {
+			spare -= mass(j)
+		} else {
+			s.marks.add(*grow(&s.postings, j))
+		}
+	}
+	return s.marks
+}
+
+// Similarities returns the patient's cosine with every other patient who shares
+// an indicator with them in the request's window, whether they audit or not.
+// It is for experiments: it names other patients, and reads every log.
+func (h *History) Similarities(p Params, r *schemas.RecommendationRequest) map[string]float64 {
+	sims := make(map[string]float64)
+	k, known := h.patients.Find(r.Patient)
+	if !known {
+		return sims
+	}
+	w := h.windowFor(k, p, r)
+	s := h.indexed().newSearch(k, w, p.Weights)
+	for other := range uint32(len(h.charts)) {
+		if sim := s.cosine(s.buildRow(other, w.to)); sim > 0 && other != k {
+			sims[h.patients.At(other)] = round(sim)
+		}
+	}
+	return sims
+}

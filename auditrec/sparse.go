@@ -1,0 +1,101 @@
+package auditrec
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A sparse is a map from small numbers that empties in constant time and lists
+// its keys in the order in which they came (the sparse set of Briggs and
+// Torczon). It serves as scratch space where a built-in map would dominate the
+// profile. The zero value is empty.
+type sparse[V any] struct {
+	place  []uint32 // by key; believed only where keys agrees
+	keys   []uint32
+	values []V
+}
+
+func (s *sparse[V]) reset() { s.keys, s.values = s.keys[:0], s.values[:0] }
+
+// find returns the value of key, or nil. The pointer is good until the next at.
+func (s *sparse[V]) find(key uint32) *V {
+	if int(key) < len(s.place) {
+		if i := s.place[key]; int(i) < len(s.keys) && s.keys[i] == key {
+			return &s.values[i]
+		}
+	}
+	return nil
+}
+
+// at is find, but adds a zero value where there is none.
+func (s *sparse[V]) at(key uint32) *V {
+	if v := s.find(key); v != nil {
+		return v
+	}
+	var zero V
+	*grow(&s.place, key) = uint32(len(s.keys))
+	s.keys, s.values = append(s.keys, key), append(s.values, zero)
+	return &s.values[len(s.values)-1]
+}
+
+func (s *sparse[V]) has(key uint32) bool { return s.find(key) != nil }
+
+func (s *sparse[V]) hasAll(keys []uint32) bool {
+	for _, key := range keys {
+		if !s.has(key) {
+			return false
+		}
+	}
+	return true
+}
+
+// set replaces the whole content with a copy of the given one.
+func (s *sparse[V]) set(keys []uint32, values []V) {
+	s.reset()
+	for i, key := range keys {
+		*s.at(key) = values[i]
+	}
+}
+
+// grow returns element i of the list, which it first pads with zero values if
+// it is too short.
+func grow[V any](list *[]V, i uint32) *V {
+	if missing := int(i) + 1 - len(*list); missing > 0 {
+		*list = append(*list, make([]V, missing)...)
+	}
+	return &(*list)[i]
+}
+
+// A bitset is a set of numbers below the size that it was last reset to.
+type bitset []uint64
+
+func (b *bitset) reset(size int) { *b = append((*b)[:0], make(bitset, (size+63)/64)...) }
+
+func (b bitset) has(n uint32) bool { return b[n/64]>>(n%64)&1 != 0 }
+
+func (b bitset) add(numbers []uint32) {
+	for _, n := range numbers {
+		b[n/64] |= 1 << (n % 64)
+	}
+}
+
+// all yields the members in ascending order.
+func (b bitset) all(yield func(uint32) bool) {
+	for i, word := range b {
+		for ; word != 0; word &= word - 1 {
+			if !yield(uint32(i*64 + bits.TrailingZeros64(word))) {
+				return
+			}
+		}
+	}
+}
+
+// without removes one copy of v from a list whose order does not matter.
+func without[V comparable](list []V, v V) []V {
+	i := slices.Index(list, v)
+	if i < 0 {
+		return list
+	}
+	list[i] = list[len(list)-1]
+	return list[:len(list)-1]
+}
