@@ -29,6 +29,11 @@ const (
 	CauseFuture      Cause = "future_time"   // dated past [MaxAhead]
 )
 
+// Causes lists every cause.
+func Causes() []Cause {
+	return []Cause{CauseMalformed, CauseUnknownType, CauseMissing, CauseInvalid, CauseAmbiguous, CauseLimit, CauseFuture}
+}
+
 // InvalidError says why input was refused. Detail names keys, limits and
 // remedies but never quotes the input, so it is safe in a service's log.
 type InvalidError struct {

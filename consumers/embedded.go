@@ -1,0 +1,261 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Embedded runs the stages inside the calling process, with no server.
+//
+// Give it events with Ingest, then take the results with Answer; or leave Run
+// going and Watch them. All methods are safe for concurrent use, except that
+// only one call of Answer or Run may be under way.
+type Embedded struct {
+	settings Settings
+	replica  *replica
+	answerer *answerer
+	metrics  *metrics
+
+	published atomic.Int64 // the last stamp's time
+	events    atomic.Int64 // the last stamp's offset
+
+	// Of the Answer or Run under way.
+	emit  func(schemas.Result) error
+	flush func() error
+
+	mu       sync.Mutex
+	watchers map[*watcher]struct{}
+}
+
+type watcher struct{ see func(schemas.Result) }
+
+// Open starts from the state kept in dir, which it creates if need be and holds
+// until Close. With no dir, nothing is kept and no file is touched.
+//
+// If a write to dir fails, as on a full disk, the storage engine cannot go on.
+// The process then ends with status 1, and the folder holds all that was acknowledged.
+func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
+	settings, err := settings.complete()
+	if err != nil {
+		return nil, err
+	}
+	var journal store.Store
+	if dir != "" {
+		journal, err = store.OpenPebble(dir, func(err error) {
+			fmt.Fprintf(os.Stderr, "credence: cannot write to %s: %v\nWhat was stored before is safe. Make room and run again.\n", dir, err)
+			os.Exit(1)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	r, err := loadReplica(ctx, settings.Model, journal, once)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", dir, err), journal.Close())
+	}
+	r.with((*state.State).ForgetNamed)
+	e := &Embedded{settings: settings, replica: r, metrics: newMetrics(settings.Metrics), watchers: map[*watcher]struct{}{}}
+	e.answerer = &answerer{replica: r, outlet: e, now: settings.now, metrics: e.metrics}
+	return e, nil
+}
+
+// entryBytes is the size at which Ingest commits what it has.
+const entryBytes = 1 << 20
+
+// Ingest takes events, in order, and returns once they are durable. They must
+// be valid, as those from a [schemas.Decoder] or a reader of package producers
+// are; Validate checks one that was built by hand.
+//
+// After an error some of them may have been taken. Taking them again is harmless.
+func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
+	var batch state.Batch
+	published := e.publishTime()
+	commit := func() error {
+		defer batch.Reset()
+		return e.commit(ctx, &batch)
+	}
+	for event := range events {
+		if err := batch.Add(event, schemas.Stamp{Millis: published, Offset: e.events.Add(1)}); err != nil {
+			return err
+		}
+		if batch.Len() < entryBytes {
+			continue
+		}
+		if err := commit(); err != nil {
+			return err
+		}
+	}
+	return commit()
+}
+
+// publishTime reads the real clock, but never goes back.
+func (e *Embedded) publishTime() int64 {
+	for {
+		last := e.published.Load()
+		if now := max(last, time.Now().UnixMilli()); e.published.CompareAndSwap(last, now) {
+			return now
+		}
+	}
+}
+
+func (e *Embedded) commit(ctx context.Context, batch *state.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	if err := errors.Join(ctx.Err(), e.replica.commit(ctx, batch)); err != nil {
+		return err
+	}
+	e.metrics.committed(batch)
+	return nil
+}
+
+// Refuse records input that was not taken, for [Embedded.Status] to show.
+func (e *Embedded) Refuse(ctx context.Context, refusals ...Refusal) error {
+	var batch state.Batch
+	for _, r := range refusals {
+		batch.Refuse(r)
+	}
+	return e.commit(ctx, &batch)
+}
+
+// Answer emits every result that is owed: one for each question taken since the
+// last answers, a revision for each record whose verdicts have changed, and last
+// the reputation of each agent that new evidence named or whose verdict changed.
+//
+// A result counts as given once emit returns. An emit that buffers should pass
+// its flush, which is called before that is recorded; otherwise flush is nil.
+// After an error, close the pipeline: what was not recorded is owed at the next Open.
+func (e *Embedded) Answer(ctx context.Context, emit func(schemas.Result) error, flush func() error) error {
+	e.emit, e.flush = emit, flush
+	e.replica.with(func(s *state.State) { s.SetShare(state.Everything) })
+	for {
+		whole, err := e.answerer.round(ctx, true, true)
+		if err != nil || whole {
+			return err
+		}
+	}
+}
+
+// Run keeps every result current until ctx ends, and then returns nil.
+func (e *Embedded) Run(ctx context.Context) error {
+	e.emit, e.flush = e.broadcast, nil
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return e.answerer.run(running) })
+	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (e *Embedded) keepHouse(ctx context.Context) error {
+	status, err := e.Status(ctx)
+	if err != nil {
+		return err
+	}
+	e.metrics.show(status)
+	if e.replica.store == nil {
+		return nil
+	}
+	if err := leaveNote(ctx, e.replica, "embedded", status, e.answerer.settlement()); err != nil {
+		return err
+	}
+	return e.compact(ctx, e.replica.resting())
+}
+
+func (e *Embedded) compact(ctx context.Context, resting bool) error {
+	saved, err := e.replica.checkpoint(ctx, resting)
+	if !saved {
+		return err
+	}
+	return e.replica.store.Trim(ctx)
+}
+
+// Watch calls see with each result that Run gives from now on, until ctx ends.
+// See must return at once and must not change the result.
+func (e *Embedded) Watch(ctx context.Context, see func(schemas.Result)) error {
+	w := &watcher{see}
+	e.mu.Lock()
+	e.watchers[w] = struct{}{}
+	e.mu.Unlock()
+	<-ctx.Done()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.watchers, w)
+	return nil
+}
+
+func (e *Embedded) broadcast(result schemas.Result) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for w := range e.watchers {
+		w.see(result)
+	}
+	return nil
+}
+
+// View returns a view of all that has been ingested.
+func (e *Embedded) View(context.Context) (*View, error) {
+	return &View{replica: e.replica, now: e.settings.now}, nil
+}
+
+// Status reports what the pipeline holds.
+func (e *Embedded) Status(ctx context.Context) (Status, error) { return statusOf(ctx, e.replica) }
+
+// Ready returns nil: an open pipeline always is.
+func (e *Embedded) Ready() error { return nil }
+
+// Close releases the folder.
+func (e *Embedded) Close() error {
+	if e.replica.store == nil {
+		return nil
+	}
+	return errors.Join(e.compact(context.Background(), true), e.replica.store.Close())
+}
+
+func (*Embedded) share() state.Share { return state.Everything }
+
+// barrier has nothing to wait for: Ingest applies events before it returns.
+func (*Embedded) barrier(ctx context.Context, _ bool) error { return ctx.Err() }
+
+// deliver cannot read its results back as a worker does. So it first records
+// that they are in doubt, in case the process dies with them half out.
+func (e *Embedded) deliver(ctx context.Context, answers []state.Answer) error {
+	var batch state.Batch
+	for _, a := range answers {
+		if doubt, needed := a.Doubt(); needed {
+			batch.Confirm(doubt)
+		}
+	}
+	if err := e.commit(ctx, &batch); err != nil {
+		return err
+	}
+	batch.Reset()
+	for _, a := range answers {
+		if err := e.emit(a.Result); err != nil {
+			return err
+		}
+		if !a.Receipt.IsZero() {
+			batch.Confirm(a.Receipt)
+		}
+	}
+	if e.flush != nil {
+		if err := e.flush(); err != nil {
+			return err
+		}
+	}
+	e.replica.with(func(s *state.State) { s.Confirm(answers) })
+	return e.commit(ctx, &batch)
+}

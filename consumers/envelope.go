@@ -1,0 +1,103 @@
+package consumers
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/schemas"
+)
+
+// envelopes puts answers into Kafka messages. It reuses its memory, so the
+// messages are good until its next call.
+type envelopes struct {
+	broker broker
+	routes map[schemas.Type]route
+
+	bytes   []byte
+	headers []kgo.RecordHeader
+	records []kgo.Record
+	out     []*kgo.Record
+}
+
+// A route is what all results of one type have in common.
+type route struct {
+	topic   string
+	headers []kgo.RecordHeader
+}
+
+func newEnvelopes(b broker, namespace string) *envelopes {
+	e := &envelopes{broker: b, routes: map[schemas.Type]route{}}
+	for _, topic := range schemas.ResultTopics() {
+		e.routes[topic.Type] = route{topic.In(namespace), []kgo.RecordHeader{
+			header(schemas.HeaderSpecVersion, "1.0"),
+			header(schemas.HeaderSource, "/"+namespace),
+			header(schemas.HeaderType, "credence."+string(topic.Type)),
+			header(schemas.HeaderContentType, "application/json"),
+		}}
+	}
+	return e
+}
+
+// headerRoom bounds the headers of a result.
+const headerRoom = 640
+
+// seal returns the answers' messages in two lots. The second holds the last part
+// of each split result, which carries its receipt: send it once the first lot is
+// acknowledged, so that a receipt always stands for a whole result.
+func (e *envelopes) seal(answers []state.Answer, now time.Time) (first, last []*kgo.Record, err error) {
+	e.bytes, e.headers, e.records = e.bytes[:0], e.headers[:0], e.records[:0]
+	sent := e.keep(now.UTC().AppendFormat(e.bytes, time.RFC3339Nano))
+	for _, a := range answers {
+		route := e.routes[a.Result.Type()]
+		key := e.keep(append(e.bytes, a.Result.Key()...))
+		encoded, err := schemas.AppendResult(e.bytes, a.Result)
+		if err != nil {
+			return nil, nil, fmt.Errorf("encode a %s result: %w", a.Result.Type(), err)
+		}
+		room := e.broker.maxBytes(route.topic) - len(key) - headerRoom
+		if whole := e.keep(encoded); len(whole) <= room {
+			e.records = append(e.records, kgo.Record{Topic: route.topic, Key: key, Value: whole, Headers: e.head(route, a, sent, 1, true)})
+			continue
+		}
+		parts, err := schemas.EncodeParts(a.Result, room)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%w: split a result for %s: %w; raise the topic's max.message.bytes", errStop, route.topic, err)
+		}
+		for i, part := range parts {
+			isLast := i == len(parts)-1
+			record := kgo.Record{Topic: route.topic, Key: key, Value: part, Headers: e.head(route, a, sent, i+1, isLast)}
+			if isLast {
+				last = append(last, &record)
+			} else {
+				e.records = append(e.records, record)
+			}
+		}
+	}
+	e.out = e.out[:0]
+	for i := range e.records {
+		e.out = append(e.out, &e.records[i])
+	}
+	return e.out, last, nil
+}
+
+// keep takes e.bytes with something appended, and returns that something.
+func (e *envelopes) keep(grown []byte) []byte {
+	added := grown[len(e.bytes):len(grown):len(grown)]
+	e.bytes = grown
+	return added
+}
+
+func (e *envelopes) head(route route, a state.Answer, sent []byte, part int, withReceipt bool) []kgo.RecordHeader {
+	id := e.keep(strconv.AppendInt(append(strconv.AppendInt(e.bytes, a.Revision, 10), '-'), int64(part), 10))
+	start := len(e.headers)
+	e.headers = append(append(e.headers, route.headers...),
+		kgo.RecordHeader{Key: schemas.HeaderID, Value: id}, kgo.RecordHeader{Key: schemas.HeaderTime, Value: sent})
+	if withReceipt && a.Receipt.Standing() {
+		e.headers = append(e.headers, kgo.RecordHeader{Key: schemas.HeaderSaid, Value: e.keep(a.Receipt.AppendHeader(e.bytes))})
+	}
+	return e.headers[start:len(e.headers):len(e.headers)]
+}

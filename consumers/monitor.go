@@ -1,0 +1,146 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Monitor reports on a pipeline from outside, by the notes that its processes
+// leave. It loads no state, so it is quick at any size.
+type Monitor struct {
+	read   func(context.Context) ([]string, error)
+	topics *kafkaTopics // nil for a folder
+	close  func() error
+}
+
+// MonitorWorkers reports on the workers of a namespace. Like them, it creates
+// the topics that are missing.
+func MonitorWorkers(ctx context.Context, kafka Kafka, redis Redis) (*Monitor, error) {
+	redisClient, err := redis.Client()
+	if err != nil {
+		return nil, err
+	}
+	journal := store.NewRedis(redisClient, kafka.Namespace, "")
+	options, err := kafka.Franz()
+	if err == nil {
+		err = kafka.EnsureTopics(ctx, schemas.Topics()...)
+	}
+	if err != nil {
+		return nil, errors.Join(err, journal.Close())
+	}
+	client, err := kgo.NewClient(options...)
+	if err != nil {
+		return nil, errors.Join(err, journal.Close())
+	}
+	return &Monitor{
+		read:   journal.Notes,
+		topics: newKafkaTopics(client, kafka.Namespace),
+		close:  func() error { client.Close(); return journal.Close() },
+	}, nil
+}
+
+// MonitorFolder reports on the embedded pipeline that is running on dir.
+func MonitorFolder(dir string) *Monitor {
+	return &Monitor{
+		read:  func(context.Context) ([]string, error) { return store.PebbleNotes(dir) },
+		close: func() error { return nil },
+	}
+}
+
+// Close releases the monitor's connections.
+func (m *Monitor) Close() error { return m.close() }
+
+func (m *Monitor) notes(ctx context.Context) ([]note, error) {
+	texts, err := m.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	notes := make([]note, len(texts))
+	for i, text := range texts {
+		if err := json.Unmarshal([]byte(text), &notes[i]); err != nil {
+			return nil, fmt.Errorf("read a progress note: %w", err)
+		}
+	}
+	return notes, nil
+}
+
+// Status returns the latest word of any process, with the topics as they are
+// now, and how many processes have been heard from in the last few seconds.
+func (m *Monitor) Status(ctx context.Context) (status Status, running int, err error) {
+	notes, err := m.notes(ctx)
+	if err != nil {
+		return status, 0, err
+	}
+	var latest note
+	for _, n := range notes {
+		if time.Since(n.Time) < store.Lease {
+			running++
+		}
+		if n.Time.After(latest.Time) {
+			latest = n
+		}
+	}
+	status = latest.Status
+	if m.topics != nil {
+		var ends extents
+		ends, err = m.topics.list(ctx, schemas.Topics(), endOffset)
+		status.Topics = ends.status(latest.Applied.offsets())
+	}
+	return status, running, err
+}
+
+// Wait returns once all that was published before the call is processed and
+// its results are out, revisions included. Outages are waited out.
+func (m *Monitor) Wait(ctx context.Context) error {
+	var ends extents
+	var first []note
+	started := time.Now()
+	for {
+		var notes []note
+		var err error
+		if ends == nil && m.topics != nil {
+			ends, err = m.topics.list(ctx, consumedTopics(), endOffset)
+		}
+		if err == nil {
+			notes, err = m.notes(ctx)
+		}
+		if first == nil {
+			first = append([]note{}, notes...)
+		}
+		if err == nil && m.covered(notes, first, ends.offsets(), started) {
+			return nil
+		}
+		if stop := sleep(ctx, notePeriod/5); stop != nil {
+			return errors.Join(stop, err)
+		}
+	}
+}
+
+// startingGrace is how long Wait distrusts the notes that it found at its
+// start. A process that is just starting, perhaps with other settings, has
+// removed them by then; if none is, they are the last word.
+const startingGrace = 2 * time.Second
+
+func (m *Monitor) covered(notes, first []note, marks state.Offsets, started time.Time) bool {
+	var covered state.Share
+	for _, n := range notes {
+		old := slices.ContainsFunc(first, func(f note) bool { return f.Worker == n.Worker && f.Time.Equal(n.Time) })
+		switch {
+		case old && time.Since(started) < startingGrace:
+		case m.topics == nil && n.Since.Before(started):
+		case n.Settled.offsets().Reached(marks):
+			covered |= n.Share
+		}
+	}
+	return covered == state.Everything
+}

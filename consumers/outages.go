@@ -1,0 +1,69 @@
+package consumers
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/store"
+)
+
+// errStop marks a fault that only an operator can mend.
+var errStop = errors.New("the worker cannot go on")
+
+// isFatal reports whether an error should stop the worker.
+func isFatal(err error) bool {
+	for _, fatal := range []error{errStop, store.ErrUnfit, store.ErrSettings, pack.ErrCorrupt, connect.ErrRedisTopology} {
+		if errors.Is(err, fatal) {
+			return true
+		}
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || isRefusal(err)
+}
+
+// isOutage reports whether the same call may succeed later in the same session.
+func isOutage(err error) bool {
+	return !isFatal(err) && !errors.Is(err, store.ErrDiverged) && !errors.Is(err, errTopicChanged)
+}
+
+// outages waits for servers to come back. Its callers stand still meanwhile, so
+// an outage of any length takes no more memory.
+type outages struct {
+	log     *slog.Logger
+	metrics *metrics
+	waiting atomic.Int32 // how many calls are being retried
+}
+
+func (o *outages) retry(ctx context.Context, operation string, try func() error) error {
+	for failures := 0; ; failures++ {
+		err := try()
+		if err == nil || !isOutage(err) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if failures == 0 {
+			o.waiting.Add(1)
+			defer o.waiting.Add(-1)
+		}
+		o.metrics.retries.WithLabelValues(operation).Inc()
+		o.log.Warn("trying again", "operation", operation, "failures", failures+1, "error", err)
+		if err := sleep(ctx, backoff(failures)); err != nil {
+			return err
+		}
+	}
+}
+
+// backoff doubles from 25 ms to 3 s, and is spread so that workers do not return in step.
+func backoff(failures int) time.Duration {
+	longest := 25 * time.Millisecond << min(failures, 7)
+	return longest/2 + rand.N(longest/2)
+}

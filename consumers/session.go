@@ -1,0 +1,157 @@
+package consumers
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A sharedStore is Redis as a session sees it. The fault simulation has another.
+type sharedStore interface {
+	store.Store
+	Claim(ctx context.Context) error
+	Reset(ctx context.Context) error
+	Watch(ctx context.Context, appended func(seq uint64))
+	ShowAgents(ctx context.Context, vectors map[schemas.Agent]schemas.Vectors) error
+	ShowCommunity(ctx context.Context, kind schemas.Kind, experiences [2]int64, baseRate float64) error
+}
+
+// A session is one life of a worker's replica, with its place in the consumer
+// group. Outages are waited out within it. Anything that puts the replica in
+// doubt ends it, and the worker starts another from the store: recovery has no
+// path of its own, only the one that every start takes.
+type session struct {
+	name       string // in notes
+	namespace  string
+	settings   Settings
+	acceptGaps bool
+	log        *slog.Logger
+	metrics    *metrics
+	outages    *outages
+
+	store  sharedStore
+	broker broker
+
+	replica   *replica
+	answerer  *answerer
+	envelopes *envelopes
+	ends      atomic.Pointer[extents] // as last listed, for the lag
+	shown     time.Time               // the settlement whose vectors are in Redis
+}
+
+// start loads the replica and holds it against the topics.
+func (s *session) start(ctx context.Context) error {
+	r, err := loadReplica(ctx, s.settings.Model, s.store, s.outages.retry)
+	if err != nil {
+		return s.explainLoad(ctx, err)
+	}
+	s.replica = r
+	s.answerer = &answerer{replica: r, outlet: s, now: s.settings.now, metrics: s.metrics}
+	s.envelopes = newEnvelopes(s.broker, s.namespace)
+	return s.reconcile(ctx)
+}
+
+// run works until ctx ends or something fails.
+func (s *session) run(ctx context.Context) error {
+	s.broker.join(s.applied, s.replica.wake)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return newIntake(s).run(ctx) })
+	group.Go(func() error { return s.follow(ctx) })
+	group.Go(func() error { return s.answerer.run(ctx) })
+	group.Go(func() error { return every(ctx, notePeriod, s.tell) })
+	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
+	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
+	return group.Wait()
+}
+
+func (s *session) applied() (offsets state.Offsets) {
+	s.replica.with(func(st *state.State) { offsets = maps.Clone(st.Offsets()) })
+	return offsets
+}
+
+// follow applies other workers' entries as they are announced. It also looks
+// unasked, which is how an idle worker learns that Redis has rolled back.
+func (s *session) follow(ctx context.Context) error {
+	var announced atomic.Uint64
+	hint := make(chan struct{}, 1)
+	go s.store.Watch(ctx, func(seq uint64) {
+		announced.Store(seq)
+		select {
+		case hint <- struct{}{}:
+		default:
+		}
+	})
+	ticker := time.NewTicker(notePeriod)
+	defer ticker.Stop()
+	for {
+		var err error
+		select {
+		case <-hint:
+			err = s.replica.catchUpTo(ctx, announced.Load())
+		case <-ticker.C:
+			err = s.replica.catchUp(ctx)
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) share() state.Share { return s.broker.share() }
+
+func (s *session) barrier(ctx context.Context, results bool) error {
+	topics := schemas.InputTopics()
+	if results {
+		topics = consumedTopics()
+	}
+	ends, err := s.listEnds(ctx, topics)
+	if err != nil {
+		return err
+	}
+	return s.replica.await(ctx, ends.offsets())
+}
+
+// deliver sends answers, and then commits the receipts that will not come back
+// by way of the topics.
+func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
+	first, last, err := s.envelopes.seal(answers, time.Now())
+	if err == nil {
+		err = s.broker.produce(ctx, first)
+	}
+	if err == nil && len(last) > 0 {
+		err = s.broker.produce(ctx, last)
+	}
+	if err != nil {
+		return err
+	}
+	s.replica.with(func(st *state.State) { st.Confirm(answers) })
+	var receipts state.Batch
+	for _, a := range answers {
+		if !a.Receipt.IsZero() && !a.Receipt.Standing() {
+			receipts.Confirm(a.Receipt)
+		}
+	}
+	if receipts.Len() == 0 {
+		return nil
+	}
+	return s.replica.commit(ctx, &receipts)
+}
+
+// drain waits until the results are out for all that the session has taken.
+func (s *session) drain(ctx context.Context) {
+	began := time.Now()
+	for s.answerer.settlement().since.Before(began) && ctx.Err() == nil {
+		s.replica.wake()
+		_ = sleep(ctx, 10*time.Millisecond)
+	}
+}

@@ -1,0 +1,135 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// claim waits out the lease of workers with other settings that have just stopped.
+func (s *session) claim(ctx context.Context) error {
+	for deadline := time.Now().Add(store.Lease + 2*time.Second); ; {
+		err := s.store.Claim(ctx)
+		if !errors.Is(err, store.ErrSettings) || time.Now().After(deadline) {
+			return err
+		}
+		if err := sleep(ctx, notePeriod); err != nil {
+			return err
+		}
+	}
+}
+
+// explainLoad deals with a checkpoint that Redis has lost part of. The rest is
+// thrown away only if the topics can replace it.
+func (s *session) explainLoad(ctx context.Context, loadErr error) error {
+	if !errors.Is(loadErr, store.ErrDamaged) {
+		return loadErr
+	}
+	starts, err := s.broker.list(ctx, schemas.InputTopics(), startOffset)
+	if err != nil {
+		return err
+	}
+	if !s.acceptGaps && !state.Offsets(nil).Reached(starts.offsets()) {
+		return fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", errStop, loadErr, remedy)
+	}
+	return errors.Join(loadErr, s.store.Reset(ctx))
+}
+
+const remedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
+
+// errTopicChanged ends a session, so that the next one's reconcile can judge.
+var errTopicChanged = errors.New("a topic has been deleted or recreated")
+
+// listEnds lists the ends of topics, and makes sure that they are still the
+// topics that the journal's offsets belong to.
+func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends extents, err error) {
+	err = s.outages.retry(ctx, "list", func() (err error) {
+		ends, err = s.broker.list(ctx, topics, endOffset)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return fmt.Errorf("%w: %w", errTopicChanged, err)
+		}
+		return err
+	})
+	s.replica.with(func(st *state.State) {
+		for name, topic := range ends {
+			if id, known := st.Topic(name); known && id != topic.id {
+				err = errTopicChanged
+			}
+		}
+	})
+	return ends, err
+}
+
+// reconcile makes sure that every topic goes on from where the journal stands.
+//
+// Input that is missing stops the worker, unless the operator accepts the gap.
+// Results that are missing do not: they only told us what need not be said again.
+func (s *session) reconcile(ctx context.Context) error {
+	// Other workers are moving the journal, and retention the starts. In this order
+	// neither can make a sound partition look out of range.
+	starts, err := s.broker.list(ctx, consumedTopics(), startOffset)
+	if err != nil {
+		return err
+	}
+	if err := s.replica.catchUp(ctx); err != nil {
+		return err
+	}
+	applied := s.applied()
+	ends, err := s.broker.list(ctx, consumedTopics(), endOffset)
+	if err != nil {
+		return err
+	}
+
+	var batch state.Batch
+	for _, topic := range consumedTopics() {
+		gap := s.bridge(&batch, topic.Name, applied, starts[topic.Name], ends[topic.Name])
+		if gap == "" || !isInput(topic.Name) {
+			continue
+		}
+		if !s.acceptGaps {
+			return fmt.Errorf("%w: the topic %s %s; %s", errStop, topic.In(s.namespace), gap, remedy)
+		}
+		s.log.Warn("going on past a gap", "topic", topic.In(s.namespace), "gap", gap)
+	}
+	if batch.Len() == 0 {
+		return nil
+	}
+	if err := s.replica.commit(ctx, &batch); err != nil {
+		return err
+	}
+	return s.reconcile(ctx) // another worker may have got in first, or a new topic be trimmed already
+}
+
+// bridge adds to the batch what would join the journal to a topic, and describes
+// the gap between them if there is one.
+func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets, starts, ends extent) (gap string) {
+	var id state.TopicID
+	var known bool
+	s.replica.with(func(st *state.State) { id, known = st.Topic(name) })
+	if !known || id != ends.id {
+		batch.SetTopic(name, ends.id)
+		if known {
+			return "has been recreated since the store last read it"
+		}
+		return ""
+	}
+	for number, start := range starts.offsets {
+		p := state.Partition{Topic: name, Number: int32(number)}
+		switch at, end := applied[p], ends.offsets[number]; {
+		case at < start:
+			batch.Cover(p, at, start)
+			gap = fmt.Sprintf("has been trimmed: partition %d starts at offset %d, and the store has it only up to %d", number, start, at)
+		case at > end:
+			batch.Cover(p, at, start)
+			gap = fmt.Sprintf("has lost messages: partition %d ends at offset %d, and the store has it up to %d", number, end, at)
+		}
+	}
+	return gap
+}

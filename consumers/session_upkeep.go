@@ -1,0 +1,89 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/schemas"
+)
+
+func (s *session) status(ctx context.Context) (Status, error) {
+	status, err := statusOf(ctx, s.replica)
+	if ends := s.ends.Load(); ends != nil {
+		status.Topics = ends.status(s.applied())
+	}
+	return status, err
+}
+
+// tell writes to Redis what is there for others to read: the rating vectors
+// and then the note, so that the vectors are current when a wait for it ends.
+func (s *session) tell(ctx context.Context) error {
+	settled := s.answerer.settlement()
+	if settled.share.HasAgents() && settled.since != s.shown {
+		if err := s.showVectors(ctx); err != nil {
+			return err
+		}
+		s.shown = settled.since
+	}
+	return s.outages.retry(ctx, "note", func() error {
+		status, err := s.status(ctx)
+		if err != nil {
+			return err
+		}
+		s.metrics.show(status)
+		return leaveNote(ctx, s.replica, s.name, status, settled)
+	})
+}
+
+func (s *session) showVectors(ctx context.Context) error {
+	var vectors map[schemas.Agent]schemas.Vectors
+	s.replica.with(func(st *state.State) { vectors = st.Unshown() })
+	if len(vectors) == 0 {
+		return nil
+	}
+	return s.outages.retry(ctx, "vectors", func() error {
+		err := s.store.ShowAgents(ctx, vectors)
+		for _, kind := range []schemas.Kind{schemas.Provider, schemas.Practitioner} {
+			var experiences [2]int64
+			var baseRate float64
+			s.replica.with(func(st *state.State) { experiences, baseRate = st.Community(kind) })
+			err = errors.Join(err, s.store.ShowCommunity(ctx, kind, experiences, baseRate))
+		}
+		return err
+	})
+}
+
+// watchTopics keeps the lag up to date, here and in the group's offsets, and
+// notices a recreated topic even when nothing is being asked.
+func (s *session) watchTopics(ctx context.Context) error {
+	ends, err := s.listEnds(ctx, schemas.Topics())
+	if err != nil {
+		return err
+	}
+	s.ends.Store(&ends)
+	s.broker.report(ctx, s.applied())
+	return nil
+}
+
+// trimDelay lets the other workers read the entries that a new checkpoint
+// covers. One that is slower has to load the checkpoint instead.
+const trimDelay = 500 * time.Millisecond
+
+// compact is the job of the worker that answers for the agents.
+func (s *session) compact(ctx context.Context) error {
+	if !s.share().HasAgents() {
+		return nil
+	}
+	return s.outages.retry(ctx, "checkpoint", func() error {
+		saved, err := s.replica.checkpoint(ctx, s.replica.resting())
+		if !saved {
+			return err
+		}
+		if err := sleep(ctx, trimDelay); err != nil {
+			return err
+		}
+		return s.store.Trim(ctx)
+	})
+}

@@ -1,0 +1,125 @@
+package consumers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+type (
+	// Totals counts what the state holds.
+	Totals = state.Totals
+	// Coverage says how many of the ids that records name have any evidence.
+	Coverage = state.Coverage
+	// Refusal is a dead letter without its content.
+	Refusal = state.Refusal
+	// StoreSize is in bytes.
+	StoreSize = store.Size
+)
+
+// Status is what a pipeline holds and how far behind it is. It names no patient.
+type Status struct {
+	Totals   Totals                    `json:"totals"`
+	Coverage map[schemas.Kind]Coverage `json:"coverage"`
+	Store    StoreSize                 `json:"store"`
+	Topics   []TopicStatus             `json:"topics"`   // none when embedded
+	Refusals []Refusal                 `json:"refusals"` // the latest hundred, newest first
+}
+
+// TopicStatus is the state of one topic.
+type TopicStatus struct {
+	Name       string `json:"name"` // without the namespace
+	Input      bool   `json:"input"`
+	Partitions int    `json:"partitions"`
+	End        int64  `json:"end"` // the sum of the partitions' end offsets
+	Lag        int64  `json:"lag"` // for input: how much of that the journal lacks
+}
+
+func statusOf(ctx context.Context, r *replica) (status Status, err error) {
+	r.with(func(s *state.State) {
+		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals()}
+	})
+	if r.store != nil {
+		status.Store, err = r.store.Size(ctx)
+	}
+	return status, err
+}
+
+// notePeriod is how often a running process leaves a note.
+const notePeriod = 250 * time.Millisecond
+
+// A note is a process's word on its progress, for the status command.
+type note struct {
+	Worker string    `json:"worker"`
+	Time   time.Time `json:"time"`
+	Status Status    `json:"status"`
+
+	// The results of Share are out for all input below Settled, or from before Since.
+	Share   state.Share `json:"share,string"`
+	Settled noteOffsets `json:"settled"`
+	Since   time.Time   `json:"since"`
+
+	Applied noteOffsets `json:"applied"`
+}
+
+// noteOffsets lists each topic's offsets by partition.
+type noteOffsets map[string][]int64
+
+func toNote(offsets state.Offsets) noteOffsets {
+	lists := noteOffsets{}
+	for p, next := range offsets {
+		list := lists[p.Topic]
+		list = append(list, make([]int64, max(0, int(p.Number)+1-len(list)))...)
+		list[p.Number] = next
+		lists[p.Topic] = list
+	}
+	return lists
+}
+
+func (lists noteOffsets) offsets() state.Offsets {
+	offsets := state.Offsets{}
+	for topic, list := range lists {
+		for p, next := range list {
+			offsets[state.Partition{Topic: topic, Number: int32(p)}] = next
+		}
+	}
+	return offsets
+}
+
+func leaveNote(ctx context.Context, r *replica, worker string, status Status, settled settlement) error {
+	status.Topics, status.Refusals = nil, nil
+	n := note{Worker: worker, Time: time.Now(), Status: status, Share: settled.share, Settled: toNote(settled.offsets), Since: settled.since}
+	r.with(func(s *state.State) { n.Applied = toNote(s.Offsets()) })
+	text, err := json.Marshal(n)
+	if err != nil {
+		return fmt.Errorf("write a progress note: %w", err)
+	}
+	return r.store.SetNote(ctx, worker, text)
+}
+
+// every calls do at once, and then with a pause of period, until it fails or ctx ends.
+func every(ctx context.Context, period time.Duration, do func(context.Context) error) error {
+	for {
+		if err := do(ctx); err != nil {
+			return err
+		}
+		if err := sleep(ctx, period); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,59 @@
+package state
+
+import (
+	"strings"
+	"time"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Refusal is a dead letter without its content.
+type Refusal struct {
+	Time   time.Time     `json:"time"`
+	Origin string        `json:"origin"` // such as "credence.ratings/2@17"
+	Cause  schemas.Cause `json:"cause"`
+	Detail string        `json:"detail"`
+}
+
+// keptRefusals is how many of the latest refusals the state remembers.
+const keptRefusals = 100
+
+// ledger counts what went in.
+type ledger struct {
+	taken    map[schemas.Type]int64
+	refused  int64
+	refusals []Refusal // oldest first
+	revision int64     // the highest that any result has had
+}
+
+// Refuse counts input that was not taken.
+func (b *Batch) Refuse(r Refusal) {
+	r.write(b.begin(factRefused))
+	b.refused = append(b.refused, r.Cause)
+}
+
+func (r Refusal) write(w *pack.Writer) {
+	w.Time(r.Time)
+	w.Text(r.Origin)
+	w.Text(string(r.Cause))
+	w.Text(r.Detail)
+}
+
+func (l *ledger) putRefusal(r *pack.Reader) {
+	l.refused++
+	l.refusals = append(l.refusals[max(0, len(l.refusals)-keptRefusals+1):], Refusal{
+		Time:   r.Time(),
+		Origin: strings.Clone(r.Text()),
+		Cause:  schemas.Cause(strings.Clone(r.Text())),
+		Detail: strings.Clone(r.Text()),
+	})
+}
+
+func (l *ledger) putTaken(r *pack.Reader) {
+	if l.taken == nil {
+		l.taken = map[schemas.Type]int64{}
+	}
+	t := schemas.Type(strings.Clone(r.Text()))
+	l.taken[t] += int64(r.Uint())
+}

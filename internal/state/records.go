@@ -1,0 +1,257 @@
+package state
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// records holds the winning version of every record: who wrote which fields,
+// and nothing clinical.
+type records struct {
+	patientIDs pack.Table
+	patients   []patient  // by number in patientIDs
+	ids        pack.Table // the patient's number, then the record's id
+	all        []record   // by number in ids
+
+	forms   forms
+	authors authorships
+	agents  *agents
+
+	share   Share
+	asked   queue[uint32] // new versions, in order of arrival
+	doubted queue[uint32] // others whose newest result may be out of date
+	live    int
+	said    verdictCounts
+
+	key, packed pack.Writer // reused
+}
+
+type patient struct {
+	record uint32 // the newest record's number plus one
+	slot   uint8
+}
+
+type record struct {
+	stamp schemas.Stamp
+	asked uint64 // the sum of the digests of all versions' stamps: each one asks anew
+	said  said
+	entry uint64 // the state's count of entries when it was last asked
+
+	form                   uint32
+	provider, practitioner uint32 // in authors
+	next                   uint32 // the same patient's previous record plus one
+
+	status         recordStatus
+	derived        bool // from FHIR, and so not saved
+	slot           uint8
+	queued, listed bool // in asked; in doubted
+}
+
+type recordStatus uint8
+
+const (
+	recordUnseen recordStatus = iota // known only from a result
+	recordLive
+	recordGone
+)
+
+// A version is what a record says.
+type version struct {
+	stamp                        schemas.Stamp
+	form, provider, practitioner uint32
+	status                       recordStatus
+	derived                      bool
+}
+
+func newRecords(a *agents, describe func(indicator, display string)) *records {
+	rs := &records{agents: a, authors: authorships{agents: a}}
+	rs.forms = forms{authors: &rs.authors, describe: describe}
+	rs.authors.plain(schemas.Provider, "") // nobody
+	rs.forms.number("\x00")                // no fields
+	return rs
+}
+
+func (rs *records) keyOf(patient uint32, id string) []byte {
+	rs.key = append(binary.LittleEndian.AppendUint32(rs.key[:0], patient), id...)
+	return rs.key
+}
+
+func splitRecordKey(key string) (patient uint32, id string) {
+	return binary.LittleEndian.Uint32([]byte(key[:4])), key[4:]
+}
+
+func (rs *records) patientNumber(id string) uint32 {
+	p, added := rs.patientIDs.Add(id)
+	if added {
+		rs.patients = append(rs.patients, patient{slot: slotOf(id)})
+	}
+	return p
+}
+
+// number returns a record's number, and adds the record if it is new.
+func (rs *records) number(patient, id string) uint32 {
+	return rs.numberFor(rs.patientNumber(patient), id)
+}
+
+func (rs *records) numberFor(p uint32, id string) uint32 {
+	n, added := rs.ids.AddBytes(rs.keyOf(p, id))
+	if added {
+		owner := &rs.patients[p]
+		rs.all = append(rs.all, record{next: owner.record, slot: owner.slot})
+		owner.record = n + 1
+	}
+	return n
+}
+
+func (rs *records) name(n uint32) (patient, id string) {
+	p, id := splitRecordKey(rs.ids.At(n))
+	return rs.patientIDs.At(p), id
+}
+
+// of yields the numbers of a patient's live records.
+func (rs *records) of(patient string) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		p, ok := rs.patientIDs.Find(patient)
+		if !ok {
+			return
+		}
+		for next := rs.patients[p].record; next != 0; next = rs.all[next-1].next {
+			if rs.all[next-1].status == recordLive && !yield(next-1) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Batch) addRecord(e *schemas.Record, stamp schemas.Stamp) {
+	w := b.begin(factRecord)
+	w.Text(e.Patient)
+	w.Text(e.ID)
+	writeStamp(w, stamp)
+	b.fields = packForm(b.fields[:0], e.Fields)
+	w.Len(len(b.fields))
+	*w = append(*w, b.fields...)
+	w.Text(e.Provider)
+	w.Text(e.Practitioner)
+}
+
+func (rs *records) put(r *pack.Reader, entry uint64) {
+	n := rs.number(r.Text(), r.Text())
+	v := version{
+		stamp:        readStamp(r),
+		form:         rs.forms.number(r.Text()),
+		provider:     rs.authors.plain(schemas.Provider, r.Text()),
+		practitioner: rs.authors.plain(schemas.Practitioner, r.Text()),
+		status:       recordLive,
+	}
+	rs.all[n].asked += stampDigest(v.stamp)
+	rs.replace(n, v)
+	rs.ask(n, entry)
+}
+
+func (rs *records) putDerived(r fhir.Record, entry uint64) {
+	v := version{stamp: r.Stamp, status: recordGone, derived: true}
+	if !r.Gone {
+		rs.packed = packForm(rs.packed[:0], r.Fields)
+		v.status, v.form = recordLive, rs.forms.number(string(rs.packed))
+		v.provider = rs.authors.number(schemas.Provider, r.Providers)
+		v.practitioner = rs.authors.number(schemas.Practitioner, r.Practitioners)
+	}
+	n := rs.number(r.Patient, r.ID)
+	rs.replace(n, v)
+	rs.ask(n, entry)
+}
+
+// replace takes a version unless the record has a later one. An equal stamp is
+// the same resource, resolved anew.
+func (rs *records) replace(n uint32, v version) {
+	r := &rs.all[n]
+	if r.status != recordUnseen && v.stamp.Compare(r.stamp) < 0 {
+		return
+	}
+	indexed := r.status == recordLive && r.form == v.form && r.provider == v.provider && r.practitioner == v.practitioner
+	rs.count(r, -1)
+	r.stamp, r.form, r.provider, r.practitioner, r.status, r.derived = v.stamp, v.form, v.provider, v.practitioner, v.status, v.derived
+	rs.count(r, +1)
+	if indexed {
+		return
+	}
+	for agent := range rs.sources(r) {
+		ag := &rs.agents.all[agent]
+		if last := len(ag.records) - 1; last < 0 || ag.records[last] != n {
+			ag.records = append(ag.records, n)
+		}
+	}
+}
+
+func (rs *records) count(r *record, by int) {
+	if r.status == recordLive {
+		rs.live += by
+		for agent := range rs.sources(r) {
+			rs.agents.all[agent].wrote += by
+		}
+	}
+}
+
+// sources yields every agent that a record names, some perhaps twice.
+func (rs *records) sources(r *record) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for _, authors := range [...][]uint32{{r.provider, r.practitioner}, rs.forms.all[r.form].authors} {
+			for _, a := range authors {
+				for _, c := range rs.authors.all[a].candidates {
+					if !yield(c.agent) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (rs *records) writers(patient string) map[*person]bool {
+	writers := map[*person]bool{}
+	for n := range rs.of(patient) {
+		for agent := range rs.sources(&rs.all[n]) {
+			writers[rs.agents.all[agent].person] = true
+		}
+	}
+	return writers
+}
+
+// ask queues a record for the first round that begins after this entry.
+func (rs *records) ask(n uint32, entry uint64) {
+	r := &rs.all[n]
+	r.entry = entry
+	if !r.queued && rs.share.has(r.slot) {
+		r.queued = true
+		rs.asked.push(n)
+	}
+}
+
+// doubt queues a record to be compared with its newest result.
+func (rs *records) doubt(n uint32) {
+	if r := &rs.all[n]; !r.queued && !r.listed && rs.share.has(r.slot) {
+		r.listed = true
+		rs.doubted.push(n)
+	}
+}
+
+func (rs *records) setShare(share, gain Share) {
+	rs.share = share
+	if gain == 0 {
+		return
+	}
+	for n := range rs.all {
+		switch r := &rs.all[n]; {
+		case !gain.has(r.slot):
+		case r.said.revision == 0:
+			rs.ask(uint32(n), r.entry)
+		default:
+			rs.doubt(uint32(n))
+		}
+	}
+}

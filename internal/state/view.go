@@ -1,0 +1,243 @@
+package state
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Records assesses up to limit of a patient's records, in the order of their
+// ids, starting past the id after.
+func (s *State) Records(now time.Time, patient, after string, limit int) (page []*schemas.Reliability, more bool) {
+	s.at(now)
+	id := func(n uint32) string { _, id := s.records.name(n); return id }
+	var later []uint32
+	for n := range s.records.of(patient) {
+		if id(n) > after {
+			later = append(later, n)
+		}
+	}
+	slices.SortFunc(later, func(m, n uint32) int { return strings.Compare(id(m), id(n)) })
+	for _, n := range later[:min(limit, len(later))] {
+		page = append(page, s.records.reliability(n))
+	}
+	return page, len(later) > limit
+}
+
+// Standing is all there is to say about an agent.
+type Standing struct {
+	Reputation *schemas.Reputation
+	Assessment assessment.Assessment
+	// Months gives the score at the end of each recent month, oldest first, from
+	// the evidence up to then and today's base rate and trust.
+	Months  []MonthScore
+	Records int  // how many name it
+	Known   bool // whether any input has; if not, the rest is that of a stranger
+}
+
+// MonthScore is one point of an agent's history.
+type MonthScore struct {
+	Month   string          `json:"month"` // such as 2026-12
+	Score   float64         `json:"score"`
+	Verdict schemas.Verdict `json:"verdict"`
+}
+
+// historyMonths is how far back a [Standing] looks.
+const historyMonths = 36
+
+// Standing assesses an agent.
+func (s *State) Standing(now time.Time, who schemas.Agent) Standing {
+	s.at(now)
+	a := s.agents
+	n, known := a.find(who.Kind, who.ID)
+	if !known {
+		stranger := a.community.Assess(who.Kind, &assessment.Tally{}, a.month)
+		return Standing{Reputation: stranger.Reputation(who.ID), Assessment: stranger}
+	}
+	st := Standing{Reputation: a.reputation(n), Assessment: a.assess(n), Known: true}
+	p := a.all[n].person
+	for _, member := range p.members {
+		st.Records += a.all[member].wrote
+	}
+	year, month, _ := now.UTC().Date()
+	for back := time.Month(historyMonths - 1); back >= 0; back-- {
+		start := time.Date(year, month-back, 1, 0, 0, 0, 0, time.UTC)
+		m := assessment.MonthOf(start)
+		if tally := p.tally.Until(m); !tally.Empty() {
+			then := a.community.Assess(who.Kind, tally, m)
+			st.Months = append(st.Months, MonthScore{start.Format("2006-01"), then.Score, then.Verdict})
+		}
+	}
+	return st
+}
+
+// An AgentFilter picks agents that have evidence. Empty values match all.
+type AgentFilter struct {
+	Kind    schemas.Kind
+	Verdict schemas.Verdict
+	After   schemas.Agent // the last of the previous page
+}
+
+// Agents lists up to limit agents, by kind and then id.
+func (s *State) Agents(now time.Time, f AgentFilter, limit int) (page []*schemas.Reputation, more bool) {
+	s.at(now)
+	a := s.agents
+	if len(a.sorted) != a.rated {
+		a.sorted = a.sorted[:0]
+		for n := range a.all {
+			if a.all[n].piece != 0 {
+				a.sorted = append(a.sorted, uint32(n))
+			}
+		}
+		slices.SortFunc(a.sorted, a.compare)
+	}
+	from := ""
+	if f.After.ID != "" {
+		from = string(a.keyOf(f.After.Kind, f.After.ID)) + "\x00"
+	}
+	if f.Kind != "" {
+		from = max(from, string(a.keyOf(f.Kind, "")))
+	}
+	start, _ := slices.BinarySearchFunc(a.sorted, from, func(n uint32, key string) int { return strings.Compare(a.ids.At(n), key) })
+	for _, n := range a.sorted[start:] {
+		if f.Kind != "" && a.name(n).Kind != f.Kind {
+			break
+		}
+		if f.Verdict != "" && a.current(n).verdict != f.Verdict {
+			continue
+		}
+		if len(page) == limit {
+			return page, true
+		}
+		page = append(page, a.reputation(n))
+	}
+	return page, false
+}
+
+// Audit answers a command without remembering it.
+func (s *State) Audit(c *schemas.AuditCommand) *schemas.AuditResult {
+	s.resolve()
+	return s.audits.history.Audit(s.audits.params, c, s.wrote(c.Patient))
+}
+
+// Recommend answers a request.
+func (s *State) Recommend(r *schemas.RecommendationRequest) *schemas.Recommendation {
+	s.resolve()
+	return s.audits.history.Recommend(s.audits.params, r)
+}
+
+// Community returns a kind's good and bad experiences, and its base rate.
+func (s *State) Community(kind schemas.Kind) (experiences [2]int64, baseRate float64) {
+	s.resolve()
+	return s.agents.community.Totals(kind), s.agents.community.BaseRate(kind)
+}
+
+// Totals counts what the state holds. It costs the same at any size.
+type Totals struct {
+	Taken   map[schemas.Type]int64 `json:"taken"` // events, repeats included
+	Refused int64                  `json:"refused"`
+
+	Agents   int `json:"agents"` // ids with evidence
+	Records  int `json:"records"`
+	Patients int `json:"patients"` // with accesses
+	Accesses int `json:"accesses"`
+
+	UnmatchedWithdrawals int `json:"unmatched_withdrawals"`
+
+	// The verdicts of the newest results.
+	RecordVerdicts map[schemas.Verdict]int64 `json:"record_verdicts"`
+	AgentVerdicts  map[schemas.Verdict]int64 `json:"agent_verdicts"`
+}
+
+// Totals returns the state's totals.
+func (s *State) Totals() Totals {
+	s.resolve()
+	t := Totals{
+		Taken:                maps.Clone(s.ledger.taken),
+		Refused:              s.ledger.refused,
+		Agents:               s.agents.rated,
+		Records:              s.records.live,
+		UnmatchedWithdrawals: s.agents.unmatched,
+		RecordVerdicts:       s.records.said.byVerdict(),
+		AgentVerdicts:        s.agents.said.byVerdict(),
+	}
+	t.Patients, t.Accesses = s.audits.history.Size()
+	return t
+}
+
+func (c verdictCounts) byVerdict() map[schemas.Verdict]int64 {
+	counts := map[schemas.Verdict]int64{}
+	for _, v := range []schemas.Verdict{schemas.Unreliable, schemas.Uncertain, schemas.Reliable} {
+		counts[v] = c[v.Rank()]
+	}
+	return counts
+}
+
+// Refusals lists the latest refusals, newest first.
+func (s *State) Refusals() []Refusal {
+	latest := slices.Clone(s.ledger.refusals)
+	slices.Reverse(latest)
+	return latest
+}
+
+// Coverage says how many of the ids that records name have any evidence. A low
+// share more often means that two systems use different ids than that nobody
+// is known.
+type Coverage struct {
+	Named        int `json:"named"`
+	WithEvidence int `json:"with_evidence"`
+}
+
+// Coverage measures each kind, at a cost that grows with the number of agents.
+func (s *State) Coverage() map[schemas.Kind]Coverage {
+	s.resolve()
+	coverage := map[schemas.Kind]Coverage{schemas.Provider: {}, schemas.Practitioner: {}}
+	for n := range s.agents.all {
+		ag, name := &s.agents.all[n], s.agents.name(uint32(n))
+		if ag.wrote == 0 || name.ID == "" {
+			continue
+		}
+		c := coverage[name.Kind]
+		c.Named++
+		if !ag.person.tally.Empty() {
+			c.WithEvidence++
+		}
+		coverage[name.Kind] = c
+	}
+	return coverage
+}
+
+// Mismatches lists the ids that join nothing, by kind and id.
+type Mismatches struct {
+	NoEvidence []schemas.Agent // named by records alone
+	NoRecords  []schemas.Agent // named by evidence alone
+	Conflicts  []fhir.Conflict
+}
+
+// Mismatches returns the state's mismatches.
+func (s *State) Mismatches() Mismatches {
+	s.resolve()
+	a, m := s.agents, Mismatches{Conflicts: s.graph.Conflicts()}
+	numbers, writers := make([]uint32, len(a.all)), map[*person]bool{}
+	for n := range a.all {
+		numbers[n] = uint32(n)
+		if a.all[n].wrote > 0 {
+			writers[a.all[n].person] = true
+		}
+	}
+	slices.SortFunc(numbers, a.compare)
+	for _, n := range numbers {
+		switch ag, name := &a.all[n], a.name(n); {
+		case ag.wrote > 0 && ag.person.tally.Empty() && name.ID != "":
+			m.NoEvidence = append(m.NoEvidence, name)
+		case ag.piece != 0 && !writers[ag.person]:
+			m.NoRecords = append(m.NoRecords, name)
+		}
+	}
+	return m
+}

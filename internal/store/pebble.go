@@ -1,0 +1,279 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// ErrLocked means that another process has the folder open.
+var ErrLocked = errors.New("another Credence process is using this folder")
+
+// Pebble is a [Store] in a folder, for one process at a time.
+type Pebble struct {
+	dir string
+	db  *pebble.DB
+
+	mu   sync.Mutex
+	head pebbleHead
+}
+
+// pebbleHead is written in one batch with whatever changes it.
+type pebbleHead struct {
+	Last, Floor, Checkpoint Position
+	Generation              uint64
+	Size                    Size
+}
+
+const (
+	formatKey   = "format"
+	headKey     = "head"
+	entryPrefix = 'J' // then the sequence number; the value is the token and the data
+	partPrefix  = 'P' // then the generation and the part's number
+
+	databaseFolder = "store"
+	noteFile       = "progress.json"
+)
+
+// OpenPebble opens the store in dir, creating it if need be.
+//
+// Pebble cannot go on after a failed write, such as to a full disk, and has no
+// way to return one. It calls fatal, which must not return.
+func OpenPebble(dir string, fatal func(error)) (*Pebble, error) {
+	path := filepath.Join(dir, databaseFolder)
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w", err)
+	}
+	db, err := pebble.Open(path, pebbleOptions(fatal))
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("open %s: %w", dir, ErrLocked)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", dir, err)
+	}
+	p := &Pebble{dir: dir, db: db}
+	if err := p.readHead(); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", dir, err), db.Close())
+	}
+	return p, nil
+}
+
+// PebbleExists reports whether dir holds a store.
+func PebbleExists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, databaseFolder))
+	return err == nil
+}
+
+func (p *Pebble) readHead() error {
+	format, err := p.get([]byte(formatKey))
+	if errors.Is(err, pebble.ErrNotFound) {
+		batch := p.db.NewBatch()
+		_ = batch.Set([]byte(formatKey), fmt.Append(nil, Format), nil)
+		return p.commit(batch, pebbleHead{})
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkFormat(format); err != nil {
+		return err
+	}
+	head, err := p.get([]byte(headKey))
+	if err != nil {
+		return err
+	}
+	_, err = binary.Decode([]byte(head), binary.BigEndian, &p.head)
+	return err
+}
+
+func (p *Pebble) get(key []byte) (string, error) {
+	value, closer, err := p.db.Get(key)
+	if err != nil {
+		return "", err
+	}
+	text := string(value)
+	return text, closer.Close()
+}
+
+// commit makes batch and head durable together. Adding to a batch that has no
+// index cannot fail, so callers ignore those errors.
+func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
+	packed, err := binary.Append(nil, binary.BigEndian, head)
+	if err != nil {
+		return err
+	}
+	_ = batch.Set([]byte(headKey), packed, nil)
+	if err := batch.Commit(pebble.Sync); err != nil {
+		return fmt.Errorf("write to %s: %w", p.dir, err)
+	}
+	p.head = head
+	return batch.Close()
+}
+
+func key(prefix byte, numbers ...uint64) []byte {
+	k := []byte{prefix}
+	for _, n := range numbers {
+		k = binary.BigEndian.AppendUint64(k, n)
+	}
+	return k
+}
+
+func decodeEntry(seq uint64, value string) Entry {
+	return Entry{Position{Seq: seq, Token: binary.BigEndian.Uint64([]byte(value[:8]))}, value[8:]}
+}
+
+// mustHold returns [ErrDiverged] unless the journal holds at.
+func (p *Pebble) mustHold(at Position) error {
+	if at == p.head.Last || at == p.head.Floor {
+		return nil
+	}
+	value, err := p.get(key(entryPrefix, at.Seq))
+	if errors.Is(err, pebble.ErrNotFound) || err == nil && decodeEntry(at.Seq, value).Position != at {
+		return ErrDiverged
+	}
+	return err
+}
+
+// Append implements [Store].
+func (p *Pebble) Append(_ context.Context, after Position, data []byte) (Position, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.mustHold(after); err != nil {
+		return Position{}, err
+	}
+	head := p.head
+	head.Last = Position{Seq: head.Last.Seq + 1, Token: newToken()}
+	head.Size.Journal += int64(len(data))
+	batch := p.db.NewBatch()
+	_ = batch.Set(key(entryPrefix, head.Last.Seq), append(binary.BigEndian.AppendUint64(nil, head.Last.Token), data...), nil)
+	return head.Last, p.commit(batch, head)
+}
+
+// scan visits the values from one key up to another until visit returns false.
+func (p *Pebble) scan(from, to []byte, visit func(value string) bool) error {
+	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
+	if err != nil {
+		return err
+	}
+	for ok := it.First(); ok; ok = it.Next() {
+		if !visit(string(it.Value())) {
+			break
+		}
+	}
+	return it.Close()
+}
+
+func (p *Pebble) scanEntries(after uint64, visit func(Entry) bool) error {
+	return p.scan(key(entryPrefix, after+1), key(entryPrefix, math.MaxUint64), func(value string) bool {
+		after++
+		return visit(decodeEntry(after, value))
+	})
+}
+
+// Read implements [Store].
+func (p *Pebble) Read(_ context.Context, after Position) (entries []Entry, more bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.mustHold(after); err != nil {
+		return nil, false, err
+	}
+	room := readBytes
+	err = p.scanEntries(after.Seq, func(e Entry) bool {
+		entries = append(entries, e)
+		room -= len(e.Data)
+		return room > 0
+	})
+	return entries, after.Seq+uint64(len(entries)) < p.head.Last.Seq, err
+}
+
+// Save implements [Store].
+func (p *Pebble) Save(_ context.Context, at Position, write func(emit func([]byte) error) error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.mustHold(at); err != nil || at.Seq <= p.head.Checkpoint.Seq {
+		return err
+	}
+	head := p.head
+	head.Checkpoint, head.Generation, head.Size = at, head.Generation+1, Size{}
+	var parts uint64
+	err := write(func(part []byte) error {
+		parts++
+		head.Size.Checkpoint += int64(len(part))
+		return p.db.Set(key(partPrefix, head.Generation, parts), part, pebble.NoSync)
+	})
+	if err != nil {
+		return err
+	}
+	err = p.scanEntries(at.Seq, func(e Entry) bool {
+		head.Size.Journal += int64(len(e.Data))
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	batch := p.db.NewBatch()
+	_ = batch.DeleteRange(key(partPrefix), key(partPrefix, head.Generation), nil)
+	// An attempt that crashed may have left more parts in this generation.
+	_ = batch.DeleteRange(key(partPrefix, head.Generation, parts+1), key(partPrefix, head.Generation+1), nil)
+	return p.commit(batch, head)
+}
+
+// Load implements [Store].
+func (p *Pebble) Load(_ context.Context, read func(part string) error) (Position, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var readErr error
+	err := p.scan(key(partPrefix, p.head.Generation), key(partPrefix, p.head.Generation+1), func(part string) bool {
+		readErr = read(part)
+		return readErr == nil
+	})
+	return p.head.Checkpoint, errors.Join(readErr, err)
+}
+
+// Trim implements [Store].
+func (p *Pebble) Trim(context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	head := p.head
+	head.Floor = head.Checkpoint
+	batch := p.db.NewBatch()
+	_ = batch.DeleteRange(key(entryPrefix), key(entryPrefix, head.Floor.Seq+1), nil)
+	return p.commit(batch, head)
+}
+
+// Size implements [Store].
+func (p *Pebble) Size(context.Context) (Size, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.head.Size, nil
+}
+
+// SetNote implements [Store]. The note is a file beside the database, so that
+// it can be read while the database is locked.
+func (p *Pebble) SetNote(_ context.Context, _ string, note []byte) error {
+	path := filepath.Join(p.dir, noteFile)
+	if err := os.WriteFile(path+".new", note, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// PebbleNotes returns the last note left in dir, if there is one.
+func PebbleNotes(dir string) ([]string, error) {
+	note, err := os.ReadFile(filepath.Join(dir, noteFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return []string{string(note)}, err
+}
+
+// Close implements [Store].
+func (p *Pebble) Close() error { return p.db.Close() }

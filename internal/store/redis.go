@@ -1,0 +1,176 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+//go:embed journal.lua
+var journalSource string
+
+var journalScript = redis.NewScript(journalSource)
+
+// Lease is how long after their last sign of life workers keep others with
+// different settings out.
+const Lease = 5 * time.Second
+
+// ErrSettings means that workers with other model settings hold the store.
+var ErrSettings = errors.New("workers with other model settings are using this store")
+
+// Redis is a [Store] that any number of workers share.
+//
+// The journal's keys have one hash tag, so one script can append on a cluster
+// too. The checkpoint, which is the bulk, is spread over all nodes.
+type Redis struct {
+	client    redis.UniversalClient
+	namespace string
+	settings  string
+}
+
+// NewRedis keeps a journal under the keys "namespace:*". Settings is the
+// fingerprint of the model's settings, or empty for a caller that only reads.
+// The client must not retry by itself.
+func NewRedis(client redis.UniversalClient, namespace, settings string) *Redis {
+	return &Redis{client: client, namespace: namespace, settings: settings}
+}
+
+func (r *Redis) journalKey(name string) string { return r.namespace + ":{journal}:" + name }
+
+func (r *Redis) channel() string { return r.namespace + ":appended" }
+
+// step runs one step of journal.lua.
+func (r *Redis) step(ctx context.Context, name string, args ...any) *redis.Cmd {
+	keys := []string{r.journalKey("head"), r.journalKey("tokens"), r.journalKey("entries")}
+	cmd := journalScript.Run(ctx, r.client, keys, append([]any{name, r.settings}, args...)...)
+	switch err := cmd.Err(); {
+	case redis.HasErrorPrefix(err, "DIVERGED"):
+		cmd.SetErr(ErrDiverged)
+	case redis.HasErrorPrefix(err, "SETTINGS"):
+		cmd.SetErr(ErrSettings)
+	case err != nil:
+		cmd.SetErr(failed(name, err))
+	}
+	return cmd
+}
+
+// failed wraps an error of Redis, and marks those that an operator must mend.
+func failed(operation string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case redis.IsAuthError(err), redis.IsPermissionError(err):
+		return fmt.Errorf("%w: Redis refused our user; check --redis and its ACL: %w", ErrUnfit, err)
+	}
+	return fmt.Errorf("redis %s: %w", operation, err)
+}
+
+// Claim makes the store ours to write, or shares it with workers that have the
+// same settings. While others have renewed it within the [Lease], it fails with
+// [ErrSettings]; after that, they do.
+func (r *Redis) Claim(ctx context.Context) error {
+	if err := r.refuseEviction(ctx); err != nil {
+		return err
+	}
+	format, err := r.step(ctx, "claim", Format, Lease.Milliseconds()).Text()
+	if err != nil {
+		return err
+	}
+	if err := checkFormat(format); err != nil {
+		return err
+	}
+	// Live workers write theirs again at once; the rest are out of date.
+	return failed("clear notes", r.client.Del(ctx, r.journalKey("notes")).Err())
+}
+
+// refuseEviction fails if any node may drop our keys to make room. They have no
+// expiry, so only the allkeys policies can. A limit can be set at any moment,
+// so the policy is refused even where there is none yet.
+func (r *Redis) refuseEviction(ctx context.Context) error {
+	check := func(ctx context.Context, node redis.Cmdable) error {
+		info, err := node.Info(ctx).Result()
+		if err != nil {
+			return failed("info", err)
+		}
+		if strings.Contains(info, "maxmemory_policy:allkeys") {
+			return fmt.Errorf("%w: Redis may evict our keys; set its maxmemory-policy to noeviction", ErrUnfit)
+		}
+		return nil
+	}
+	if cluster, ok := r.client.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return check(ctx, node) })
+	}
+	return check(ctx, r.client)
+}
+
+// Append implements [Store].
+func (r *Redis) Append(ctx context.Context, after Position, data []byte) (Position, error) {
+	token := newToken()
+	seq, err := r.step(ctx, "append", after.Seq, after.Token, token, data, r.channel()).Uint64()
+	return Position{Seq: seq, Token: token}, err
+}
+
+// Read implements [Store].
+func (r *Redis) Read(ctx context.Context, after Position) ([]Entry, bool, error) {
+	reply, err := r.step(ctx, "read", after.Seq, after.Token, readBytes).StringSlice()
+	if err != nil {
+		return nil, false, err
+	}
+	entries := make([]Entry, len(reply)/2)
+	for i := range entries {
+		token, err := strconv.ParseUint(reply[2*i+1], 10, 64)
+		if err != nil {
+			return nil, false, fmt.Errorf("%w: journal token: %w", ErrUnfit, err)
+		}
+		entries[i] = Entry{Position{Seq: after.Seq + uint64(i) + 1, Token: token}, reply[2*i+2]}
+	}
+	return entries, reply[0] == "1", nil
+}
+
+// Trim implements [Store].
+func (r *Redis) Trim(ctx context.Context) error { return r.step(ctx, "trim").Err() }
+
+// Size implements [Store].
+func (r *Redis) Size(ctx context.Context) (Size, error) {
+	var size struct {
+		Journal    int64 `redis:"journal_bytes"`
+		Checkpoint int64 `redis:"checkpoint_bytes"`
+	}
+	err := r.client.HMGet(ctx, r.journalKey("head"), "journal_bytes", "checkpoint_bytes").Scan(&size)
+	return Size(size), failed("size", err)
+}
+
+// Watch calls appended with the sequence number of new entries until ctx ends.
+// It is only a hint: some may be missed.
+func (r *Redis) Watch(ctx context.Context, appended func(seq uint64)) {
+	subscription := r.client.Subscribe(ctx, r.channel())
+	context.AfterFunc(ctx, func() { _ = subscription.Close() })
+	for message := range subscription.Channel() {
+		if seq, err := strconv.ParseUint(message.Payload, 10, 64); err == nil {
+			appended(seq)
+		}
+	}
+}
+
+// SetNote implements [Store]. It also renews the [Lease].
+func (r *Redis) SetNote(ctx context.Context, worker string, note []byte) error {
+	if err := r.step(ctx, "renew").Err(); err != nil {
+		return err
+	}
+	return failed("set note", r.client.HSet(ctx, r.journalKey("notes"), worker, note).Err())
+}
+
+// Notes returns the last note of each worker.
+func (r *Redis) Notes(ctx context.Context) ([]string, error) {
+	notes, err := r.client.HVals(ctx, r.journalKey("notes")).Result()
+	return notes, failed("read notes", err)
+}
+
+// Close implements [Store].
+func (r *Redis) Close() error { return r.client.Close() }
