@@ -10,6 +10,7 @@ usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FI
   api        in addition to worker, for the HTTP API and the dashboard
   publisher  credence publish, or an EHR
   reader     credence tail, or a consumer of results
+  operator   listing dead letters and sending them again
 
 PRINCIPAL is as Kafka has it, such as User:credence. CREDENCE_NAMESPACE is the
 namespace (credence), and KAFKA_ACLS the path of Kafka's tool (kafka-acls.sh).
@@ -42,6 +43,7 @@ worker)
 	# A worker reads two result topics back, to know what has been said.
 	allow_topics Read "${inputs[@]}" reliability reputation
 	allow_topics Write "${results[@]}" dead-letters
+	allow_topics DescribeConfigs "${results[@]}" dead-letters # for their size limits
 	allow Read --group "$namespace"
 	;;
 api)
@@ -50,5 +52,9 @@ api)
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
 reader) allow_topics Read "${results[@]}" ;;
+operator)
+	allow_topics Read dead-letters
+	allow_topics Write "${inputs[@]}"
+	;;
 *) usage ;;
 esac
