@@ -1,0 +1,196 @@
+package producers
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/credence-health/credence/producers/internal/lookahead"
+	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
+)
+
+type format int
+
+const (
+	formatUnknown format = iota
+	formatJSON
+	formatLines // JSON whose name promises a value a line
+	formatTable
+)
+
+func formatByName(name string) format {
+	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
+	case ".json":
+		return formatJSON
+	case ".jsonl", ".ndjson":
+		return formatLines
+	case ".csv", ".tsv", ".tab", ".xlsx", ".xlsm":
+		return formatTable
+	}
+	return formatUnknown
+}
+
+// What files of other kinds than text start with.
+const (
+	gzipMagic      = "\x1f\x8b"
+	zipMagic       = "PK\x03\x04"
+	oldOfficeMagic = "\xd0\xcf\x11\xe0"
+)
+
+// headBytes is how much of a text is looked at to tell its format.
+const headBytes = 64 << 10
+
+var (
+	startsAsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	hasJSONLine  = regexp.MustCompile(`(?m)^\s*(\{|\[\s*[{\]])`)
+)
+
+// A file is one input while it is being read.
+type file struct {
+	*Reader
+	ctx     context.Context
+	path    string
+	source  io.Reader
+	yield   func(Item, error) bool
+	now     time.Time
+	err     error // why reading cannot go on
+	stopped bool  // the caller wants no more
+}
+
+// read yields what one input holds, and reports whether to go on to the next.
+func (r *Reader) read(ctx context.Context, path string, in io.Reader, yield func(Item, error) bool) bool {
+	r.summary.Files++
+	f := &file{Reader: r, ctx: ctx, path: path, source: in, yield: yield, now: r.Now()}
+	f.readBytes()
+	if f.err != nil && !f.stopped {
+		yield(Item{}, fmt.Errorf("read %s: %w", path, f.err))
+	}
+	return f.active()
+}
+
+func (f *file) active() bool { return !f.stopped && f.err == nil }
+
+func (f *file) checkContext() {
+	if f.err == nil {
+		f.err = f.ctx.Err()
+	}
+}
+
+// Read reads the source. Keeping its error apart tells a failing disk or
+// connection, which ends the run, from damaged content, which is refused.
+func (f *file) Read(p []byte) (int, error) {
+	if f.checkContext(); f.err != nil {
+		return 0, f.err
+	}
+	n, err := f.source.Read(p)
+	if !errors.Is(err, io.EOF) {
+		f.err = err
+	}
+	f.now = f.Now()
+	f.done += int64(n)
+	if f.Progress != nil && n > 0 {
+		f.Progress(f.done, f.total)
+	}
+	return n, err
+}
+
+func (f *file) readBytes() {
+	in := bufio.NewReaderSize(f, 256<<10)
+	magic, _ := in.Peek(4) // a failure is in f.err, and a short file is text
+	switch {
+	case f.err != nil:
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+		text, err := gzip.NewReader(in)
+		if err != nil {
+			f.refuse(0, errDamagedGzip)
+			return
+		}
+		f.readText(text)
+	case string(magic) == zipMagic:
+		f.takeTable(table.ReadWorkbook(in, f.tableSettings()))
+	case string(magic) == oldOfficeMagic:
+		f.refuse(0, malformed("an .xls or password-protected workbook cannot be read: save it as .xlsx or CSV"))
+	default:
+		f.readText(in)
+	}
+}
+
+var errDamagedGzip = malformed("the gzip data is damaged or cut short here: fetch the file again")
+
+func (f *file) readText(in io.Reader) {
+	text := lookahead.New(transform.NewReader(in, unicode.BOMOverride(f.encoding.NewDecoder())))
+	head := text.Peek(headBytes)
+	if !bytes.Contains(head, []byte("\r\n")) && bytes.Count(head, []byte("\r")) > bytes.Count(head, []byte("\n")) {
+		text.EndLinesAtReturns() // as Excel's "CSV (Macintosh)" does
+	}
+	named := formatByName(f.path)
+	switch {
+	case notText(head):
+		f.refuse(0, malformed("not UTF-8 text: if it is UTF-16 with no byte-order mark, set --encoding utf-16le"))
+		return
+	case named == formatJSON, named == formatLines, startsAsJSON.Match(head),
+		named == formatUnknown && hasJSONLine.Match(head):
+		f.readJSON(text, named == formatLines)
+	default:
+		f.takeTable(table.ReadDelimited(text, f.tableSettings()))
+	}
+	if text.Err() != nil {
+		f.refuse(text.Line(), errDamagedGzip)
+	}
+}
+
+// notText tells binary data, and UTF-16 read as bytes, from text in which a
+// crash has left a run of zeros: only the first has zeros and others in turns.
+func notText(head []byte) bool {
+	return len(bytes.FieldsFunc(head[:min(len(head), 256)], func(r rune) bool { return r == 0 })) > 3
+}
+
+// emit yields an event, unless it is dated too far ahead.
+func (f *file) emit(line int, event schemas.Event) {
+	if err := schemas.CheckDate(event, f.now); err != nil {
+		f.refuse(line, err)
+	} else if f.active() {
+		f.summary.Read[event.Type()]++
+		f.stopped = !f.yield(Item{Event: event, Origin: Origin{f.path, line}}, nil)
+	}
+}
+
+// refuse yields each refusal that err holds.
+func (f *file) refuse(line int, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			f.refuse(line, err)
+		}
+		return
+	}
+	if !f.active() {
+		return
+	}
+	invalid, ok := errors.AsType[*schemas.InvalidError](err)
+	if !ok {
+		f.err = err
+		return
+	}
+	f.summary.Refused++
+	f.stopped = !f.yield(Item{Err: invalid, Origin: Origin{f.path, line}}, nil)
+}
+
+func malformed(detail string) *schemas.InvalidError {
+	return &schemas.InvalidError{Cause: schemas.CauseMalformed, Detail: detail}
+}
+
+func overLimit(format string, limit int) *schemas.InvalidError {
+	return &schemas.InvalidError{Cause: schemas.CauseLimit, Detail: fmt.Sprintf(format, limit)}
+}

@@ -1,0 +1,164 @@
+package table
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// A key is something that a column can hold.
+type key int
+
+const (
+	keyType key = iota
+	keyID
+	keyTime
+	keyDate // the time, or its day where the time column has only the clock
+	keyProvider
+	keyPractitioner
+	keyOutcome
+	keyLevel
+	keyRater
+	keySeverity
+	keyWithdrawn
+	keyKind
+	keySameAs
+	keyPatient
+	keyField
+	keyFields
+	keyDisplay
+	keyFieldProvider
+	keyFieldPractitioner
+	keyDoctor
+	keyDoctorName
+	keyIndicators
+	keyFrom
+	keyTo
+	keyHistory
+	keyLimit
+	// Only presets have these.
+	keyEvent
+	keySuccess
+	keyLogFrom
+	keyMetric
+
+	keyCount
+)
+
+// keyNames has each key's name, then what sources often call it.
+var keyNames = [keyCount][]string{
+	keyType:              {"type"},
+	keyID:                {"id", "case_id", "case_number", "review_id", "record_id"},
+	keyTime:              {"time", "timestamp", "datetime"},
+	keyDate:              {"date", "action_date", "date_of_action", "effective_date", "review_date"},
+	keyProvider:          {"provider", "provider_id"},
+	keyPractitioner:      {"practitioner", "practitioner_id", "doctor", "doctor_id", "physician", "npi", "licence", "license", "licence_number", "license_number", "licence_no", "license_no"},
+	keyOutcome:           {"outcome"},
+	keyLevel:             {"level", "stars", "rating"},
+	keyRater:             {"rater", "rater_id"},
+	keySeverity:          {"severity", "action", "action_type", "type_of_action"},
+	keyWithdrawn:         {"withdrawn"},
+	keyKind:              {"kind"},
+	keySameAs:            {"same_as"},
+	keyPatient:           {"patient", "patient_id"},
+	keyField:             {"field", "field_name", "name"},
+	keyFields:            {"fields"},
+	keyDisplay:           {"display"},
+	keyFieldProvider:     {"field_provider"},
+	keyFieldPractitioner: {"field_practitioner"},
+	keyDoctor:            {"doctor", "doctor_id", "user", "user_id"},
+	keyDoctorName:        {"doctor_name"},
+	keyIndicators:        {"indicators", "indicator"},
+	keyFrom:              {"from"},
+	keyTo:                {"to"},
+	keyHistory:           {"history"},
+	keyLimit:             {"limit"},
+	keyEvent:             {"event"},
+	keySuccess:           {"success"},
+	keyLogFrom:           {"log_from"},
+	keyMetric:            {"metric_id"},
+}
+
+func (k key) String() string { return keyNames[k][0] }
+
+// A shape is the columns of one type of event.
+type shape struct {
+	eventType schemas.Type
+	needs     [][]key // one of each
+	optional  []key
+	// If there are signs, the needed columns are too common to tell the type,
+	// unless they are all there is or come with one of these.
+	signs []key
+}
+
+func (s shape) keys() []key {
+	return slices.Concat(slices.Concat(s.needs...), s.optional, []key{keyType})
+}
+
+var shapes = func() []shape {
+	id, patient := []key{keyID}, []key{keyPatient}
+	when, subject := []key{keyTime, keyDate}, []key{keyPractitioner, keyProvider}
+	return []shape{
+		{eventType: schemas.TypeExperience, needs: [][]key{when, subject, {keyOutcome}}, optional: []key{keyID, keyWithdrawn}},
+		{eventType: schemas.TypeRating, needs: [][]key{when, subject, {keyLevel}}, optional: []key{keyID, keyWithdrawn, keyRater}},
+		{eventType: schemas.TypeReport, needs: [][]key{when, subject, {keySeverity}}, optional: []key{keyID, keyWithdrawn}},
+		{eventType: schemas.TypeAlias, needs: [][]key{id, when, {keyKind}, {keySameAs}}, optional: []key{keyWithdrawn}},
+		{eventType: schemas.TypeAccess, needs: [][]key{when, {keyDoctor}, patient}, optional: []key{keyDoctorName, keyIndicators}},
+		{
+			eventType: schemas.TypeRecord, needs: [][]key{id, patient, {keyField, keyFields}},
+			optional: slices.Concat(when, subject, []key{keyDisplay, keyFieldProvider, keyFieldPractitioner}),
+		},
+		{
+			eventType: schemas.TypeAuditCommand, needs: [][]key{id, when, patient},
+			optional: []key{keyFrom, keyTo, keyIndicators, keyHistory}, signs: []key{keyFrom, keyTo, keyHistory},
+		},
+		{
+			eventType: schemas.TypeRecommendationRequest, needs: [][]key{id, patient},
+			optional: []key{keyFrom, keyTo, keyLimit}, signs: []key{keyFrom, keyTo, keyLimit},
+		},
+	}
+}()
+
+// Columns names the column that holds a key. An empty name says that none does.
+type Columns map[string]string
+
+// ParseColumns checks the keys of a --map setting.
+func ParseColumns(setting map[string]string) (Columns, error) {
+	var known []string
+	for k := range keyEvent {
+		known = append(known, k.String())
+	}
+	columns := Columns{}
+	for _, name := range slices.Sorted(maps.Keys(setting)) {
+		i := slices.IndexFunc(known, func(k string) bool { return fold(k) == fold(name) })
+		if i < 0 {
+			return nil, fmt.Errorf("--map takes KEY=COLUMN, and %q is no key: the keys are %s", name, strings.Join(known, ", "))
+		}
+		columns[known[i]] = setting[name]
+	}
+	return columns, nil
+}
+
+// of also lets "doctor" name the practitioner's column, as it does in a header.
+func (c Columns) of(k key) (column string, ok bool) {
+	for _, name := range keyNames[k] {
+		if column, ok = c[name]; ok {
+			break
+		}
+	}
+	return column, ok
+}
+
+// fold makes "Patient ID", "patient_id" and "PatientId" one name.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}

@@ -1,0 +1,97 @@
+package producers
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
+)
+
+// decoded is what one JSON object held. A Bundle can fill several fields.
+type decoded struct {
+	event       schemas.Event
+	unknownKeys []string
+	resources   []*fhir.Resource
+	skipped     map[string]int
+	err         error
+}
+
+// malformed reports whether the object failed as JSON, rather than as an event.
+func (d decoded) malformed() bool {
+	return d.err != nil && len(d.resources) == 0 && causeOf(d.err) == schemas.CauseMalformed
+}
+
+// An objectDecoder decodes events and FHIR resources alike.
+type objectDecoder struct {
+	events      schemas.Decoder
+	fallback    schemas.Type
+	unknownKeys []string // held back until the object is known to be meant as an event
+}
+
+func (r *Reader) newObjectDecoder() *objectDecoder {
+	o := &objectDecoder{fallback: r.tables.Type}
+	o.events = schemas.Decoder{
+		OnUnknownKey:        func(name string) { o.unknownKeys = append(o.unknownKeys, name) },
+		Location:            r.tables.Location,
+		OnZoneless:          r.assumeUTC,
+		AllowZonelessAccess: !r.Durable,
+	}
+	return o
+}
+
+func (o *objectDecoder) decode(data []byte) decoded {
+	var d decoded
+	if len(data) <= schemas.MaxMessageBytes {
+		d.event, d.err = o.events.Decode(data, o.fallback)
+		d.unknownKeys, o.unknownKeys = o.unknownKeys, nil
+		if d.err == nil {
+			return d
+		}
+	}
+	if d.err == nil || errors.Is(d.err, schemas.ErrResource) {
+		d.resources, d.skipped, d.err = fhir.Decode(data)
+	} else if kind := companionKind(data); kind != "" {
+		return decoded{skipped: map[string]int{kind: 1}}
+	}
+	if d.malformed() && !utf8.Valid(data) {
+		d.err = table.ErrNotUTF8
+	}
+	return d
+}
+
+// companionKind names JSON that is no event but has good reason to lie beside
+// events: Credence's own output, and the bookkeeping of a FHIR bulk export.
+func companionKind(data []byte) string {
+	var object struct {
+		Type            schemas.Type `json:"type"`
+		TransactionTime string       `json:"transactionTime"`
+		ExportID        string       `json:"exportId"`
+	}
+	isResult := func(t schemas.Topic) bool { return t.Type == object.Type }
+	switch {
+	case json.Unmarshal(data, &object) != nil:
+	case slices.ContainsFunc(schemas.ResultTopics(), isResult):
+		return "Credence result"
+	case object.Type == "" && object.TransactionTime != "":
+		return "bulk export manifest"
+	case object.Type == "" && object.ExportID != "":
+		return "bulk export log line"
+	}
+	return ""
+}
+
+// linesBeforeFault returns how many lines of data come before its first syntax error.
+func linesBeforeFault(data []byte) int {
+	err := jsontext.NewDecoder(bytes.NewBuffer(data)).SkipValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return bytes.Count(data[:min(syntax.ByteOffset, int64(len(data)))], []byte{'\n'})
+	}
+	return 0
+}

@@ -1,0 +1,43 @@
+package producers
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Options say how to read files. The zero value reads UTF-8 files whose keys
+// and columns have the contract's names.
+type Options struct {
+	Type      string            `help:"Event type of spreadsheets, and of JSON that names none. By default a spreadsheet's columns tell." placeholder:"TYPE"`
+	Map       map[string]string `help:"The column that holds a key, such as doctor=USER_ID." placeholder:"KEY=COLUMN"`
+	Words     map[string]string `help:"What a spreadsheet's word means, such as Revoked=extreme or Dismissed=withdrawn." placeholder:"WORD=MEANING"`
+	Preset    string            `help:"The system that exported the spreadsheets: openemr or epic-clarity. By default their columns tell." placeholder:"NAME"`
+	Timezone  string            `help:"Zone of dates and times that name none, such as America/Chicago or UTC." placeholder:"ZONE"`
+	DateOrder string            `help:"How to read a date such as 03/04/2026: dmy, mdy or ymd. By default the file's other dates tell." placeholder:"ORDER"`
+	Encoding  string            `help:"Encoding of text files that have no byte-order mark, such as windows-1252. UTF-8 by default." placeholder:"NAME"`
+}
+
+// tables checks the settings that spreadsheets need, some of which JSON shares.
+func (o Options) tables() (s table.Settings, err error) {
+	if o.Type != "" {
+		if s.Type, err = schemas.ParseType(strings.ReplaceAll(o.Type, "-", "_")); err != nil {
+			return s, fmt.Errorf("--type: %w", err)
+		}
+	}
+	if o.Timezone != "" {
+		if s.Location, err = time.LoadLocation(o.Timezone); err != nil {
+			return s, fmt.Errorf("--timezone %q is not known: give a name such as America/Chicago or UTC", o.Timezone)
+		}
+	}
+	var errs [4]error
+	s.Columns, errs[0] = table.ParseColumns(o.Map)
+	s.Words, errs[1] = table.ParseWords(o.Words)
+	s.Preset, errs[2] = table.ParsePreset(o.Preset)
+	s.DateOrder, errs[3] = table.ParseDateOrder(o.DateOrder)
+	return s, cmp.Or(errs[:]...)
+}

@@ -1,0 +1,118 @@
+package producers
+
+import (
+	"cmp"
+	"context"
+	"hash/crc32"
+	"iter"
+
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/producers/internal/spool"
+	"github.com/credence-health/credence/schemas"
+)
+
+// PublishAll sends evidence before questions, in whatever order the events come,
+// so that each answer reflects all of them. Questions wait in a temporary file
+// if there are many. Errors are as for [Publisher.Publish].
+func (p *Publisher) PublishAll(ctx context.Context, events iter.Seq[schemas.Event]) error {
+	items := func(yield func(Item, error) bool) {
+		line := 0
+		for event := range events {
+			if line++; !yield(Item{Event: event, Origin: Origin{Line: line}}, nil) {
+				return
+			}
+		}
+	}
+	var refused RefusedError
+	return cmp.Or(p.PublishItems(ctx, items, refused.add), refused.orNil())
+}
+
+// PublishItems is [Publisher.PublishAll] for what a [Reader] yields. It calls
+// refused for each item that the Reader or the broker refused. If reading
+// fails it sends no question, since the evidence would be incomplete.
+func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, error], refused func(Item)) error {
+	b := batch{Publisher: p, refused: refused}
+	var questions backlog
+	defer questions.close()
+	for item, err := range items {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		m, ok := b.encode(item)
+		if !ok {
+			continue
+		}
+		now, later := questions.schedule(item.Event)
+		if now {
+			err = b.add(ctx, m)
+		}
+		if err == nil && later != nil {
+			err = later.Add(m.origin.Line, m.origin.Path, string(m.eventType), string(m.key), string(m.value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, round := range questions.rounds() {
+		if err := b.flush(ctx); err != nil {
+			return err
+		}
+		for row, err := range round.All() {
+			if err != nil {
+				return err
+			}
+			path, eventType, key, value := row.Cells[0], row.Cells[1], row.Cells[2], row.Cells[3]
+			m := message{schemas.Type(eventType), []byte(key), []byte(value), Origin{path, row.Line}}
+			if err := b.add(ctx, m); err != nil {
+				return err
+			}
+		}
+	}
+	return b.flush(ctx)
+}
+
+// A backlog holds questions until their evidence is acknowledged. They go out in
+// rounds, since each kind is evidence to the next: a record tells an audit what
+// an access read, and audit commands shape recommendations.
+type backlog struct {
+	records, commands, requests spool.Spool
+
+	asked []bool // by a hash of the patient and id of each waiting command
+}
+
+func (q *backlog) rounds() []*spool.Spool {
+	return []*spool.Spool{&q.records, &q.commands, &q.requests}
+}
+
+func (q *backlog) close() {
+	for _, round := range q.rounds() {
+		round.Close()
+	}
+}
+
+// schedule says whether an event is sent now, and in which round if later.
+//
+// A history-only command is evidence, but it may be the newer version of a
+// command that waits. It is then sent now and again after that one. A repeat
+// changes nothing, so a collision of hashes does no harm.
+func (q *backlog) schedule(event schemas.Event) (now bool, later *spool.Spool) {
+	switch e := event.(type) {
+	case *schemas.Record:
+		return false, &q.records
+	case *fhir.Resource:
+		if e.IsRecord() {
+			return false, &q.records
+		}
+	case *schemas.RecommendationRequest:
+		return false, &q.requests
+	case *schemas.AuditCommand:
+		if q.asked == nil {
+			q.asked = make([]bool, 1<<22)
+		}
+		asked := &q.asked[crc32.ChecksumIEEE([]byte(schemas.JoinKey(e.Patient, e.ID)))%uint32(len(q.asked))]
+		if *asked = *asked || !e.History; *asked {
+			return e.History, &q.commands
+		}
+	}
+	return true, nil
+}

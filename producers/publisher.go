@@ -1,0 +1,266 @@
+package producers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A batch is sent in one call, and stays under Kafka's default limit of 1 MB so
+// that topics which others created take it too.
+const (
+	batchMessages = 2000
+	batchBytes    = 900 << 10
+)
+
+// A Publisher sends events to Credence's topics. An event counts as sent only
+// when every in-sync replica has it. A retry may send it twice, which Credence
+// counts once.
+//
+// Versions of one record, command or resource go to one partition with
+// timestamps that never decrease, so the one published last wins. A Publisher
+// is safe for concurrent use.
+type Publisher struct {
+	writer    *kafka.Writer
+	transport *kafka.Transport
+	topics    map[schemas.Type]string
+
+	mu   sync.Mutex
+	last time.Time // the newest timestamp given out
+}
+
+// NewPublisher connects to Kafka and creates the input topics that are missing.
+func NewPublisher(ctx context.Context, k Kafka) (*Publisher, error) {
+	transport, err := k.Transport()
+	if err != nil {
+		return nil, err
+	}
+	if err := k.EnsureTopics(ctx, schemas.InputTopics()...); err != nil {
+		return nil, err
+	}
+	p := &Publisher{transport: transport, topics: map[schemas.Type]string{}}
+	for _, topic := range schemas.InputTopics() {
+		p.topics[topic.Type] = topic.In(k.Namespace)
+	}
+	p.writer = &kafka.Writer{
+		Addr:         kafka.TCP(k.Brokers...),
+		Transport:    transport,
+		RequiredAcks: kafka.RequireAll,
+		Balancer:     kafka.Murmur2Balancer{}, // Java's, so that other producers' keys agree with ours
+		Compression:  kafka.Snappy,
+		BatchSize:    batchMessages,
+		BatchBytes:   connect.MaxBatchBytes,
+		BatchTimeout: time.Millisecond, // batches are formed here, so waiting gains little
+		MaxAttempts:  30,               // half a minute of backoff: an election or a quick restart
+	}
+	return p, nil
+}
+
+// Close waits for what is being sent and releases the connections.
+func (p *Publisher) Close() error {
+	defer p.transport.CloseIdleConnections()
+	return p.writer.Close()
+}
+
+// Publish sends events and returns once Kafka has acknowledged them. It does not
+// put evidence before questions; see [Publisher.PublishAll].
+//
+// Events that are invalid or too large for the broker are reported in a
+// [*RefusedError], and all the others have then been sent. After any other
+// error some may have been; publishing them all again is safe.
+func (p *Publisher) Publish(ctx context.Context, events ...schemas.Event) error {
+	var refused RefusedError
+	b := batch{Publisher: p, refused: refused.add}
+	for i, event := range events {
+		if m, ok := b.encode(Item{Event: event, Origin: Origin{Line: i + 1}}); ok {
+			if err := b.add(ctx, m); err != nil {
+				return err
+			}
+		}
+	}
+	return cmp.Or(b.flush(ctx), refused.orNil())
+}
+
+// A RefusedError lists the events that could not be published.
+type RefusedError struct {
+	Count    int
+	Refusals []Refusal // the first 1,000
+}
+
+// A Refusal is an event that could not be published.
+type Refusal struct {
+	Index int // among the events given, from 0
+	Err   *schemas.InvalidError
+}
+
+func (e *RefusedError) Error() string {
+	first := e.Refusals[0]
+	return fmt.Sprintf("%d of the events not published; the one at index %d: %v", e.Count, first.Index, first.Err)
+}
+
+// Unwrap returns the first refusal's cause.
+func (e *RefusedError) Unwrap() error { return e.Refusals[0].Err }
+
+func (e *RefusedError) add(item Item) {
+	if e.Count++; e.Count <= 1000 {
+		e.Refusals = append(e.Refusals, Refusal{Index: item.Origin.Line - 1, Err: item.Err})
+	}
+}
+
+func (e *RefusedError) orNil() error {
+	if e.Count == 0 {
+		return nil
+	}
+	return e
+}
+
+// timestamp returns the time, or the last one returned if the clock has gone back.
+func (p *Publisher) timestamp() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if now := time.Now().Round(0); now.After(p.last) {
+		p.last = now
+	}
+	return p.last
+}
+
+// A message is an encoded event on its way to Kafka.
+type message struct {
+	eventType  schemas.Type
+	key, value []byte
+	origin     Origin
+}
+
+func (m message) size() int {
+	const framing = 24
+	return len(m.key) + len(m.value) + framing
+}
+
+// keyOf returns the key that all versions of an event share.
+func keyOf(event schemas.Event) string {
+	switch e := event.(type) {
+	case *schemas.Experience:
+		return cmp.Or(e.Practitioner, e.Provider)
+	case *schemas.Rating:
+		return cmp.Or(e.Practitioner, e.Provider)
+	case *schemas.Report:
+		return cmp.Or(e.Practitioner, e.Provider)
+	case *schemas.Alias:
+		return e.ID
+	case *schemas.Access:
+		return e.Patient
+	case *schemas.Record:
+		return e.Patient
+	case *schemas.AuditCommand:
+		return e.Patient
+	case *schemas.RecommendationRequest:
+		return e.Patient
+	case *fhir.Resource:
+		return e.Patient()
+	}
+	return ""
+}
+
+// A batch gathers the messages of one caller.
+type batch struct {
+	*Publisher
+	refused  func(Item)
+	messages []message
+	bytes    int
+	scratch  []byte
+}
+
+// encode reports false for an item that it has refused.
+func (b *batch) encode(item Item) (message, bool) {
+	if item.Err == nil {
+		err := b.marshal(item.Event)
+		if err == nil {
+			value := append([]byte(nil), b.scratch...)
+			return message{item.Event.Type(), []byte(keyOf(item.Event)), value, item.Origin}, true
+		}
+		if !errors.As(err, &item.Err) {
+			item.Err = malformed("the event cannot be written as JSON")
+		}
+	}
+	b.refused(Item{Origin: item.Origin, Err: item.Err})
+	return message{}, false
+}
+
+func (b *batch) marshal(event schemas.Event) (err error) {
+	if event == nil || b.topics[event.Type()] == "" {
+		return &schemas.InvalidError{Cause: schemas.CauseUnknownType, Detail: "not an event of the contract"}
+	}
+	if err := cmp.Or(event.Validate(), schemas.CheckDate(event, time.Now())); err != nil {
+		return err
+	}
+	b.scratch, err = schemas.AppendEvent(b.scratch[:0], event)
+	if len(b.scratch) > schemas.MaxMessageBytes {
+		return errLongLine
+	}
+	return err
+}
+
+func (b *batch) add(ctx context.Context, m message) error {
+	if len(b.messages) == batchMessages || b.bytes+m.size() > batchBytes {
+		if err := b.flush(ctx); err != nil {
+			return err
+		}
+	}
+	b.messages = append(b.messages, m)
+	b.bytes += m.size()
+	return nil
+}
+
+// flush returns when each message has been acknowledged or refused.
+func (b *batch) flush(ctx context.Context) error {
+	err := b.send(ctx, b.messages)
+	b.messages, b.bytes = b.messages[:0], 0
+	return err
+}
+
+// send narrows a refusal for size down to the messages that cause it. The broker
+// refuses all that went to a partition together, so sending that again in two
+// halves, one after the other, keeps the partition's order.
+func (b *batch) send(ctx context.Context, messages []message) error {
+	now := b.timestamp()
+	out := make([]kafka.Message, len(messages))
+	for i, m := range messages {
+		out[i] = kafka.Message{Topic: b.topics[m.eventType], Key: m.key, Value: m.value, Time: now}
+	}
+	err := b.writer.WriteMessages(ctx, out...)
+	if err == nil {
+		return nil
+	}
+	failures, ok := errors.AsType[kafka.WriteErrors](err)
+	if !ok {
+		return fmt.Errorf("publish: %w", err)
+	}
+	var large []message
+	for i, err := range failures {
+		if errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge) {
+			large = append(large, messages[i])
+		} else if err != nil {
+			return fmt.Errorf("publish to %s: %w", out[i].Topic, err)
+		}
+	}
+	if len(messages) == 1 {
+		b.refused(Item{Origin: messages[0].origin, Err: &schemas.InvalidError{
+			Cause:  schemas.CauseLimit,
+			Detail: fmt.Sprintf("the broker refused these %d bytes: raise max.message.bytes of the topic %s", len(out[0].Value), out[0].Topic),
+		}})
+		return nil
+	}
+	if err := b.send(ctx, large[:len(large)/2]); err != nil {
+		return err
+	}
+	return b.send(ctx, large[len(large)/2:])
+}

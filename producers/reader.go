@@ -1,0 +1,150 @@
+package producers
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
+)
+
+// An Origin is a place in the input.
+type Origin struct {
+	Path string
+	Line int // from 1, or 0 for a file as a whole
+}
+
+// String returns "path:line", or the path alone for a whole file.
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.Path
+	}
+	return o.Path + ":" + strconv.Itoa(o.Line)
+}
+
+// An Item is either a valid event or the reason that some input was refused.
+type Item struct {
+	Event  schemas.Event
+	Origin Origin
+	Err    *schemas.InvalidError
+}
+
+// A Reader turns files into events. Set its fields before reading. It is not
+// safe for concurrent use.
+type Reader struct {
+	// Durable says that the events will be stored or published. An access
+	// cannot be taken back, so one whose time zone is a guess is then refused.
+	Durable bool
+	// Notice, if set, is told once about each assumption made and each unknown
+	// key. The text may quote a key or a column's name, but never a value.
+	Notice func(text string)
+	// Progress, if set, is told how many bytes have been read. The total is 0
+	// when a pipe is among the inputs.
+	Progress func(bytes, total int64)
+	// Stdin is what the path "-" reads: [os.Stdin] by default.
+	Stdin io.Reader
+	// Now is the clock that events dated too far ahead are judged by:
+	// [time.Now] by default.
+	Now func() time.Time
+
+	tables      table.Settings
+	encoding    encoding.Encoding
+	summary     Summary
+	noticed     map[string]bool
+	done, total int64
+}
+
+// NewReader returns a Reader, or an error that names the faulty setting.
+func NewReader(o Options) (*Reader, error) {
+	r := &Reader{
+		Stdin:    os.Stdin,
+		Now:      time.Now,
+		encoding: encoding.Nop, // the UTF-8 decoder would hide bad bytes, and so merge ids
+		summary:  newSummary(),
+		noticed:  map[string]bool{},
+	}
+	if o.Encoding != "" {
+		named, err := htmlindex.Get(o.Encoding)
+		if err != nil {
+			return nil, fmt.Errorf("--encoding %q is not known: try windows-1252, iso-8859-2 or utf-16le", o.Encoding)
+		}
+		if named != unicode.UTF8 {
+			r.encoding = named
+		}
+	}
+	var err error
+	if r.tables, err = o.tables(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Paths reads files, folders and "-", in the order given. A folder is read
+// recursively and by name, passing over hidden files and files of other kinds.
+// An error means that reading cannot go on, and is the last thing yielded; a
+// path that does not exist gives one before anything is read.
+func (r *Reader) Paths(ctx context.Context, paths ...string) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		files, err := r.list(ctx, paths)
+		if err != nil {
+			yield(Item{}, err)
+			return
+		}
+		for _, path := range files {
+			if !r.readPath(ctx, path, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Reader) readPath(ctx context.Context, path string, yield func(Item, error) bool) bool {
+	if path == stdinPath {
+		return r.read(ctx, "stdin", r.Stdin, yield)
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		yield(Item{}, err)
+		return false
+	}
+	defer in.Close()
+	return r.read(ctx, path, in, yield)
+}
+
+// Stream reads one input, such as the body of a request. Its content tells the
+// format; name is a hint, and the path in each [Origin].
+func (r *Reader) Stream(ctx context.Context, name string, in io.Reader) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		r.done, r.total = 0, 0
+		r.read(ctx, name, in, yield)
+	}
+}
+
+func (r *Reader) notice(text string) {
+	if r.Notice != nil && !r.noticed[text] {
+		r.noticed[text] = true
+		r.Notice(text)
+	}
+}
+
+func (r *Reader) unknownKey(name string) {
+	name = shorten(name)
+	if known := &r.summary.UnknownKeys; len(*known) < maxNames && !slices.Contains(*known, name) {
+		*known = append(*known, name)
+		r.notice(fmt.Sprintf("ignoring the unknown key or column %q", name))
+	}
+}
+
+func (r *Reader) assumeUTC() {
+	r.notice("times with no zone are read as UTC: set --timezone if they are local")
+}

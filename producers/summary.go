@@ -1,0 +1,58 @@
+package producers
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Summary counts what a [Reader] has seen. The names in Skipped, UnmappedWords
+// and UnknownKeys can come from the input: escape them for display, and keep
+// them out of a service's log.
+type Summary struct {
+	Files         int                  // files and streams read
+	Read          map[schemas.Type]int // events
+	Skipped       map[string]int       // what means nothing to Credence, by kind; no fault of the input
+	Refused       int
+	UnmappedWords map[string]int // spreadsheet words that [Options.Words] should explain; their rows were refused
+	UnknownKeys   []string       // JSON keys and columns that were ignored, in the order met
+}
+
+func newSummary() Summary {
+	return Summary{
+		Read:          map[schemas.Type]int{},
+		Skipped:       map[string]int{},
+		UnmappedWords: map[string]int{},
+	}
+}
+
+// Summary returns the counts so far.
+func (r *Reader) Summary() Summary {
+	s := r.summary
+	s.Read = maps.Clone(s.Read)
+	s.Skipped = maps.Clone(s.Skipped)
+	s.UnmappedWords = maps.Clone(s.UnmappedWords)
+	s.UnknownKeys = slices.Clone(s.UnknownKeys)
+	return s
+}
+
+// The input chooses the names that are counted, so their number and length are bounded.
+const (
+	maxNames     = 1000
+	maxNameBytes = 100
+	otherNames   = "(others)"
+)
+
+func shorten(name string) string {
+	return strings.Clone(strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "\uFFFD"))
+}
+
+func count(counts map[string]int, name string, n int) {
+	name = shorten(name)
+	if _, seen := counts[name]; !seen && len(counts) >= maxNames {
+		name = otherNames
+	}
+	counts[name] += n
+}

@@ -1,0 +1,42 @@
+package producers
+
+import (
+	"iter"
+
+	"github.com/credence-health/credence/producers/internal/table"
+)
+
+func (f *file) tableSettings() table.Settings {
+	settings := f.tables
+	settings.Durable = f.Durable
+	return settings
+}
+
+func (f *file) takeTable(findings iter.Seq[table.Finding]) {
+	path := f.path
+	for found := range findings {
+		if f.path = path; found.Sheet != "" {
+			f.path += "[" + shorten(found.Sheet) + "]"
+		}
+		if found.Unmapped != "" {
+			count(f.summary.UnmappedWords, found.Unmapped, 1)
+		}
+		switch {
+		case found.Event != nil:
+			f.emit(found.Line, found.Event)
+		case found.Err != nil:
+			f.refuse(found.Line, found.Err)
+		case found.Skipped != "":
+			count(f.summary.Skipped, found.Skipped, 1)
+		case found.UnknownColumn != "":
+			f.unknownKey(found.UnknownColumn)
+		case found.AssumedUTC:
+			f.assumeUTC()
+		default:
+			f.notice(found.Notice)
+		}
+		if f.checkContext(); !f.active() {
+			return
+		}
+	}
+}
