@@ -189,10 +189,7 @@ func (d *Decoder) take(k key) value {
 func (d *Decoder) word(k key) string { return d.wordOf(k, d.take(k)) }
 
 func (d *Decoder) wordOf(k key, v value) string {
-	switch v.kind {
-	case 0:
-		return ""
-	case '{', '[':
+	if v.kind == '{' || v.kind == '[' {
 		d.fail(refuse(CauseInvalid, "%q must not hold an object or a list", k))
 	}
 	return strings.TrimSpace(d.text[v.start:v.end])
@@ -235,19 +232,21 @@ func (d *Decoder) flag(k key) bool {
 }
 
 func (d *Decoder) time(k key, edge DayEdge) time.Time {
-	return parse(d, k, func(s string) (time.Time, error) {
-		t, zoneless, err := ParseTime(k.String(), s, d.Location, edge)
-		d.zoneless = d.zoneless || zoneless && d.Location == nil
-		return t, err
-	})
+	s := d.word(k)
+	if s == "" {
+		return time.Time{}
+	}
+	t, zoneless, err := ParseTime(k.String(), s, d.Location, edge)
+	d.fail(err)
+	d.zoneless = d.zoneless || zoneless && d.Location == nil
+	return t
 }
 
 func parse[T any](d *Decoder, k key, read func(string) (T, error)) (v T) {
 	if s := d.word(k); s != "" {
 		var err error
-		if v, err = read(s); err != nil {
-			d.fail(err)
-		}
+		v, err = read(s)
+		d.fail(err)
 	}
 	return v
 }

@@ -1,7 +1,6 @@
 package schemas
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -175,7 +174,11 @@ func CheckDate(e Event, published time.Time) error {
 // A check holds values to the contract and keeps the first fault.
 type check struct{ err error }
 
-func (c *check) fail(err error) { c.err = cmp.Or(c.err, err) }
+func (c *check) fail(err error) {
+	if err != nil && c.err == nil {
+		c.err = err
+	}
+}
 
 func (c *check) name(key, s string) {
 	switch {
@@ -237,12 +240,14 @@ func (c *check) years(key string, t time.Time) {
 // hide an access from every audit, or every access from one.
 func (c *check) moment(key string, t time.Time) {
 	switch {
+	case t.After(firstTime) && !t.After(lastTime):
 	case t.IsZero():
 		c.fail(missing(key))
 	case t.Equal(firstTime):
 		c.fail(refuse(CauseInvalid, "%q is the start of year 1, which stands for a time that was never set", key))
+	default:
+		c.fail(errYears(key))
 	}
-	c.years(key, t)
 }
 
 func (c *check) window(from, to time.Time) {
