@@ -1,0 +1,166 @@
+package fhir
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// Authors are the practitioners, or the providers, that may have written a
+// record. Of several the weakest decides. With none, From is empty.
+type Authors struct {
+	From       schemas.Attribution
+	Candidates []Author // by id
+}
+
+// An Author with no ID is a display name alone, which matches no evidence.
+type Author struct{ ID, Name string }
+
+// A credit is whom one group of references names.
+type credit struct {
+	practitioners, providers []Author
+	patient                  bool
+}
+
+// An attribution takes credits in order of rank and keeps, for each kind of
+// agent, the first that names one.
+type attribution struct {
+	practitioners, providers Authors
+	byPatient                bool // so it has no practitioner at all
+}
+
+func (a *attribution) consider(from schemas.Attribution, c credit) {
+	if a.practitioners.From == "" && !a.byPatient {
+		a.practitioners = authorsOf(from, c.practitioners)
+		a.byPatient = c.patient && len(c.practitioners) == 0 && from != schemas.FromEncounter
+	}
+	if a.providers.From == "" {
+		a.providers = authorsOf(from, c.providers)
+	}
+}
+
+func (a *attribution) complete() bool {
+	return a.providers.From != "" && (a.practitioners.From != "" || a.byPatient)
+}
+
+func authorsOf(from schemas.Attribution, candidates []Author) Authors {
+	if len(candidates) == 0 {
+		return Authors{}
+	}
+	slices.SortFunc(candidates, func(a, b Author) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.Name, a.Name)) })
+	return Authors{from, slices.CompactFunc(candidates, func(a, b Author) bool { return a == b || a.ID != "" && a.ID == b.ID })}
+}
+
+// attribute works out who wrote a record.
+func (g *Graph) attribute(r *Resource) (a attribution) {
+	own := g.credit(credit{}, r, asAsserter, r)
+	a.byPatient = own.patient
+	a.consider(schemas.FromResource, g.credit(own, r, asActor, r))
+	a.consider(schemas.FromResource, g.credit(credit{}, r, asRecorder, r))
+	if a.complete() {
+		return a
+	}
+	few, bulk := g.provenances(r)
+	a.consider(schemas.FromProvenance, few)
+	if visit, within := g.follow(r.first(asEncounter), r); visit != nil && !visit.withdrawn {
+		// A participant's role supplies the provider only if serviceProvider does not.
+		a.consider(schemas.FromEncounter, g.credit(credit{}, visit, asOrganization, within))
+		a.consider(schemas.FromEncounter, g.credit(credit{}, visit, asActor, within))
+	}
+	a.consider(schemas.FromBulkProvenance, bulk)
+	return a
+}
+
+// provenances returns whom the Provenances of r credit: those with few
+// targets, and those with many.
+func (g *Graph) provenances(r *Resource) (few, bulk credit) {
+	for _, c := range r.contained {
+		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
+			few = g.credit(few, c, asActor, r)
+		}
+	}
+	if len(g.targeted.entries) == 0 {
+		return few, bulk
+	}
+	for _, name := range []string{r.id, r.url} {
+		for n := range g.targeted.under(g.find(name), g.find(r.kind), g.nodes) {
+			if p := g.loadHead(n); p.bulk {
+				bulk = g.credit(bulk, p, asActor, p)
+			} else {
+				few = g.credit(few, p, asActor, p)
+			}
+		}
+	}
+	return few, bulk
+}
+
+// credit adds to c those whom r names in a role.
+func (g *Graph) credit(c credit, r *Resource, as role, container *Resource) credit {
+	for f := range r.all(as) {
+		g.creditOne(&c, f, container)
+	}
+	return c
+}
+
+// selfContained reports whether f gives an agent's id, kind and name, so that
+// the agent's own resource has nothing to add.
+func (f ref) selfContained() bool {
+	return (f.kind == practitioner || f.kind == organization) && f.display != "" && (f.form == byID || f.form == byIdentifier)
+}
+
+func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
+	kind, who := f.kind, Author{Name: f.display}
+	if f.form != byContainedID {
+		who.ID = g.plain(f.identifier).String()
+	}
+	var target, within *Resource
+	if !f.selfContained() && kind != patient {
+		target, within = g.follow(f, container)
+	}
+	if target != nil {
+		kind, who.Name = target.kind, cmp.Or(f.display, target.name)
+		if f.form == byURL {
+			who.ID = target.id
+		} else if f.form == byContainedID {
+			who.ID = g.outsideID(target)
+		}
+	}
+
+	switch {
+	case kind == patient:
+		c.patient = true
+	case kind == practitionerRole && target != nil:
+		if holder := target.first(asActor); holder.kind == practitioner {
+			before := len(c.practitioners)
+			if g.creditOne(c, holder, within); len(c.practitioners) > before {
+				c.practitioners[before].Name = cmp.Or(c.practitioners[before].Name, f.display)
+			}
+		}
+		if employer := target.first(asOrganization); employer.kind == organization {
+			g.creditOne(c, employer, within)
+		}
+	case who == Author{}:
+	case kind == organization:
+		c.providers = append(c.providers, who)
+	case kind == practitionerRole && (f.form == byID || f.form == byURL):
+		// The role has not come. Its id must not pass for the Practitioner's with the same id.
+		c.practitioners = append(c.practitioners, Author{practitionerRole + "/" + who.ID, who.Name})
+	case kind == practitioner, kind == practitionerRole, kind == "" && !f.mayBePatient():
+		c.practitioners = append(c.practitioners, who)
+	}
+}
+
+// outsideID returns the id by which evidence may know a contained agent: an
+// identifier that stands alone, else the first, else "".
+func (g *Graph) outsideID(agent *Resource) string {
+	for _, id := range agent.identifiers {
+		if slices.Contains(g.options.BareSystems, id.system) {
+			return id.value
+		}
+	}
+	if len(agent.identifiers) > 0 {
+		return agent.identifiers[0].String()
+	}
+	return ""
+}

@@ -1,0 +1,222 @@
+package fhir
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+)
+
+// An identifier is a value within a system: of an agent, a patient or a code.
+type identifier struct{ system, value string }
+
+// String returns system|value, or the value alone where there is no system.
+func (id identifier) String() string {
+	if id.system == "" {
+		return id.value
+	}
+	return id.system + "|" + id.value
+}
+
+// size is len(id.String()).
+func (id identifier) size() int { return len(id.system) + min(len(id.system), 1) + len(id.value) }
+
+func (id identifier) compare(other identifier) int {
+	return cmp.Or(cmp.Compare(id.system, other.system), cmp.Compare(id.value, other.value))
+}
+
+// parseToken reads a search token: system|value, |value or value.
+func parseToken(token string) identifier {
+	system, value, ok := strings.Cut(token, "|")
+	if !ok {
+		system, value = "", token
+	}
+	return identifier{strings.TrimSpace(system), strings.TrimSpace(value)}
+}
+
+// A ref is a FHIR reference, reduced to one way of finding its target.
+type ref struct {
+	form       form
+	kind       string // the target's resource type, or "" where the reference does not tell
+	identifier        // the system is set only byIdentifier
+	display    string
+}
+
+// The values of a form are stored.
+type form byte
+
+const (
+	byNothing     form = iota // a display name or a type alone
+	byID                      // Type/id, under any base URL and of any version
+	byURL                     // a Bundle entry's fullUrl, less any urn:uuid:
+	byContainedID             // #id
+	byIdentifier
+)
+
+const uuidScheme = "urn:uuid:"
+
+// parseReference reads Reference.reference. What it cannot follow, such as a
+// search by name, is byNothing.
+func parseReference(s string) ref {
+	s = strings.TrimSpace(s)
+	if id, ok := strings.CutPrefix(s, "#"); ok {
+		return ref{form: byContainedID, identifier: identifier{value: id}}
+	}
+	path, query, _ := strings.Cut(s, "?")
+	path = strings.TrimSpace(path)
+	if uuid, ok := strings.CutPrefix(path, uuidScheme); ok && uuid != "" && !strings.Contains(uuid, ":") {
+		return ref{form: byURL, identifier: identifier{value: uuid}}
+	}
+	unversioned, _, _ := strings.Cut(path, "/_history/")
+	base, last := cutLastSegment(unversioned)
+	_, kind := cutLastSegment(base)
+	switch {
+	case query != "" && isTypeName(last):
+		return conditionalReference(last, query)
+	case isTypeName(kind) && isID(last):
+		return ref{form: byID, kind: kind, identifier: identifier{value: last}}
+	case path == "" || query != "" || isTypeName(kind):
+		return ref{}
+	}
+	return ref{form: byURL, identifier: identifier{value: path}}
+}
+
+func conditionalReference(kind, query string) ref {
+	for name, value := range parameters(query) {
+		if id := parseToken(value); name == "identifier" && id.value != "" {
+			return ref{form: byIdentifier, kind: kind, identifier: id}
+		}
+	}
+	return ref{kind: kind}
+}
+
+// parameters yields the names and values of a query string. Unlike
+// url.ParseQuery it keeps a value that was logged without being escaped.
+func parameters(query string) func(yield func(name, value string) bool) {
+	unescape := func(s string) string {
+		if plain, err := url.PathUnescape(s); err == nil {
+			return strings.ToValidUTF8(plain, "\uFFFD")
+		}
+		return s
+	}
+	return func(yield func(name, value string) bool) {
+		for pair := range strings.SplitSeq(query, "&") {
+			name, value, _ := strings.Cut(pair, "=")
+			if !yield(unescape(name), unescape(value)) {
+				return
+			}
+		}
+	}
+}
+
+func cutLastSegment(path string) (rest, last string) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 0)], path[i+1:]
+}
+
+// isTypeName reports whether s is spelled like a resource type.
+func isTypeName(s string) bool {
+	const longest = 40
+	if s == "" || len(s) > longest || s[0] < 'A' || s[0] > 'Z' {
+		return false
+	}
+	return !strings.ContainsFunc(s, func(c rune) bool { return c|0x20 < 'a' || c|0x20 > 'z' })
+}
+
+// isID reports whether s can follow Type/ in a reference. That is more than
+// FHIR allows, since servers break its rule of 64 letters, digits, dots and dashes.
+func isID(s string) bool {
+	return s != "" && s == strings.TrimSpace(s) &&
+		strings.IndexByte(s, '/') < 0 && strings.IndexByte(s, '?') < 0 && strings.IndexByte(s, '#') < 0
+}
+
+// fullURL undoes what parseReference does to a byURL value.
+func fullURL(value string) string {
+	if strings.Contains(value, ":") {
+		return value
+	}
+	return uuidScheme + value
+}
+
+type referenceJSON struct {
+	Reference  string          `json:"reference,omitzero"`
+	Type       string          `json:"type,omitzero"`
+	Identifier *identifierJSON `json:"identifier,omitzero"`
+	Display    string          `json:"display,omitzero"`
+}
+
+// ref reads the reference. The target is of type usual unless it says otherwise.
+// The display name is left out where the target is, or may turn out to be, a patient.
+func (j *referenceJSON) ref(usual string) ref {
+	if j == nil {
+		return ref{}
+	}
+	f := parseReference(j.Reference)
+	if _, stated := cutLastSegment(j.Type); f.kind == "" && isTypeName(stated) {
+		f.kind = stated
+	}
+	if f.form == byNothing && j.Identifier.identifier().value != "" {
+		f.form, f.identifier = byIdentifier, j.Identifier.identifier()
+	}
+	f.display = strings.TrimSpace(j.Display)
+	if f == (ref{}) {
+		return f
+	}
+	f.kind = cmp.Or(f.kind, usual)
+	if f.mayBePatient() {
+		f.display = ""
+	}
+	return f
+}
+
+// bareRef is ref for an element whose display text is never shown.
+func (j *referenceJSON) bareRef(usual string) ref {
+	f := j.ref(usual)
+	if f.form == byNothing {
+		return ref{}
+	}
+	f.display = ""
+	return f
+}
+
+// agentRef is ref for a practitioner or an organisation, who are never known
+// by a personal number.
+func (j *referenceJSON) agentRef(usual string) ref {
+	f := j.ref(usual)
+	if f.form == byIdentifier && (f.kind == patient || f.system == ssnSystem || j.Identifier.personal()) {
+		return ref{kind: f.kind}
+	}
+	return f
+}
+
+func (f ref) mayBePatient() bool {
+	return f.kind == patient || f.kind == "" && (f.form == byURL || f.form == byContainedID)
+}
+
+// repeats reports whether j, which may lack a type, points where other does.
+func (j *referenceJSON) repeats(other *referenceJSON) bool {
+	f, o := j.ref(""), other.ref("")
+	if f.form == byNothing || other == nil || f.kind != "" && f.kind != patient {
+		return false
+	}
+	return f.form == o.form && f.identifier == o.identifier ||
+		f.form == byIdentifier && f.identifier == other.Identifier.identifier()
+}
+
+func (f ref) json() *referenceJSON {
+	if f == (ref{}) {
+		return nil
+	}
+	j := &referenceJSON{Type: f.kind, Display: f.display}
+	switch f.form {
+	case byID:
+		j.Reference, j.Type = f.kind+"/"+f.value, ""
+	case byURL:
+		j.Reference = fullURL(f.value)
+	case byContainedID:
+		j.Reference = "#" + f.value
+	case byIdentifier:
+		j.Identifier = f.identifier.json()
+	case byNothing:
+	}
+	return j
+}
