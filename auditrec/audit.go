@@ -13,7 +13,7 @@ import (
 //
 // wrote reports whether a doctor wrote in this patient's record. It may be nil
 // where that is not known, and must not use the history.
-func (h *History) Audit(_ Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
+func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
 	out := &schemas.AuditResult{ID: c.ID, Patient: c.Patient, Accesses: []schemas.AuditedAccess{}}
 	if all := h.span(); all != (span{}) {
 		out.LogFrom, out.LogTo = all.first.time(), all.last.time()
@@ -23,14 +23,14 @@ func (h *History) Audit(_ Params, c *schemas.AuditCommand, wrote func(doctor str
 		return out
 	}
 	found := h.findings(k, windowOf(c.From, c.To), h.names.filter(c.Indicators))
-	if len(found) == 0 {
-		return out
-	}
+	r := review{h: h, p: p, patient: k, wrote: wrote}
 	out.Accesses = make([]schemas.AuditedAccess, len(found))
 	for i := range found {
 		f, a := &found[i], &out.Accesses[i]
 		a.Time, a.Doctor, a.DoctorName = f.time.time(), h.doctors.ids.At(f.doctor), cmp.Or(f.doctorName, h.doctors.names[f.doctor])
 		a.Indicators, a.Displays = h.names.show(f.indicators, f.displays)
+		unusual, reasons := r.judge(&f.access)
+		a.Unusual, a.Reasons = &unusual, reasons
 	}
 	return out
 }

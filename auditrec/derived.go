@@ -53,6 +53,9 @@ func (h *History) SetDerived(patient string, accesses []Derived) {
 	if h.index != nil {
 		h.index.willReplace(k, old.times.join(next.times).first)
 	}
+	if h.staff != nil {
+		h.staff.replace(k, old.log, next.log)
+	}
 	h.countDerived(k, -1)
 	h.charts[k].derived = len(accesses) > 0
 	h.derived.replace(k, next)

@@ -29,7 +29,9 @@ type History struct {
 	accessed   int  // patients with any access, stored or derived
 	loaded     int  // parts that Load has taken
 
-	index *index // nil until a question needs it
+	// These two are nil until a question needs them.
+	index *index
+	staff *staff
 
 	adding access
 	packed log
@@ -81,6 +83,9 @@ func (h *History) Add(a *schemas.Access) {
 	}
 	if h.index != nil {
 		h.index.willChange(k, at)
+	}
+	if h.staff != nil {
+		h.staff.add(k, &h.adding)
 	}
 	if c.empty() {
 		h.accessed++

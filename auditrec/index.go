@@ -164,19 +164,20 @@ func (x *index) apply(k uint32) {
 		switch {
 		case was == nil:
 			sameIndicators = false
-			grow(&x.open.lastReads, j).move(0, is)
+			grow(&x.open.lastReads, j).add(is)
 			push(&x.holders, j, k)
 			if auditor != 0 && auditor <= x.posted {
 				push(&x.postings, j, auditor-1)
 			}
 		case *was != is:
-			x.open.lastReads[j].move(*was, is)
+			x.open.lastReads[j].add(is)
+			x.open.lastReads[j].remove(*was)
 		}
 	}
 	for i, j := range x.before.keys {
 		if !x.after.has(j) {
 			sameIndicators = false
-			x.open.lastReads[j].move(x.before.values[i], 0)
+			x.open.lastReads[j].remove(x.before.values[i])
 			x.holders[j] = without(x.holders[j], k)
 		}
 	}

@@ -12,7 +12,7 @@ type matrix struct {
 	until moment
 	// lastReads has for each indicator the last time that it was read of each
 	// patient. Those from a window's start on are the denominator of Eq. 2.
-	lastReads []tally
+	lastReads []tally[moment]
 	rows      []row // by auditor; nil until needed
 }
 
@@ -55,7 +55,7 @@ func (x *index) matrixUntil(until moment) *matrix {
 			x.after.reset()
 			x.after.absorb(x.h.read(x.h.logs(k)), until)
 			for i, j := range x.after.keys {
-				grow(&x.closed.lastReads, j).move(0, x.after.values[i])
+				grow(&x.closed.lastReads, j).add(x.after.values[i])
 			}
 		}
 	}

@@ -114,7 +114,7 @@ func (h *History) load(part string) error {
 		return fmt.Errorf("it has format %d, and this version reads format %d", format, saveFormat)
 	}
 	used := h.loaded == 0 && h.patients.Len()+h.names.folded.Len() > 0
-	if r.Uint() != uint64(h.loaded) || used || h.index != nil {
+	if r.Uint() != uint64(h.loaded) || used || h.index != nil || h.staff != nil {
 		return errNotNew
 	}
 	for r.More() {
