@@ -2,6 +2,7 @@ package credencetest
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -28,7 +29,8 @@ type Credence struct {
 }
 
 // Start runs a worker on the [SharedServers] until the test ends. Its topics
-// exist when Start returns. The zero settings give the default model and the real clock.
+// exist when Start returns. The zero settings give the default model and the
+// real clock, and log to the test.
 func Start(tb testing.TB, settings consumers.Settings) *Credence {
 	tb.Helper()
 	servers := SharedServers(tb)
@@ -37,6 +39,9 @@ func Start(tb testing.TB, settings consumers.Settings) *Credence {
 		Kafka: consumers.Kafka{Brokers: servers.Brokers, Namespace: Namespace(), Partitions: 1},
 		Redis: consumers.Redis{URL: consumers.Secret(servers.Redis)},
 		tb:    tb, running: running,
+	}
+	if settings.Log == nil {
+		settings.Log = slog.New(slog.NewTextHandler(tb.Output(), nil))
 	}
 	worker, err := consumers.NewWorker(c.Kafka, c.Redis, consumers.WorkerOptions{}, settings)
 	c.check(err)

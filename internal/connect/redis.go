@@ -51,6 +51,8 @@ const noRetries = -1
 // of contexts. It never repeats a command, except that a cluster client must
 // follow redirections, and go-redis then also resends after a broken connection:
 // a write has to be conditional to be safe there.
+//
+// It sends no CLIENT SETINFO, which an ACL that Redis 7.0 accepts cannot allow.
 func (r Redis) Client() (redis.UniversalClient, error) {
 	target, err := r.target()
 	if err != nil {
@@ -110,7 +112,7 @@ func (t redisTarget) single() (redis.UniversalClient, error) {
 		return nil, errRedisURL
 	}
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, t.tls
-	o.MaxRetries, o.ContextTimeoutEnabled = noRetries, true
+	o.MaxRetries, o.ContextTimeoutEnabled, o.DisableIdentity = noRetries, true, true
 	o.OnConnect = requireStandalone
 	return redis.NewClient(o), nil
 }
@@ -121,7 +123,7 @@ func (t redisTarget) cluster() (redis.UniversalClient, error) {
 		return nil, errRedisURL
 	}
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, t.tls
-	o.MaxRetries, o.ContextTimeoutEnabled = noRetries, true
+	o.MaxRetries, o.ContextTimeoutEnabled, o.DisableIdentity = noRetries, true, true
 	return redis.NewClusterClient(o), nil
 }
 
@@ -132,7 +134,7 @@ func (t redisTarget) sentinel(user, password string) (redis.UniversalClient, err
 		return nil, errRedisURL
 	}
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, t.tls
-	o.MaxRetries, o.ContextTimeoutEnabled = noRetries, true
+	o.MaxRetries, o.ContextTimeoutEnabled, o.DisableIdentity = noRetries, true, true
 	o.SentinelUsername, o.SentinelPassword = user, password
 	return redis.NewFailoverClient(o), nil
 }
