@@ -212,3 +212,7 @@ components:
         credence_detail: {type: string, description: The cause in words. It never quotes the input.}
         credence_part: {type: string, description: 'From 1, if the dead letter was split.'}
         credence_parts: {type: string, description: How many parts there are.}
+        credence_wrapped:
+          description: The key and headers were too large to keep in place. The value is a JSON object with key, value and headers, in base64.
+          type: string
+          const: 'true'

@@ -230,7 +230,7 @@ func TestAsyncAPIHasTheHeaders(t *testing.T) {
 		"revisedHeaders": {HeaderSaid},
 		"deadLetterHeaders": {
 			HeaderErrorTopic, HeaderErrorPartition, HeaderErrorOffset, HeaderErrorStage,
-			HeaderErrorCause, HeaderErrorDetail, HeaderPart, HeaderParts,
+			HeaderErrorCause, HeaderErrorDetail, HeaderPart, HeaderParts, HeaderWrapped,
 		},
 	} {
 		slices.Sort(want)

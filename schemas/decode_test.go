@@ -67,6 +67,7 @@ var accepted = []struct {
 	{"one indicator", TypeAccess, `{$read,"indicators":"a;b"}`, read("a;b")},
 	{"blank indicators", TypeAccess, `{$read,"indicators":[""," CD4 ",null,718]}`, read("CD4", "718")},
 	{"only blank indicators", TypeAccess, `{$read,"indicators":[" "]}`, read()},
+	{"brackets in strings", TypeAccess, `{"x":{"}":["]\"",1e3]} , $read ,"indicators" : [ "a\\" , "\",[" ] }`, read(`a\`, `",[`)},
 	{"keys of other types", TypeAccess, `{$read,"level":{"a":[]},"fields":[[1],{"name":true}],"id":1.5}`, read()},
 	{
 		"record", TypeRecord, `{$ids,$time,"provider":"mc","fields":[{"Name":"bp","display":"BP","practitioner":9,"value":1},"pulse",{"name":"x","value":2}]}`,

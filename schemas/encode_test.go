@@ -133,6 +133,7 @@ func TestEventsReadBack(t *testing.T) {
 type resource struct{}
 
 func (resource) Type() Type                   { return TypeFHIR }
+func (resource) Dated() time.Time             { return morning }
 func (resource) Validate() error              { return nil }
 func (resource) MarshalJSON() ([]byte, error) { return []byte(`{"resourceType":"Patient"}`), nil }
 

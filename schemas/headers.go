@@ -27,4 +27,8 @@ const (
 	// HeaderPart, from 1, and HeaderParts are on a dead letter that was split.
 	HeaderPart  = "credence_part"
 	HeaderParts = "credence_parts"
+
+	// HeaderWrapped is on a dead letter whose own key and headers left too little
+	// room. Its value is then a JSON object with those and the refused bytes.
+	HeaderWrapped = "credence_wrapped"
 )

@@ -33,10 +33,15 @@ const (
 func ParseTime(key, s string, loc *time.Location, edge DayEdge) (t time.Time, zoneless bool, err error) {
 	s = strings.TrimSpace(s)
 	loc = cmp.Or(loc, time.UTC)
-	if len(s) == len(time.DateOnly) {
+	switch {
+	case len(s) == len(time.DateOnly):
 		t, err = parseDate(s, loc, edge)
-	} else if t, err = time.ParseInLocation(time.RFC3339, s, time.UTC); err != nil {
+	case len(s) <= len(time.DateTime): // too short for RFC 3339, and a failed try is slow
 		t, zoneless, err = parseLoosely(s, loc)
+	default:
+		if t, err = time.ParseInLocation(time.RFC3339, s, time.UTC); err != nil {
+			t, zoneless, err = parseLoosely(s, loc)
+		}
 	}
 	switch {
 	case err != nil:

@@ -159,6 +159,8 @@ func CheckDate(e Event, published time.Time) error {
 		dated, withdrawn = e.Time, e.Withdrawn
 	case *Access:
 		dated = e.Time
+	case interface{ Dated() time.Time }: // a FHIR resource; zero unless it logs an access
+		dated = e.Dated()
 	default:
 		return nil
 	}

@@ -36,7 +36,7 @@ func TestValidateRefuses(t *testing.T) {
 
 func TestCheckDate(t *testing.T) {
 	dayBefore := morning.Add(-24 * time.Hour)
-	for _, e := range []Event{&Experience{about, Good}, &Rating{about, 1, ""}, &Report{about, Low}, &Alias{Time: morning}, read()} {
+	for _, e := range []Event{&Experience{about, Good}, &Rating{about, 1, ""}, &Report{about, Low}, &Alias{Time: morning}, read(), resource{}} {
 		if err := CheckDate(e, dayBefore); err != nil {
 			t.Errorf("%T, 24 hours ahead: %v", e, err)
 		}
