@@ -1,0 +1,529 @@
+openapi: 3.1.0
+info:
+  title: Credence
+  version: "1"
+  description: >-
+    Reliability of medical records, and audits of who read them. The security
+    of each operation lists the roles that may call it. Responses may gain
+    members, so ignore those that you do not know.
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the state is loaded and the servers answer
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/openapi.yaml:
+    get:
+      operationId: openAPI
+      summary: This document
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      responses:
+        "200": {description: The document., content: {application/yaml: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/me:
+    get:
+      operationId: me
+      summary: Whose token this is
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      responses:
+        "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/session:
+    post:
+      operationId: signIn
+      summary: Exchange the secret of a sign-in link for a token
+      description: The secret follows `#sign-in=` in the link. Send it as the bearer token. It works once.
+      security: [{link: []}]
+      responses:
+        "200":
+          description: A token that lasts 12 hours.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token, caller]
+                properties:
+                  token: {type: string}
+                  caller: {$ref: "#/components/schemas/Caller"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: signOut
+      summary: Revoke a token that came from a sign-in link
+      description: Any other token stays as it is.
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      responses:
+        "204": {description: Signed out.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    post:
+      operationId: postEvents
+      summary: Take in events
+      description: >-
+        Takes what `credence run` takes, gzipped or not, and answers once it is
+        durable. The content tells the format. Sending a body again is harmless.
+      security: [{token: [ingest]}]
+      parameters:
+        - {name: type, in: query, schema: {type: string}, description: "The type of a spreadsheet's rows, and of JSON that names none."}
+        - {name: timezone, in: query, schema: {type: string}, description: "The zone of times that name none, such as America/Chicago."}
+        - {name: map, in: query, schema: {type: array, items: {type: string}}, description: KEY=COLUMN}
+        - {name: words, in: query, schema: {type: array, items: {type: string}}, description: WORD=MEANING}
+        - {name: preset, in: query, schema: {type: string}, description: The system that exported the spreadsheet.}
+        - {name: date-order, in: query, schema: {enum: [dmy, mdy, ymd]}}
+        - {name: encoding, in: query, schema: {type: string}, description: "Such as windows-1252. UTF-8 by default."}
+      requestBody:
+        required: true
+        content: {application/x-ndjson: {}, application/json: {}, application/fhir+json: {}, text/csv: {}, application/octet-stream: {}}
+      responses:
+        "200":
+          description: What was taken is durable. Look at `refused` for the rest.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+        "422":
+          description: Nothing was taken, and `receipt` says why.
+          content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/records:
+    get:
+      operationId: listRecords
+      summary: A patient's records with their verdicts, by id
+      security: [{token: [officer]}, {token: [clinician]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page. It is empty for an unknown patient.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records]
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/Reliability"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/audits:
+    post:
+      operationId: audit
+      summary: Who read a patient's data
+      description: >-
+        A patient's audit is an audit command, and shapes recommendations. An
+        officer's does not. For the next page, send the same body with `after`.
+      security: [{token: [officer]}, {token: [patient]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      requestBody:
+        description: What is left out is not restricted.
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                from: {type: [string, "null"], description: An RFC 3339 time or a date.}
+                to: {type: [string, "null"], description: Included. A date means its end.}
+                indicators: {$ref: "#/components/schemas/Names"}
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/AuditResult"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/recommendations:
+    get:
+      operationId: recommend
+      summary: Audits that a patient should run
+      security: [{token: [officer]}, {token: [patient]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - {name: from, in: query, schema: {type: string}, description: An RFC 3339 time or a date.}
+        - {name: to, in: query, schema: {type: string}, description: Included. A date means its end.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100}}
+      responses:
+        "200": {description: Best first., content: {application/json: {schema: {$ref: "#/components/schemas/Recommendation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/agents:
+    get:
+      operationId: listAgents
+      summary: Agents that have evidence, by kind and id
+      security: [{token: [officer]}, {token: [clinician]}]
+      parameters:
+        - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [agents]
+                properties:
+                  agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/agents/{kind}/{id}:
+    get:
+      operationId: getAgent
+      summary: An agent's verdict and how it was reached
+      security: [{token: [officer]}, {token: [clinician]}]
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+      responses:
+        "200":
+          description: The agent. An id that no input has named gets a stranger's verdict, with `known` false.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/overview:
+    get:
+      operationId: overview
+      summary: Totals, lag and the latest refusals
+      security: [{token: [officer]}]
+      responses:
+        "200": {description: It names no patient., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reads:
+    get:
+      operationId: listReads
+      summary: Who read patient data through this API, newest first
+      description: A filtered page can be short or empty and still have `next`.
+      security: [{token: [officer]}]
+      parameters:
+        - {name: patient, in: query, schema: {type: string}}
+        - {name: what, in: query, schema: {type: array, items: {$ref: "#/components/schemas/What"}}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [reads]
+                properties:
+                  reads: {type: array, items: {$ref: "#/components/schemas/Read"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/stream:
+    get:
+      operationId: stream
+      summary: Results from now on, as server-sent events
+      description: >-
+        The first event is `ready`. Each result is an event named for its type,
+        whose data is a Reliability, Agent, AuditResult or Recommendation. An
+        officer gets all four, a clinician the first two, and a patient their
+        own of the last two. The last event is `end`, whose data is a Problem.
+        Nothing is replayed, so read the present state again after `ready`.
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}]
+      parameters:
+        - {name: type, in: query, schema: {type: array, items: {enum: [reliability, reputation, audit_result, recommendation]}}}
+        - {name: patient, in: query, schema: {type: string}, description: Leaves out the results of other patients.}
+      responses:
+        "200": {description: The stream., content: {text/event-stream: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "From `credence token create`, from signing in, or a JWT of the OIDC issuer."}
+    link: {type: http, scheme: bearer, description: The secret of a sign-in link.}
+  parameters:
+    PathID:
+      name: id
+      in: path
+      required: true
+      schema: {type: string}
+      description: The id, percent-encoded, or `-` with the id in the query.
+    QueryID:
+      name: id
+      in: query
+      schema: {type: string}
+      description: Where the path has `-`. It serves any id, also `.`, `..` and `/`, which a path cannot carry.
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
+  responses:
+    Text: {description: Plain text., content: {text/plain: {schema: {type: string}}}}
+    Problem:
+      description: An error, as in RFC 9457.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        receipt: {$ref: "#/components/schemas/Receipt"}
+    Next: {type: string, description: Pass it as `after`. The last page has none.}
+    Time: {type: string, format: date-time}
+    Names: {type: array, items: {type: string}}
+    Numbers: {type: array, items: {type: number}}
+    Counts: {type: object, additionalProperties: {type: integer}}
+    Displays: {type: object, additionalProperties: {type: string}, description: Display text by indicator.}
+    Kind: {enum: [provider, practitioner]}
+    Verdict: {enum: [unreliable, uncertain, reliable]}
+    Role: {enum: [officer, clinician, patient, ingest]}
+    What: {enum: [records, audit, recommendations, stream, reads]}
+    Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
+    Attribution: {enum: [resource, provenance, encounter, bulk_provenance]}
+    Reasons:
+      type: array
+      items: {type: object, required: [code, text], properties: {code: {type: string}, text: {type: string}}}
+    Caller:
+      type: object
+      required: [id, name, roles]
+      properties:
+        id: {type: string, description: "The token's id, or `oidc:` and the JWT's subject."}
+        name: {type: string}
+        roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
+        patient: {type: string, description: Whom the role patient is bound to.}
+        expires: {$ref: "#/components/schemas/Time"}
+    Receipt:
+      type: object
+      required: [taken, refused, refusals]
+      properties:
+        taken: {type: integer}
+        refused: {type: integer}
+        refusals:
+          description: The first 1,000.
+          type: array
+          items:
+            type: object
+            required: [line, cause, detail]
+            properties:
+              line: {type: integer, description: "From 1, or 0 for the body as a whole."}
+              cause: {$ref: "#/components/schemas/Cause"}
+              detail: {type: string}
+        skipped: {$ref: "#/components/schemas/Counts", description: "What means nothing to Credence, by kind."}
+        unmapped_words: {$ref: "#/components/schemas/Counts", description: What `words` should explain.}
+        notices: {$ref: "#/components/schemas/Names", description: Assumptions made and keys ignored.}
+    Reliability:
+      type: object
+      required: [type, id, patient, revision, score, verdict, fields]
+      properties:
+        type: {const: reliability}
+        id: {type: string}
+        patient: {type: string}
+        revision: {type: integer}
+        score: {type: [number, "null"]}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        previous_verdict: {$ref: "#/components/schemas/Verdict"}
+        withdrawn: {type: boolean}
+        fields:
+          type: array
+          items:
+            type: object
+            required: [name, provider, practitioner, score, fused_score, verdict, reasons]
+            properties:
+              name: {type: string}
+              display: {type: string}
+              provider: {type: [string, "null"]}
+              provider_name: {type: string}
+              provider_from: {$ref: "#/components/schemas/Attribution"}
+              practitioner: {type: [string, "null"]}
+              practitioner_name: {type: string}
+              practitioner_from: {$ref: "#/components/schemas/Attribution"}
+              score: {type: [number, "null"]}
+              fused_score: {type: [number, "null"]}
+              verdict: {$ref: "#/components/schemas/Verdict"}
+              reasons: {$ref: "#/components/schemas/Reasons"}
+        part: {type: integer, description: "In the stream, of a result that was split for Kafka."}
+        parts: {type: integer}
+    Agent:
+      description: >-
+        `known`, `records`, `months`, `steps` and `sources` come only when one
+        agent is looked up. All from `base_rate` on is for officers alone.
+      type: object
+      required: [type, kind, id, revision, score, verdict, reasons]
+      properties:
+        type: {const: reputation}
+        kind: {$ref: "#/components/schemas/Kind"}
+        id: {type: string}
+        same_as: {$ref: "#/components/schemas/Names"}
+        same_as_omitted: {type: integer}
+        revision: {type: integer}
+        score: {type: number}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        reasons: {$ref: "#/components/schemas/Reasons"}
+        known: {type: boolean}
+        records: {type: integer, description: How many records name the agent.}
+        base_rate: {type: number}
+        route: {enum: [internal, external]}
+        evidence:
+          type: object
+          properties:
+            experiences: {$ref: "#/components/schemas/Numbers", description: "Good, bad."}
+            ratings: {$ref: "#/components/schemas/Numbers", description: Levels 1 to 5.}
+            reports: {$ref: "#/components/schemas/Numbers", description: "Extreme, high, medium, low, none."}
+        distributions:
+          type: object
+          properties:
+            ratings: {$ref: "#/components/schemas/Numbers"}
+            reports: {$ref: "#/components/schemas/Numbers"}
+        opinions:
+          type: object
+          required: [own, authority, authority_trust, authority_discounted, centre, centre_trust, centre_discounted, overall]
+          additionalProperties:
+            type: object
+            required: [belief, disbelief, uncertainty, base_rate]
+            additionalProperties: {type: number}
+        months:
+          description: The score at the end of each of up to 36 months, oldest first.
+          type: array
+          items:
+            type: object
+            required: [month, score, verdict]
+            properties:
+              month: {type: string, examples: [2026-12]}
+              score: {type: number}
+              verdict: {$ref: "#/components/schemas/Verdict"}
+        steps:
+          type: array
+          items:
+            type: object
+            required: [title, text]
+            properties:
+              title: {type: string}
+              text: {type: string}
+              paper: {type: boolean, description: "A step to `fused_score`, which does not decide the verdict."}
+        sources:
+          description: What each source adds to the score, in experiences.
+          type: object
+          required: [experiences, ratings, reports]
+          additionalProperties:
+            type: object
+            required: [good, bad, trust, counted_good, counted_bad]
+            properties:
+              good: {type: number, description: After ageing.}
+              bad: {type: number}
+              trust: {type: number}
+              counted_good: {type: number, description: After discounting by trust.}
+              counted_bad: {type: number}
+    AuditResult:
+      type: object
+      required: [type, id, patient, revision, accesses]
+      properties:
+        type: {const: audit_result}
+        id: {type: string}
+        patient: {type: string}
+        revision: {type: integer}
+        log_from: {$ref: "#/components/schemas/Time", description: The first access in the whole stored log.}
+        log_to: {$ref: "#/components/schemas/Time"}
+        accesses:
+          description: By time, then doctor.
+          type: array
+          items:
+            type: object
+            required: [time, doctor, indicators]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              doctor: {type: string}
+              doctor_name: {type: string}
+              indicators: {$ref: "#/components/schemas/Names", description: Empty where the whole chart was opened.}
+              displays: {$ref: "#/components/schemas/Displays"}
+              unusual: {type: boolean, description: For officers alone.}
+              reasons: {$ref: "#/components/schemas/Reasons", description: For officers alone.}
+              continued: {type: boolean}
+        total: {type: integer, description: The accesses on all pages. Not in the stream.}
+        next: {$ref: "#/components/schemas/Next"}
+        part: {type: integer}
+        parts: {type: integer}
+    Recommendation:
+      type: object
+      required: [type, id, patient, from, to, recommendations]
+      properties:
+        type: {const: recommendation}
+        id: {type: string}
+        patient: {type: string}
+        from: {type: [string, "null"], format: date-time}
+        to: {type: [string, "null"], format: date-time}
+        recommendations:
+          type: array
+          items:
+            type: object
+            required: [indicators, priority, basis]
+            properties:
+              indicators: {$ref: "#/components/schemas/Names"}
+              displays: {$ref: "#/components/schemas/Displays"}
+              priority: {type: number}
+              basis: {enum: [similar_patients, shared_indicators, own_record]}
+              continued: {type: boolean}
+        part: {type: integer}
+        parts: {type: integer}
+    Overview:
+      type: object
+      required: [time, mode, lag, totals, coverage, store, topics, refusals]
+      properties:
+        time: {$ref: "#/components/schemas/Time", description: Two overviews give the throughput between them.}
+        mode: {enum: [embedded, kafka]}
+        lag: {type: integer, description: Messages published and not yet taken.}
+        totals:
+          type: object
+          properties:
+            taken: {$ref: "#/components/schemas/Counts", description: Events by type.}
+            record_verdicts: {$ref: "#/components/schemas/Counts"}
+            agent_verdicts: {$ref: "#/components/schemas/Counts"}
+          required: [refused, agents, records, patients, accesses, unmatched_withdrawals]
+          additionalProperties: {type: integer}
+        coverage:
+          description: By kind, how many ids records name, and how many of those have evidence.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Counts", required: [named, with_evidence]}
+        store: {$ref: "#/components/schemas/Counts", description: In bytes.}
+        topics:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              input: {type: boolean}
+              partitions: {type: integer}
+              end: {type: integer}
+              lag: {type: integer}
+        refusals:
+          description: The latest 100 dead letters without their content, newest first.
+          type: array
+          items:
+            type: object
+            required: [time, origin, cause, detail]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              origin: {type: string}
+              cause: {$ref: "#/components/schemas/Cause"}
+              detail: {type: string}
+    Read:
+      type: object
+      required: [time, reader, name, role, what]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        reader: {type: string, description: The caller's id.}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        what: {$ref: "#/components/schemas/What"}
+        patient: {type: string, description: Absent where this log was read with no filter.}
