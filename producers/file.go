@@ -73,7 +73,11 @@ type file struct {
 func (r *Reader) read(ctx context.Context, path string, in io.Reader, yield func(Item, error) bool) bool {
 	r.summary.Files++
 	f := &file{Reader: r, ctx: ctx, path: path, source: in, yield: yield, now: r.Now()}
+	before := r.summary.total()
 	f.readBytes()
+	if f.active() && r.summary.total() == before {
+		r.notice(fmt.Sprintf("%q holds no events", path))
+	}
 	if f.err != nil && !f.stopped {
 		yield(Item{}, fmt.Errorf("read %s: %w", path, f.err))
 	}

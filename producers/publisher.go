@@ -165,7 +165,7 @@ func keyOf(event schemas.Event) string {
 	case *schemas.RecommendationRequest:
 		return e.Patient
 	case *fhir.Resource:
-		return e.Patient()
+		return e.Key() // not its patient, whom a later version may correct
 	}
 	return ""
 }

@@ -45,8 +45,8 @@ type Reader struct {
 	// Durable says that the events will be stored or published. An access
 	// cannot be taken back, so one whose time zone is a guess is then refused.
 	Durable bool
-	// Notice, if set, is told once about each assumption made and each unknown
-	// key. The text may quote a key or a column's name, but never a value.
+	// Notice, if set, is told once about each assumption, unknown key and empty
+	// file. The text may quote a key, a column's name or a path, never a value.
 	Notice func(text string)
 	// Progress, if set, is told how many bytes have been read. The total is 0
 	// when a pipe is among the inputs.

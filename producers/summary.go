@@ -28,6 +28,18 @@ func newSummary() Summary {
 	}
 }
 
+// total counts all that was read, skipped or refused.
+func (s *Summary) total() int {
+	n := s.Refused
+	for _, events := range s.Read {
+		n += events
+	}
+	for _, skipped := range s.Skipped {
+		n += skipped
+	}
+	return n
+}
+
 // Summary returns the counts so far.
 func (r *Reader) Summary() Summary {
 	s := r.summary

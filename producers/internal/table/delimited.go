@@ -107,7 +107,7 @@ func delimitedRows(text *lookahead.Buffer, delimiter rune) iter.Seq[row] {
 				continue
 			}
 			r := row{line: text.Line()}
-			if r.cells, r.err = f.parse(parser, len(first)); !yield(r) {
+			if r.cells, r.err = f.parse(parser, first); !yield(r) {
 				return
 			}
 		}
@@ -115,12 +115,13 @@ func delimitedRows(text *lookahead.Buffer, delimiter rune) iter.Seq[row] {
 }
 
 // parse consumes one row, or only its first line if it is broken.
-func (f *feed) parse(parser *csv.Reader, firstLine int) ([]string, error) {
+func (f *feed) parse(parser *csv.Reader, firstLine []byte) ([]string, error) {
+	length, backslashes := len(firstLine), bytes.Contains(firstLine, []byte(`\"`))
 	f.rewind()
 	cells, err := parser.Read()
-	// 5'10" in a cell with no quotes around it has one meaning, as long as the
-	// row keeps to its line.
-	if errors.Is(err, csv.ErrBareQuote) && f.shown == firstLine {
+	// 5'10" in a cell with no quotes around it has one meaning, as has the \" of
+	// PHP and MySQL in a quoted one, as long as the row keeps to its line.
+	if f.shown == length && (errors.Is(err, csv.ErrBareQuote) || errors.Is(err, csv.ErrQuote) && backslashes) {
 		f.rewind()
 		f.suspect = max(f.suspect, f.text.Offset()+1)
 		parser.LazyQuotes = true

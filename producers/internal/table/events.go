@@ -151,9 +151,12 @@ func parseLevel(cell string) (float64, error) {
 	return schemas.ParseLevel(cell)
 }
 
-func isNumber(cell string) bool {
-	_, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-	return err == nil
+func parseNumber(cell string) (float64, bool) {
+	if cell == "" || !isDigit(cell[0]) {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	return n, err == nil
 }
 
 // whenText joins a day and a clock that have a column each.

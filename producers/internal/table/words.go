@@ -85,7 +85,8 @@ func gradeOf[T any](b *builder, k key, parse func(string) (T, error)) (value T, 
 	value, err := parse(cell)
 	if err == nil {
 		g.source = fmt.Sprint(value)
-		if isNumber(cell) && !isNumber(m.word) {
+		_, numeric := parseNumber(cell)
+		if _, rescaled := parseNumber(m.word); numeric && !rescaled {
 			return value, g // 1=good is meant for outcomes, not for one star
 		}
 	}
@@ -131,6 +132,9 @@ func parseFlag(k key, word string) (bool, error) {
 		return true, nil
 	case "no", "n", "f":
 		return false, nil
+	}
+	if n, ok := parseNumber(word); ok && (n == 0 || n == 1) {
+		return n == 1, nil
 	}
 	return schemas.ParseFlag(k.String(), word)
 }

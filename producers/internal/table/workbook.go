@@ -178,7 +178,7 @@ func nextCells(values, shown *excelize.Rows) ([]string, error) {
 // a date in any order. The exception is an id whose format pads it with zeros.
 // Past 15 digits a spreadsheet has lost some, and the exponent stays to show it.
 func cellText(value, shown string) string {
-	if value == shown {
+	if value == shown || allDigits(value) && value[0] == '0' {
 		return value
 	}
 	n, err := strconv.ParseFloat(value, 64)
