@@ -136,8 +136,9 @@ var errDamagedGzip = malformed("the gzip data is damaged or cut short here: fetc
 func (f *file) readText(in io.Reader) {
 	text := lookahead.New(transform.NewReader(in, unicode.BOMOverride(f.encoding.NewDecoder())))
 	head := text.Peek(headBytes)
-	if !bytes.Contains(head, []byte("\r\n")) && bytes.Count(head, []byte("\r")) > bytes.Count(head, []byte("\n")) {
-		text.EndLinesAtReturns() // as Excel's "CSV (Macintosh)" does
+	head = head[:min(len(head), headBytes)]
+	if endsLinesAtReturns(head) {
+		text.EndLinesAtReturns()
 	}
 	named := formatByName(f.path)
 	switch {
@@ -145,7 +146,7 @@ func (f *file) readText(in io.Reader) {
 		f.refuse(0, malformed("not UTF-8 text: if it is UTF-16 with no byte-order mark, set --encoding utf-16le"))
 		return
 	case named == formatJSON, named == formatLines, startsAsJSON.Match(head),
-		named == formatUnknown && hasJSONLine.Match(head):
+		named == formatUnknown && hasJSONLine.Match(head) && !f.hasHeader(text):
 		f.readJSON(text, named == formatLines)
 	default:
 		f.takeTable(table.ReadDelimited(text, f.tableSettings()))
@@ -153,6 +154,12 @@ func (f *file) readText(in io.Reader) {
 	if text.Err() != nil {
 		f.refuse(text.Line(), errDamagedGzip)
 	}
+}
+
+// endsLinesAtReturns recognises Excel's "CSV (Macintosh)", in which only a line
+// break within a cell is a line feed.
+func endsLinesAtReturns(head []byte) bool {
+	return !bytes.Contains(head, []byte("\r\n")) && bytes.Count(head, []byte("\r")) > bytes.Count(head, []byte("\n"))
 }
 
 // notText tells binary data, and UTF-16 read as bytes, from text in which a

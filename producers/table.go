@@ -3,6 +3,7 @@ package producers
 import (
 	"iter"
 
+	"github.com/credence-health/credence/producers/internal/lookahead"
 	"github.com/credence-health/credence/producers/internal/table"
 )
 
@@ -10,6 +11,11 @@ func (f *file) tableSettings() table.Settings {
 	settings := f.tables
 	settings.Durable = f.Durable
 	return settings
+}
+
+func (f *file) hasHeader(text *lookahead.Buffer) bool {
+	_, found := table.FindHeader(text, f.tables)
+	return found
 }
 
 func (f *file) takeTable(findings iter.Seq[table.Finding]) {

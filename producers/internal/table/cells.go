@@ -93,7 +93,7 @@ func checkID(k key, id string) error {
 		return nil
 	}
 	return refuse(schemas.CauseInvalid,
-		"%q was turned into a number such as 1.23E+09 or 1,234.0, and may have lost digits: export the column as text", k)
+		"%q was turned into a number such as 1.23E+09 or 1,234.0, and may have lost digits: export it as text, in CSV if it is over 15 digits", k)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -26,25 +26,26 @@ var (
 // tabs or bars. It stops, with no finding, at a line that text cannot finish.
 func ReadDelimited(text *lookahead.Buffer, settings Settings) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
-		head := text.Peek(headBytes)
-		head = head[:min(len(head), headBytes)]
+		delimiter, _ := FindHeader(text, settings)
 		s := sheet{Settings: settings, yield: yield, ids: contentIDs{}}
-		if noHeader := s.read(delimitedRows(text, delimiterOf(head, settings))); noHeader.Err != nil {
+		if noHeader := s.read(delimitedRows(text, delimiter)); noHeader.Err != nil {
 			s.report(noHeader)
 		}
 	}
 }
 
-// delimiterOf returns the delimiter that makes a header of some row, or comes
-// closest. Counting delimiters instead would be fooled by titles, by decimal
-// commas and by lists of indicators.
-func delimiterOf(head []byte, settings Settings) rune {
+// FindHeader looks ahead for the delimiter that makes a header of some row, or
+// comes closest. Counting delimiters instead would be fooled by titles, by
+// decimal commas and by lists of indicators.
+func FindHeader(text *lookahead.Buffer, settings Settings) (delimiter rune, found bool) {
+	head := text.Peek(headBytes)
+	head = head[:min(len(head), headBytes)]
 	best, closest := ',', 0
 	for _, delimiter := range ",;\t|" {
 		search := headerSearch{Settings: settings}
 		for r := range delimitedRows(lookahead.New(bytes.NewReader(head)), delimiter) {
 			if search.try(r) != nil || search.final {
-				return delimiter
+				return delimiter, true
 			}
 			if search.exhausted() {
 				break
@@ -54,7 +55,7 @@ func delimiterOf(head []byte, settings Settings) rune {
 			best, closest = delimiter, search.closeness
 		}
 	}
-	return best
+	return best, false
 }
 
 // A feed shows encoding/csv one line at a time without consuming it, so that

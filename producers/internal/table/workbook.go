@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -176,16 +177,22 @@ func nextCells(values, shown *excelize.Rows) ([]string, error) {
 
 // cellText prefers a number's value to how it is shown, which may be rounded or
 // a date in any order. The exception is an id whose format pads it with zeros.
-// Past 15 digits a spreadsheet has lost some, and the exponent stays to show it.
+//
+// A spreadsheet keeps 15 digits of a number and fills the rest with zeros. Such
+// a cell gets an exponent, so that it is refused as an id; text that happens to
+// look the same cannot be told from it without loading the whole sheet.
 func cellText(value, shown string) string {
-	if value == shown || allDigits(value) && value[0] == '0' {
+	const precision = 15
+	digits := allDigits(value)
+	filled := digits && len(value) > precision && len(strings.TrimRight(value, "0")) <= precision
+	if value == shown && !filled || digits && value[0] == '0' {
 		return value
 	}
 	n, err := strconv.ParseFloat(value, 64)
 	if err != nil {
 		return value
 	}
-	if n >= 1e15 {
+	if n >= math.Pow10(precision) {
 		return strconv.FormatFloat(n, 'E', -1, 64)
 	}
 	plain := strconv.FormatFloat(n, 'f', -1, 64)
