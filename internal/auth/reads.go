@@ -1,0 +1,88 @@
+package auth
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/credence-health/credence/internal/ledger"
+)
+
+// What names a way of reading patient data.
+type What string
+
+// The ways of reading.
+const (
+	ReadRecords         What = "records"
+	ReadAudit           What = "audit"
+	ReadRecommendations What = "recommendations"
+	ReadStream          What = "stream"
+	ReadReads           What = "reads" // this log itself
+)
+
+// Whats lists every way of reading.
+func Whats() []What { return []What{ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads} }
+
+// A Read says that patient data was about to be given to a caller.
+type Read struct {
+	Time    time.Time `json:"time"`
+	Reader  string    `json:"reader"` // the caller's id
+	Name    string    `json:"name"`
+	Role    Role      `json:"role"`
+	What    What      `json:"what"`
+	Patient string    `json:"patient,omitzero"` // empty where the whole log of reads was read
+}
+
+// Reads is the log of who read patient data. None of it is kept in memory.
+type Reads struct{ log ledger.Log[Read] }
+
+// NewReads returns the log of reads in a store.
+func NewReads(store ledger.Store) Reads { return Reads{ledger.NewLog[Read](store, "reads")} }
+
+// Record returns once a read of each patient is durable. The data must not be given out before.
+func (rs Reads) Record(ctx context.Context, c Caller, as Role, what What, patients ...string) error {
+	if len(patients) == 0 {
+		return nil
+	}
+	reads := make([]Read, len(patients))
+	for i, patient := range patients {
+		reads[i] = Read{time.Now().UTC(), c.ID, c.Name, as, what, patient}
+	}
+	return rs.log.Append(ctx, reads...)
+}
+
+// A ReadFilter picks reads. Empty values match all.
+type ReadFilter struct {
+	Patient string
+	What    []What
+	Before  int64 // what [Reads.Page] returned for the page before
+}
+
+// maxScan bounds the work of one page, since the log has no index.
+const maxScan = 50_000
+
+// Page returns up to limit reads, newest first, and where the next page starts:
+// 0 after the last. With a filter, a page that is not the last can be short or empty.
+func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read, next int64, err error) {
+	end, err := rs.log.End(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	if f.Before > 0 {
+		end = min(end, f.Before)
+	}
+	scanned := 0
+	for entry, err := range rs.log.Backward(ctx, 0, end) {
+		if err != nil {
+			return nil, 0, err
+		}
+		if len(page) == limit || scanned == maxScan {
+			return page, entry.Position + 1, nil
+		}
+		scanned++
+		if read := entry.Value; (f.Patient == "" || f.Patient == read.Patient) && (len(f.What) == 0 || slices.Contains(f.What, read.What)) {
+			page = append(page, read)
+		}
+	}
+	return page, 0, nil
+}

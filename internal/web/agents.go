@@ -1,0 +1,113 @@
+package web
+
+import (
+	"context"
+	"strings"
+
+	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/schemas"
+)
+
+type agentsPage struct {
+	Agents []any  `json:"agents"` // as the caller's role sees them
+	Next   string `json:"next,omitzero"`
+}
+
+func (s *Server) listAgents(ctx context.Context, c *call) (any, error) {
+	p, err := c.page()
+	if err != nil {
+		return nil, err
+	}
+	var filter consumers.AgentFilter
+	if filter.Kind, err = choice(c, "kind", schemas.Provider, schemas.Practitioner); err != nil {
+		return nil, err
+	}
+	if filter.Verdict, err = choice(c, "verdict", schemas.Unreliable, schemas.Uncertain, schemas.Reliable); err != nil {
+		return nil, err
+	}
+	if p.after != "" {
+		kind, id, _ := strings.Cut(p.after, "/")
+		filter.After.ID = id
+		if filter.After.Kind, err = schemas.ParseKind(kind); err != nil {
+			return nil, errCursor
+		}
+	}
+	view, err := s.backend.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var out agentsPage
+	agents, more := view.Agents(filter, p.limit)
+	for _, agent := range agents {
+		out.Agents = append(out.Agents, present(c.role, agent))
+	}
+	if more {
+		last := agents[len(agents)-1]
+		out.Next = cursor(string(last.Kind) + "/" + last.ID)
+	}
+	return out, nil
+}
+
+// A standing is what a clinician sees of one agent.
+type standing struct {
+	verdict
+	Known   bool `json:"known"`
+	Records int  `json:"records"`
+}
+
+// A derivation adds the evidence and the steps, for an officer.
+type derivation struct {
+	standing
+	BaseRate      float64                `json:"base_rate"`
+	Route         schemas.Route          `json:"route"`
+	Evidence      schemas.Vectors        `json:"evidence"`
+	Distributions schemas.Distributions  `json:"distributions"`
+	Opinions      schemas.Opinions       `json:"opinions"`
+	Months        []consumers.MonthScore `json:"months"`
+	Steps         []assessment.Step      `json:"steps"`
+	Sources       map[string]source      `json:"sources"`
+}
+
+// A source is an [assessment.Part].
+type source struct {
+	Good        float64 `json:"good"`
+	Bad         float64 `json:"bad"`
+	Trust       float64 `json:"trust"`
+	CountedGood float64 `json:"counted_good"`
+	CountedBad  float64 `json:"counted_bad"`
+}
+
+func sourceOf(p assessment.Part) source {
+	return source{p.Aged.R, p.Aged.S, p.Trust, p.Counted.R, p.Counted.S}
+}
+
+func (s *Server) getAgent(ctx context.Context, c *call) (_ any, err error) {
+	var who schemas.Agent
+	if who.Kind, err = schemas.ParseKind(c.r.PathValue("kind")); err != nil {
+		return nil, err
+	}
+	if who.ID, err = c.id(); err != nil {
+		return nil, err
+	}
+	view, err := s.backend.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := view.Standing(who)
+	r, a := found.Reputation, &found.Assessment
+	brief := standing{verdictOf(r), found.Known, found.Records}
+	if c.role != auth.Officer {
+		return brief, nil
+	}
+	return derivation{
+		standing: brief,
+		BaseRate: r.BaseRate, Route: r.Route, Evidence: r.Evidence, Distributions: r.Distributions, Opinions: r.Opinions,
+		Months: found.Months,
+		Steps:  a.Explain(),
+		Sources: map[string]source{
+			"experiences": sourceOf(a.Experiences), "ratings": sourceOf(a.Ratings), "reports": sourceOf(a.Reports),
+		},
+	}, nil
+}

@@ -1,0 +1,147 @@
+package web
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/ledger"
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Backend is a pipeline with a way into it and a place for the ledger.
+// The caller runs the pipeline and closes it.
+type Backend interface {
+	Ready() error
+	View(context.Context) (*consumers.View, error)
+	Status(context.Context) (consumers.Status, error)
+	Watch(context.Context, func(schemas.Result)) error
+
+	// take returns once the events are durable, evidence before questions.
+	// It calls refuse with each item that is not taken.
+	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
+	openLedger() (ledger.Store, error)
+	// folder is where files may be left for the operator, or "".
+	folder() string
+	mode() string
+	close() error
+}
+
+// Embedded serves a pipeline that was opened on dir. With no dir, tokens and
+// the log of reads last as long as the process.
+func Embedded(e *consumers.Embedded, dir string) Backend { return embedded{e, dir} }
+
+type embedded struct {
+	*consumers.Embedded
+	dir string
+}
+
+func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+	var (
+		failure  error
+		refusals []consumers.Refusal
+	)
+	err := e.Ingest(ctx, func(yield func(schemas.Event) bool) {
+		var later [rounds][]schemas.Event
+		for item, err := range items {
+			if failure = err; err != nil {
+				return
+			}
+			if item.Err != nil {
+				refuse(item)
+				if len(refusals) < maxListed {
+					refusals = append(refusals, consumers.Refusal{
+						Time: time.Now().UTC(), Origin: item.Origin.String(), Cause: item.Err.Cause, Detail: item.Err.Detail,
+					})
+				}
+			} else if round, asks := roundOf(item.Event); asks {
+				later[round] = append(later[round], item.Event)
+			} else if !yield(item.Event) {
+				return
+			}
+		}
+		slices.Values(slices.Concat(later[:]...))(yield)
+	})
+	if err != nil {
+		return err
+	}
+	if failure != nil {
+		return failure
+	}
+	return e.Refuse(ctx, refusals...)
+}
+
+const rounds = 3
+
+// roundOf orders questions, each kind of which is evidence to the next. A running
+// pipeline answers the start of a large body while the rest is still going in.
+func roundOf(event schemas.Event) (round int, asks bool) {
+	switch e := event.(type) {
+	case *schemas.Record:
+		return 0, true
+	case *fhir.Resource:
+		return 0, e.IsRecord()
+	case *schemas.AuditCommand:
+		return 1, true
+	case *schemas.RecommendationRequest:
+		return 2, true
+	}
+	return 0, false
+}
+
+func (e embedded) openLedger() (ledger.Store, error) {
+	if e.dir == "" {
+		return ledger.Memory(), nil
+	}
+	return ledger.Folder(e.dir), nil
+}
+
+func (e embedded) folder() string { return e.dir }
+func (embedded) mode() string     { return "embedded" }
+func (embedded) close() error     { return nil }
+
+// Kafka serves a worker that runs on those brokers.
+func Kafka(w *consumers.Worker, k consumers.Kafka) Backend { return &onKafka{Worker: w, kafka: k} }
+
+type onKafka struct {
+	*consumers.Worker
+	kafka consumers.Kafka
+
+	mu        sync.Mutex
+	publisher *producers.Publisher // made at first use, so that serving starts while Kafka is away
+}
+
+func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+	publisher, err := k.connect(ctx)
+	if err != nil {
+		return err
+	}
+	return publisher.PublishItems(ctx, items, refuse)
+}
+
+func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.publisher == nil {
+		k.publisher, err = producers.NewPublisher(ctx, k.kafka)
+	}
+	return k.publisher, err
+}
+
+func (k *onKafka) openLedger() (ledger.Store, error) { return ledger.Kafka(k.kafka) }
+func (*onKafka) folder() string                      { return "" }
+func (*onKafka) mode() string                        { return "kafka" }
+
+func (k *onKafka) close() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.publisher == nil {
+		return nil
+	}
+	return k.publisher.Close()
+}

@@ -1,0 +1,165 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/credence-health/credence/internal/auth"
+)
+
+// A call is a request on its way through the API.
+type call struct {
+	w      http.ResponseWriter
+	r      *http.Request
+	query  url.Values
+	secret string // the bearer token
+
+	caller  auth.Caller
+	role    auth.Role // in which the caller acts
+	patient string    // whose data is asked for; always set for the role patient
+}
+
+func (s *Server) endpoint(rt route) http.Handler {
+	return s.metrics.measure(rt.pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.handling.TryRLock() {
+			errStopping.write(w)
+			return
+		}
+		defer s.handling.RUnlock()
+		c := &call{w: w, r: r}
+		body, err := s.answer(r.Context(), rt, c)
+		if err == nil && body != nil {
+			err = s.reply(c, body)
+		}
+		if err != nil {
+			s.allowWriting(c, 0)
+			s.explain(c, err).write(w)
+		}
+	}))
+}
+
+// answer admits a call, runs it and records what it read.
+func (s *Server) answer(ctx context.Context, rt route, c *call) (any, error) {
+	if err := s.admit(ctx, rt, c); err != nil {
+		return nil, err
+	}
+	if rt.long {
+		return rt.handle(ctx, c)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := s.await(ctx, s.calls, 1); err != nil {
+		return nil, err
+	}
+	defer s.calls.Release(1)
+	body, err := rt.handle(ctx, c)
+	if err == nil && rt.reads != "" {
+		err = s.reads.Record(ctx, c.caller, c.role, rt.reads, c.patient)
+	}
+	return body, err
+}
+
+// admit finds who is calling and for whom, and refuses all that the route does not allow.
+func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
+	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	if c.secret = strings.TrimSpace(secret); c.secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return auth.DeniedError("send a token in the header Authorization: Bearer TOKEN")
+	}
+	if rt.link {
+		return nil
+	}
+	if c.caller, err = s.identify(ctx, c.secret); err != nil {
+		return err
+	}
+	var allowed bool
+	if c.role, allowed = c.caller.As(rt.roles...); !allowed {
+		return problemf(http.StatusForbidden, "this route is for the roles %v", rt.roles)
+	}
+	// A part that is dropped, as Request.URL.Query would, could be the id.
+	if c.query, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+		return badRequest("the query must be percent-encoded, semicolons included")
+	}
+	if rt.reads == "" {
+		return nil
+	}
+	if strings.Contains(rt.pattern, patientPaths) {
+		c.patient, err = c.id()
+	} else if c.query.Has("patient") {
+		c.patient, err = parseID(c.query.Get("patient"))
+	}
+	if err != nil || c.role != auth.Patient {
+		return err
+	}
+	if c.patient != "" && c.patient != c.caller.Patient {
+		return problemf(http.StatusForbidden, "this token is bound to another patient")
+	}
+	c.patient = c.caller.Patient
+	return nil
+}
+
+func (s *Server) identify(ctx context.Context, secret string) (auth.Caller, error) {
+	if auth.IsJWT(secret) {
+		return s.issuer.Check(ctx, secret)
+	}
+	return s.tokens.Check(ctx, secret)
+}
+
+var (
+	errBusy     = unavailable("the server is busy: try again")
+	errStopping = unavailable("the server is stopping: try again")
+)
+
+// await takes n of a resource, or gives up.
+func (s *Server) await(ctx context.Context, resource *semaphore.Weighted, n int64) error {
+	ctx, cancel := context.WithTimeout(ctx, s.settings.patience)
+	defer cancel()
+	if resource.Acquire(ctx, n) != nil {
+		return errBusy
+	}
+	return nil
+}
+
+var jsonOptions = json.JoinOptions(
+	json.Deterministic(true),
+	jsontext.EscapeForHTML(true),
+	// A stray byte in a display text becomes U+FFFD, as it does in results on Kafka.
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true),
+)
+
+func encode(body any) ([]byte, error) {
+	text, err := json.Marshal(body, jsonOptions)
+	if err != nil {
+		return nil, errors.New("an answer cannot be written as JSON") // err could quote it
+	}
+	return text, nil
+}
+
+func (s *Server) reply(c *call, body any) error {
+	text, err := encode(body)
+	if err != nil {
+		return err
+	}
+	s.allowWriting(c, len(text))
+	c.w.Header().Set("Content-Type", "application/json")
+	_, _ = c.w.Write(append(text, '\n')) // the client may have gone
+	return nil
+}
+
+// allowance is how long a client may take over n bytes.
+func (s *Server) allowance(n int) time.Duration {
+	return s.settings.patience + time.Duration(n)*time.Second/minRate
+}
+
+func (s *Server) allowWriting(c *call, n int) {
+	// It fails only on a closed connection, and then so does the write.
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(s.allowance(n)))
+}

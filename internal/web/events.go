@@ -1,0 +1,143 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A receipt says what became of a body.
+type receipt struct {
+	Taken         int            `json:"taken"`
+	Refused       int            `json:"refused"`
+	Refusals      []refusal      `json:"refusals"`
+	Skipped       map[string]int `json:"skipped,omitempty"`
+	UnmappedWords map[string]int `json:"unmapped_words,omitempty"`
+	Notices       []string       `json:"notices,omitempty"`
+}
+
+type refusal struct {
+	Line   int           `json:"line"`
+	Cause  schemas.Cause `json:"cause"`
+	Detail string        `json:"detail"`
+}
+
+// maxListed bounds the refusals and the notices of one body.
+const maxListed = 1000
+
+// origin names a body in refusals. Others read those, so it holds nothing of the client's.
+const origin = "POST /v1/events"
+
+func (r *receipt) refuse(item producers.Item) {
+	if r.Refused++; r.Refused <= maxListed {
+		r.Refusals = append(r.Refusals, refusal{item.Origin.Line, item.Err.Cause, asParameters(item.Err.Detail)})
+	}
+}
+
+func (r *receipt) notice(text string) {
+	if len(r.Notices) < maxListed {
+		r.Notices = append(r.Notices, asParameters(text))
+	}
+}
+
+func (r *receipt) close(s producers.Summary) {
+	for _, n := range s.Read {
+		r.Taken += n
+	}
+	r.Taken -= r.Refused - s.Refused // read, and then refused by the broker
+	r.Skipped, r.UnmappedWords = s.Skipped, s.UnmappedWords
+}
+
+func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
+	reader, err := c.reader()
+	if err != nil {
+		return nil, err
+	}
+	size := s.maxBody
+	if c.r.ContentLength > size {
+		return nil, tooLarge(size)
+	} else if c.r.ContentLength >= 0 {
+		size = c.r.ContentLength
+	}
+	if err := s.await(ctx, s.uploads, size); err != nil {
+		return nil, err
+	}
+	defer s.uploads.Release(size)
+	body, err := s.readBody(c, s.maxBody)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) == 0 {
+		return nil, badRequest("the body is empty")
+	}
+	return s.ingest(ctx, reader, body)
+}
+
+func (s *Server) ingest(ctx context.Context, reader *producers.Reader, body []byte) (*receipt, error) {
+	if err := s.await(ctx, s.parsing, 1); err != nil {
+		return nil, err
+	}
+	defer s.parsing.Release(1)
+	body, err := inflate(body, s.maxBody)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
+	defer cancel()
+	out := new(receipt)
+	reader.Durable, reader.Notice = true, out.notice
+	if err := s.backend.take(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse); err != nil {
+		return nil, err
+	}
+	out.close(reader.Summary())
+	if out.Taken == 0 && out.Refused > 0 {
+		p := problemf(http.StatusUnprocessableEntity, "nothing was taken: %s", out.Refusals[0].Detail)
+		p.Receipt = out
+		return nil, p
+	}
+	return out, nil
+}
+
+// reader is set up from the query. An unknown parameter is refused, since
+// reading on without a mistyped one could store wrong data for good.
+func (c *call) reader() (*producers.Reader, error) {
+	if coding := strings.ToLower(c.r.Header.Get("Content-Encoding")); coding != "" && coding != "gzip" && coding != "identity" {
+		return nil, problemf(http.StatusUnsupportedMediaType, "Content-Encoding must be gzip, or left out")
+	}
+	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}}
+	single := map[string]*string{
+		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "encoding": &o.Encoding,
+	}
+	pairs := map[string]map[string]string{"map": o.Map, "words": o.Words}
+	for name, values := range c.query {
+		if single[name] != nil && len(values) == 1 {
+			*single[name] = values[0]
+			continue
+		}
+		if pairs[name] == nil {
+			return nil, badRequest("the parameters are type, preset, timezone, date-order and encoding, once each, and map and words")
+		}
+		for _, value := range values {
+			key, meaning, ok := strings.Cut(value, "=")
+			if !ok {
+				return nil, badRequest("%q takes NAME=VALUE, and may be repeated", name)
+			}
+			pairs[name][key] = meaning
+		}
+	}
+	reader, err := producers.NewReader(o)
+	if err != nil {
+		return nil, badRequest("%s", asParameters(err.Error()))
+	}
+	return reader, nil
+}
+
+var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|encoding|map|words)\b`)
+
+// asParameters turns advice about the command's flags into advice about the query.
+func asParameters(text string) string { return readerFlag.ReplaceAllString(text, "?$1") }

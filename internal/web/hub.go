@@ -1,0 +1,127 @@
+package web
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+const (
+	maxStreams         = 512
+	maxStreamsOfCaller = 16
+	maxBehind          = 8192 // results that a stream may have waiting; they are shared, not copied
+)
+
+// A hub shares one watch of the pipeline among all streams, and runs it only
+// while there are any. It never waits for a stream.
+type hub struct {
+	watch func(context.Context, func(schemas.Result)) error
+	log   *slog.Logger
+
+	mu          sync.Mutex
+	subscribers map[*subscriber]bool
+	stopWatch   context.CancelFunc
+	closed      bool
+}
+
+type subscriber struct {
+	caller  string
+	wants   func(schemas.Result) bool
+	results chan schemas.Result
+	end     context.CancelCauseFunc
+}
+
+var (
+	errBehind   = problemf(http.StatusTooManyRequests, "results came faster than this stream was read: connect again")
+	errNoSource = unavailable("the results cannot be followed just now: connect again")
+)
+
+func newHub(watch func(context.Context, func(schemas.Result)) error, log *slog.Logger) *hub {
+	return &hub{watch: watch, log: log, subscribers: map[*subscriber]bool{}}
+}
+
+func (h *hub) join(sub *subscriber) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	own := 0
+	for other := range h.subscribers {
+		if other.caller == sub.caller {
+			own++
+		}
+	}
+	switch {
+	case h.closed:
+		return errStopping
+	case own >= maxStreamsOfCaller:
+		return problemf(http.StatusTooManyRequests, "a token may have %d streams open", maxStreamsOfCaller)
+	case len(h.subscribers) >= maxStreams:
+		return errBusy
+	case len(h.subscribers) == 0:
+		h.start()
+	}
+	h.subscribers[sub] = true
+	return nil
+}
+
+// start begins a watch. One that was stopped may linger, and must not be heard.
+func (h *hub) start() {
+	ctx, stop := context.WithCancel(context.Background())
+	h.stopWatch = stop
+	each := func(do func(*subscriber)) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if ctx.Err() == nil {
+			for sub := range h.subscribers {
+				do(sub)
+			}
+		}
+	}
+	started := make(chan struct{})
+	go func() {
+		close(started)
+		err := h.watch(ctx, func(r schemas.Result) { each(func(sub *subscriber) { h.offer(sub, r) }) })
+		if ctx.Err() == nil {
+			h.log.Warn("cannot follow the results for the streams", "error", err)
+			each(func(sub *subscriber) { h.drop(sub, errNoSource) })
+		}
+	}()
+	<-started
+}
+
+func (h *hub) offer(sub *subscriber, r schemas.Result) {
+	if !sub.wants(r) {
+		return
+	}
+	select {
+	case sub.results <- r:
+	default:
+		h.drop(sub, errBehind)
+	}
+}
+
+func (h *hub) drop(sub *subscriber, why error) {
+	sub.end(why)
+	if h.subscribers[sub] && len(h.subscribers) == 1 {
+		h.stopWatch()
+	}
+	delete(h.subscribers, sub)
+}
+
+func (h *hub) leave(sub *subscriber) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.drop(sub, nil)
+}
+
+// close ends every stream, and refuses new ones.
+func (h *hub) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.closed = true
+	for sub := range h.subscribers {
+		h.drop(sub, errStopping)
+	}
+}

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"slices"
+
+	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A result marshals as it does on Kafka.
+type result struct{ schemas.Result }
+
+func (r result) MarshalJSON() ([]byte, error) { return schemas.AppendResult(nil, r.Result) }
+
+// A verdict is what a clinician sees of a reputation. It names each member, so
+// that nothing added to a reputation reaches that role unnoticed.
+type verdict struct {
+	Type schemas.Type `json:"type"`
+	schemas.Agent
+	SameAs   []string         `json:"same_as,omitempty"`
+	Revision int64            `json:"revision"`
+	Score    float64          `json:"score"`
+	Verdict  schemas.Verdict  `json:"verdict"`
+	Reasons  []schemas.Reason `json:"reasons"`
+}
+
+func verdictOf(r *schemas.Reputation) verdict {
+	return verdict{r.Type(), r.Agent, r.SameAs, r.Revision, r.Score, r.Verdict, r.Reasons}
+}
+
+// withoutFlags is what a patient sees of an audit. A flag is a suspicion about a
+// doctor that nobody has looked into yet.
+func withoutFlags(r *schemas.AuditResult) *schemas.AuditResult {
+	plain := *r
+	plain.Accesses = slices.Clone(r.Accesses)
+	for i := range plain.Accesses {
+		plain.Accesses[i].Unusual, plain.Accesses[i].Reasons = nil, nil
+	}
+	return &plain
+}
+
+// present returns a result, of a type that the role may see, as the role sees it.
+func present(role auth.Role, r schemas.Result) any {
+	if role == auth.Officer {
+		return result{r}
+	}
+	switch r := r.(type) {
+	case *schemas.Reputation:
+		return verdictOf(r)
+	case *schemas.AuditResult:
+		return result{withoutFlags(r)}
+	}
+	return result{r}
+}
+
+// visibleTypes lists the types of result that a role may see.
+func visibleTypes(role auth.Role) []schemas.Type {
+	verdicts := []schemas.Type{schemas.TypeReliability, schemas.TypeReputation}
+	audits := []schemas.Type{schemas.TypeAuditResult, schemas.TypeRecommendation}
+	return map[auth.Role][]schemas.Type{
+		auth.Officer:   slices.Concat(verdicts, audits),
+		auth.Clinician: verdicts,
+		auth.Patient:   audits,
+	}[role]
+}
+
+// patientOf returns "" for a result that is about no patient.
+func patientOf(r schemas.Result) string {
+	switch r := r.(type) {
+	case *schemas.Reliability:
+		return r.Patient
+	case *schemas.AuditResult:
+		return r.Patient
+	case *schemas.Recommendation:
+		return r.Patient
+	}
+	return ""
+}

@@ -1,0 +1,118 @@
+package web
+
+import (
+	"context"
+	_ "embed" // for the OpenAPI document
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/credence-health/credence/internal/auth"
+)
+
+// A route is one operation of the API.
+type route struct {
+	pattern string
+	// roles may call it. A caller acts in the first of them that they have.
+	roles []auth.Role
+	// link takes the secret of a sign-in link in place of a token. The handler checks it.
+	link bool
+	// reads is how the log of reads names a call, for a route that returns patient data.
+	reads auth.What
+	// long marks a route that bounds its own time and concurrency.
+	long bool
+	// handle returns the body to send as JSON, or nil if it has answered by itself.
+	handle func(context.Context, *call) (any, error)
+}
+
+// patientPaths starts the paths whose {id} is a patient.
+const patientPaths = " /v1/patients/{id}/"
+
+func (s *Server) routes() []route {
+	var (
+		anyone   = auth.Roles()
+		readers  = []auth.Role{auth.Officer, auth.Clinician, auth.Patient}
+		staff    = []auth.Role{auth.Officer, auth.Clinician}
+		auditors = []auth.Role{auth.Officer, auth.Patient}
+		officers = []auth.Role{auth.Officer}
+	)
+	return []route{
+		{pattern: "GET /v1/openapi.yaml", roles: anyone, handle: describe},
+		{pattern: "GET /v1/me", roles: anyone, handle: me},
+		{pattern: "POST /v1/session", link: true, handle: s.signIn},
+		{pattern: "DELETE /v1/session", roles: anyone, handle: s.signOut},
+		{pattern: "POST /v1/events", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postEvents},
+		{pattern: "GET /v1/patients/{id}/records", roles: staff, reads: auth.ReadRecords, handle: s.listRecords},
+		{pattern: "POST /v1/patients/{id}/audits", roles: auditors, reads: auth.ReadAudit, handle: s.audit},
+		{pattern: "GET /v1/patients/{id}/recommendations", roles: auditors, reads: auth.ReadRecommendations, handle: s.recommend},
+		{pattern: "GET /v1/agents", roles: staff, handle: s.listAgents},
+		{pattern: "GET /v1/agents/{kind}/{id}", roles: staff, handle: s.getAgent},
+		{pattern: "GET /v1/overview", roles: officers, handle: s.overview},
+		{pattern: "GET /v1/reads", roles: officers, reads: auth.ReadReads, handle: s.listReads},
+		{pattern: "GET /v1/stream", roles: readers, reads: auth.ReadStream, long: true, handle: s.stream},
+	}
+}
+
+// probes are all that answers with no token, apart from the dashboard's files.
+func (s *Server) probes() map[string]http.Handler {
+	probe := func(check func() error) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			if err := check(); err != nil {
+				unavailable(err.Error()).write(w)
+				return
+			}
+			_, _ = io.WriteString(w, "ok\n")
+		}
+	}
+	return map[string]http.Handler{
+		"GET /healthz": probe(func() error { return nil }),
+		"GET /readyz":  probe(s.backend.Ready),
+		"GET /metrics": promhttp.HandlerFor(s.settings.Metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, probe := range s.probes() {
+		mux.Handle(pattern, probe)
+	}
+	for _, rt := range s.routes() {
+		mux.Handle(rt.pattern, s.endpoint(rt))
+	}
+	mux.Handle("/v1/", s.endpoint(route{pattern: "/v1/", roles: auth.Roles(), handle: missing(mux)}))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if s.settings.Dashboard == nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
+			problemf(http.StatusNotFound, "the API is under /v1").write(w)
+			return
+		}
+		s.settings.Dashboard.ServeHTTP(w, r)
+	})
+	return s.guard(mux)
+}
+
+// missing answers what no route does, which the mux would do in plain text and with no token.
+func missing(mux *http.ServeMux) func(context.Context, *call) (any, error) {
+	return func(_ context.Context, c *call) (any, error) {
+		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, func(method string) bool {
+			_, pattern := mux.Handler(&http.Request{Method: method, URL: c.r.URL})
+			return pattern == c.r.Pattern
+		})
+		if len(allowed) == 0 {
+			return nil, problemf(http.StatusNotFound, "there is no such route: see /v1/openapi.yaml")
+		}
+		c.w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return nil, problemf(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " and "))
+	}
+}
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func describe(_ context.Context, c *call) (any, error) {
+	c.w.Header().Set("Content-Type", "application/yaml")
+	_, _ = c.w.Write(openAPI)
+	return nil, nil
+}
