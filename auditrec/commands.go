@@ -23,7 +23,6 @@ type commandBook struct {
 // patient's recommendations, so the search for similar patients knows no others.
 type auditor struct {
 	patient  uint32
-	latest   moment // no command is later
 	commands []command
 }
 
@@ -53,8 +52,8 @@ func (h *History) AddCommand(c *schemas.AuditCommand) {
 		b.auditors = append(b.auditors, auditor{patient: u.patient})
 		chart.auditor = uint32(len(b.auditors))
 	}
-	a, at := &b.auditors[chart.auditor-1], momentOf(c.Time)
-	a.commands, a.latest = append(a.commands, command{at, u.topic}), max(a.latest, at)
+	a := &b.auditors[chart.auditor-1]
+	a.commands = append(a.commands, command{momentOf(c.Time), u.topic})
 	h.names.hold(c.Indicators, +1)
 	if b.uses[u] == 0 {
 		h.countUser(u, +1)

@@ -11,7 +11,10 @@ import "slices"
 type index struct {
 	h       *History
 	backlog map[uint32]change // by patient
-	kept    map[uint32]keptDigest
+
+	// What is kept of patients with long logs.
+	kept       map[uint32]keptDigest
+	longCharts map[uint32]*longChart
 
 	open   matrix
 	closed *matrix
@@ -23,7 +26,9 @@ type index struct {
 	posted   uint32  // auditors from this one on are not in postings yet
 	shares   []share // by topic
 
+	// Scratch space.
 	before, after digest
+	times         []moment
 	readings      []reading
 	doctorCounts  sparse[uint32]
 	marks         bitset
@@ -68,11 +73,12 @@ func (h *History) indexed() *index {
 
 func newIndex(h *History) *index {
 	x := &index{
-		h:       h,
-		backlog: make(map[uint32]change),
-		kept:    make(map[uint32]keptDigest),
-		open:    matrix{until: endOfTime},
-		posted:  uint32(len(h.commands.auditors)),
+		h:          h,
+		backlog:    make(map[uint32]change),
+		kept:       make(map[uint32]keptDigest),
+		longCharts: make(map[uint32]*longChart),
+		open:       matrix{until: endOfTime},
+		posted:     uint32(len(h.commands.auditors)),
 	}
 	for k := range uint32(len(h.charts)) {
 		x.update(k, change{replaced: true})
@@ -99,6 +105,7 @@ func (x *index) willReplace(k uint32, earliest moment) {
 	c := x.backlog[k]
 	c.replaced = true
 	x.backlog[k] = c
+	delete(x.longCharts, k)
 }
 
 func (x *index) catchUp() {
@@ -156,7 +163,7 @@ func (x *index) update(k uint32, c change) {
 func (x *index) apply(k uint32) {
 	auditor := x.h.charts[k].auditor
 	if auditor != 0 {
-		*grow(&x.open.rows, auditor-1) = nil
+		x.open.forget(auditor - 1)
 	}
 	sameIndicators := true
 	for i, j := range x.after.keys {
@@ -166,6 +173,7 @@ func (x *index) apply(k uint32) {
 			sameIndicators = false
 			grow(&x.open.lastReads, j).add(is)
 			push(&x.holders, j, k)
+			x.outgrowSketches(j)
 			if auditor != 0 && auditor <= x.posted {
 				push(&x.postings, j, auditor-1)
 			}

@@ -106,17 +106,25 @@ func (o *oracle) matrix(from, to time.Time) accessed {
 
 // holders returns the patients who have all the indicators.
 func (b accessed) holders(indicators ...string) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(b)), func(k string) bool {
-		return slices.ContainsFunc(indicators, func(j string) bool { return b[k][j] == 0 })
-	})
+	return slices.DeleteFunc(slices.Collect(maps.Keys(b)), func(k string) bool { return !b.has(k, indicators) })
+}
+
+func (b accessed) has(patient string, indicators []string) bool {
+	return !slices.ContainsFunc(indicators, func(j string) bool { return b[patient][j] == 0 })
 }
 
 func (b accessed) similarities(patient string, weights auditrec.Weights) map[string]float64 {
+	holders := map[string]float64{}
+	for k := range b {
+		for j := range b[k] {
+			holders[j]++
+		}
+	}
 	dot := func(i, k string) (sum float64) {
 		for j := range b[i] {
 			w := 1.0
 			if weights == auditrec.Inverse {
-				w /= float64(len(b.holders(j)))
+				w /= holders[j]
 			}
 			sum += b[i][j] * w * b[k][j] * w
 		}
@@ -182,7 +190,7 @@ func (o *oracle) sharedIndicators(p auditrec.Params, patient string, from, to ti
 		for topic := range topics {
 			indicators := strings.Split(topic, separator)
 			others := slices.DeleteFunc(used.holders(topic), func(k string) bool { return k == patient })
-			if len(others) >= p.MinPatients && slices.Contains(inWindow.holders(indicators...), patient) {
+			if len(others) >= p.MinPatients && inWindow.has(patient, indicators) {
 				holders := ever.holders(indicators...)
 				users := slices.DeleteFunc(slices.Clone(holders), func(k string) bool { return used[k][topic] == 0 })
 				priorities[topic] = float64(len(users)) / float64(len(holders))

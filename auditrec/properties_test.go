@@ -65,8 +65,6 @@ var (
 	})
 )
 
-func day(n int) time.Time { return time.Date(2026, 1, 1+n, 0, 0, 0, 0, time.UTC) }
-
 // A world applies each change to a history and to the oracle.
 type world struct {
 	history *auditrec.History
@@ -219,7 +217,7 @@ func TestSimilaritiesEqualBruteForce(t *testing.T) {
 func TestAuditsEqualBruteForce(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		c := anyCommand.Draw(t, "audit")
-		got, want := w.history.Audit(auditrec.DefaultParams(), &c, nil), w.audit(&c)
+		got, want := w.history.Audit(defaults, &c, nil), w.audit(&c)
 		if !slices.EqualFunc(got.Accesses, want, func(a schemas.AuditedAccess, b schemas.Access) bool {
 			return a.Time.Equal(b.Time) && a.Doctor == b.Doctor && sameNames(a.Indicators, b.Indicators)
 		}) {

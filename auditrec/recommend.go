@@ -26,12 +26,11 @@ func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas
 	if !known {
 		return out
 	}
-	w := h.windowFor(k, p, r)
-	if out.From == nil && w.from != allTime.from {
-		out.From = new(w.from.time())
+	s := h.indexed().newSearch(k, p, r)
+	if out.From == nil && s.window.from != allTime.from {
+		out.From = new(s.window.from.time())
 	}
 
-	s := h.indexed().newSearch(k, w, p.Weights)
 	list := shortlist{names: &h.names, limit: cmp.Or(r.Limit, p.Limit)}
 	list.fill(schemas.SimilarPatients, s.fromSimilarPatients(p))
 	if !p.SimilarOnly && !list.full() {
@@ -50,22 +49,15 @@ func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas
 
 // windowFor resolves a request's window. Without a start it begins at patient
 // k's earliest read that is less than p.WindowDays before their latest.
-func (h *History) windowFor(k uint32, p Params, r *schemas.RecommendationRequest) window {
+func (x *index) windowFor(k uint32, p Params, r *schemas.RecommendationRequest) window {
 	w := windowOf(r.From, r.To)
 	if !r.From.IsZero() {
 		return w
 	}
-	var latest moment
-	for c := h.read(h.logs(k)); c.next(); {
-		if c.isRead() && c.time <= w.to {
-			latest = max(latest, c.time)
-		}
-	}
-	w.from = latest
-	for c := h.read(h.logs(k)); c.next(); {
-		if c.isRead() && latest-c.time < moment(p.WindowDays)*day {
-			w.from = min(w.from, c.time)
-		}
+	times := x.readTimes(k)
+	if end, _ := slices.BinarySearch(times, w.to+1); end > 0 {
+		start, _ := slices.BinarySearch(times, times[end-1]-moment(p.WindowDays)*day+1)
+		w.from = times[start]
 	}
 	return w
 }

@@ -25,6 +25,8 @@ type search struct {
 	square  float64         // the square of the norm of the patient's row of M
 	factors []factor        // by indicator; zero until it is weighed
 	weighed []uint32
+	touched moment // keeps the compiler from dropping prefetch's loads
+	sifted  []uint32
 	votes   sparse[vote] // by topic
 }
 
@@ -35,17 +37,17 @@ type factor struct {
 }
 
 // newSearch reuses the memory of the last search, which it ends.
-func (x *index) newSearch(k uint32, w window, weights Weights) *search {
-	s := &x.search
+func (x *index) newSearch(k uint32, p Params, r *schemas.RecommendationRequest) *search {
+	s, w := &x.search, x.windowFor(k, p, r)
 	for _, j := range s.weighed {
 		s.factors[j] = factor{}
 	}
 	grow(&s.factors, uint32(x.h.names.folded.Len()))
-	s.index, s.patient, s.window, s.weights, s.matrix = x, k, w, weights, x.matrixUntil(w.to)
+	s.index, s.patient, s.window, s.weights, s.matrix = x, k, w, p.Weights, x.matrixUntil(w.to)
 	s.weighed, s.square = s.weighed[:0], 0
 
 	s.own.reset()
-	for _, c := range x.buildRow(k, w.to) {
+	for _, c := range x.row(k, s.matrix.until) {
 		if c.time >= w.from {
 			*s.own.at(c.indicator)++ // Eq. 1
 		}
@@ -96,20 +98,42 @@ func (s *search) cosine(r row) float64 {
 	return dot / math.Sqrt(s.square*square)
 }
 
-// similar yields the other auditors whose cosine is above the threshold and who
-// may have a command in the window.
+// similar yields the other auditors whose cosine is above the threshold.
 func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 	return func(yield func(*auditor, float64) bool) {
-		for n := range s.candidates(threshold).all {
-			a := &s.h.commands.auditors[n]
-			if a.latest < s.window.from || a.patient == s.patient {
-				continue
-			}
-			if sim := s.cosine(s.auditorRow(s.matrix, n)); round(sim) > threshold && !yield(a, sim) {
-				return
+		s.sifted = s.sift(s.sifted[:0], s.candidates(threshold), threshold)
+		for batch := range slices.Chunk(s.sifted, 32) {
+			s.prefetch(batch)
+			for _, n := range batch {
+				a := &s.h.commands.auditors[n]
+				if sim := s.cosine(s.matrix.rows[n]); round(sim) > threshold && a.patient != s.patient && !yield(a, sim) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// prefetch touches the rows and commands of some auditors. Waiting for memory
+// is most of the search, and with no decision between these loads the processor
+// waits for them all at once.
+func (s *search) prefetch(auditors []uint32) {
+	const lines, cellsPerLine = 6, 4 // enough for most rows
+	var sum moment
+	for _, n := range auditors {
+		sum += moment(len(s.h.commands.auditors[n].commands) + len(s.matrix.rows[n]))
+	}
+	for _, n := range auditors {
+		if r := s.matrix.rows[n]; len(r) > 0 {
+			for i := range lines {
+				sum += r[min(i*cellsPerLine, len(r)-1)].time
+			}
+		}
+		if commands := s.h.commands.auditors[n].commands; len(commands) > 0 {
+			sum += commands[0].time
+		}
+	}
+	s.touched = sum
 }
 
 // candidates returns a set of auditors that has all those above the threshold.
@@ -147,10 +171,9 @@ func (h *History) Similarities(p Params, r *schemas.RecommendationRequest) map[s
 	if !known {
 		return sims
 	}
-	w := h.windowFor(k, p, r)
-	s := h.indexed().newSearch(k, w, p.Weights)
+	s := h.indexed().newSearch(k, p, r)
 	for other := range uint32(len(h.charts)) {
-		if sim := s.cosine(s.buildRow(other, w.to)); sim > 0 && other != k {
+		if sim := s.cosine(s.row(other, s.matrix.until)); sim > 0 && other != k {
 			sims[h.patients.At(other)] = round(sim)
 		}
 	}

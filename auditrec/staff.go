@@ -18,13 +18,6 @@ type staff struct {
 	met       sparse[struct{}]   // scratch: doctors
 }
 
-// A tick is a moment to about the minute.
-type tick int64
-
-const tickBits = 16
-
-func (m moment) tick() tick { return tick(m >> tickBits) }
-
 // A stop is an access on a doctor's timeline: its tick, then its patient.
 type stop uint64
 
@@ -86,7 +79,7 @@ func (s *staff) neighbours(found []neighbour, doctor, k uint32, at tick) []neigh
 	i, _ := slices.BinarySearch(stops, stopAt(at, 0))
 	earlier, later := stops[:i], stops[i:]
 	for ticks := 0; len(earlier)+len(later) > 0 && len(found) < sampleSize && ticks < maxTicks; ticks++ {
-		back, ahead := tick(math.MaxInt64), tick(math.MaxInt64)
+		back, ahead := tick(math.MaxUint32), tick(math.MaxUint32)
 		if len(earlier) > 0 {
 			back = at - earlier[len(earlier)-1].tick()
 		}

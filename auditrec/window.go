@@ -17,6 +17,11 @@ func momentOf(t time.Time) moment { return min(max(moment(t.UnixMilli())+unixEpo
 
 func (m moment) time() time.Time { return time.UnixMilli(int64(m - unixEpoch)).UTC() }
 
+// A tick is a moment to about the minute, in four bytes.
+type tick uint32
+
+func (m moment) tick() tick { return tick(m >> 16) }
+
 // A window is a period that includes both of its ends.
 type window struct{ from, to moment }
 

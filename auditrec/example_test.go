@@ -1,0 +1,63 @@
+package auditrec_test
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/schemas"
+)
+
+func ExampleHistory_Audit() {
+	march := func(day int) time.Time { return time.Date(2026, time.March, day, 9, 0, 0, 0, time.UTC) }
+	h := auditrec.NewHistory()
+	h.Add(&schemas.Access{Time: march(2), Doctor: "bob", Patient: "alice", Indicators: []string{"Cholesterol", "weight"}})
+	h.Add(&schemas.Access{Time: march(3), Doctor: "bob", Patient: "alice", Indicators: []string{"pulse"}})
+	h.Add(&schemas.Access{Time: march(5), Doctor: "eve", Patient: "alice"}) // the whole chart
+
+	command := &schemas.AuditCommand{Patient: "alice", Indicators: []string{"cholesterol"}}
+	wrote := func(doctor string) bool { return doctor == "bob" }
+	for _, a := range h.Audit(auditrec.DefaultParams(), command, wrote).Accesses {
+		fmt.Println(a.Time.Format(time.DateOnly), a.Doctor, a.Indicators, *a.Unusual, a.Reasons[0].Code)
+	}
+	// Output:
+	// 2026-03-02 bob [Cholesterol weight] false wrote_in_record
+	// 2026-03-05 eve [] false too_little_history
+}
+
+func ExampleHistory_Recommend() {
+	seen := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	h := auditrec.NewHistory()
+	for _, patient := range []string{"alice", "ben", "carla", "dev"} {
+		h.Add(&schemas.Access{Time: seen, Doctor: "bob", Patient: patient, Indicators: []string{"CD4 count", "viral load", "weight"}})
+	}
+	for _, patient := range []string{"ben", "carla", "dev"} {
+		h.AddCommand(&schemas.AuditCommand{Time: seen.AddDate(0, 0, 7), Patient: patient, Indicators: []string{"CD4 count", "viral load"}})
+	}
+
+	for _, s := range h.Recommend(auditrec.DefaultParams(), &schemas.RecommendationRequest{Patient: "alice"}).Recommendations {
+		fmt.Printf("%q %v %s\n", s.Indicators, s.Priority, s.Basis)
+	}
+	// Output:
+	// ["CD4 count" "viral load"] 1 similar_patients
+	// ["weight"] 0.25 own_record
+}
+
+// With Eq. 2's weights a shared rare disease outweighs a common second one.
+func ExampleHistory_Similarities() {
+	seen := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	h := auditrec.NewHistory()
+	h.Add(&schemas.Access{Time: seen, Doctor: "bob", Patient: "alice", Indicators: []string{"viral load"}})
+	h.Add(&schemas.Access{Time: seen, Doctor: "bob", Patient: "ben", Indicators: []string{"viral load", "temperature"}})
+	for n := range 9 {
+		h.Add(&schemas.Access{Time: seen, Doctor: "bob", Patient: fmt.Sprint(n), Indicators: []string{"temperature"}})
+	}
+
+	for _, weights := range []auditrec.Weights{auditrec.None, auditrec.Inverse} {
+		sims := h.Similarities(auditrec.PaperParams(weights), &schemas.RecommendationRequest{Patient: "alice"})
+		fmt.Printf("%s %.3f\n", weights, sims["ben"])
+	}
+	// Output:
+	// none 0.707
+	// inverse 0.981
+}

@@ -1,0 +1,130 @@
+package auditrec_test
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/schemas"
+)
+
+func TestNamesMatchAfterTrimmingCompositionAndFolding(t *testing.T) {
+	for _, names := range [][2]string{
+		{"HbA1c", " hba1C\t"},
+		{"H\u00e9moglobine", "HE\u0301MOGLOBINE"},
+		{"Größe", "GRÖSSE"},
+		{"ΟΓΚΟΣ", "ογκος"},
+	} {
+		h := auditrec.NewHistory()
+		h.Add(read(day(0), "ng", "ann", names[0]))
+		h.Add(read(day(1), "ng", "ann", "other"))
+		if got := auditOf(h, "ann", names[1]); len(got) != 1 || !slices.Equal(got[0].Indicators, names[:1]) {
+			t.Errorf("an audit of %q gives %v, want the read of %q", names[1], got, names[0])
+		}
+	}
+}
+
+func TestAuditMatchesTermsAndDisplays(t *testing.T) {
+	h := auditrec.NewHistory()
+	h.Add(read(day(0), "ng", "ann", "loinc|1"))
+	h.Add(read(day(1), "ng", "ann", "loinc|2"))
+	h.Describe("loinc|1", "Glucose")
+	h.Describe("loinc|1", "Blood sugar")
+	h.SetDerived("ann", []auditrec.Derived{
+		{Access: *read(day(1), "ng", "ann", "loinc|2"), Terms: []auditrec.Term{{Name: "loinc|2", Display: "Viral load", Synonyms: []string{"sct|9"}}}},
+		{Access: *read(day(2), "ng", "ann", "loinc|3")},
+	})
+	sugar, load := map[string]string{"loinc|1": "Blood sugar"}, map[string]string{"loinc|2": "Viral load"}
+	for asked, want := range map[string]map[string]string{
+		"loinc|1": sugar, "glucose": sugar, "BLOOD SUGAR": sugar,
+		"loinc|2": load, "viral load": load, "SCT|9": load,
+	} {
+		if got := auditOf(h, "ann", asked); len(got) != 1 || !maps.Equal(got[0].Displays, want) {
+			t.Errorf("an audit of %q gives %v, want one read with %v", asked, got, want)
+		}
+	}
+	if got := adviceFor(h, "ann"); !maps.Equal(got[0].Displays, sugar) {
+		t.Errorf("the first recommendation is %v, want one with %v", got[0], sugar)
+	}
+}
+
+func TestReadersNames(t *testing.T) {
+	h := auditrec.NewHistory()
+	named := func(a *schemas.Access, name string) *schemas.Access { a.DoctorName = name; return a }
+	for _, doctor := range []string{"ng", schemas.DoctorSelf, schemas.DoctorUnknown} {
+		h.Add(named(read(day(0), doctor, "bob"), "Named for Bob"))
+		h.Add(read(day(0), doctor, "ann"))
+	}
+	h.SetDerived("ann", []auditrec.Derived{{Access: *named(read(day(1), schemas.DoctorUnknown, "ann"), "Night nurse")}})
+	var got []string
+	for _, a := range auditOf(h, "ann") {
+		got = append(got, a.Doctor+": "+a.DoctorName)
+	}
+	if want := []string{"ng: Named for Bob", "self: ", "unknown: ", "unknown: Night nurse"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// Bea's rare indicator makes her unlike Ann until it has become a common one,
+// although nothing more happens to either of them.
+func TestSimilarityFollowsOtherPatientsReads(t *testing.T) {
+	h, p := auditrec.NewHistory(), auditrec.PaperParams(auditrec.Inverse)
+	for i := range 50 {
+		h.Add(read(day(0), "ng", fmt.Sprint("p", i), "sugar"))
+	}
+	h.Add(read(day(0), "ng", "ann", "sugar"))
+	h.Add(read(day(1), "ng", "bea", "sugar", "new test"))
+	h.AddCommand(&schemas.AuditCommand{Time: day(2), Patient: "bea", Indicators: []string{"sugar"}})
+	for holders := 1; holders < 100; holders++ {
+		// Ann is (1/52, 0) and Bea (1/52, 1/holders).
+		want := 1/math.Hypot(1, 52/float64(holders)) > 0.8
+		if got := h.Recommend(p, &schemas.RecommendationRequest{Patient: "ann"}); (len(got.Recommendations) > 0) != want {
+			t.Fatalf("with %d holders got %v, want some: %v", holders, got.Recommendations, want)
+		}
+		h.Add(read(day(1), "ng", fmt.Sprint("q", holders), "new test"))
+	}
+}
+
+func TestUnknownPatientGetsEmptyLists(t *testing.T) {
+	h := auditrec.NewHistory()
+	if got := auditOf(h, "nobody"); got == nil || len(got) > 0 {
+		t.Errorf("the audit gives %#v", got)
+	}
+	if got := adviceFor(h, "nobody"); got == nil || len(got) > 0 {
+		t.Errorf("the recommendation gives %#v", got)
+	}
+}
+
+func TestDefaultsAreThoseOfTheTags(t *testing.T) {
+	for field, value := range reflect.ValueOf(defaults).Fields() {
+		if tag := field.Tag.Get("default"); tag != fmt.Sprint(value) && (tag != "" || !value.IsZero()) {
+			t.Errorf("%s is %v, and its tag says %q", field.Name, value, tag)
+		}
+	}
+}
+
+func TestValidateNamesTheSetting(t *testing.T) {
+	if err := defaults.Validate(); err != nil {
+		t.Error(err)
+	}
+	for setting, spoil := range map[string]func(*auditrec.Params){
+		"window-days":     func(p *auditrec.Params) { p.WindowDays = 0 },
+		"similarity":      func(p *auditrec.Params) { p.Similarity = math.NaN() },
+		"weights":         func(p *auditrec.Params) { p.Weights = "log" },
+		"min-patients":    func(p *auditrec.Params) { p.MinPatients = 0 },
+		"limit":           func(p *auditrec.Params) { p.Limit = 101 },
+		"colleague-share": func(p *auditrec.Params) { p.ColleagueShare = 0 },
+		"cover-days":      func(p *auditrec.Params) { p.CoverDays = -1 },
+	} {
+		p := defaults
+		spoil(&p)
+		if err := p.Validate(); err == nil || !strings.HasPrefix(err.Error(), setting) {
+			t.Errorf("a bad %s gives %v", setting, err)
+		}
+	}
+}
