@@ -2,11 +2,10 @@ package evaluate
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/schemas"
 )
@@ -18,12 +17,18 @@ const falseAlarms = 0.01
 var scenarios = [...]struct {
 	name            string
 	bought, slander float64
+	wary            bool // trust ratings less than the default settings do
 }{
-	{"Honest ratings", 0, 0},
-	{"Every bad doctor buys ratings", 1, 0},
-	{"A tenth of sound doctors slandered", 0, 0.1},
-	{"Both", 1, 0.1},
+	{name: "Honest ratings"},
+	{name: "Every bad doctor buys ratings", bought: 1},
+	{name: "A tenth of sound doctors slandered", slander: 0.1},
+	{name: "Both", bought: 1, slander: 0.1},
+	{name: "Honest, max-rating-trust 0.3", wary: true},
+	{name: "Both, max-rating-trust 0.3", bought: 1, slander: 0.1, wary: true},
 }
+
+// waryRatingTrust was chosen on the tuning seeds.
+const waryRatingTrust = 0.3
 
 // doctors asks about a field by every doctor, in each scenario.
 type doctors struct{ judged [len(scenarios)][]judgement }
@@ -48,7 +53,11 @@ func (x *doctors) observe(ctx context.Context, seed uint64) error {
 		if err != nil {
 			return err
 		}
-		judged, err := judge(ctx, h)
+		model := consumers.DefaultModel()
+		if s.wary {
+			model.Reliability.MaxRatingTrust = waryRatingTrust
+		}
+		judged, err := judge(ctx, model, h)
 		if err != nil {
 			return err
 		}
@@ -57,7 +66,7 @@ func (x *doctors) observe(ctx context.Context, seed uint64) error {
 	return nil
 }
 
-func judge(ctx context.Context, h *simulate.Hospital) ([]judgement, error) {
+func judge(ctx context.Context, model *consumers.Model, h *simulate.Hospital) ([]judgement, error) {
 	var questions []schemas.Event
 	for doc := range h.Doctors() {
 		questions = append(questions, &schemas.Record{
@@ -65,7 +74,7 @@ func judge(ctx context.Context, h *simulate.Hospital) ([]judgement, error) {
 			Fields: []schemas.Field{{Name: "in ward", Provider: doc.Provider.ID}, {Name: "alone"}},
 		})
 	}
-	results, err := process(ctx, auditrec.DefaultParams(), h.Evidence(), slices.Values(questions))
+	results, err := process(ctx, model, h.Evidence(), slices.Values(questions))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +129,7 @@ func (x *doctors) section() Section {
 		Title:  "Bad doctors",
 		Tables: []Table{x.detection(), x.byExperiences(score.threshold(falseAlarms)), x.verdicts()},
 		Targets: []Target{
-			{"score catches at least 85% at 1% false alarms", Share.format(caught), caught >= 0.85},
+			{"With honest ratings, score catches at least 85%", Share.format(caught), caught >= 0.85},
 			{"That is at least twice what fused_score catches", against(Share, caught, fusedCaught), caught >= 2*fusedCaught},
 		},
 		plots: []Plot{x.plot()},
@@ -182,20 +191,21 @@ func (x *doctors) verdicts() Table {
 		t.add(label, float64(n), share(schemas.Reliable), share(schemas.Uncertain), share(schemas.Unreliable))
 	}
 	for i, s := range scenarios {
-		add(fmt.Sprint(s.name, ": sound"), x.judged[i], func(j *judgement) bool { return !j.Bad })
+		add(s.name+": sound", x.judged[i], func(j *judgement) bool { return !j.Bad })
 		if s.slander > 0 {
-			add("of whom slandered", x.judged[i], func(j *judgement) bool { return j.Slandered })
+			add(s.name+": slandered", x.judged[i], func(j *judgement) bool { return j.Slandered })
 		}
-		add(fmt.Sprint(s.name, ": bad"), x.judged[i], func(j *judgement) bool { return j.Bad })
+		add(s.name+": bad", x.judged[i], func(j *judgement) bool { return j.Bad })
 	}
 	return t
 }
 
-// plot draws ROC curves, with false alarms from 0.1% to 100% on a log scale.
+// plot draws the ROC curves of the default settings, with false alarms from
+// 0.1% to 100% on a log scale.
 func (x *doctors) plot() Plot {
 	const decades, steps = 3, 90
 	f := newFigure("Bad doctors caught", 2, 2, "score", "fused_score (the paper)")
-	for i, s := range scenarios {
+	for i, s := range scenarios[:4] {
 		p := f.panel(i, s.name, Share, "Sound doctors flagged")
 		for decade, label := range []string{"0.1%", "1%", "10%", "100%"} {
 			p.tick(float64(decade)/decades, label)

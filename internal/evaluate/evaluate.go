@@ -13,7 +13,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/schemas"
@@ -79,9 +78,7 @@ func Run(ctx context.Context, c Config, progress func(done, total int)) (*Report
 
 // process runs events through the stages, in memory and on the day that the
 // simulated history ends, and returns every result.
-func process(ctx context.Context, audit auditrec.Params, inputs ...iter.Seq[schemas.Event]) (results []schemas.Result, err error) {
-	model := consumers.DefaultModel()
-	model.Audit = audit
+func process(ctx context.Context, model *consumers.Model, inputs ...iter.Seq[schemas.Event]) (results []schemas.Result, err error) {
 	pipeline, err := consumers.Open(ctx, "", consumers.Settings{Model: model, Now: simulate.DefaultConfig().End})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/schemas"
 )
@@ -28,7 +29,9 @@ func (m marking) recall() float64    { return fraction{m.right, m.wanted}.share(
 func recommend(ctx context.Context, params auditrec.Params, patients []*simulate.Patient,
 	request func(*simulate.Patient) *schemas.RecommendationRequest,
 ) (map[string]*schemas.Recommendation, error) {
-	results, err := process(ctx, params, charts(patients, func(p *simulate.Patient) schemas.Event { return request(p) }))
+	model := consumers.DefaultModel()
+	model.Audit = params
+	results, err := process(ctx, model, charts(patients, func(p *simulate.Patient) schemas.Event { return request(p) }))
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package evaluate
 import (
 	"context"
 
-	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/schemas"
 )
@@ -51,7 +51,7 @@ func (x *snoopers) observe(ctx context.Context, seed uint64) error {
 	if err != nil {
 		return err
 	}
-	results, err := process(ctx, auditrec.DefaultParams(), charts(patients, func(p *simulate.Patient) schemas.Event {
+	results, err := process(ctx, consumers.DefaultModel(), charts(patients, func(p *simulate.Patient) schemas.Event {
 		return &schemas.AuditCommand{ID: questionID, Time: simulate.DefaultConfig().End, Patient: p.ID}
 	}))
 	if err != nil {

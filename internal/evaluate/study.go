@@ -196,9 +196,10 @@ func (x *study) plot() Plot {
 		width := 1 / float64(len(patients))
 		p.shade(width * float64(len(sharing)))
 		p.guide(point{0, threshold}, point{1, threshold})
+		radii := [methods]float64{abm: 3.2, rabm: 1.8} // so that both show where they coincide
 		for _, m := range []int{abm, rabm} {
 			for n, other := range slices.Concat(sharing, rest) {
-				p.dot(m, point{(float64(n) + 0.5) * width, x.similarities[i][m][other.ID]}, 2.2)
+				p.dot(m, point{(float64(n) + 0.5) * width, x.similarities[i][m][other.ID]}, radii[m])
 			}
 		}
 	}

@@ -123,11 +123,16 @@ func (p *panel) dot(series int, at point, radius float64) {
 	fmt.Fprintf(p, `<circle cx="%.1f" cy="%.1f" r="%g" fill="%s"/>`+"\n", x, y, radius, colours[series])
 }
 
-// callout marks a point of a rising curve with its value.
+// callout marks a point of a rising curve with its value, below the curve
+// where there is room.
 func (p *panel) callout(series int, at point) {
 	p.dot(series, at, 4)
 	x, y := p.pixels(at)
-	p.text(x+8, y+16, ink, `font-weight="bold"`, p.unit.format(at.y))
+	if label := p.unit.format(at.y); at.y > 0.2 {
+		p.text(x+8, y+16, ink, `font-weight="bold"`, label)
+	} else {
+		p.text(x-8, y-8, ink, `font-weight="bold" text-anchor="end"`, label)
+	}
 }
 
 // barPlot draws a group of bars for each row of a table, whose columns must

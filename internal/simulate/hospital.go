@@ -31,7 +31,7 @@ type Config struct {
 	Slander    float64   `default:"0.02" help:"Share of sound doctors who are slandered."`
 }
 
-// DefaultConfig returns the hospital that the accuracy figures are about.
+// DefaultConfig returns a hospital of two sites, with a few false ratings.
 func DefaultConfig() Config {
 	return Config{
 		Seed:       1,
