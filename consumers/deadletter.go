@@ -33,10 +33,6 @@ type Header struct {
 	Value []byte `json:"value"`
 }
 
-// headerWrapped marks a dead letter whose key and headers left too little room
-// for its value. Its parts then join to the JSON of its whole [Message].
-const headerWrapped = "credence_wrapped"
-
 func deadLetterOf(m *kgo.Record, why *schemas.InvalidError) DeadLetter {
 	letter := DeadLetter{m.Topic, m.Partition, m.Offset, why.Cause, why.Detail, Message{Key: m.Key, Value: m.Value}}
 	for _, h := range m.Headers {
@@ -66,7 +62,7 @@ func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
 		headers = append(headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
 	}
 	if envelopeBytes(key, headers) > maxBytes/2 {
-		key, headers = nil, []kgo.RecordHeader{header(headerWrapped, "true")}
+		key, headers = nil, []kgo.RecordHeader{header(schemas.HeaderWrapped, "true")}
 		value, _ = json.Marshal(d.Message) // bytes alone, which cannot fail
 	}
 	headers = append(headers,

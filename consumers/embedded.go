@@ -71,6 +71,24 @@ func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error)
 	return e, nil
 }
 
+// ErrLocked means that another process has the folder open.
+var ErrLocked = store.ErrLocked
+
+// OpenCopy starts from the state kept in dir and goes on in memory, so that
+// nothing it is given changes the folder. The folder must hold a store.
+func OpenCopy(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
+	if !store.PebbleExists(dir) {
+		return nil, fmt.Errorf("%s holds no Credence store", dir)
+	}
+	e, err := Open(ctx, dir, settings)
+	if err != nil {
+		return nil, err
+	}
+	journal := e.replica.store
+	e.replica.store = nil
+	return e, journal.Close()
+}
+
 // entryBytes is the size at which Ingest commits what it has.
 const entryBytes = 1 << 20
 
@@ -235,7 +253,7 @@ func (*Embedded) barrier(ctx context.Context, _ bool) error { return ctx.Err() }
 func (e *Embedded) deliver(ctx context.Context, answers []state.Answer) error {
 	var batch state.Batch
 	for _, a := range answers {
-		if doubt, needed := a.Doubt(); needed {
+		if doubt, needed := a.Doubt(); needed && e.replica.store != nil {
 			batch.Confirm(doubt)
 		}
 	}

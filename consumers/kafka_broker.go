@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,17 +96,20 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (
 
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerLinger(10*time.Millisecond), // ProduceSync ends it once all its records are batched
-		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(b.limits[topic]) }),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(cmp.Or(b.limits[topic], defaultMaxBytes)) }),
 		kgo.AllowIdempotentProduceCancellation(), // or a stop would wait for a broker that is down
 	)...)
 	if err != nil {
 		abort()
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errStop, err)
 	}
 	b.kafkaTopics = newKafkaTopics(client, kafka.Namespace)
 	b.learnLimits(ctx, ceiling)
 	return b, nil
 }
+
+// defaultMaxBytes is a little under what Kafka takes unless it is told otherwise.
+const defaultMaxBytes = 1_000_000
 
 // learnLimits reads each topic's max.message.bytes, or assumes Kafka's default
 // where we may not.
@@ -113,7 +117,7 @@ func (b *kafkaBroker) learnLimits(ctx context.Context, ceiling int) {
 	var names []string
 	for _, topic := range append(schemas.ResultTopics(), schemas.DeadLetterTopic()) {
 		names = append(names, b.prefix+topic.Name)
-		b.limits[b.prefix+topic.Name] = min(1_000_000, ceiling)
+		b.limits[b.prefix+topic.Name] = min(defaultMaxBytes, ceiling)
 	}
 	topics, _ := kadm.NewClient(b.client).DescribeTopicConfigs(ctx, names...)
 	for _, topic := range topics {

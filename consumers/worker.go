@@ -97,7 +97,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			return err
 		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 			// The topic's limit has been lowered, or we may not read it.
-			maxMessageBytes = max(min(maxMessageBytes/2, 1_000_000), 16<<10)
+			maxMessageBytes = max(min(maxMessageBytes/2, defaultMaxBytes), 16<<10)
 		}
 		if time.Since(began) > 10*time.Second {
 			failures = 0

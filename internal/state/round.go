@@ -46,11 +46,13 @@ type Answer struct {
 
 // Doubt returns a receipt to store ahead of a result that nobody will read
 // back. If the true receipt never follows, the result stays owed even when the
-// verdict returns to what was said before. There is none for a first result.
+// verdict returns to what was said before. A first result stays owed anyway,
+// unless it is for a FHIR record, which may be withdrawn in the meantime.
 func (a Answer) Doubt() (Receipt, bool) {
 	r := a.Receipt
-	r.said = said{revision: r.said.revision - 1, answer: a.before.answer}
-	return r, a.before.revision != 0
+	derived := r.said.answer & derivedFlag
+	r.said = said{revision: r.said.revision - 1, answer: a.before.answer | derived}
+	return r, r.Standing() && (a.before.revision != 0 || derived != 0)
 }
 
 // Asked reports whether a round would have anything to do without a sweep.

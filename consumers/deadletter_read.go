@@ -1,0 +1,227 @@
+package consumers
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Origin says where the refused message was, such as "credence.ratings/2@17".
+func (d DeadLetter) Origin() string {
+	return origin(&kgo.Record{Topic: d.Topic, Partition: d.Partition, Offset: d.Offset})
+}
+
+// A DeadLetterPart is one message of the dead-letter topic. Most are a whole letter.
+type DeadLetterPart struct {
+	DeadLetter
+	schemas.Split
+	// Wrapped says that the parts join to the JSON of a [Message], not to its value.
+	Wrapped bool
+}
+
+// ParseDeadLetter reads a message of the dead-letter topic, and reports whether
+// it is one that a worker could have written.
+func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
+	// Ours come last. The original may have headers of the same names.
+	start := len(m.Headers) - 1
+	for start >= 0 && m.Headers[start].Key != schemas.HeaderErrorTopic {
+		start--
+	}
+	if start < 0 {
+		return part, false
+	}
+	ours := map[string]string{}
+	for _, h := range m.Headers[start:] {
+		ours[h.Key] = string(h.Value)
+	}
+	partition, partitionErr := strconv.ParseInt(ours[schemas.HeaderErrorPartition], 10, 32)
+	offset, offsetErr := strconv.ParseInt(ours[schemas.HeaderErrorOffset], 10, 64)
+	part.DeadLetter = DeadLetter{
+		Topic: ours[schemas.HeaderErrorTopic], Partition: int32(partition), Offset: offset,
+		Cause: schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
+		Message: Message{Key: m.Key, Value: m.Value},
+	}
+	if part.Wrapped = start == 1 && m.Headers[0].Key == schemas.HeaderWrapped; !part.Wrapped {
+		for _, h := range m.Headers[:start] {
+			part.Message.Headers = append(part.Message.Headers, Header{[]byte(h.Key), h.Value})
+		}
+	}
+	if count, split := ours[schemas.HeaderParts]; split {
+		part.Parts, _ = strconv.Atoi(count) // 0 fails the check below
+		part.Part, _ = strconv.Atoi(ours[schemas.HeaderPart])
+		if part.Part < 1 || part.Part > part.Parts {
+			return part, false
+		}
+	}
+	return part, partitionErr == nil && offsetErr == nil
+}
+
+// UnreadableLettersError counts what [DeadLetters] had to leave out.
+type UnreadableLettersError struct {
+	Incomplete int // letters with parts that have expired or are still to come
+	Foreign    int // messages that no worker wrote
+}
+
+func (e *UnreadableLettersError) Error() string {
+	return fmt.Sprintf("left out %d dead letters with parts missing and %d messages that are no dead letters", e.Incomplete, e.Foreign)
+}
+
+// DeadLetters yields each refused message once and whole, as far as the topic
+// now reaches. An error is the last thing yielded; after an
+// [*UnreadableLettersError], all the other letters have been.
+func DeadLetters(ctx context.Context, kafka Kafka) iter.Seq2[DeadLetter, error] {
+	return func(yield func(DeadLetter, error) bool) {
+		j := newJoiner()
+		for m, err := range producers.Tail(ctx, kafka, []string{schemas.DeadLetterTopic().Name}, false) {
+			if err != nil {
+				yield(DeadLetter{}, err)
+				return
+			}
+			if letter, ok := j.add(m); ok && !yield(letter, nil) {
+				return
+			}
+		}
+		if err := j.leftOut(); err != nil {
+			yield(DeadLetter{}, err)
+		}
+	}
+}
+
+// A joiner puts parts together, in any order, and drops repeats: a worker that
+// dies between a letter and its commit leaves the letter to be sent again.
+type joiner struct {
+	pending map[splitting]map[int][]byte // values by part
+	whole   map[string][][sha256.Size]byte
+	foreign int
+}
+
+// A splitting is one way in which a letter was cut. A worker that has learned
+// of a lower limit cuts the same letter into more parts.
+type splitting struct {
+	origin  string
+	parts   int
+	wrapped bool
+}
+
+func newJoiner() *joiner {
+	return &joiner{pending: map[splitting]map[int][]byte{}, whole: map[string][][sha256.Size]byte{}}
+}
+
+// add returns a letter if m completes one that is new.
+func (j *joiner) add(m producers.Message) (DeadLetter, bool) {
+	part, ok := ParseDeadLetter(m)
+	if !ok {
+		j.foreign++
+		return DeadLetter{}, false
+	}
+	letter := part.DeadLetter
+	if part.Parts > 0 {
+		if letter.Message.Value, ok = j.join(part); !ok {
+			return DeadLetter{}, false
+		}
+	}
+	if part.Wrapped {
+		var inner Message
+		if json.Unmarshal(letter.Message.Value, &inner) != nil {
+			j.foreign++
+			return DeadLetter{}, false
+		}
+		letter.Message = inner
+	}
+	// The content counts too, since a recreated topic uses its offsets again.
+	sum, origin := sha256.Sum256(letter.Message.Value), letter.Origin()
+	if slices.Contains(j.whole[origin], sum) {
+		return DeadLetter{}, false
+	}
+	j.whole[origin] = append(j.whole[origin], sum)
+	return letter, true
+}
+
+func (j *joiner) join(part DeadLetterPart) (value []byte, complete bool) {
+	key := splitting{part.Origin(), part.Parts, part.Wrapped}
+	if j.pending[key] == nil {
+		j.pending[key] = map[int][]byte{}
+	}
+	values := j.pending[key]
+	if values[part.Part] = bytes.Clone(part.Message.Value); len(values) < part.Parts {
+		return nil, false
+	}
+	delete(j.pending, key)
+	for _, n := range slices.Sorted(maps.Keys(values)) {
+		value = append(value, values[n]...)
+	}
+	return value, true
+}
+
+func (j *joiner) leftOut() error {
+	incomplete := map[string]bool{}
+	for key := range j.pending {
+		if j.whole[key.origin] == nil {
+			incomplete[key.origin] = true
+		}
+	}
+	if len(incomplete)+j.foreign == 0 {
+		return nil
+	}
+	return &UnreadableLettersError{len(incomplete), j.foreign}
+}
+
+var errNotInput = errors.New("its topic is no input of this namespace")
+
+// Resend publishes the letters' original messages to the topics that they came
+// from, with new timestamps, and returns how many Kafka acknowledged. It calls
+// refused for a letter that cannot be sent, and goes on with the others.
+func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, error], refused func(DeadLetter, error)) (sent int, err error) {
+	options, err := kafka.Franz()
+	if err != nil {
+		return 0, err
+	}
+	client, err := kgo.NewClient(append(options,
+		kgo.RequiredAcks(kgo.AllISRAcks()),
+		kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytes(2*schemas.MaxMessageBytes), // the broker took it once
+		kgo.RecordDeliveryTimeout(time.Minute),
+	)...)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	for letter, err := range letters {
+		if err != nil {
+			return sent, err
+		}
+		// Whoever can write a dead letter must not get to write anywhere through us.
+		if !slices.ContainsFunc(schemas.InputTopics(), func(t schemas.Topic) bool { return t.In(kafka.Namespace) == letter.Topic }) {
+			refused(letter, errNotInput)
+			continue
+		}
+		record := &kgo.Record{Topic: letter.Topic, Key: letter.Message.Key, Value: letter.Message.Value}
+		for _, h := range letter.Message.Headers {
+			record.Headers = append(record.Headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
+		}
+		// One at a time, so that a message too large takes no other with it.
+		switch err := client.ProduceSync(ctx, record).FirstErr(); {
+		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
+			refused(letter, err)
+		case err != nil:
+			return sent, fmt.Errorf("resend %s: %w", letter.Origin(), err)
+		default:
+			sent++
+		}
+	}
+	return sent, nil
+}
