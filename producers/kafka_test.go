@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,6 +111,16 @@ func (b *broker) watchProduce() (topics func() []string) {
 	}
 }
 
+// failProduce answers the next request to produce with an error.
+func (b *broker) failProduce(code *kerr.Error, meanwhile func()) {
+	b.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		meanwhile()
+		response := request.ResponseKind().(*kmsg.ProduceResponse)
+		response.Topics = []kmsg.ProduceResponseTopic{{Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code}}}}
+		return response, nil, true
+	})
+}
+
 func (b *broker) publishText(p *producers.Publisher, text string) (refused []string) {
 	b.t.Helper()
 	items := newReader(b.t, none).Stream(b.ctx, "in", strings.NewReader(text))
@@ -182,18 +193,35 @@ func TestNoQuestionFollowsAFailure(t *testing.T) {
 		t.Errorf("a failed read gave the error %v", err)
 	}
 
-	b.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		response := request.ResponseKind().(*kmsg.ProduceResponse)
-		response.Topics = []kmsg.ProduceResponseTopic{{Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}}}
-		return response, nil, true
-	})
-	access := &schemas.Access{Time: today, Doctor: "d", Patient: "p"}
-	access.Time = access.Time.AddDate(-10, 0, 0)
+	b.failProduce(kerr.TopicAuthorizationFailed, func() {})
+	access := &schemas.Access{Time: time.Now(), Doctor: "d", Patient: "p"}
 	if err := p.PublishAll(b.ctx, slices.Values([]schemas.Event{record("p", 0, 1), access})); err == nil || !strings.Contains(err.Error(), "test.accesses") {
 		t.Errorf("refused evidence gave the error %v", err)
 	}
 	if records := b.records("test.records"); len(records) > 0 {
 		t.Errorf("%d questions were sent", len(records))
+	}
+}
+
+func TestOutageIsRetriedUntilClose(t *testing.T) {
+	b := newBroker(t)
+	p := b.publisher()
+	b.failProduce(kerr.NotEnoughReplicas, func() {})
+	b.must(p.Publish(b.ctx, record("p", 0, 1)))
+	wantVersionsInOrder(t, b.records("test.records"), 1)
+
+	ctx, giveUp := context.WithCancel(b.ctx)
+	var attempts atomic.Int32
+	b.failProduce(kerr.NotEnoughReplicas, func() {
+		b.KeepControl()
+		attempts.Add(1)
+		giveUp()
+	})
+	if err := p.Publish(ctx, record("p", 1, 1)); !errors.Is(err, context.Canceled) {
+		t.Errorf("the error is %v", err)
+	}
+	if b.must(p.Close()); attempts.Load() > 10 {
+		t.Errorf("closing waited for %d attempts", attempts.Load())
 	}
 }
 

@@ -3,23 +3,15 @@ package producers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 
 	"github.com/credence-health/credence/internal/connect"
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
-)
-
-// A batch is sent in one call, and stays under Kafka's default limit of 1 MB so
-// that topics which others created take it too.
-const (
-	batchMessages = 2000
-	batchBytes    = 900 << 10
 )
 
 // A Publisher sends events to Credence's topics. An event counts as sent only
@@ -31,7 +23,7 @@ const (
 // is safe for concurrent use.
 type Publisher struct {
 	writer    *kafka.Writer
-	transport *kafka.Transport
+	transport *closingTransport
 	topics    map[schemas.Type]string
 
 	mu   sync.Mutex
@@ -47,13 +39,13 @@ func NewPublisher(ctx context.Context, k Kafka) (*Publisher, error) {
 	if err := k.EnsureTopics(ctx, schemas.InputTopics()...); err != nil {
 		return nil, err
 	}
-	p := &Publisher{transport: transport, topics: map[schemas.Type]string{}}
+	p := &Publisher{transport: newClosingTransport(transport), topics: map[schemas.Type]string{}}
 	for _, topic := range schemas.InputTopics() {
 		p.topics[topic.Type] = topic.In(k.Namespace)
 	}
 	p.writer = &kafka.Writer{
 		Addr:         kafka.TCP(k.Brokers...),
-		Transport:    transport,
+		Transport:    p.transport,
 		RequiredAcks: kafka.RequireAll,
 		Balancer:     kafka.Murmur2Balancer{}, // Java's, so that other producers' keys agree with ours
 		Compression:  kafka.Snappy,
@@ -65,10 +57,35 @@ func NewPublisher(ctx context.Context, k Kafka) (*Publisher, error) {
 	return p, nil
 }
 
-// Close waits for what is being sent and releases the connections.
+// Close releases the connections. Nothing is buffered between calls, so there
+// is nothing to flush; a call still under way fails.
 func (p *Publisher) Close() error {
 	defer p.transport.CloseIdleConnections()
+	p.transport.close()
 	return p.writer.Close()
+}
+
+// A closingTransport fails its requests once closed. Without it, closing a Writer
+// waits out all the retries of a batch whose caller has long given up.
+type closingTransport struct {
+	*kafka.Transport
+	closed context.Context
+	close  context.CancelFunc
+}
+
+func newClosingTransport(t *kafka.Transport) *closingTransport {
+	closed, cancel := context.WithCancel(context.Background())
+	return &closingTransport{t, closed, cancel}
+}
+
+func (t *closingTransport) RoundTrip(ctx context.Context, addr net.Addr, request kafka.Request) (kafka.Response, error) {
+	if err := t.closed.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.closed, cancel)()
+	return t.Transport.RoundTrip(ctx, addr, request)
 }
 
 // Publish sends events and returns once Kafka has acknowledged them. It does not
@@ -131,136 +148,4 @@ func (p *Publisher) timestamp() time.Time {
 		p.last = now
 	}
 	return p.last
-}
-
-// A message is an encoded event on its way to Kafka.
-type message struct {
-	eventType  schemas.Type
-	key, value []byte
-	origin     Origin
-}
-
-func (m message) size() int {
-	const framing = 24
-	return len(m.key) + len(m.value) + framing
-}
-
-// keyOf returns the key that all versions of an event share.
-func keyOf(event schemas.Event) string {
-	switch e := event.(type) {
-	case *schemas.Experience:
-		return cmp.Or(e.Practitioner, e.Provider)
-	case *schemas.Rating:
-		return cmp.Or(e.Practitioner, e.Provider)
-	case *schemas.Report:
-		return cmp.Or(e.Practitioner, e.Provider)
-	case *schemas.Alias:
-		return e.ID
-	case *schemas.Access:
-		return e.Patient
-	case *schemas.Record:
-		return e.Patient
-	case *schemas.AuditCommand:
-		return e.Patient
-	case *schemas.RecommendationRequest:
-		return e.Patient
-	case *fhir.Resource:
-		return e.Key() // not its patient, whom a later version may correct
-	}
-	return ""
-}
-
-// A batch gathers the messages of one caller.
-type batch struct {
-	*Publisher
-	refused  func(Item)
-	messages []message
-	bytes    int
-	scratch  []byte
-}
-
-// encode reports false for an item that it has refused.
-func (b *batch) encode(item Item) (message, bool) {
-	if item.Err == nil {
-		err := b.marshal(item.Event)
-		if err == nil {
-			value := append([]byte(nil), b.scratch...)
-			return message{item.Event.Type(), []byte(keyOf(item.Event)), value, item.Origin}, true
-		}
-		if !errors.As(err, &item.Err) {
-			item.Err = malformed("the event cannot be written as JSON")
-		}
-	}
-	b.refused(Item{Origin: item.Origin, Err: item.Err})
-	return message{}, false
-}
-
-func (b *batch) marshal(event schemas.Event) (err error) {
-	if event == nil || b.topics[event.Type()] == "" {
-		return &schemas.InvalidError{Cause: schemas.CauseUnknownType, Detail: "not an event of the contract"}
-	}
-	if err := cmp.Or(event.Validate(), schemas.CheckDate(event, time.Now())); err != nil {
-		return err
-	}
-	b.scratch, err = schemas.AppendEvent(b.scratch[:0], event)
-	if len(b.scratch) > schemas.MaxMessageBytes {
-		return errLongLine
-	}
-	return err
-}
-
-func (b *batch) add(ctx context.Context, m message) error {
-	if len(b.messages) == batchMessages || b.bytes+m.size() > batchBytes {
-		if err := b.flush(ctx); err != nil {
-			return err
-		}
-	}
-	b.messages = append(b.messages, m)
-	b.bytes += m.size()
-	return nil
-}
-
-// flush returns when each message has been acknowledged or refused.
-func (b *batch) flush(ctx context.Context) error {
-	err := b.send(ctx, b.messages)
-	b.messages, b.bytes = b.messages[:0], 0
-	return err
-}
-
-// send narrows a refusal for size down to the messages that cause it. The broker
-// refuses all that went to a partition together, so sending that again in two
-// halves, one after the other, keeps the partition's order.
-func (b *batch) send(ctx context.Context, messages []message) error {
-	now := b.timestamp()
-	out := make([]kafka.Message, len(messages))
-	for i, m := range messages {
-		out[i] = kafka.Message{Topic: b.topics[m.eventType], Key: m.key, Value: m.value, Time: now}
-	}
-	err := b.writer.WriteMessages(ctx, out...)
-	if err == nil {
-		return nil
-	}
-	failures, ok := errors.AsType[kafka.WriteErrors](err)
-	if !ok {
-		return fmt.Errorf("publish: %w", err)
-	}
-	var large []message
-	for i, err := range failures {
-		if errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge) {
-			large = append(large, messages[i])
-		} else if err != nil {
-			return fmt.Errorf("publish to %s: %w", out[i].Topic, err)
-		}
-	}
-	if len(messages) == 1 {
-		b.refused(Item{Origin: messages[0].origin, Err: &schemas.InvalidError{
-			Cause:  schemas.CauseLimit,
-			Detail: fmt.Sprintf("the broker refused these %d bytes: raise max.message.bytes of the topic %s", len(out[0].Value), out[0].Topic),
-		}})
-		return nil
-	}
-	if err := b.send(ctx, large[:len(large)/2]); err != nil {
-		return err
-	}
-	return b.send(ctx, large[len(large)/2:])
 }

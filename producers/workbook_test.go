@@ -56,7 +56,7 @@ func TestCellsAreReadByValue(t *testing.T) {
 	b.sheet("Sheet1",
 		[]any{"Ratings"}, nil,
 		[]any{"id", "time", "practitioner", "level", "withdrawn"},
-		[]any{"a", 46085, 4417, 4.5, false},
+		[]any{"a", 46085, 4417, 4.5, false, nil, "a note in the margin"},
 		[]any{"b", 46085.5, 123456789012, 2, true},
 		[]any{"c", 46085, 12345678901234567890.0, 2})
 	b.format("B4", "dd/mm/yy")

@@ -33,12 +33,17 @@ func (l *layout) isFiller(row []string) bool {
 		strings.HasPrefix(row[0], "(") && rowCount.MatchString(row[0]) && isEmpty(row[1:])
 }
 
-func (l *layout) pick(row []string, c *cells) error {
-	// A short row has only left off its empty cells, but a long one has shifted.
-	if len(row) > len(l.header) && !isEmpty(row[len(l.header):]) {
-		return refuse(schemas.CauseMalformed,
-			"%d cells under a header of %d: put quotes around a cell that holds the delimiter", len(row), len(l.header))
+// checkWidth refuses a long row, whose cells have shifted. A short one has only
+// left off its empty cells.
+func (l *layout) checkWidth(row []string) error {
+	if len(row) <= len(l.header) || isEmpty(row[len(l.header):]) {
+		return nil
 	}
+	return refuse(schemas.CauseMalformed,
+		"%d cells under a header of %d: put quotes around a cell that holds the delimiter", len(row), len(l.header))
+}
+
+func (l *layout) pick(row []string, c *cells) error {
 	for k, i := range l.columns {
 		if i < len(row) {
 			c[k] = clean(row[i])

@@ -18,7 +18,7 @@ type layout struct {
 	header  []string // as written
 	folded  []string
 	columns map[key]int
-	unknown []string // columns that hold no key
+	unknown []string // columns that hold no key, unless a preset expects them
 	absent  []key    // whose column, as --map names it, is not there
 	clash   error    // two columns could hold one key
 }
@@ -42,22 +42,27 @@ func bind(header, folded []string, s shape, preset *Preset, mapped Columns) *lay
 		for _, k := range slices.Concat(open, preset.extra) {
 			l.claim(k, l.taken, preset.columns[k])
 		}
-		return l // its other columns are known not to matter
+	} else {
+		l.claimByName(open)
 	}
-	for _, k := range open {
+	l.absent = slices.DeleteFunc(open, func(k key) bool { return l.has(k) || mapped[k.String()] == "" })
+	return l
+}
+
+func (l *layout) claimByName(keys []key) {
+	for _, k := range keys {
 		l.claim(k, l.taken, k.String())
 	}
-	for _, k := range open {
-		if !l.has(k) && !l.claim(k, l.taken, keyNames[k][1:]...) && mapped[k.String()] != "" {
-			l.absent = append(l.absent, k)
+	for _, k := range keys {
+		if !l.has(k) {
+			l.claim(k, l.taken, keyNames[k][1:]...)
 		}
 	}
-	for i, name := range header {
-		if folded[i] != "" && !l.taken(i) {
+	for i, name := range l.header {
+		if l.folded[i] != "" && !l.taken(i) {
 			l.unknown = append(l.unknown, strings.TrimSpace(name))
 		}
 	}
-	return l
 }
 
 func (l *layout) claim(k key, taken func(int) bool, names ...string) bool {

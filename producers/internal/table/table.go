@@ -7,6 +7,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"time"
@@ -52,6 +53,7 @@ type row struct {
 type sheet struct {
 	Settings
 	name    string
+	gridded bool // its cells have addresses, and so cannot shift
 	yield   func(Finding) bool
 	stopped bool
 	ids     contentIDs
@@ -105,15 +107,14 @@ func (s *sheet) announce(line int) {
 }
 
 func (s *sheet) take(r row) {
-	if r.err != nil {
-		s.report(Finding{Line: r.line, Err: r.err})
+	if r.err == nil && s.layout.isFiller(r.cells) {
 		return
 	}
-	if s.layout.isFiller(r.cells) {
-		return
+	if r.err == nil && !s.gridded {
+		r.err = s.layout.checkWidth(r.cells)
 	}
 	var c cells
-	if err := s.layout.pick(r.cells, &c); err != nil {
+	if err := cmp.Or(r.err, s.layout.pick(r.cells, &c)); err != nil {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}

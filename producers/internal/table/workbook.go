@@ -39,7 +39,7 @@ func ReadWorkbook(in io.Reader, settings Settings) iter.Seq[Finding] {
 		var found bool
 		var others []Finding
 		for _, name := range book.visible {
-			s := sheet{Settings: settings, yield: yield, ids: ids, dates: calendar{from1904: book.from1904}}
+			s := sheet{Settings: settings, gridded: true, yield: yield, ids: ids, dates: calendar{from1904: book.from1904}}
 			if len(book.visible) > 1 {
 				s.name = name
 			}
