@@ -1,0 +1,32 @@
+package producers_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+func ExampleReader_Stream() {
+	reader, err := producers.NewReader(producers.Options{Words: map[string]string{"Revoked": "extreme"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	const list = "Licence;Action;Date\n012093;Revoked;24.03.2025\n1,23E+09;Revoked;01.04.2025\n"
+	for item, err := range reader.Stream(context.Background(), "board.csv", strings.NewReader(list)) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		if report, ok := item.Event.(*schemas.Report); ok {
+			fmt.Println(item.Origin, report.Practitioner, report.Severity, report.Time)
+		} else {
+			fmt.Println(item.Origin, item.Err.Cause)
+		}
+	}
+	// Output:
+	// board.csv:2 012093 extreme 2025-03-24 00:00:00 +0000 UTC
+	// board.csv:3 invalid_value
+}
