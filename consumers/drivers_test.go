@@ -66,7 +66,6 @@ type cluster struct {
 	t     *testing.T
 	kafka consumers.Kafka
 	redis consumers.Redis
-	fake  *miniredis.Miniredis
 
 	client *kgo.Client
 	read   map[string]map[int32]int64 // how far messages has got
@@ -93,7 +92,6 @@ func fakeCluster(t *testing.T) *cluster {
 	t.Cleanup(kafka.Close)
 	redis := miniredis.RunT(t)
 	c := newCluster(t, kafka.ListenAddrs(), "redis://"+redis.Addr(), "test")
-	c.fake = redis
 	return c
 }
 

@@ -78,15 +78,16 @@ func (r *Redis) Claim(ctx context.Context) error {
 	if err := r.refuseEviction(ctx); err != nil {
 		return err
 	}
+	// Whatever the notes say is settled may not be under our settings. Workers
+	// that are alive write theirs again at once.
+	if err := r.client.Del(ctx, r.journalKey("notes")).Err(); err != nil {
+		return failed("clear notes", err)
+	}
 	format, err := r.step(ctx, "claim", Format, Lease.Milliseconds()).Text()
 	if err != nil {
 		return err
 	}
-	if err := checkFormat(format); err != nil {
-		return err
-	}
-	// Live workers write theirs again at once; the rest are out of date.
-	return failed("clear notes", r.client.Del(ctx, r.journalKey("notes")).Err())
+	return checkFormat(format)
 }
 
 // refuseEviction fails if any node may drop our keys to make room. They have no

@@ -1,0 +1,349 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+const simPartitions = 3
+
+// A world is the Kafka and the Redis of a simulation, on a virtual clock.
+type world struct {
+	seed uint64
+
+	mu      sync.Mutex
+	faulty  bool
+	faults  map[string]int
+	logs    map[state.Partition][]*kgo.Record
+	members []*simBroker
+	redis   snapshot
+	history []snapshot // what Redis can roll back to
+	tokens  uint64
+}
+
+type snapshot struct {
+	claimed    bool
+	entries    []store.Entry // from the first, trimmed or not
+	floor      uint64
+	checkpoint store.Position
+	parts      []string
+}
+
+func (w *world) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
+func (w *world) append(topic string, partition int32, m kgo.Record) {
+	p := state.Partition{Topic: topic, Number: partition}
+	m.Topic, m.Partition, m.Offset, m.Timestamp = "sim."+topic, partition, int64(len(w.logs[p])), time.Now()
+	w.logs[p] = append(w.logs[p], &m)
+}
+
+// rebalance deals the partitions out. Each member learns of it in its own time.
+func (w *world) rebalance() {
+	for _, m := range w.members {
+		m.next = map[state.Partition]bool{}
+	}
+	dealt := 0
+	for _, topic := range consumedTopics() {
+		for p := range int32(simPartitions) {
+			if len(w.members) > 0 {
+				w.members[dealt%len(w.members)].next[state.Partition{Topic: topic.Name, Number: p}] = true
+				dealt++
+			}
+		}
+	}
+}
+
+func (w *world) expel(b *simBroker) {
+	w.members = slices.DeleteFunc(w.members, func(m *simBroker) bool { return m == b })
+	w.rebalance()
+}
+
+// A process is one run of a worker. All that it does to the world goes through call.
+type process struct {
+	*world
+	name   string
+	kill   context.CancelFunc
+	dead   bool
+	asleep time.Time // until when it is paused
+	dice   map[string]*rand.Rand
+	broker *simBroker
+}
+
+var (
+	errDead = errors.New("the process is dead")
+	errLost = errors.New("the connection was cut")
+)
+
+// roll draws from a stream of the operation's own, so that a seed gives the same
+// faults however goroutines that wake together are scheduled.
+func (p *process) roll(operation string, n int) int {
+	if p.dice[operation] == nil {
+		p.dice[operation] = rand.New(rand.NewPCG(p.seed, xxhash.Sum64String(p.name+operation)))
+	}
+	return p.dice[operation].IntN(n)
+}
+
+// call has an effect on the world. On the way there and on the way back, the
+// process may be slow, lose its connection, be paused or die.
+func (p *process) call(ctx context.Context, operation string, effect func() error) error {
+	err := p.travel(ctx, operation)
+	if err == nil {
+		p.locked(func() { err = effect() })
+		if lost := p.travel(ctx, operation); lost != nil {
+			return lost
+		}
+	}
+	return err
+}
+
+func (p *process) travel(ctx context.Context, operation string) (err error) {
+	var delay time.Duration
+	p.locked(func() {
+		delay = time.Duration(1+p.roll(operation, 5000)) * time.Microsecond
+		switch fate := p.roll(operation, 400); {
+		case p.dead || !p.faulty:
+		case fate < 2:
+			p.faults["crash"]++
+			p.dead = true
+			p.kill()
+		case fate < 4:
+			p.faults["zombie"]++
+			p.asleep = time.Now().Add(time.Duration(p.roll(operation, 3000)) * time.Millisecond)
+			if p.broker != nil {
+				p.expel(p.broker)
+			}
+		case fate < 12:
+			p.faults["lost message"]++
+			err = errLost
+		case fate < 24:
+			delay *= 60
+		}
+	})
+	for delay > 0 {
+		time.Sleep(delay)
+		p.locked(func() { delay = time.Until(p.asleep) })
+	}
+	p.locked(func() {
+		if p.dead {
+			err = errDead
+		}
+	})
+	return errors.Join(err, ctx.Err())
+}
+
+// simStore is a [sharedStore]. Its other methods are never called.
+type simStore struct {
+	sharedStore
+	*process
+}
+
+func (s *snapshot) check(at store.Position) error {
+	if !s.claimed || at.Seq < s.floor || at.Seq > uint64(len(s.entries)) || at.Seq > 0 && s.entries[at.Seq-1].Position != at {
+		return store.ErrDiverged
+	}
+	return nil
+}
+
+func (s simStore) Claim(ctx context.Context) error {
+	return s.call(ctx, "claim", func() error { s.redis.claimed = true; return nil })
+}
+
+func (s simStore) Append(ctx context.Context, after store.Position, data []byte) (at store.Position, err error) {
+	err = s.call(ctx, "append", func() error {
+		if err := s.redis.check(after); err != nil {
+			return err
+		}
+		s.tokens++
+		at = store.Position{Seq: uint64(len(s.redis.entries)) + 1, Token: s.tokens}
+		s.history = append(s.history, s.redis)
+		s.redis.entries = append(slices.Clip(s.redis.entries), store.Entry{Position: at, Data: string(data)})
+		return nil
+	})
+	return at, err
+}
+
+func (s simStore) Read(ctx context.Context, after store.Position) (entries []store.Entry, more bool, err error) {
+	err = s.call(ctx, "read", func() error {
+		if err := s.redis.check(after); err != nil {
+			return err
+		}
+		entries = s.redis.entries[after.Seq:]
+		entries, more = entries[:min(len(entries), 50)], len(entries) > 50
+		return nil
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return entries, more, nil
+}
+
+// Save takes no time, because its caller holds a mutex and the virtual clock
+// would stand still. Size and Trim, on either side of it, have the faults.
+func (s simStore) Save(_ context.Context, at store.Position, write func(func([]byte) error) error) error {
+	var parts []string
+	err := write(func(part []byte) error { parts = append(parts, string(part)); return nil })
+	s.locked(func() {
+		if err = errors.Join(err, s.redis.check(at)); err == nil && !s.dead && at.Seq > s.redis.checkpoint.Seq {
+			s.faults["checkpoint"]++
+			s.redis.checkpoint, s.redis.parts = at, parts
+		}
+	})
+	return err
+}
+
+func (s simStore) Load(ctx context.Context, read func(string) error) (store.Position, error) {
+	var found snapshot
+	err := s.call(ctx, "load", func() error { found = s.redis; return nil })
+	for _, part := range found.parts {
+		err = errors.Join(err, read(part))
+	}
+	return found.checkpoint, err
+}
+
+func (s simStore) Trim(ctx context.Context) error {
+	return s.call(ctx, "trim", func() error { s.redis.floor = s.redis.checkpoint.Seq; return nil })
+}
+
+// Size exaggerates now and then, to bring on a checkpoint.
+func (s simStore) Size(ctx context.Context) (size store.Size, err error) {
+	err = s.call(ctx, "size", func() error {
+		if s.faulty && s.roll("size", 4) == 0 {
+			size.Journal = 1 << 30
+		}
+		return nil
+	})
+	return size, err
+}
+
+func (simStore) Watch(context.Context, func(uint64))           {}
+func (simStore) SetNote(context.Context, string, []byte) error { return nil }
+func (simStore) Close() error                                  { return nil }
+
+func (simStore) ShowAgents(context.Context, map[schemas.Agent]schemas.Vectors) error  { return nil }
+func (simStore) ShowCommunity(context.Context, schemas.Kind, [2]int64, float64) error { return nil }
+
+// simBroker is a [broker]. A member that was expelled reads on from its old
+// partitions, and answers for its old share, until it notices.
+type simBroker struct {
+	*process
+	applied    func() state.Offsets
+	rebalanced func()
+	positions  state.Offsets            // of the partitions that it thinks it has
+	next       map[state.Partition]bool // an assignment that it has yet to take up
+}
+
+func (b *simBroker) list(ctx context.Context, topics []schemas.Topic, which edge) (extents, error) {
+	listed := extents{}
+	err := b.call(ctx, fmt.Sprint("list", len(topics)), func() error {
+		for _, topic := range topics {
+			offsets := make([]int64, simPartitions)
+			for p := range offsets {
+				if which == endOffset {
+					offsets[p] = int64(len(b.logs[state.Partition{Topic: topic.Name, Number: int32(p)}]))
+				}
+			}
+			listed[topic.Name] = extent{offsets: offsets}
+		}
+		return nil
+	})
+	return listed, err
+}
+
+func (b *simBroker) join(applied func() state.Offsets, rebalanced func()) {
+	b.locked(func() { b.applied, b.rebalanced, b.process.broker = applied, rebalanced, b })
+}
+
+func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {
+	for len(runs) == 0 && ctx.Err() == nil {
+		time.Sleep(40 * time.Millisecond)
+		applied, moved := b.applied(), false
+		b.locked(func() {
+			if b.dead || time.Now().Before(b.asleep) {
+				return
+			}
+			if !slices.Contains(b.members, b) && b.roll("notice", 4) == 0 {
+				b.members = append(b.members, b)
+				b.rebalance()
+			}
+			if moved = b.next != nil && b.roll("notice", 2) == 0; moved {
+				b.positions = state.Offsets{}
+				for p := range b.next {
+					b.positions[p] = applied[p]
+				}
+				b.next = nil
+			}
+			runs = b.fetch()
+		})
+		if moved {
+			b.rebalanced()
+		}
+	}
+	return runs, ctx.Err()
+}
+
+// fetch takes a few messages from some of the partitions, so that topics overtake each other.
+func (b *simBroker) fetch() (runs []fetched) {
+	for _, p := range slices.SortedFunc(maps.Keys(b.positions), func(p, q state.Partition) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(q)) }) {
+		left := b.logs[p][b.positions[p]:]
+		if len(left) == 0 || b.roll("fetch", 3) != 0 {
+			continue
+		}
+		left = left[:1+b.roll("fetch", len(left))]
+		b.positions[p] += int64(len(left))
+		runs = append(runs, fetched{p, left})
+	}
+	return runs
+}
+
+func (b *simBroker) share() (share state.Share) {
+	b.locked(func() {
+		for p := range b.positions {
+			if p.Topic == "records" {
+				share |= state.ShareOf([]int32{p.Number}, simPartitions)
+			}
+		}
+	})
+	return share
+}
+
+// produce sends its records in two requests, so that a fault can part them.
+func (b *simBroker) produce(ctx context.Context, records []*kgo.Record) error {
+	for half := range slices.Chunk(records, max(1, (len(records)+1)/2)) {
+		err := b.call(ctx, "produce", func() error {
+			for _, m := range half {
+				sent := kgo.Record{Key: slices.Clone(m.Key), Value: slices.Clone(m.Value)}
+				for _, h := range m.Headers {
+					sent.Headers = append(sent.Headers, header(h.Key, string(h.Value)))
+				}
+				b.append(strings.TrimPrefix(m.Topic, "sim."), int32(xxhash.Sum64(m.Key)%simPartitions), sent)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*simBroker) maxBytes(string) int                   { return defaultMaxBytes }
+func (*simBroker) report(context.Context, state.Offsets) {}
+func (b *simBroker) close()                              { b.locked(func() { b.expel(b) }) }

@@ -1,0 +1,277 @@
+package consumers
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/schemas"
+)
+
+var (
+	firstSeed = flag.Uint64("simulation.seed", 1, "the first seed of TestSimulation")
+	seeds     = flag.Uint64("simulation.seeds", 25, "how many seeds TestSimulation tries")
+)
+
+// TestSimulation runs three real workers on a Kafka and a Redis that fail in
+// every way the guarantees allow for, and compares the end with one clean pass.
+//
+// A seed fixes the input and the faults. Go's scheduler still orders goroutines
+// that wake at the same instant, so a failure may need -count to show again.
+func TestSimulation(t *testing.T) {
+	faults := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				sim := &simulation{
+					t:     t,
+					world: &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
+					dice:  rand.New(rand.NewPCG(seed, 0)),
+				}
+				sim.run()
+			})
+		})
+		if !passed {
+			t.Fatalf("to repeat: go test ./consumers -run TestSimulation -simulation.seed=%d -simulation.seeds=1", seed)
+		}
+	}
+	t.Log(faults)
+	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint"} {
+		if *seeds >= 10 && faults[fault] == 0 {
+			t.Errorf("no %s happened", fault)
+		}
+	}
+}
+
+type simulation struct {
+	t *testing.T
+	*world
+	dice *rand.Rand
+
+	events  []schemas.Event // in the order of publication
+	refused int
+	probes  int
+}
+
+func (sim *simulation) check(err error) {
+	sim.t.Helper()
+	if err != nil {
+		sim.t.Fatal(err)
+	}
+}
+
+func (sim *simulation) run() {
+	ctx, stop := context.WithCancel(sim.t.Context())
+	var workers sync.WaitGroup
+	for i := range 3 {
+		workers.Go(func() {
+			for life := 0; ctx.Err() == nil; life++ {
+				sim.live(ctx, fmt.Sprint(i, "/", life))
+			}
+		})
+	}
+	for range 200 {
+		time.Sleep(time.Duration(1+sim.dice.IntN(100)) * time.Millisecond)
+		sim.locked(sim.happen)
+	}
+	sim.locked(func() { sim.faulty = false })
+	time.Sleep(15 * time.Second)
+	stop()
+	workers.Wait()
+
+	clean, err := Open(sim.t.Context(), "", Settings{})
+	sim.check(err)
+	sim.check(clean.Ingest(sim.t.Context(), slices.Values(sim.events)))
+	sim.checkState(clean)
+	sim.checkResults(clean)
+}
+
+// live runs a worker until it is killed, and lets a supervisor's moment pass.
+func (sim *simulation) live(ctx context.Context, name string) {
+	worker, err := NewWorker(Kafka{Brokers: []string{"127.0.0.1:1"}, Namespace: "sim"}, Redis{}, WorkerOptions{DrainTimeout: time.Millisecond}, Settings{})
+	if err != nil {
+		panic(err)
+	}
+	p := &process{world: sim.world, name: name, dice: map[string]*rand.Rand{}}
+	ctx, p.kill = context.WithCancel(ctx)
+	defer p.kill()
+	worker.openStore = func() (sharedStore, error) { return simStore{process: p}, nil }
+	worker.dialBroker = func(context.Context, int) (broker, error) { return &simBroker{process: p}, nil }
+	if err := worker.Run(ctx); err != nil {
+		sim.t.Errorf("worker %s gave up: %v", name, err)
+	}
+	time.Sleep(100 * time.Millisecond)
+}
+
+func (sim *simulation) pick(prefix string, n int) string { return fmt.Sprint(prefix, sim.dice.IntN(n)) }
+
+// happen makes one thing happen outside the workers.
+func (sim *simulation) happen() {
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	doctor, patient := sim.pick("doctor", 3), sim.pick("patient", 6)
+	evidence := schemas.Evidence{ID: sim.pick("e", 4), Time: now, Practitioner: doctor, Withdrawn: sim.dice.IntN(3) == 0}
+	switch n := sim.dice.IntN(100); {
+	case n < 20:
+		sim.publish(&schemas.Experience{Evidence: evidence, Outcome: []schemas.Outcome{schemas.Good, schemas.Good, schemas.Bad}[n%3]})
+	case n < 40: // one case a doctor, opened and dismissed again and again
+		evidence.ID, evidence.Withdrawn = "case", n%2 == 0
+		sim.publish(&schemas.Report{Evidence: evidence, Severity: schemas.Extreme})
+	case n < 43:
+		sim.publish(&schemas.Alias{ID: "alias", Time: now, Kind: schemas.Practitioner, SameAs: []string{"doctor0", "doctor1"}, Withdrawn: evidence.Withdrawn})
+	case n < 65:
+		sim.publish(&schemas.Record{ID: sim.pick("r", 3), Patient: patient, Practitioner: doctor, Fields: []schemas.Field{{Name: "diagnosis"}}})
+	case n < 75:
+		sim.publish(&schemas.Access{Time: now, Doctor: doctor, Patient: patient, Indicators: []string{sim.pick("indicator", 3)}})
+	case n < 85:
+		sim.probe(now)
+	case n < 90 && len(sim.events) > 0: // a producer's retry
+		sim.publish(sim.events[sim.dice.IntN(len(sim.events))])
+	case n < 93:
+		sim.refused++
+		sim.append("ratings", sim.dice.Int32N(simPartitions), kgo.Record{Value: fmt.Append(nil, "broken ", sim.refused)})
+	case n < 96:
+		sim.append("records", sim.dice.Int32N(simPartitions), kgo.Record{Attrs: kgo.NewRecordAttrs(kgo.RecordAttrsOpts{Control: true})})
+	case n < 99:
+		sim.faults["rollback"]++
+		if len(sim.history) > 0 {
+			back := max(0, len(sim.history)-1-sim.dice.IntN(30))
+			sim.redis, sim.history = sim.history[back], sim.history[:back]
+		}
+	default:
+		sim.faults["flush"]++
+		sim.redis, sim.history = snapshot{}, nil
+	}
+}
+
+// probe publishes evidence about someone new, and right after it the questions
+// whose every answer must show that evidence.
+func (sim *simulation) probe(now time.Time) {
+	sim.probes++
+	name := fmt.Sprint("probe", sim.probes)
+	sim.publish(&schemas.Report{Evidence: schemas.Evidence{ID: name, Time: now, Practitioner: name}, Severity: schemas.Extreme})
+	sim.publish(&schemas.Access{Time: now, Doctor: name, Patient: name, Indicators: []string{name}})
+	sim.publish(&schemas.Record{ID: "probe", Patient: name, Practitioner: name, Fields: []schemas.Field{{Name: "diagnosis"}}})
+	sim.publish(&schemas.AuditCommand{ID: "audit", Time: now, Patient: name})
+	sim.publish(&schemas.RecommendationRequest{ID: "request", Patient: name})
+}
+
+// publish sends an event with no key, to any partition.
+func (sim *simulation) publish(event schemas.Event) {
+	value, err := schemas.AppendEvent(nil, event)
+	sim.check(err)
+	topics := schemas.InputTopics()
+	topic := topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Type == event.Type() })]
+	sim.append(topic.Name, sim.dice.Int32N(simPartitions), kgo.Record{Value: value})
+	sim.events = append(sim.events, event)
+}
+
+// checkState holds what a new worker would load against the clean pass.
+func (sim *simulation) checkState(clean *Embedded) {
+	reader := &process{world: sim.world, dice: map[string]*rand.Rand{}}
+	r, err := loadReplica(sim.t.Context(), DefaultModel(), simStore{process: reader}, once)
+	sim.check(err)
+	got, want := r.state.Totals(), clean.replica.state.Totals()
+	if !maps.Equal(got.Taken, want.Taken) || got.Refused != int64(sim.refused) {
+		sim.t.Errorf("not counted once: took %v and refused %d, want %v and %d", got.Taken, got.Refused, want.Taken, sim.refused)
+	}
+	if !reflect.DeepEqual(sim.assessAll(r.state), sim.assessAll(clean.replica.state)) {
+		sim.t.Error("the state differs from that of a clean pass")
+	}
+}
+
+// assessAll returns a fresh result for every agent, record and access history, by type and key.
+func (sim *simulation) assessAll(s *state.State) map[string]schemas.Result {
+	all := map[string]schemas.Result{}
+	agents, _ := s.Agents(time.Now(), AgentFilter{}, len(sim.events))
+	for _, r := range agents {
+		r.Revision, all[keyOf(r)] = 0, r
+	}
+	for _, event := range sim.events {
+		switch e := event.(type) {
+		case *schemas.Record:
+			records, _ := s.Records(time.Now(), e.Patient, "", len(sim.events))
+			for _, r := range records {
+				r.Revision, all[keyOf(r)] = 0, r
+			}
+		case *schemas.Access:
+			audit := s.Audit(&schemas.AuditCommand{Patient: e.Patient})
+			all[keyOf(audit)] = audit
+		}
+	}
+	return all
+}
+
+func keyOf(r schemas.Result) string { return string(r.Type()) + " " + r.Key() }
+
+// checkResults reads the topics as a user would.
+func (sim *simulation) checkResults(clean *Embedded) {
+	type newest struct {
+		revision int64
+		says     string
+	}
+	says := func(result schemas.Result) (newest, bool) {
+		switch r := result.(type) {
+		case *schemas.Reliability:
+			return newest{r.Revision, fmt.Sprint(r.Fields[0].Practitioner, " ", r.Verdict)}, true
+		case *schemas.Reputation:
+			return newest{r.Revision, fmt.Sprint(r.Verdict, r.Evidence)}, true
+		}
+		return newest{}, false
+	}
+	said, answered := map[string]newest{}, map[string]bool{}
+	for p, log := range sim.logs {
+		for _, m := range log {
+			if p.Topic == schemas.DeadLetterTopic().Name {
+				answered[string(m.Value)] = true
+			} else if !isInput(p.Topic) {
+				result, err := schemas.DecodeResult(m.Value)
+				sim.check(err)
+				answered[sim.checkProbe(result)] = true
+				if now, standing := says(result); standing && now.revision > said[keyOf(result)].revision {
+					said[keyOf(result)] = now
+				}
+			}
+		}
+	}
+	for key, result := range sim.assessAll(clean.replica.state) {
+		if want, standing := says(result); standing && said[key].says != want.says {
+			sim.t.Errorf("not kept current: the newest %s says %q, want %q", key, said[key].says, want.says)
+		}
+	}
+	for n := 1; n <= max(sim.probes, sim.refused); n++ {
+		for format, count := range map[string]int{"broken %d": sim.refused, "probe%d audit result": sim.probes, "probe%d audit": sim.probes, "probe%d request": sim.probes} {
+			if question := fmt.Sprintf(format, n); n <= count && !answered[question] {
+				sim.t.Errorf("lost: nothing for %q", question)
+			}
+		}
+	}
+}
+
+// checkProbe fails if a result does not show its probe's evidence, and returns
+// the name of the question that it answers.
+func (sim *simulation) checkProbe(result schemas.Result) (question string) {
+	early := false
+	switch r := result.(type) {
+	case *schemas.Reliability:
+		early = r.ID == "probe" && !slices.ContainsFunc(r.Fields[0].Reasons, func(r schemas.Reason) bool { return r.Code == "serious_report" })
+	case *schemas.AuditResult:
+		question, early = r.Patient+" audit result", len(r.Accesses) != 1
+	case *schemas.Recommendation:
+		question, early = r.Patient+" "+r.ID, len(r.Recommendations) != 1
+	}
+	if early {
+		sim.t.Errorf("answered early: %s", keyOf(result))
+	}
+	return question
+}
