@@ -39,6 +39,7 @@ func TestVerdictsAndReasons(t *testing.T) {
 		{"one bad", ann, history{repeat(1, ann, 0, bad)}, schemas.Uncertain, "bad_experiences little_evidence", "between 0.5 and 0.7"},
 		{"two bad", ann, history{repeat(2, ann, 0, bad)}, schemas.Unreliable, "bad_experiences", "Unreliable"},
 		{"well rated", ann, history{repeat(30, ann, 0, rating(4.7))}, schemas.Reliable, "good_ratings", "Reliable"},
+		{"well done and middling rated", ann, history{repeat(500, ann, 0, rating(3.4)), repeat(4, ann, 0, good)}, schemas.Reliable, "good_experiences", "Reliable"},
 		{"ill rated and ill done", ann, history{repeat(30, ann, 0, rating(1)), repeat(1, ann, 0, bad)}, schemas.Unreliable, "poor_ratings bad_experiences", "Unreliable"},
 		{"cleared", ann, history{repeat(3, ann, 0, report(schemas.None))}, schemas.Reliable, "cleared_by_review", "Reliable"},
 		{"low report", ann, history{repeat(1, ann, 0, report(schemas.Low))}, schemas.Uncertain, "adverse_reports little_evidence", "between"},

@@ -30,7 +30,7 @@ func (a *Assessment) Reasons() []schemas.Reason {
 		{a.Ratings.Counted, a.ratingsReason, false},
 	}
 	if a.Verdict == schemas.Reliable {
-		best := slices.MaxFunc(voices, func(x, y voice) int { return cmp.Compare(round(x.R), round(y.R)) })
+		best := slices.MaxFunc(voices, func(x, y voice) int { return cmp.Compare(round(x.R-x.S), round(y.R-y.S)) })
 		return []schemas.Reason{best.reason(true)}
 	}
 
