@@ -17,8 +17,6 @@ const (
 // colour-blind readers can tell apart.
 var colours = []string{"#0072b2", "#e69f00", "#009e73"}
 
-const ink = "#333"
-
 // A figure is an SVG image with a grid of panels that share one legend.
 type figure struct {
 	bytes.Buffer
@@ -27,23 +25,23 @@ type figure struct {
 
 func newFigure(title string, columns, rows int, series ...string) *figure {
 	f := &figure{columns: columns}
-	fmt.Fprintf(f, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" font-family="sans-serif" font-size="12">`+"\n",
+	fmt.Fprintf(f, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" font-family="sans-serif" font-size="12" fill="#333">`+"\n",
 		figureWidth, headHeight+rows*panelHeight)
 	fmt.Fprintf(f, "<title>%s</title>\n", html.EscapeString(title))
 	f.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
-	f.text(16, 24, ink, `font-size="16" font-weight="bold"`, title)
-	f.text(figureWidth-16, 24, ink, `text-anchor="end" font-style="italic"`, "Simulated data")
+	f.text(16, 24, `font-size="16" font-weight="bold"`, title)
+	f.text(figureWidth-16, 24, `text-anchor="end" font-style="italic"`, "Simulated data")
 	x := 16.0
 	for i, name := range series {
 		f.rect(x, 38, 12, 12, colours[i])
-		f.text(x+18, 48, ink, "", name)
+		f.text(x+18, 48, "", name)
 		x += 44 + 6.5*float64(len(name))
 	}
 	return f
 }
 
-func (f *figure) text(x, y float64, colour, attributes, s string) {
-	fmt.Fprintf(f, `<text x="%.1f" y="%.1f" fill="%s" %s>%s</text>`+"\n", x, y, colour, attributes, html.EscapeString(s))
+func (f *figure) text(x, y float64, attributes, s string) {
+	fmt.Fprintf(f, `<text x="%.1f" y="%.1f" %s>%s</text>`+"\n", x, y, attributes, html.EscapeString(s))
 }
 
 func (f *figure) rect(x, y, width, height float64, colour string) {
@@ -75,8 +73,8 @@ func (f *figure) panel(n int, title string, unit Unit, xLabel string) *panel {
 		left: float64(n%f.columns*width + 54), width: float64(width - 80),
 		top: float64(headHeight + n/f.columns*panelHeight + 32), height: panelHeight - 78,
 	}
-	f.text(p.left, p.top-12, ink, `font-weight="bold"`, title)
-	f.text(p.left+p.width/2, p.top+p.height+34, ink, centred, xLabel)
+	f.text(p.left, p.top-12, `font-weight="bold"`, title)
+	f.text(p.left+p.width/2, p.top+p.height+34, centred, xLabel)
 	for step := range 6 {
 		at := float64(step) / 5
 		label := fmt.Sprintf("%.1f", at)
@@ -85,7 +83,7 @@ func (f *figure) panel(n int, title string, unit Unit, xLabel string) *panel {
 		}
 		p.line(`stroke="#ddd"`, point{0, at}, point{1, at})
 		x, y := p.pixels(point{0, at})
-		f.text(x-8, y+4, ink, `text-anchor="end"`, label)
+		f.text(x-8, y+4, `text-anchor="end"`, label)
 	}
 	return p
 }
@@ -112,7 +110,7 @@ func (p *panel) curve(series int, through []point) {
 // tick labels a place on the x axis.
 func (p *panel) tick(at float64, label string) {
 	x, y := p.pixels(point{at, 0})
-	p.text(x, y+17, ink, centred, label)
+	p.text(x, y+17, centred, label)
 }
 
 // shade tints the panel from its left edge up to x.
@@ -129,9 +127,9 @@ func (p *panel) callout(series int, at point) {
 	p.dot(series, at, 4)
 	x, y := p.pixels(at)
 	if label := p.unit.format(at.y); at.y > 0.2 {
-		p.text(x+8, y+16, ink, `font-weight="bold"`, label)
+		p.text(x+8, y+16, `font-weight="bold"`, label)
 	} else {
-		p.text(x-8, y-8, ink, `font-weight="bold" text-anchor="end"`, label)
+		p.text(x-8, y-8, `font-weight="bold" text-anchor="end"`, label)
 	}
 }
 
@@ -151,7 +149,7 @@ func barPlot(name, title string, t Table) Plot {
 		for j, value := range row.Values {
 			x, y := p.pixels(point{float64(i)*group + (float64(j)+0.5)*bar, value})
 			f.rect(x+1, y, bar*p.width-2, value*p.height, colours[j])
-			f.text(x+bar*p.width/2, y-5, ink, centred, p.unit.format(value))
+			f.text(x+bar*p.width/2, y-5, centred, p.unit.format(value))
 		}
 	}
 	return f.plot(name)
