@@ -1,0 +1,34 @@
+// An opinion on Jøsang's triangle. Its bottom edge is the scale of scores, and a
+// point falls onto it parallel to the line from the top to the base rate.
+
+import { s } from "../dom.js";
+import { label, score } from "../words.js";
+import { asTable, canvas, legend, marker } from "./canvas.js";
+import { opinion } from "./evidence.js";
+
+const [left, right, top, bottom] = [45, 255, 22, 186];
+const masses = ["belief", "disbelief", "uncertainty"];
+
+const place = ({ belief, uncertainty }) => [left + (right - left) * (belief + uncertainty / 2), bottom - (bottom - top) * uncertainty];
+const line = (kind, [x1, y1], [x2, y2]) => s("line", { class: kind, x1, y1, x2, y2 });
+const ring = ([cx, cy]) => s("circle", { class: "ring", cx, cy, r: 5 });
+
+export function triangle(agent) {
+  const [ours, papers] = [opinion(agent), agent.opinions.overall];
+  const point = place(ours);
+  const corner = (x, y, mass) => s("text", { x, y, "text-anchor": "middle" }, `${label(mass)} `, s("tspan", { class: "strong" }, score(ours[mass])));
+  return [
+    canvas(masses.map((mass) => `${label(mass)} ${score(ours[mass])}`).join(", "), { class: "chart triangle", viewBox: "0 0 300 210" },
+      s("polygon", { class: "track", points: `${left},${bottom} ${right},${bottom} ${(left + right) / 2},${top}` }),
+      [0.25, 0.5, 0.75].map((u) => line("rule", place({ belief: 0, uncertainty: u }), place({ belief: 1 - u, uncertainty: u }))),
+      line("guide", place({ belief: 0, uncertainty: 1 }), place({ belief: agent.base_rate, uncertainty: 0 })),
+      line("line", point, place({ belief: agent.score, uncertainty: 0 })),
+      ring(place(papers)),
+      marker(agent.verdict, ...point, 14),
+      corner((left + right) / 2, top - 9, "uncertainty"),
+      corner(left, bottom + 20, "disbelief"),
+      corner(right, bottom + 20, "belief")),
+    legend([[marker(agent.verdict, 0, 0, 12), "Ours"], [ring([0, 0]), "The paper’s"], [line("guide", [-8, 0], [8, 0]), "Base rate"]]),
+    asTable(["Mass", "Ours", "The paper’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
+  ];
+}

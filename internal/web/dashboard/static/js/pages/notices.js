@@ -1,0 +1,20 @@
+// The pages that stand in for the one that was asked for.
+
+import { h } from "../dom.js";
+import { link, name } from "../links.js";
+
+const prompt = (title, ...content) => h("section", { class: "card prompt" }, h("h1", { tabindex: -1 }, title), content);
+
+/** The route home is undefined for a role that has no pages. */
+export const missingPage = (home) =>
+  home
+    ? prompt("No such page",
+      h("p", { class: "muted" }, "The address is wrong, or the page is not open to your role."),
+      link(home.page, {}, `Go to ${home.title}`))
+    : prompt("Nothing to show",
+      h("p", { class: "muted" }, "This token reads nothing. Sign out, and use that of an officer, a clinician or a patient."));
+
+export const arrivalPage = (patient, open) =>
+  prompt("Open this patient?",
+    h("p", { class: "muted" }, "You followed a link to ", h("strong", {}, name(patient)), ". The look-up will be logged in your name."),
+    h("button", { class: "primary", onclick: open }, "Open"));

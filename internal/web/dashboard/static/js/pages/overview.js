@@ -1,0 +1,102 @@
+// Overview: how the pipeline is doing, and what deserves a look.
+
+import { call } from "../api.js";
+import { shares } from "../charts/shares.js";
+import { sparkline } from "../charts/sparkline.js";
+import { h } from "../dom.js";
+import { address, agentLink, link, name } from "../links.js";
+import { poll } from "../live.js";
+import { Panel } from "../panel.js";
+import { card, empty, heading, icon, notice, table } from "../parts.js";
+import { count, label, moment, number, score, sum } from "../words.js";
+import { feed } from "./feed.js";
+
+const pollPause = 2000;
+const keptSamples = 31;
+const shownAgents = 4;
+const shownRefusals = 5;
+
+export function overviewPage({ tour, signal }) {
+  let samples = [];
+  async function load() {
+    const overview = await call("overview", { signal });
+    samples = [...samples, { time: Date.parse(overview.time), taken: sum(Object.values(overview.totals.taken)) }].slice(-keptSamples);
+    return overview;
+  }
+
+  // The feed lies between the two parts of one answer.
+  let latest;
+  const totals = new Panel({ signal, load: () => (latest = load()), draw: (overview) => [tiles(overview, samples), gaps(overview), verdictCards(overview)] });
+  const refusals = new Panel({ signal, load: () => latest, draw: deadLetters });
+  const doubted = new Panel({ signal, load: () => call("agents", { query: { verdict: "unreliable", limit: shownAgents }, signal }), draw: agentList });
+  poll(() => Promise.all([totals, refusals, doubted].map((panel) => panel.refresh())), pollPause, signal);
+
+  const revisions = feed(signal);
+  return [
+    heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status),
+    tour && tourLinks(tour),
+    totals.element,
+    h("div", { class: "columns" },
+      revisions.element,
+      card("Unreliable agents", { aside: link("agents", { verdict: "unreliable" }, "See all") }, doubted.element)),
+    card("Dead letters", { hint: "Input that was refused, newest first" }, refusals.element),
+  ];
+}
+
+function tourLinks({ doubtful, practitioner, snooped }) {
+  const stop = (href, title, text) => h("a", { href }, h("strong", {}, title), h("span", {}, text));
+  return h("nav", { class: "tour", "aria-label": "Tour of the simulated hospital" },
+    doubtful && stop(address("record", { patient: doubtful }), "A doubtful record", "See which fields to confirm"),
+    practitioner && stop(address("agent", { kind: "practitioner", id: practitioner }), "The doctor who wrote it", "Follow the evidence to the verdict"),
+    snooped && stop(address("privacy", { patient: snooped }), "An unusual read", "Find out who looked"));
+}
+
+const tile = (title, value, note, chart) =>
+  h("div", { class: "card tile" }, h("dt", {}, title), h("dd", { class: "figure" }, value, chart), h("dd", { class: "muted" }, note));
+
+// A total falls when a store is rebuilt.
+const rate = (from, to) => Math.max(0, (1000 * (to.taken - from.taken)) / (to.time - from.time));
+
+function tiles({ totals, lag, mode }, samples) {
+  const rates = samples.slice(1).map((sample, i) => rate(samples[i], sample));
+  return h("dl", { class: "tiles" },
+    tile("Events a second", rates.length ? number(rates.at(-1)) : "…", `${number(samples.at(-1).taken)} in all`, rates.length > 1 && sparkline(rates)),
+    tile("Lag", number(lag), mode === "kafka" ? "messages waiting in Kafka" : "embedded, so nothing queues"),
+    tile("Reads of records", number(totals.accesses), `of ${count(totals.patients, "patient")}`),
+    tile("Refused", number(totals.refused), totals.refused ? "see the dead letters below" : "all input was taken"));
+}
+
+/** Points out ids that join nothing, which is how a mismatch between two systems shows. */
+function gaps({ coverage, totals }) {
+  const notes = Object.entries(coverage)
+    .filter(([, { named, with_evidence }]) => with_evidence < named / 2)
+    .map(([kind, { named, with_evidence }]) =>
+      `Records name ${count(named, kind)}, and there is evidence on ${number(with_evidence)}. Check that records and evidence use the same ids.`);
+  if (totals.unmatched_withdrawals > 0) notes.push(`${count(totals.unmatched_withdrawals, "withdrawal")} matched no evidence.`);
+  return notes.length > 0 && notice("note", h("div", {}, notes.map((note) => h("p", {}, note))));
+}
+
+const verdictCards = ({ totals }) =>
+  h("div", { class: "columns" },
+    card("Records", { aside: h("span", { class: "muted" }, number(totals.records)) }, shares(totals.record_verdicts)),
+    card("Agents", { aside: h("span", { class: "muted" }, number(totals.agents)) },
+      shares(totals.agent_verdicts, (verdict) => address("agents", { verdict }))));
+
+const agentList = ({ agents }) =>
+  agents.length === 0
+    ? empty("No agent is unreliable", "Providers and practitioners appear here when the evidence turns against them.")
+    : h("ul", { class: "rows" }, agents.map(({ kind, id, score: value, reasons }) =>
+      h("li", { key: `${kind}/${id}` },
+        h("div", { class: "spread" }, h("span", {}, icon("unreliable"), " ", agentLink(kind, id)), h("span", { class: "muted" }, `Score ${score(value)}`)),
+        h("p", { class: "muted" }, reasons[0].text))));
+
+function deadLetters({ refusals }) {
+  if (refusals.length === 0) return h("p", { class: "muted" }, "Nothing has been refused.");
+  const list = (some) => table(["When", "Cause", "Detail", "From"], some.map(({ time, cause, detail, origin }) =>
+    ({ cells: [moment(time), h("span", { class: "chip" }, label(cause)), name(detail), name(origin)] })));
+  const earlier = refusals.slice(shownRefusals);
+  return [
+    list(refusals.slice(0, shownRefusals)),
+    earlier.length > 0 && h("details", {}, h("summary", {}, `${earlier.length} earlier`), list(earlier)),
+  ];
+}

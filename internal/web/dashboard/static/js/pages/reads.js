@@ -1,0 +1,51 @@
+// Log of reads: who looked at patient data through Credence itself.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { name, patientLink } from "../links.js";
+import { Panel } from "../panel.js";
+import { empty, finder, heading, pager, patientPages, table, tabs } from "../parts.js";
+import { label, moment } from "../words.js";
+
+const deeds = {
+  records: "Opened the record",
+  audit: "Ran an audit",
+  recommendations: "Got recommended audits",
+  stream: "Followed live results",
+  reads: "Read this log",
+};
+
+// The live feed logs every patient that passes by, which would bury these.
+const lookUps = ["records", "audit", "recommendations"];
+
+export function readsPage(view) {
+  const { params, signal } = view;
+  const { patient, after, show } = params;
+  const panel = new Panel({
+    signal,
+    load: () => call("reads", { query: { patient, after, what: show === "all" ? [] : lookUps, limit: 50 }, signal }),
+    draw: ({ reads, next }) => [
+      reads.length > 0 ? readTable(reads) : empty("No reads here", next ? "The log goes on: try the next page." : "Each look at a patient’s data through Credence is listed here."),
+      pager("reads", params, next),
+    ],
+  });
+  panel.refresh();
+  const find = finder("reads", "patient", "Patient id");
+  return [
+    patient ? heading("Log of reads", name(patient), find) : heading("Who looked at patient data through Credence, newest first", "Log of reads", find),
+    h("div", { class: "spread" },
+      patient && patientPages(view),
+      tabs("reads", params, "show", [["", "Look-ups"], ["all", "With live feeds and this log"]])),
+    h("section", { class: "card" }, panel.element),
+  ];
+}
+
+const readTable = (reads) =>
+  table(["When", "Who", "What", "Patient"], reads.map((read) => ({
+    cells: [
+      moment(read.time),
+      [name(read.name), h("small", {}, `${label(read.role)} · `, name(read.reader))],
+      deeds[read.what],
+      read.patient ? patientLink("reads", read.patient) : "All patients",
+    ],
+  })));

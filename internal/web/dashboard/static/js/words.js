@@ -1,0 +1,34 @@
+// Puts values into words, in the reader's locale and time zone.
+
+const formatter = (options) => {
+  const format = new Intl.DateTimeFormat(undefined, options);
+  return (time) => format.format(new Date(time));
+};
+
+export const day = formatter({ dateStyle: "medium" });
+export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
+export const clock = formatter({ timeStyle: "medium" });
+
+/** Names a month such as "2026-12". */
+export const month = formatter({ year: "numeric", month: "short", timeZone: "UTC" });
+
+export const number = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 }).format;
+export const percent = new Intl.NumberFormat(undefined, { style: "percent" }).format;
+
+const twoDecimals = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 }).format;
+
+/** Writes a score or a mass, from 0 to 1. */
+export const score = (value) => (value === null ? "none" : twoDecimals(value));
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** Turns a fixed word such as "missing_field" into a label. */
+export const label = (word) => word[0].toUpperCase() + word.slice(1).replaceAll("_", " ");
+
+/** Turns the detail of a problem into a sentence. */
+export const sentence = (detail) => `${detail[0].toUpperCase()}${detail.slice(1)}.`;
+
+export const sum = (values) => values.reduce((a, b) => a + b, 0);
+
+/** The verdicts, worst first. */
+export const verdicts = ["unreliable", "uncertain", "reliable"];
