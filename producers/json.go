@@ -100,12 +100,16 @@ func (j *jsonFile) consume(n int) {
 	j.indent = -1
 }
 
-// after returns the first byte from at on that is not in the set, or 0. It
-// looks only a short way ahead.
-func (j *jsonFile) after(at int, set string) byte {
+// glance returns a short stretch of the text, from at bytes ahead.
+func (j *jsonFile) glance(at int) []byte {
 	const reach = 4 << 10
 	data := j.text.Peek(at + reach)[at:]
-	if rest := bytes.TrimLeft(data[:min(len(data), reach)], set); len(rest) > 0 {
+	return data[:min(len(data), reach)]
+}
+
+// after returns the first byte of a glance that is not in the set, or 0.
+func (j *jsonFile) after(at int, set string) byte {
+	if rest := bytes.TrimLeft(j.glance(at), set); len(rest) > 0 {
 		return rest[0]
 	}
 	return 0
@@ -213,9 +217,9 @@ func (j *jsonFile) isDocument(start []byte) bool {
 
 // skipElement refuses an array's element that is no object.
 func (j *jsonFile) skipElement() {
-	line, _ := j.text.PeekLine(0, 0)
-	n := bytes.IndexAny(line, ",]\n")
-	if line[0] == '[' {
+	ahead := j.glance(0)
+	n := bytes.IndexAny(ahead, ",]\n")
+	if ahead[0] == '[' {
 		n, _ = j.measure()
 	}
 	if n <= 0 {
@@ -252,9 +256,9 @@ func (j *jsonFile) skipBroken(err *schemas.InvalidError) {
 // continuesObject judges by indentation whether the line ahead belongs to the
 // object being skipped.
 func (j *jsonFile) continuesObject() bool {
-	line, _ := j.text.PeekLine(0, headBytes)
-	rest := bytes.TrimLeft(line, " \t")
-	switch indent := len(line) - len(rest); {
+	ahead := j.glance(0)
+	rest := bytes.TrimLeft(ahead, " \t")
+	switch indent := len(ahead) - len(rest); {
 	case len(rest) == 0:
 		return false
 	case rest[0] == '{':

@@ -45,7 +45,7 @@ func TestJSONLayouts(t *testing.T) {
 	} {
 		for _, file := range []string{"in.json", "in.jsonl"} {
 			t.Run(name+"/"+file, func(t *testing.T) {
-				readNamed(t, producers.Options{}, file, strings.NewReader(text)).wantEvents(t, a, b).wantRefusals(t)
+				readNamed(t, none, file, strings.NewReader(text)).wantEvents(t, a, b).wantRefusals(t)
 			})
 		}
 	}
@@ -66,7 +66,7 @@ func TestBrokenLineCostsOnlyItself(t *testing.T) {
 	for _, line := range broken {
 		for at := range 3 {
 			lines := slices.Insert([]string{a, b}, at, line)
-			out := read(t, producers.Options{}, strings.Join(lines, "\n")+"\n").wantEvents(t, a, b).wantRefusals(t, fmt.Sprint(at+1, " "))
+			out := read(t, none, strings.Join(lines, "\n")+"\n").wantEvents(t, a, b).wantRefusals(t, fmt.Sprint(at+1, " "))
 			if t.Failed() {
 				t.Fatalf("with %q as line %d; summary %+v", line, at+1, out.summary)
 			}
@@ -85,13 +85,21 @@ func TestBrokenDocuments(t *testing.T) {
 		"missing comma":       {strings.Replace(array, `"b",`, `"b"`, 1), []string{a, c}, []string{"12 malformed"}},
 		"unclosed quote":      {strings.Replace(array, `"b",`, `"b,`, 1), []string{a, c}, []string{"9 malformed…lines 9 to 15"}},
 		"invalid element":     {strings.Replace(array, `"b"`, `""`, 1), []string{a, c}, []string{"9 missing_field"}},
-		"array cut short":     {array[:strings.Index(array, `"c"`)], []string{a, b}, []string{"16 malformed", "1 malformed…never closed"}},
+		"array cut short":     {strings.Split(array, `"c"`)[0], []string{a, b}, []string{"16 malformed", "1 malformed…never closed"}},
 		"elements of no kind": {"[" + a + ",null,[1,2]," + c + "]", []string{a, c}, []string{"1 malformed", "1 malformed"}},
 		"unclosed document":   {strings.TrimSuffix(pretty(t, a), "}") + pretty(t, b), []string{b}, []string{"1 malformed…lines 1 to 6"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			read(t, producers.Options{}, test.text).wantEvents(t, test.events...).wantRefusals(t, test.refusals...)
+			read(t, none, test.text).wantEvents(t, test.events...).wantRefusals(t, test.refusals...)
 		})
+	}
+}
+
+func TestStrayElementsOfALongArray(t *testing.T) {
+	const n = 2000 // so that some lie across the edge of a buffer
+	out := read(t, none, "["+strings.Repeat(experience("a")+`,"`+strings.Repeat("x", 97)+`",`, n)+"]")
+	if len(out.events) != n || len(out.refusals) != n {
+		t.Errorf("%d events and %d refusals, want %d of each", len(out.events), len(out.refusals), n)
 	}
 }
 
@@ -101,20 +109,20 @@ func TestFHIRInAnyContainer(t *testing.T) {
 		return `{"entry":[{"resource":` + strings.Join(resources, `},{"resource":`) + `}],"resourceType":"Bundle"}`
 	}
 	const claim = `{"resourceType":"Claim","id":"c"}`
-	want := read(t, producers.Options{}, one+"\n"+two).events
+	want := read(t, none, one+"\n"+two).events
 	if len(want) != 2 {
 		t.Fatalf("NDJSON gave %q", want)
 	}
 	for _, text := range []string{one + "\n" + claim + "\n" + two, "[" + one + "," + claim + "," + two + "]", pretty(t, bundle(one, claim, two))} {
-		out := read(t, producers.Options{}, text).wantEvents(t, want...).wantRefusals(t)
+		out := read(t, none, text).wantEvents(t, want...).wantRefusals(t)
 		wantCounts(t, out.summary.Skipped, map[string]int{"Claim": 1})
 	}
 	const bad = `{"resourceType":"Observation","id":"x","code":7}`
-	read(t, producers.Options{}, bundle(bad, one, bad, two)).wantEvents(t, want...).wantRefusals(t, "1 invalid_value", "1 invalid_value")
+	read(t, none, bundle(bad, one, bad, two)).wantEvents(t, want...).wantRefusals(t, "1 invalid_value", "1 invalid_value")
 }
 
 func TestResultsAndManifestsAreSkipped(t *testing.T) {
-	out := read(t, producers.Options{}, `{"type":"reputation","kind":"provider","id":"h","score":0.5}
+	out := read(t, none, `{"type":"reputation","kind":"provider","id":"h","score":0.5}
 {"type":"reliability","id":"r","patient":"p","fields":[{"name":"x","provider":{"id":"h"}}]}
 {"exportId":"7","timestamp":"2026-01-01T00:00:00Z","eventId":"kickoff"}
 `+pretty(t, `{"transactionTime":"2026-01-01T00:00:00Z","output":[{"type":"Patient","url":"x"}]}`)).wantEvents(t).wantRefusals(t)
@@ -160,7 +168,7 @@ func TestLongLinesAreRefusedInBoundedMemory(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		readNamed(t, producers.Options{}, name, between(test.before, repeated("x", length), test.after)).
+		readNamed(t, none, name, between(test.before, repeated("x", length), test.after)).
 			wantEvents(t, experience("a")).wantRefusals(t, test.refusal)
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > length/2 {
@@ -171,7 +179,7 @@ func TestLongLinesAreRefusedInBoundedMemory(t *testing.T) {
 
 func TestDocumentMayOutgrowALine(t *testing.T) {
 	in := between(`{"resourceType":"Bundle","entry":[`, repeated(" ", schemas.MaxMessageBytes), `{"resource":`+observation("1")+`}]}`)
-	if out := readNamed(t, producers.Options{}, "in.json", in).wantRefusals(t); len(out.events) != 1 {
+	if out := readNamed(t, none, "in.json", in).wantRefusals(t); len(out.events) != 1 {
 		t.Errorf("events: %q", out.events)
 	}
 }
@@ -182,7 +190,7 @@ func TestDocumentLimit(t *testing.T) {
 	}
 	for _, start := range []string{`{"resourceType":"Bundle","entry":[`, `[{"resourceType":"Claim"},`} {
 		in := between(start, repeated(" ", schemas.MaxDocumentBytes), observation("1")+"]}")
-		readNamed(t, producers.Options{}, "in.json", in).wantEvents(t).wantRefusals(t, "1 over_limit…256 MiB")
+		readNamed(t, none, "in.json", in).wantEvents(t).wantRefusals(t, "1 over_limit…256 MiB")
 	}
 }
 
@@ -194,7 +202,7 @@ func TestSyntheaExports(t *testing.T) {
 			t.Skipf("no public test data: %v", err)
 		}
 		records := 0
-		for item, err := range newReader(t, producers.Options{}).Paths(t.Context(), dir) {
+		for item, err := range newReader(t, none).Paths(t.Context(), dir) {
 			if err != nil || item.Err != nil {
 				t.Fatalf("%v: %v %v", item.Origin, item.Err, err)
 			}

@@ -52,7 +52,7 @@ func NewPublisher(ctx context.Context, k Kafka) (*Publisher, error) {
 		BatchSize:    batchMessages,
 		BatchBytes:   connect.MaxBatchBytes,
 		BatchTimeout: time.Millisecond, // batches are formed here, so waiting gains little
-		MaxAttempts:  30,               // half a minute of backoff: an election or a quick restart
+		MaxAttempts:  60,               // about a minute of backoff: an election or a restart
 	}
 	return p, nil
 }

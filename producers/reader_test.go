@@ -25,7 +25,10 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-var today = time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
+var (
+	today = time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
+	none  producers.Options
+)
 
 // An outcome is all that came of reading some input.
 type outcome struct {
@@ -170,7 +173,7 @@ func TestEveryWayOfSavingText(t *testing.T) {
 			"gzip of UTF-16":  gzipped(utf16),
 		} {
 			t.Run(format+"/"+way, func(t *testing.T) {
-				readNamed(t, producers.Options{}, "in", iotest.OneByteReader(strings.NewReader(saved))).
+				readNamed(t, none, "in", iotest.OneByteReader(strings.NewReader(saved))).
 					wantEvents(t, experience("a"), experience("b")).wantRefusals(t)
 			})
 		}
@@ -180,7 +183,7 @@ func TestEveryWayOfSavingText(t *testing.T) {
 		} {
 			t.Run(format+"/"+name, func(t *testing.T) {
 				saved := encoded(t, e, text)
-				if out := read(t, producers.Options{}, saved).wantEvents(t); len(out.refusals) == 0 || !strings.Contains(out.refusals[0], "--encoding") {
+				if out := read(t, none, saved).wantEvents(t); len(out.refusals) == 0 || !strings.Contains(out.refusals[0], "--encoding") {
 					t.Errorf("refusals %q do not name --encoding", out.refusals)
 				}
 				read(t, producers.Options{Encoding: name}, saved).wantEvents(t, experience("a"), experience("b"))
@@ -196,11 +199,11 @@ func TestGzipCutShortKeepsOnlyWholeLines(t *testing.T) {
 		packed := gzipped(whole + part)
 		return packed[:len(packed)-4]
 	}
-	read(t, producers.Options{}, cut(header+"a,2026-03-04T09:30:00Z,good,Zoë\n", "b,2026-03-04T09:30:00Z,bad,Zo")).
+	read(t, none, cut(header+"a,2026-03-04T09:30:00Z,good,Zoë\n", "b,2026-03-04T09:30:00Z,bad,Zo")).
 		wantEvents(t, experience("a")).wantRefusals(t, "3 malformed…gzip")
-	read(t, producers.Options{}, cut(experience("a")+"\n", experience("b")[:30])).
+	read(t, none, cut(experience("a")+"\n", experience("b")[:30])).
 		wantEvents(t, experience("a")).wantRefusals(t, "2 malformed…gzip")
-	read(t, producers.Options{}, "\x1f\x8bnot gzip at all").wantRefusals(t, "0 malformed…gzip")
+	read(t, none, "\x1f\x8bnot gzip at all").wantRefusals(t, "0 malformed…gzip")
 }
 
 func TestFolders(t *testing.T) {
@@ -217,7 +220,7 @@ func TestFolders(t *testing.T) {
 	if err := os.Symlink(dir, filepath.Join(dir, "c", "loop")); err != nil {
 		t.Fatal(err)
 	}
-	r := newReader(t, producers.Options{})
+	r := newReader(t, none)
 	r.Stdin = strings.NewReader(experience("piped"))
 	out := collect(t, r, r.Paths(t.Context(), dir, "-", filepath.Join(dir, "events.txt"))).
 		wantEvents(t, experience("a"), experience("b"), experience("c"), experience("d"), experience("piped"), experience("named"))
@@ -232,7 +235,7 @@ func TestFolders(t *testing.T) {
 
 func TestProgressEndsAtTheTotal(t *testing.T) {
 	a, b := experience("a"), gzipped(experience("b"))
-	r := newReader(t, producers.Options{})
+	r := newReader(t, none)
 	var last [2]int64
 	r.Progress = func(done, total int64) { last = [2]int64{done, total} }
 	collect(t, r, r.Paths(t.Context(), writeFiles(t, map[string]string{"a.json": a, "b.json.gz": b})))
@@ -242,14 +245,14 @@ func TestProgressEndsAtTheTotal(t *testing.T) {
 }
 
 func TestFailuresAreNoRefusals(t *testing.T) {
-	r := newReader(t, producers.Options{})
+	r := newReader(t, none)
 	dir := writeFiles(t, map[string]string{"a.jsonl": experience("a")})
 	if out := collect(t, r, r.Paths(t.Context(), dir, filepath.Join(dir, "typo"))); !errors.Is(out.err, os.ErrNotExist) || len(out.events) > 0 {
 		t.Errorf("a missing path gave %d events and the error %v", len(out.events), out.err)
 	}
 	broken := errors.New("connection reset")
 	for _, start := range []string{experience("a")[:20], experienceTable("a"), gzipped(experience("a"))[:20], "PK\x03\x04"} {
-		out := readNamed(t, producers.Options{}, "in", io.MultiReader(strings.NewReader(start), iotest.ErrReader(broken))).wantRefusals(t)
+		out := readNamed(t, none, "in", io.MultiReader(strings.NewReader(start), iotest.ErrReader(broken))).wantRefusals(t)
 		if !errors.Is(out.err, broken) {
 			t.Errorf("after %q the error is %v", start, out.err)
 		}
@@ -267,7 +270,7 @@ func TestCallerMayStop(t *testing.T) {
 		"id,patient,field\na,p,x\nb,p,y\n",
 		"id,time,practitioner,outcome\na,03/04/2026,d,good\nb,13/04/2026,d,good\n",
 	} {
-		r := newReader(t, producers.Options{})
+		r := newReader(t, none)
 		for range r.Stream(t.Context(), "in", strings.NewReader(text)) {
 			break // the runtime panics if the reader yields again
 		}
@@ -278,16 +281,16 @@ func TestCallerMayStop(t *testing.T) {
 }
 
 func TestEventsDatedOverADayAhead(t *testing.T) {
-	read(t, producers.Options{}, "id,time,practitioner,outcome\na,2026-12-02T12:00:00Z,d,good\nb,2026-12-02T12:00:01Z,d,good\n").
+	read(t, none, "id,time,practitioner,outcome\na,2026-12-02T12:00:00Z,d,good\nb,2026-12-02T12:00:01Z,d,good\n").
 		wantRefusals(t, "3 future_time")
-	read(t, producers.Options{}, `{"type":"access","time":"2027-01-01T00:00:00Z","doctor":"d","patient":"p"}
+	read(t, none, `{"type":"access","time":"2027-01-01T00:00:00Z","doctor":"d","patient":"p"}
 {"resourceType":"AuditEvent","id":"1","action":"R","recorded":"2027-01-01T00:00:00Z","entity":[{"what":{"reference":"Patient/p"}}]}`).
 		wantRefusals(t, "1 future_time", "2 future_time")
 }
 
 func TestEmptyFilesGetANotice(t *testing.T) {
 	for _, text := range []string{"", "\n\n", "[]", experienceTable()} {
-		if out := read(t, producers.Options{}, text).wantEvents(t).wantRefusals(t); !slices.Equal(out.notices, []string{`"in" holds no events`}) {
+		if out := read(t, none, text).wantEvents(t).wantRefusals(t); !slices.Equal(out.notices, []string{`"in" holds no events`}) {
 			t.Errorf("%q gave the notices %q", text, out.notices)
 		}
 	}

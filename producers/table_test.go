@@ -9,8 +9,6 @@ import (
 	"github.com/credence-health/credence/producers"
 )
 
-var none producers.Options
-
 // Each table is held to the JSON that says the same.
 func TestColumnsTellEveryType(t *testing.T) {
 	for table, event := range map[string]string{
