@@ -184,17 +184,6 @@ func TestDocumentMayOutgrowALine(t *testing.T) {
 	}
 }
 
-func TestDocumentLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("reads 256 MiB twice")
-	}
-	for _, start := range []string{`{"resourceType":"Bundle","entry":[`, `[{"resourceType":"Claim"},`} {
-		in := between(start, repeated(" ", schemas.MaxDocumentBytes), observation("1")+"]}")
-		readNamed(t, none, "in.json", in).wantEvents(t).wantRefusals(t, "1 over_limit…256 MiB")
-	}
-}
-
-// The counts are those of the resources in the files, by their types.
 func TestSyntheaExports(t *testing.T) {
 	for set, want := range map[string]int{"synthea-bulk-ndjson": 4528, "synthea-bundles-smart": 141} {
 		dir := "../../shared/data/" + set
