@@ -1,7 +1,7 @@
 package state
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,6 +65,10 @@ func (sv *saver) whole(kind section) func(part []byte) error {
 // derived, so a checkpoint serves under any settings.
 func (s *State) Save(emit func(part []byte) error) error {
 	sv, a, rs := &saver{emit: emit}, s.agents, s.records
+	// The history comes first: it must be whole before forms and commands add to it.
+	if err := s.audits.history.Save(sv.whole(sectionHistory)); err != nil {
+		return err
+	}
 	sv.items(sectionLedger, 1, func(w *pack.Writer, _ int) { s.ledger.save(w) })
 	sv.items(sectionAgents, len(a.all), a.saveAgent)
 	sv.items(sectionPieces, len(a.pieces), a.savePiece)
@@ -72,12 +76,10 @@ func (s *State) Save(emit func(part []byte) error) error {
 	sv.table(sectionForms, &rs.forms.packed)
 	sv.table(sectionPatients, &rs.patientIDs)
 	sv.items(sectionRecords, len(rs.all), rs.save)
-	if err := errors.Join(sv.whole(sectionEntry)(s.asEntry()), s.audits.history.Save(sv.whole(sectionHistory))); err != nil {
-		return err
-	}
+	sv.items(sectionEntry, 1, func(w *pack.Writer, _ int) { *w = append(*w, s.asEntry()...) })
 	questions := slices.Collect(maps.Values(s.audits.questions))
 	sv.items(sectionQuestions, len(questions), func(w *pack.Writer, i int) { questions[i].save(w) })
-	return errors.Join(s.graph.Save(sv.whole(sectionGraph)), sv.err)
+	return cmp.Or(s.graph.Save(sv.whole(sectionGraph)), sv.err)
 }
 
 // Load takes the parts of a checkpoint, in order, into a new state.

@@ -178,7 +178,7 @@ func anEvent(t *rapid.T) schemas.Event {
 	case 2:
 		return &schemas.Alias{ID: id, Time: at, Kind: schemas.Practitioner, SameAs: rapid.SliceOfN(aDoctor, 2, 3).Draw(t, "ids"), Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 3, 4:
-		fields := []schemas.Field{{Name: "diagnosis"}}
+		fields := []schemas.Field{{Name: "diagnosis", Display: "Diagnosis"}}
 		if rarely.Draw(t, "second field") {
 			fields = append(fields, schemas.Field{Name: "pulse", Practitioner: aDoctor.Draw(t, "its doctor")})
 		}
