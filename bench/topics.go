@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+var inputTopics = func() map[schemas.Type]schemas.Topic {
+	topics := map[schemas.Type]schemas.Topic{}
+	for _, topic := range schemas.InputTopics() {
+		topics[topic.Type] = topic
+	}
+	return topics
+}()
+
+// keyOf keys evidence by its agent, which Kafka Streams needs and Credence does
+// not, and a record as its result is keyed.
+func keyOf(event schemas.Event) string {
+	var e schemas.Evidence
+	switch event := event.(type) {
+	case *schemas.Experience:
+		e = event.Evidence
+	case *schemas.Rating:
+		e = event.Evidence
+	case *schemas.Report:
+		e = event.Evidence
+	case *schemas.Record:
+		return schemas.JoinKey(event.Patient, event.ID)
+	case *schemas.Access:
+		return event.Patient
+	default:
+		return ""
+	}
+	if e.Provider != "" {
+		return "provider/" + e.Provider
+	}
+	return "practitioner/" + e.Practitioner
+}
+
+func message(namespace string, event schemas.Event, keyed bool) (*kgo.Record, error) {
+	value, err := schemas.AppendEvent(make([]byte, 0, 256), event)
+	m := &kgo.Record{Topic: inputTopics[event.Type()].In(namespace), Value: value}
+	if key := keyOf(event); keyed && key != "" {
+		m.Key = []byte(key)
+	}
+	return m, err
+}
+
+// fill publishes events, compressed with snappy.
+func (l *lab) fill(ctx context.Context, namespace string, events iter.Seq[schemas.Event], keyed bool) error {
+	acknowledged := kgo.AbortingFirstErrPromise(l.kafka)
+	for event := range events {
+		m, err := message(namespace, event, keyed)
+		if err != nil {
+			return err
+		}
+		l.kafka.Produce(ctx, m, acknowledged.Promise())
+	}
+	return errors.Join(l.kafka.Flush(ctx), acknowledged.Err())
+}
+
+func (l *lab) createTopic(ctx context.Context, name string, configs map[string]*string) error {
+	_, err := kadm.NewClient(l.kafka).CreateTopic(ctx, partitions, 1, configs, name)
+	return err
+}
+
+// holds returns a condition: that a topic has at least count messages.
+func (l *lab) holds(ctx context.Context, topic string, count int) func() (bool, error) {
+	return func() (bool, error) {
+		ends, err := kadm.NewClient(l.kafka).ListEndOffsets(ctx, topic)
+		var sum int64
+		ends.Each(func(end kadm.ListedOffset) { sum += end.Offset })
+		return sum >= int64(count), err
+	}
+}
+
+// read visits a topic's messages from its start until visit returns false.
+func (l *lab) read(ctx context.Context, topic string, visit func(*kgo.Record) bool) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(l.brokers), kgo.ConsumeTopics(topic))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		for m := range fetches.RecordsAll() {
+			if !visit(m) {
+				return nil
+			}
+		}
+	}
+}
