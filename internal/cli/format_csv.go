@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// csvWriter puts all types of result in one sheet, to be filtered by its first
+// column: a row for each field, agent, access and recommended audit.
+type csvWriter struct{ out *csv.Writer }
+
+// A csvRow leaves empty the columns that its type does not have.
+type csvRow struct {
+	patient, id, field, display             string
+	verdict, previous                       schemas.Verdict
+	score, fusedScore                       string
+	practitioner, provider                  string
+	time, doctor, name, indicators, unusual string
+	priority, basis, reasons                string
+}
+
+func newCSVWriter(out io.Writer) *csvWriter {
+	// Excel takes a file with no byte-order mark for the local code page.
+	w := &csvWriter{csv.NewWriter(unicode.UTF8BOM.NewEncoder().Writer(out))}
+	w.out.UseCRLF = true
+	w.row("type", csvRow{
+		"patient", "id", "field", "display", "verdict", "previous_record_verdict", "score", "fused_score", "practitioner", "provider",
+		"time", "doctor", "doctor_name", "indicators", "unusual", "priority", "basis", "reasons",
+	})
+	return w
+}
+
+// row leaves any error for flush.
+func (w *csvWriter) row(t schemas.Type, r csvRow) {
+	cells := []string{
+		string(t), r.patient, r.id, r.field, r.display, string(r.verdict), string(r.previous), r.score, r.fusedScore, r.practitioner, r.provider,
+		r.time, r.doctor, r.name, r.indicators, r.unusual, r.priority, r.basis, r.reasons,
+	}
+	for i, cell := range cells {
+		cells[i] = inert(cell)
+	}
+	_ = w.out.Write(cells)
+}
+
+// inert keeps a spreadsheet from reading a cell as a formula. Where lists are
+// separated by semicolons, Excel starts a cell after one whatever the quotes say.
+func inert(cell string) string {
+	pieces := strings.Split(printable(cell), ";")
+	for i, piece := range pieces {
+		if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(piece, ` "`)); strings.ContainsRune("=+-@＝＋－＠", first) {
+			pieces[i] = "'" + piece
+		}
+	}
+	return strings.Join(pieces, ";")
+}
+
+func decimal(x *float64) string {
+	if x == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*x, 'f', 6, 64)
+}
+
+func (w *csvWriter) write(result schemas.Result) error {
+	for _, row := range csvRows(result) {
+		w.row(result.Type(), row)
+	}
+	return nil
+}
+
+// csvRows gives even an empty answer a row, so that it is seen to have come.
+func csvRows(result schemas.Result) (rows []csvRow) {
+	var empty csvRow
+	switch r := result.(type) {
+	case *schemas.Reliability:
+		empty = csvRow{patient: r.Patient, id: r.ID, verdict: r.Verdict, previous: r.PreviousVerdict, reasons: withdrawnText}
+		for _, f := range r.Fields {
+			rows = append(rows, csvRow{
+				patient: r.Patient, id: r.ID, field: f.Name, display: f.Display, verdict: f.Verdict, previous: r.PreviousVerdict,
+				score: decimal(f.Score), fusedScore: decimal(f.FusedScore),
+				practitioner: string(f.Practitioner), provider: string(f.Provider), reasons: sentences(f.Reasons),
+			})
+		}
+	case *schemas.Reputation:
+		row := csvRow{id: r.ID, verdict: r.Verdict, score: decimal(&r.Score), reasons: sentences(r.Reasons)}
+		if r.Kind == schemas.Provider {
+			row.provider = r.ID
+		} else {
+			row.practitioner = r.ID
+		}
+		return []csvRow{row}
+	case *schemas.AuditResult:
+		empty = csvRow{patient: r.Patient, id: r.ID, reasons: noReadsText}
+		for _, a := range r.Accesses {
+			rows = append(rows, csvRow{
+				patient: r.Patient, id: r.ID, time: a.Time.UTC().Format(time.RFC3339Nano), doctor: a.Doctor, name: a.DoctorName,
+				indicators: strings.Join(a.Indicators, "; "), display: indicatorNames(a.Indicators, a.Displays),
+				unusual: strconv.FormatBool(isUnusual(a)), reasons: sentences(a.Reasons),
+			})
+		}
+	case *schemas.Recommendation:
+		empty = csvRow{patient: r.Patient, id: r.ID, reasons: noAdviceText}
+		for _, s := range r.Recommendations {
+			rows = append(rows, csvRow{
+				patient: r.Patient, id: r.ID, indicators: strings.Join(s.Indicators, "; "), display: indicatorNames(s.Indicators, s.Displays),
+				priority: decimal(&s.Priority), basis: string(s.Basis),
+			})
+		}
+	}
+	if rows == nil {
+		return []csvRow{empty}
+	}
+	return rows
+}
+
+func (w *csvWriter) flush() error {
+	w.out.Flush()
+	return w.out.Error()
+}
+
+func (w *csvWriter) close() error { return w.flush() }

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/credence-health/credence/producers"
+)
+
+type publishCommand struct {
+	Paths []string `arg:"" name:"path" help:"Files, folders, or - for standard input."`
+}
+
+func (*publishCommand) Help() string {
+	return `Reads what run reads and sends it, evidence before questions. It creates the topics that are missing and returns once Kafka has acknowledged everything. Publishing the same files again counts nothing twice.
+
+	credence publish --brokers localhost:9092 examples/story`
+}
+
+func (c *publishCommand) Run(ctx context.Context, app *app) error {
+	if err := app.needKafka(); err != nil {
+		return err
+	}
+	reader, err := app.reader(true)
+	if err != nil {
+		return err
+	}
+	publisher, err := producers.NewPublisher(ctx, app.Kafka)
+	if err != nil {
+		return err
+	}
+	refused := 0 // by the reader or by the broker
+	err = publisher.PublishItems(ctx, reader.Paths(ctx, c.Paths...), func(item producers.Item) {
+		refused++
+		app.refuse(item)
+	})
+	if err := errors.Join(err, publisher.Close()); err != nil {
+		return err
+	}
+	read := reader.Summary()
+	verb := "Published"
+	if refused > read.Refused {
+		verb = "Read" // the counts include what the broker refused
+	}
+	read.Refused = refused
+	s := app.screenOn(app.Stderr)
+	s.reading(verb, read)
+	if err := s.Flush(); err != nil {
+		return err
+	}
+	return outcome(read)
+}

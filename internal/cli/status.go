@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/store"
+)
+
+type statusCommand struct {
+	Wait time.Duration `placeholder:"DURATION" help:"First wait this long at most, such as 60s, for all that was published to be processed and its results out."`
+}
+
+func (*statusCommand) Help() string {
+	return `Works on --brokers and --redis, or on --data whether or not a server holds the folder. With --wait it exits 0 once everything is answered, revisions included, and 1 if the time runs out.
+
+	credence publish examples/story && credence status --wait 60s`
+}
+
+type statusReport struct {
+	consumers.Status
+	Running int `json:"running"` // processes heard from in the last few seconds
+}
+
+// statusTimeout bounds a look at servers that may never reply.
+const statusTimeout = 20 * time.Second
+
+func (c *statusCommand) Run(ctx context.Context, app *app) error {
+	embedded, err := app.embedded()
+	if err != nil {
+		return err
+	}
+	var report statusReport
+	if embedded {
+		report, err = c.ofFolder(ctx, app)
+	} else {
+		report, err = c.ofWorkers(ctx, app)
+	}
+	// Where the pipeline got stuck is worth seeing when the wait runs out.
+	if err != nil && !errors.Is(err, errUnfinished) {
+		return err
+	}
+	if app.wantsTable() {
+		return errors.Join(app.screen().status(report), err)
+	}
+	return errors.Join(app.printJSON(report), err)
+}
+
+var errUnfinished = errors.New("not all results are out")
+
+func (c *statusCommand) ofFolder(ctx context.Context, app *app) (report statusReport, err error) {
+	pipeline, err := app.openCopy(ctx)
+	if errors.Is(err, store.ErrLocked) {
+		return c.watch(ctx, consumers.MonitorFolder(app.Data), time.Now().Add(c.Wait))
+	}
+	if err != nil {
+		return report, err
+	}
+	defer pipeline.Close()
+	report.Status, err = pipeline.Status(ctx)
+	return report, err
+}
+
+func (c *statusCommand) ofWorkers(ctx context.Context, app *app) (statusReport, error) {
+	if err := app.needServers(); err != nil {
+		return statusReport{}, err
+	}
+	deadline := time.Now().Add(c.Wait)
+	for {
+		dialling, cancel := context.WithTimeout(ctx, statusTimeout)
+		monitor, err := consumers.MonitorWorkers(dialling, app.Kafka, app.Redis)
+		cancel()
+		if err == nil {
+			defer monitor.Close()
+			return c.watch(ctx, monitor, deadline)
+		}
+		if time.Until(deadline) < time.Second || ctx.Err() != nil {
+			return statusReport{}, err
+		}
+		time.Sleep(time.Second) // Kafka may be starting too
+	}
+}
+
+func (c *statusCommand) watch(ctx context.Context, monitor *consumers.Monitor, deadline time.Time) (report statusReport, err error) {
+	var unfinished error
+	if c.Wait > 0 {
+		waiting, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		unfinished = monitor.Wait(waiting)
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	report.Status, report.Running, err = monitor.Status(ctx)
+	switch {
+	case err != nil || unfinished == nil:
+		return report, err
+	case report.Running == 0:
+		return report, fmt.Errorf("%w after %s, and no worker is running: start credence serve with the same --namespace", errUnfinished, c.Wait)
+	}
+	return report, fmt.Errorf("%w after %s", errUnfinished, c.Wait)
+}
+
+func (s *screen) status(r statusReport) error {
+	if len(r.Topics) > 0 {
+		g := newGrid("Topic", "Partitions", "Messages", "Lag")
+		for _, t := range r.Topics {
+			lag := ""
+			if t.Input {
+				lag = number(t.Lag)
+			}
+			g.add(t.Name, number(t.Partitions), number(t.End), lag)
+		}
+		g.layOut(s)
+		s.line("")
+	}
+	s.fact("Running", counted(r.Running, "process"))
+	s.fact("Store", fmt.Sprintf("%s in the checkpoint, %s in the journal", byteSize(r.Store.Checkpoint), byteSize(r.Store.Journal)))
+	s.fact("Taken", events(r.Totals.Taken))
+	if r.Totals.Refused > 0 {
+		s.fact("Refused", number(r.Totals.Refused))
+	}
+	s.verdicts("Records", r.Totals.RecordVerdicts)
+	s.verdicts("Reputations", r.Totals.AgentVerdicts)
+	if r.Totals.Accesses > 0 {
+		s.fact("Accesses", fmt.Sprintf("%s to the data of %s", number(r.Totals.Accesses), counted(r.Totals.Patients, "patient")))
+	}
+	s.joins(r.Status, "credence check on the same files lists the ids")
+	return s.Flush()
+}
