@@ -12,7 +12,7 @@ import (
 )
 
 // bySize runs a benchmark on simulated hospitals, each ten times the last. The
-// largest takes about 5 GB to set up, and -short leaves it out.
+// largest takes minutes and several GB, and -short leaves it out.
 func bySize(b *testing.B, run func(*testing.B, *hospital)) {
 	for _, patients := range []int{10_000, 100_000, 1_000_000} {
 		b.Run(fmt.Sprint(patients), func(b *testing.B) {

@@ -128,3 +128,29 @@ func TestValidateNamesTheSetting(t *testing.T) {
 		}
 	}
 }
+
+func TestRareIndicatorBeforeTheWindowDoesNotCount(t *testing.T) {
+	h := auditrec.NewHistory()
+	for i := range 50 {
+		h.Add(read(day(1), "ng", fmt.Sprint("p", i), "sugar"))
+	}
+	h.Add(read(day(0), "ng", "p0", "rare test"))
+	h.AddCommand(&schemas.AuditCommand{Time: day(2), Patient: "p0", Indicators: []string{"sugar"}})
+	for from, want := range []int{0, 1} {
+		got := h.Recommend(auditrec.PaperParams(auditrec.Inverse), &schemas.RecommendationRequest{Patient: "p1", From: day(from)})
+		if len(got.Recommendations) != want {
+			t.Errorf("from day %d got %v, want %d", from, got.Recommendations, want)
+		}
+	}
+}
+
+func TestRemovedCommandTakesItsSpellingAlong(t *testing.T) {
+	h := auditrec.NewHistory()
+	h.SetDerived("ann", []auditrec.Derived{{Access: *read(day(0), "ng", "ann", "sugar")}})
+	command := &schemas.AuditCommand{Time: day(1), Patient: "bea", Indicators: []string{"SUGAR"}}
+	h.AddCommand(command)
+	h.RemoveCommand(command)
+	if got := auditOf(h, "ann")[0].Indicators; !slices.Equal(got, []string{"sugar"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -113,3 +113,25 @@ func TestNothingIsSaidOfWritingWhereItIsNotKnown(t *testing.T) {
 		t.Errorf("got %v %v", *got.Unusual, got.Reasons)
 	}
 }
+
+// The reader opened more records in one minute than are looked at, and only the
+// first of them by id would explain the read.
+func TestSampleIgnoresArrival(t *testing.T) {
+	accesses := []*schemas.Access{
+		read(day(0), "ng", "ann"), read(day(0), "wu", "ann"), read(day(5), "eve", "ann"),
+		read(day(0), "ng", "bea"), read(day(0), "wu", "bea"), read(day(6), "eve", "bea"),
+	}
+	for n := range 100 {
+		accesses = append(accesses, read(day(6), "eve", fmt.Sprint("p", n)))
+	}
+	for range 2 {
+		h := auditrec.NewHistory()
+		for _, a := range accesses {
+			h.Add(a)
+		}
+		if got := auditOf(h, "ann")[2].Reasons; got[0].Code != auditrec.ReasonCoveringTeam {
+			t.Errorf("got %v", got)
+		}
+		slices.Reverse(accesses)
+	}
+}
