@@ -14,8 +14,8 @@ import (
 // A tour says where a visitor to a simulated hospital should look first.
 // A stop is empty if the hospital has nothing to show there.
 type tour struct {
-	Doubtful     string `json:"doubtful,omitzero"`     // a patient with both unreliable and reliable records
-	Practitioner string `json:"practitioner,omitzero"` // who made an unreliable one
+	Practitioner string `json:"practitioner,omitzero"` // an unreliable one
+	Doubtful     string `json:"doubtful,omitzero"`     // a patient of theirs
 	Snooped      string `json:"snooped,omitzero"`      // a patient whose snooper is flagged
 }
 
@@ -23,10 +23,10 @@ type tour struct {
 // hospital. The pages then say that it is simulated, and offer a tour. The
 // tour's three made-up ids are served like the other files, with no token.
 func Demo(view *consumers.View, hospital *simulate.Hospital) http.Handler {
-	var t tour
+	t := tour{Practitioner: example(view)}
 	for patient := range hospital.Patients() {
-		if t.Doubtful == "" {
-			t.Doubtful, t.Practitioner = doubts(view, patient.ID)
+		if t.Doubtful == "" && mixed(view, patient.ID, t.Practitioner) {
+			t.Doubtful = patient.ID
 		}
 		if t.Snooped == "" && caught(view, patient) {
 			t.Snooped = patient.ID
@@ -44,20 +44,30 @@ func Demo(view *consumers.View, hospital *simulate.Hospital) http.Handler {
 	return mux
 }
 
-// doubts returns the patient and a practitioner if the one has a reliable
-// record, and an unreliable one by the other.
-func doubts(view *consumers.View, patient string) (doubtful, practitioner string) {
-	records, _ := view.Records(patient, "", 100)
-	if !slices.ContainsFunc(records, func(r *schemas.Reliability) bool { return r.Verdict == schemas.Reliable }) {
-		return "", ""
-	}
-	for _, record := range records {
-		author := schemas.Agent{Kind: schemas.Practitioner, ID: string(record.Fields[0].Practitioner)}
-		if record.Verdict == schemas.Unreliable && view.Standing(author).Reputation.Verdict == schemas.Unreliable {
-			return patient, author.ID
+// enough bounds the lists that the tour chooses from.
+const enough = 100
+
+// example returns the unreliable practitioner with the most to show: the most
+// reasons and, among those, the furthest fall in score.
+func example(view *consumers.View) (id string) {
+	agents, _ := view.Agents(consumers.AgentFilter{Kind: schemas.Practitioner, Verdict: schemas.Unreliable}, enough)
+	best := 0.0
+	for _, agent := range agents {
+		standing := view.Standing(agent.Agent)
+		for _, month := range standing.Months {
+			if interest := float64(len(agent.Reasons)) + month.Score - agent.Score; interest > best && standing.Records > 0 {
+				id, best = agent.ID, interest
+			}
 		}
 	}
-	return "", ""
+	return id
+}
+
+// mixed reports whether a patient has a record by the practitioner, and a reliable one.
+func mixed(view *consumers.View, patient, practitioner string) bool {
+	records, _ := view.Records(patient, "", enough)
+	return slices.ContainsFunc(records, func(r *schemas.Reliability) bool { return r.Verdict == schemas.Reliable }) &&
+		slices.ContainsFunc(records, func(r *schemas.Reliability) bool { return string(r.Fields[0].Practitioner) == practitioner })
 }
 
 func caught(view *consumers.View, patient *simulate.Patient) bool {

@@ -10,14 +10,21 @@ export class Problem extends Error {
   }
 }
 
-/** Fires "denied", with the reason as its detail, when the server no longer takes the kept token. */
+/** Fires "denied", with the reason as its detail, when the kept token no longer serves. */
 export const tokenEvents = new EventTarget();
+
+const deny = (detail) => tokenEvents.dispatchEvent(new CustomEvent("denied", { detail }));
+
+// A sign-out in one tab must clear the others, also those that would fetch nothing more.
+addEventListener("storage", ({ key, oldValue }) => {
+  if (key === slot && oldValue && !keptToken()) deny("you have signed out in another tab");
+});
 
 export const keptToken = () => sessionStorage.getItem(slot) ?? localStorage.getItem(slot);
 
 /** Keeps a token in sessionStorage or localStorage. */
 export function keepToken(storage, token) {
-  forgetToken();
+  sessionStorage.removeItem(slot); // it would come first
   storage.setItem(slot, token);
 }
 
@@ -42,7 +49,7 @@ export async function request(path, { method, query = {}, body, signal, token } 
 
   // A proxy's error is not JSON.
   const { detail } = await response.json().catch(() => ({ detail: `the server answered ${response.status}` }));
-  if (response.status === 401 && !token) tokenEvents.dispatchEvent(new CustomEvent("denied", { detail }));
+  if (response.status === 401 && !token) deny(detail);
   throw new Problem(response.status, detail);
 }
 

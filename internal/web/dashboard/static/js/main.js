@@ -81,7 +81,7 @@ async function leave() {
   const told = signOut();
   history.replaceState(null, "", location.pathname); // the next user should not land on this patient
   showSignIn("You have signed out.");
-  await told.catch(() => showSignIn("This browser has forgotten your sign-in, but the server could not be told to end it."));
+  await told.catch(() => caller || showSignIn("This browser has forgotten your sign-in, but the server could not be told to end it."));
 }
 
 /** Signs in from the link in the address, or else with the kept token. A bad link ends no sign-in. */

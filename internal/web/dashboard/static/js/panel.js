@@ -32,21 +32,28 @@ export class Panel {
       } catch (problem) {
         this.#problem = problem;
       }
+      this.element.ariaBusy = null;
       this.redraw();
       await sleep(this.#pause);
     }
     this.#running = false;
   };
 
+  /** Loads again at the user's request, and shows that it is at work. */
+  reload = () => {
+    this.element.ariaBusy = "true";
+    return this.refresh();
+  };
+
   /** Draws the same data again. After a failure, what was loaded before stays under a warning. */
   redraw = () => {
-    this.element.removeAttribute("aria-busy");
+    if (!this.#data && !this.#problem) return;
     patch(this.element, this.#problem && this.#warning(), this.#data && this.#draw(this.#data));
   };
 
   #warning() {
     return notice("problem",
       h("p", {}, h("strong", {}, this.#data ? "This may be out of date. " : "This could not be loaded. "), sentence(this.#problem.message)),
-      h("button", { onclick: this.refresh }, "Try again"));
+      h("button", { onclick: this.reload }, "Try again"));
   }
 }

@@ -36,7 +36,7 @@ export const empty = (title, ...advice) =>
 
 /** A notice is of the kind "problem", which is announced, or "note". */
 export const notice = (kind, ...content) =>
-  h("div", { class: `notice ${kind}`, key: kind, role: kind === "problem" && "alert" }, content);
+  h("div", { class: `notice ${kind}`, key: "notice", role: kind === "problem" && "alert" }, content);
 
 /** Each row is {key, tone, cells}. On a narrow screen a row stacks, and its cells take the columns as labels. */
 export const table = (columns, rows) =>

@@ -3,7 +3,7 @@
 import { call, forgetToken, keepToken, keptToken, request } from "./api.js";
 
 /** Returns the secret of a sign-in link, or undefined if the text is no such link. */
-export const linkSecret = (text) => text.match(/#sign-in=(\w+)/)?.[1];
+export const linkSecret = (text) => text.match(/#sign-in=(\w+)\s*$/)?.[1];
 
 /** A link works once, so its token serves every tab. It expires by itself, and signing out revokes it. */
 export async function signInWithLink(secret) {

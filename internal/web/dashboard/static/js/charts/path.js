@@ -8,7 +8,7 @@ import { asTable, at, canvas, stretched } from "./canvas.js";
 import { counted, priorWeight } from "./evidence.js";
 
 const names = ["experiences", "ratings", "reports"];
-const height = 110;
+const height = 150;
 const widestSource = 0.3; // of the chart; each has a third
 
 export function path(agent) {

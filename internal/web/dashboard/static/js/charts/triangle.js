@@ -11,7 +11,7 @@ const masses = ["belief", "disbelief", "uncertainty"];
 
 const place = ({ belief, uncertainty }) => [left + (right - left) * (belief + uncertainty / 2), bottom - (bottom - top) * uncertainty];
 const line = (kind, [x1, y1], [x2, y2]) => s("line", { class: kind, x1, y1, x2, y2 });
-const ring = ([cx, cy]) => s("circle", { class: "ring", cx, cy, r: 5 });
+const ring = ([cx, cy]) => s("circle", { class: "ring", cx, cy, r: 7.5 });
 
 export function triangle(agent) {
   const [ours, papers] = [opinion(agent), agent.opinions.overall];
@@ -23,12 +23,12 @@ export function triangle(agent) {
       [0.25, 0.5, 0.75].map((u) => line("rule", place({ belief: 0, uncertainty: u }), place({ belief: 1 - u, uncertainty: u }))),
       line("guide", place({ belief: 0, uncertainty: 1 }), place({ belief: agent.base_rate, uncertainty: 0 })),
       line("line", point, place({ belief: agent.score, uncertainty: 0 })),
+      marker(agent.verdict, ...point, 11),
       ring(place(papers)),
-      marker(agent.verdict, ...point, 14),
       corner((left + right) / 2, top - 9, "uncertainty"),
-      corner(left, bottom + 20, "disbelief"),
-      corner(right, bottom + 20, "belief")),
-    legend([[marker(agent.verdict, 0, 0, 12), "Ours"], [ring([0, 0]), "The paper’s"], [line("guide", [-8, 0], [8, 0]), "Base rate"]]),
-    asTable(["Mass", "Ours", "The paper’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
+      corner(left, bottom + 22, "disbelief"),
+      corner(right, bottom + 22, "belief")),
+    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The paper’s method"], [line("guide", [-8, 0], [8, 0]), "Base rate"]]),
+    asTable(["Mass", "This score", "The paper’s method"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
   ];
 }

@@ -49,7 +49,7 @@ function derivation(agent) {
       card("Score over the months", { hint: "From the evidence that stands today" },
         agent.months.length > 0 ? months(agent.months) : empty("No history yet", "The line starts with the first piece of evidence."))),
     h("div", { class: "columns three" },
-      card("Opinion", { hint: "More evidence moves it down" }, triangle(agent)),
+      card("Opinion", { hint: "The more evidence, the nearer the base" }, triangle(agent)),
       levels("Ratings", "From the reputation centre", ["Bad", "Mediocre", "Average", "Good", "Excellent"], evidence.ratings, distributions.ratings),
       levels("Reports", "From the authority, by severity", ["Extreme", "High", "Medium", "Low", "None"], evidence.reports, distributions.reports)),
     card("Step by step", {},

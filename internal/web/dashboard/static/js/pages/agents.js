@@ -32,7 +32,7 @@ function listPage({ params, signal }) {
     h("div", { class: "spread" },
       tabs("agents", params, "verdict", [["", "All"], ...verdicts.map((v) => [v, label(v)])]),
       tabs("agents", params, "kind", [["", "Both kinds"], ...kinds.map((k) => [k, `${label(k)}s`])])),
-    h("section", { class: "card" }, panel.element),
+    h("section", { class: "card agents" }, panel.element),
   ];
 }
 
@@ -57,7 +57,7 @@ function searchPage({ params: { find }, signal }) {
   return [
     top(),
     h("p", {}, "Ids that contain “", name(find), "”. ", link("agents", {}, "Show all agents")),
-    h("section", { class: "card" }, panel.element),
+    h("section", { class: "card agents" }, panel.element),
   ];
 }
 

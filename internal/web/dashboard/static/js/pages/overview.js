@@ -13,34 +13,33 @@ import { feed } from "./feed.js";
 
 const pollPause = 2000;
 const keptSamples = 31;
-const shownAgents = 4;
+const shownAgents = 5;
 const shownRefusals = 5;
 
 export function overviewPage({ tour, signal }) {
   let samples = [];
   async function load() {
-    const overview = await call("overview", { signal });
+    const [overview, { agents }] = await Promise.all([
+      call("overview", { signal }),
+      call("agents", { query: { verdict: "unreliable", limit: shownAgents }, signal }),
+    ]);
     samples = [...samples, { time: Date.parse(overview.time), taken: sum(Object.values(overview.totals.taken)) }].slice(-keptSamples);
-    return overview;
+    return { overview, agents };
   }
-
-  // The feed lies between the two parts of one answer.
-  let latest;
-  const totals = new Panel({ signal, load: () => (latest = load()), draw: (overview) => [tiles(overview, samples), gaps(overview), verdictCards(overview)] });
-  const refusals = new Panel({ signal, load: () => latest, draw: deadLetters });
-  const doubted = new Panel({ signal, load: () => call("agents", { query: { verdict: "unreliable", limit: shownAgents }, signal }), draw: agentList });
-  poll(() => Promise.all([totals, refusals, doubted].map((panel) => panel.refresh())), pollPause, signal);
-
-  const revisions = feed(signal);
-  return [
-    heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status),
-    tour && tourLinks(tour),
-    totals.element,
+  const draw = ({ overview, agents }) => [
+    samples.at(-1).taken === 0 && firstSteps(overview),
+    tiles(overview, samples),
+    gaps(overview),
+    verdictCards(overview),
     h("div", { class: "columns" },
-      revisions.element,
-      card("Unreliable agents", { aside: link("agents", { verdict: "unreliable" }, "See all") }, doubted.element)),
-    card("Dead letters", { hint: "Input that was refused, newest first" }, refusals.element),
+      revisions.draw(),
+      card("Unreliable agents", { aside: agents.length > 0 && link("agents", { verdict: "unreliable" }, "See all") }, agentList(agents))),
+    card("Dead letters", { hint: "Input that was refused, newest first" }, deadLetters(overview)),
   ];
+  const panel = new Panel({ load, draw, signal });
+  const revisions = feed(signal, panel.redraw);
+  poll(panel.refresh, pollPause, signal);
+  return [heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status), tour && tourLinks(tour), panel.element];
 }
 
 function tourLinks({ doubtful, practitioner, snooped }) {
@@ -50,6 +49,11 @@ function tourLinks({ doubtful, practitioner, snooped }) {
     practitioner && stop(address("agent", { kind: "practitioner", id: practitioner }), "The doctor who wrote it", "Follow the evidence to the verdict"),
     snooped && stop(address("privacy", { patient: snooped }), "An unusual read", "Find out who looked"));
 }
+
+const firstSteps = ({ mode }) =>
+  notice("note", h("p", {}, h("strong", {}, "Nothing has been taken in yet. "),
+    "Make a token with ", h("code", {}, "credence token create"), " for the role ingest, and send events to ", h("code", {}, "POST /v1/events"),
+    mode === "kafka" && [", or use ", h("code", {}, "credence publish")], "."));
 
 const tile = (title, value, note, chart) =>
   h("div", { class: "card tile" }, h("dt", {}, title), h("dd", { class: "figure" }, value, chart), h("dd", { class: "muted" }, note));
@@ -62,7 +66,7 @@ function tiles({ totals, lag, mode }, samples) {
   return h("dl", { class: "tiles" },
     tile("Events a second", rates.length ? number(rates.at(-1)) : "…", `${number(samples.at(-1).taken)} in all`, rates.length > 1 && sparkline(rates)),
     tile("Lag", number(lag), mode === "kafka" ? "messages waiting in Kafka" : "embedded, so nothing queues"),
-    tile("Reads of records", number(totals.accesses), `of ${count(totals.patients, "patient")}`),
+    tile("Reads of records", number(totals.accesses), `across ${count(totals.patients, "patient")}`),
     tile("Refused", number(totals.refused), totals.refused ? "see the dead letters below" : "all input was taken"));
 }
 
@@ -82,7 +86,7 @@ const verdictCards = ({ totals }) =>
     card("Agents", { aside: h("span", { class: "muted" }, number(totals.agents)) },
       shares(totals.agent_verdicts, (verdict) => address("agents", { verdict }))));
 
-const agentList = ({ agents }) =>
+const agentList = (agents) =>
   agents.length === 0
     ? empty("No agent is unreliable", "Providers and practitioners appear here when the evidence turns against them.")
     : h("ul", { class: "rows" }, agents.map(({ kind, id, score: value, reasons }) =>

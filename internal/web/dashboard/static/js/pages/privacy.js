@@ -36,8 +36,8 @@ export function privacyPage(view) {
   const result = new Panel({
     signal,
     async load() {
-      const audit = chosen;
-      const body = { ...period, indicators: audit.indicators };
+      const audit = { ...chosen, ...period };
+      const body = { ...period, indicators: chosen.indicators };
       return { audit, ...(await callAll("patients/-/audits", "accesses", { method: "POST", query: { id: patient }, body, signal })) };
     },
     draw: (answer) => findings(answer, officer, shown, () => { shown += 4 * step; result.redraw(); }),
@@ -46,27 +46,29 @@ export function privacyPage(view) {
   async function run(audit) {
     [chosen, shown] = [audit, step];
     suggestions.redraw();
-    await result.refresh();
+    await result.reload();
     result.element.firstElementChild.scrollIntoView({ block: "nearest" }); // on a phone it lies below
   }
 
   function setPeriod({ from, to }) {
     const local = (date, time) => (date ? new Date(`${date}T${time}`).toISOString() : undefined);
     period = { from: local(from, "00:00"), to: local(to, "23:59:59.999") };
-    suggestions.refresh();
-    result.refresh();
+    suggestions.reload();
+    result.reload();
   }
 
   setPeriod({});
   return [
-    officer ? heading("Privacy", name(patient), finder("privacy", "patient", "Another patient’s id")) : heading(["Patient ", name(patient)], "Who has read your record"),
+    officer ? heading("Privacy", name(patient), finder("privacy", "patient", "Another patient’s id")) : heading(["Patient id: ", name(patient)], "Who has read your record"),
     patientPages(view),
     h("div", { class: "columns wide-right" },
       card("Recommended audits", { hint: "Choose one to run it" }, suggestions.element,
-        h("form", { class: "period", onsubmit: submit(setPeriod) },
-          field("From", { name: "from", type: "date", max: "9999-12-31" }),
-          field("To", { name: "to", type: "date", max: "9999-12-31" }),
-          h("button", {}, "Set the period"))),
+        h("details", {},
+          h("summary", {}, "Limit to a period"),
+          h("form", { class: "period", onsubmit: submit(setPeriod) },
+            field("From", { name: "from", type: "date", max: "9999-12-31" }),
+            field("To", { name: "to", type: "date", max: "9999-12-31" }),
+            h("button", {}, "Set the period")))),
       result.element),
   ];
 }
@@ -84,7 +86,7 @@ function choices(recommendations, chosen, run) {
     h("ul", { class: "audits" },
       choice(everything, "The whole record", "Every read on file"),
       recommendations.map((audit) => choice(audit, indicatorNames(audit), bases[audit.basis]))),
-    recommendations.length === 0 && h("p", { class: "muted" }, "There is nothing more to recommend for this period."),
+    recommendations.length === 0 && h("p", { class: "muted" }, "There is nothing more to recommend."),
   ];
 }
 
@@ -95,7 +97,7 @@ function findings({ audit, accesses, total, log_from, log_to }, officer, shown, 
   const readers = new Set(accesses.map(({ doctor }) => doctor));
   const top = h("section", { class: "card", key: "top" },
     h("header", { role: "status" },
-      h("div", {}, h("h2", {}, "Audit of ", subject),
+      h("div", {}, h("h2", {}, "Audit of ", subject, audit.from && ` from ${day(audit.from)}`, audit.to && ` to ${day(audit.to)}`),
         total > 0 && h("p", { class: "muted" }, `${count(accesses.length, "read")} by ${count(readers.size, "reader")}`)),
       officer && total > 0 && (unusual.length > 0 ? badge("unreliable", `${number(unusual.length)} unusual`) : badge("reliable", "None unusual"))),
     total > accesses.length && notice("note", `These are the earliest of ${number(total)} reads. Set a shorter period to see the rest.`),
@@ -105,7 +107,7 @@ function findings({ audit, accesses, total, log_from, log_to }, officer, shown, 
 
   return [
     top,
-    unusual.length > 0 && card("Unusual reads", { hint: "A mark is a reason to ask, and no proof of wrongdoing" },
+    unusual.length > 0 && card("Unusual reads", { hint: "A reason to ask, not proof of wrongdoing" },
       readTable(unusual.toReversed().slice(0, shown), officer, true), showMore(unusual.length - shown, more)),
     card("All reads", { hint: "Newest first" },
       readTable(accesses.toReversed().slice(0, shown), officer, false), showMore(accesses.length - shown, more)),
@@ -120,7 +122,7 @@ const readTable = (reads, officer, explain) =>
       moment(read.time),
       officer ? agentLink("practitioner", read.doctor, read.doctor_name) : name(read.doctor_name || read.doctor),
       [
-        read.indicators.length > 0 ? indicatorNames(read) : h("em", {}, "The whole chart"),
+        read.indicators.length > 0 ? indicatorNames(read) : h("em", {}, "Opened the whole record"),
         read.unusual && (explain ? reasons(read.reasons) : [" ", badge("unreliable", "Unusual")]),
       ],
     ],

@@ -28,51 +28,61 @@ export function recordPage(view) {
   return [heading("Patient record", name(patient), status, finder("record", "patient", "Another patient’s id")), patientPages(view), panel.element];
 }
 
-const worstFirst = (list) => list.toSorted((a, b) => verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict));
-
 function draw({ records, next }, shown, more) {
-  const standing = worstFirst(records.filter(({ withdrawn }) => !withdrawn));
-  if (standing.length === 0) {
+  const fields = records
+    .flatMap(({ id, fields }) => fields.map((field) => ({ ...field, record: id })))
+    .sort((a, b) => verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict));
+  if (fields.length === 0) {
     return h("section", { class: "card" }, empty("No records for this id", "Check the id, which is case-sensitive. A record appears here as soon as it arrives."));
   }
+  // Fields with the same sources have the same verdict and reasons, and so share a row.
+  const sources = (f) => JSON.stringify([f.provider, f.provider_name, f.practitioner, f.practitioner_name]);
+  const entries = [...Map.groupBy(fields, sources)];
   return [
     next && notice("note", `This patient has more than ${number(records.length)} records. The rest are neither shown nor counted.`),
-    summary(standing),
-    h("ul", { class: "card records" }, standing.slice(0, shown).map(record)),
-    showMore(standing.length - shown, more),
+    summary(fields),
+    h("ul", { class: "card entries" }, entries.slice(0, shown).map(entry)),
+    showMore(entries.length - shown, more),
   ];
 }
 
-function summary(records) {
-  const fields = Object.groupBy(records.flatMap((r) => r.fields), ({ verdict }) => verdict);
-  const worst = records[0].verdict;
-  const some = count(fields[worst].length, "field");
-  const advice = { unreliable: `Confirm ${some} before use`, uncertain: `${some} could not be vouched for`, reliable: "Every field comes from a reliable source" };
-  const tally = verdicts.filter((v) => fields[v]).map((v) => `${number(fields[v].length)} ${v}`).join(", ");
+function summary(fields) {
+  const by = Object.groupBy(fields, ({ verdict }) => verdict);
+  const worst = fields[0].verdict;
+  const some = count(by[worst].length, "field");
+  const advice = { unreliable: `Confirm ${some} before use`, uncertain: `Credence cannot vouch for ${some}`, reliable: "Every field comes from a reliable source" };
+  const tally = verdicts.filter((v) => by[v]).map((v) => `${number(by[v].length)} ${v}`).join(", ");
   return h("section", { class: `card summary ${worst}`, key: "summary", role: "status" },
     icon(worst),
-    h("div", {}, h("h2", {}, advice[worst]),
-      h("p", { class: "muted" }, `Fields in ${count(records.length, "record")}: ${tally}. A verdict is about who made an entry, not about its value.`)));
+    h("div", {}, h("h2", {}, advice[worst]), h("p", { class: "muted" }, `Fields: ${tally}. A verdict is about who made an entry, not about its value.`)));
 }
 
-/** Fields with the same sources have the same verdict and reasons, and so share a row. */
-function record({ id, fields }) {
-  const sources = (f) => JSON.stringify([f.provider, f.provider_name, f.practitioner, f.practitioner_name]);
-  return h("li", { key: id }, [...Map.groupBy(worstFirst(fields), sources)].map(([key, alike]) => entry(key, id, alike)));
-}
+const titleOf = (field) => field.display || field.name;
 
-function entry(key, id, fields) {
-  const [first] = fields;
-  const doubtful = first.verdict !== "reliable";
-  return h("div", { class: `entry ${first.verdict}`, key },
-    h("div", { class: "verdict" }, badge(first.verdict), first.score !== null && meter(first.score, first.verdict)),
+function entry([key, fields]) {
+  const [worst] = fields;
+  const doubtful = worst.verdict !== "reliable";
+  return h("li", { class: `entry ${worst.verdict}`, key },
+    h("div", { class: "verdict" }, badge(worst.verdict), worst.score !== null && meter(worst.score, worst.verdict)),
     h("div", {},
-      h("ul", { class: "fields" }, fields.map((f) => h("li", {}, h(doubtful ? "mark" : "span", {}, name(f.display || f.name))))),
-      doubtful && reasons(first.reasons)),
+      h("ul", { class: "fields" }, [...Map.groupBy(fields, titleOf)].map(([title, same]) =>
+        h("li", {}, h(doubtful ? "mark" : "span", {}, name(title), same.length > 1 && h("small", {}, ` ×${number(same.length)}`))))),
+      doubtful && reasons(worst.reasons),
+      whereabouts(fields)),
     h("dl", { class: "sources" },
-      h("dt", {}, "By"), h("dd", {}, source("practitioner", first.practitioner, first.practitioner_name)),
-      h("dt", {}, "At"), h("dd", {}, source("provider", first.provider, first.provider_name)),
-      h("dt", {}, "Record"), h("dd", {}, name(id))));
+      h("dt", {}, "By"), h("dd", {}, source("practitioner", worst.practitioner, worst.practitioner_name)),
+      h("dt", {}, "At"), h("dd", {}, source("provider", worst.provider, worst.provider_name))));
+}
+
+const naturally = new Intl.Collator(undefined, { numeric: true }).compare; // note-2 before note-10
+
+/** Says which records hold the fields. */
+function whereabouts(fields) {
+  const records = [...Map.groupBy(fields, ({ record }) => record)].sort(([a], [b]) => naturally(a, b));
+  if (records.length === 1) return h("p", { class: "whereabouts" }, "In record ", name(fields[0].record));
+  return h("details", { class: "whereabouts" },
+    h("summary", {}, `In ${count(records.length, "record")}`),
+    h("ul", {}, records.map(([id, own]) => h("li", {}, h("strong", {}, name(id)), ": ", name(own.map(titleOf).join(", "))))));
 }
 
 const source = (kind, id, display) => (id ? agentLink(kind, id, display) : name(display || "not named"));
