@@ -66,7 +66,7 @@ func simulatedSite(t *testing.T) (*site, tour) {
 func TestEachStopOfTheTourIsOneClickAway(t *testing.T) {
 	s, _ := simulatedSite(t)
 	b := signedIn(s)
-	b.see(".account", "Simulated data")
+	b.see(".account", "Simulated")
 	for _, stop := range []struct{ link, selector, text string }{
 		{"A doubtful record", ".entry.unreliable", "Confirm this entry"},
 		{"The doctor who wrote it", ".standing", "Unreliable"},

@@ -46,7 +46,7 @@ function showBar(current) {
   patch(document.querySelector(".bar nav"), allowedRoutes().filter(({ under }) => !under).map(({ page, title }) =>
     h("a", { href: address(page), "aria-current": page === current && "page" }, title)));
   patch(document.querySelector(".account"),
-    tour && h("span", { class: "chip" }, "Simulated data"),
+    tour && h("span", { class: "chip" }, "Simulated"),
     caller && h("span", { class: "who" }, name(caller.name), h("small", {}, caller.roles.join(", "))),
     caller && h("button", { onclick: leave }, "Sign out"));
 }

@@ -6,7 +6,7 @@ import { months } from "../charts/months.js";
 import { path } from "../charts/path.js";
 import { triangle } from "../charts/triangle.js";
 import { h } from "../dom.js";
-import { agentLink, link, name } from "../links.js";
+import { agentLink, name } from "../links.js";
 import { follow } from "../live.js";
 import { Panel } from "../panel.js";
 import { badge, card, empty, heading, notice, reasons } from "../parts.js";
@@ -18,7 +18,7 @@ export function agentPage({ params, signal }) {
   const panel = new Panel({ signal, pause: 1000, load: () => call(`agents/${kind}/-`, { query: { id }, signal }), draw });
   const onResult = (agent) => agent.kind === kind && [agent.id, ...(agent.same_as ?? [])].includes(id) && panel.refresh();
   return [
-    heading(label(kind), name(id), follow({ query: { type: "reputation" }, signal, catchUp: panel.refresh, onResult }), link("agents", {}, "All agents")),
+    heading(label(kind), name(id), follow({ query: { type: "reputation" }, signal, catchUp: panel.refresh, onResult })),
     panel.element,
   ];
 }
