@@ -7,10 +7,10 @@ usage() {
 usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FILE]
 
   worker     credence serve and credence status
-  api        in addition to worker, for the HTTP API and the dashboard
   publisher  credence publish, or an EHR
   reader     credence tail, or a consumer of results
   operator   listing dead letters and sending them again
+  tokens     credence token; whoever has it can make a token for any role
 
 PRINCIPAL is as Kafka has it, such as User:credence. CREDENCE_NAMESPACE is the
 namespace (credence), and KAFKA_ACLS the path of Kafka's tool (kafka-acls.sh).
@@ -40,21 +40,21 @@ allow_topics() {
 
 case $role in
 worker)
-	# A worker reads two result topics back, to know what has been said.
-	allow_topics Read "${inputs[@]}" reliability reputation
-	allow_topics Write "${results[@]}" dead-letters
+	# A worker reads its results back, and its HTTP API publishes events.
+	allow_topics Read "${inputs[@]}" "${results[@]}" ledger reads
+	allow_topics Write "${inputs[@]}" "${results[@]}" ledger reads dead-letters
 	allow_topics DescribeConfigs "${results[@]}" dead-letters # for their size limits
 	allow Read --group "$namespace"
-	;;
-api)
-	allow_topics Read "${results[@]}" ledger
-	allow_topics Write "${inputs[@]}" ledger
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
 reader) allow_topics Read "${results[@]}" ;;
 operator)
 	allow_topics Read dead-letters
 	allow_topics Write "${inputs[@]}"
+	;;
+tokens)
+	allow_topics Read ledger
+	allow_topics Write ledger
 	;;
 *) usage ;;
 esac

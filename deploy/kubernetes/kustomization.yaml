@@ -24,5 +24,6 @@ configMapGenerator:
       - CREDENCE_REDIS_USER=credence
       - CREDENCE_REDIS_PASSWORD_FILE=/run/credence/clients/redis-password
       - CREDENCE_LISTEN=0.0.0.0:8480
+      - CREDENCE_HTTP_URL=https://credence.example.org
       - CREDENCE_HTTP_TLS_CERT=/run/credence/https/tls.crt
       - CREDENCE_HTTP_TLS_KEY=/run/credence/https/tls.key

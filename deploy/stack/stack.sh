@@ -151,13 +151,21 @@ start() {
 	"start_$1"
 }
 
+# A process shows as a zombie once its first thread has ended, but holds its
+# ports until the last one has.
+gone() {
+	local threads=("/proc/$1/task/"*)
+	[[ $(ps -o stat= -p "$1") =~ ^\ *(Z|$) ]] && ((${#threads[@]} == 1))
+}
+
 # halt SERVER SIGNAL returns once the server has gone.
 halt() {
-	local i
+	local pid i
 	running "$1" || return 0
-	kill "-$2" "$(<"$dir/$1/pid")"
+	pid=$(<"$dir/$1/pid")
+	kill "-$2" "$pid"
 	for ((i = 0; i < patience; i++)); do
-		running "$1" || return 0
+		gone "$pid" && return
 		sleep 0.1
 	done
 	die "$1 is still running: try stack.sh kill $1"
