@@ -140,6 +140,16 @@ func TestOverviewFollowsThePipeline(t *testing.T) {
 	b.see("h1", "ann")
 }
 
+func TestAStrangersEntryIsDoubtfulAndHasNoScore(t *testing.T) {
+	s := clinic(t)
+	s.post(record("visit-2", "bob", "dr-new", "weight"))
+	b := signedIn(s)
+	b.open(s.address("record", "patient", "bob"))
+	b.see(".summary", "Credence cannot vouch for 1 field")
+	b.see(".entry", "Uncertain", "Nothing is on file about the practitioner.")
+	b.lacks(".entry", "0.96")
+}
+
 func TestFindingAnAgent(t *testing.T) {
 	s := clinic(t)
 	s.post(repeat(30, func(i int) string { return experiences("practitioner", "locum-"+string(rune('A'+i)), "good", 1) }))
@@ -198,6 +208,7 @@ func TestAPeriodNarrowsAnAudit(t *testing.T) {
 	b.click("button", "Set the period")
 	b.see("h2", "Audit of the whole record to Mar 4, 2020")
 	b.see("tbody tr:only-child", "dr-late", "Opened the whole record")
+	b.see(".footnote", "Too little is known to judge 1 read.")
 
 	b.excuse("status of 400")
 	eval[string](b, `document.querySelector("[name=from]").value = "2021-01-01"`)

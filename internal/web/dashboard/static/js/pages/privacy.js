@@ -18,6 +18,9 @@ const bases = {
   own_record: "Read in this record",
 };
 
+// A read with one of these reasons is neither marked nor cleared.
+const cannotJudge = ["too_little_history", "unknown_reader"];
+
 export function privacyPage(view) {
   const { params, caller, is, tour, signal } = view;
   const officer = is("officer");
@@ -94,15 +97,16 @@ function findings({ audit, accesses, total, log_from, log_to }, officer, shown, 
   const subject = audit.indicators.length > 0 ? indicatorNames(audit) : "the whole record";
   const extent = log_from ? `The log runs from ${day(log_from)} to ${day(log_to)}, and says nothing of other times.` : "No access log has been taken in yet.";
   const unusual = accesses.filter((read) => read.unusual);
+  const unjudged = accesses.filter((read) => read.reasons?.some(({ code }) => cannotJudge.includes(code))).length;
   const readers = new Set(accesses.map(({ doctor }) => doctor));
   const top = h("section", { class: "card", key: "top" },
     h("header", { role: "status" },
       h("div", {}, h("h2", {}, "Audit of ", subject, audit.from && ` from ${day(audit.from)}`, audit.to && ` to ${day(audit.to)}`),
         total > 0 && h("p", { class: "muted" }, `${count(accesses.length, "read")} by ${count(readers.size, "reader")}`)),
-      officer && total > 0 && (unusual.length > 0 ? badge("unreliable", `${number(unusual.length)} unusual`) : badge("reliable", "None unusual"))),
+      officer && total > 0 && (unusual.length > 0 ? badge("unreliable", `${number(unusual.length)} unusual`) : h("span", { class: "chip" }, "None marked unusual"))),
     total > accesses.length && notice("note", `These are the earliest of ${number(total)} reads. Set a shorter period to see the rest.`),
     total > 0 ? timeline(accesses) : empty("No reads found", officer ? "Check the id, which is case-sensitive, and the period." : "Nobody is logged as having read this."),
-    h("p", { class: "muted footnote" }, extent));
+    h("p", { class: "muted footnote" }, extent, unjudged > 0 && ` Too little is known to judge ${count(unjudged, "read")}.`));
   if (total === 0) return top;
 
   return [

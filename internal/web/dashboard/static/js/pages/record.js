@@ -10,6 +10,7 @@ import { badge, choosePatient, empty, finder, heading, icon, notice, patientPage
 import { count, number, verdicts } from "../words.js";
 
 const step = 30;
+const longList = 10; // more fields than this would bury their reasons, which then come first
 
 export function recordPage(view) {
   const { params: { patient }, tour, signal } = view;
@@ -62,13 +63,16 @@ const titleOf = (field) => field.display || field.name;
 function entry([key, fields]) {
   const [worst] = fields;
   const doubtful = worst.verdict !== "reliable";
+  const titles = Map.groupBy(fields, titleOf);
+  const long = titles.size > longList;
+  const list = h("ul", { class: long ? "fields long" : "fields" }, [...titles].map(([title, same]) =>
+    h("li", {}, h(doubtful ? "mark" : "span", {}, name(title), same.length > 1 && h("small", {}, ` ×${number(same.length)}`)))));
+  const why = doubtful && reasons(worst.reasons);
+  // A stranger's score is the base rate, which would read as a finding about them.
+  const scored = worst.score !== null && !worst.reasons.some(({ code }) => code === "no_evidence");
   return h("li", { class: `entry ${worst.verdict}`, key },
-    h("div", { class: "verdict" }, badge(worst.verdict), worst.score !== null && meter(worst.score, worst.verdict)),
-    h("div", {},
-      h("ul", { class: "fields" }, [...Map.groupBy(fields, titleOf)].map(([title, same]) =>
-        h("li", {}, h(doubtful ? "mark" : "span", {}, name(title), same.length > 1 && h("small", {}, ` ×${number(same.length)}`))))),
-      doubtful && reasons(worst.reasons),
-      whereabouts(fields)),
+    h("div", { class: "verdict" }, badge(worst.verdict), scored && meter(worst.score, worst.verdict)),
+    h("div", {}, long ? [why, list] : [list, why], whereabouts(fields)),
     h("dl", { class: "sources" },
       h("dt", {}, "By"), h("dd", {}, source("practitioner", worst.practitioner, worst.practitioner_name)),
       h("dt", {}, "At"), h("dd", {}, source("provider", worst.provider, worst.provider_name))));
