@@ -11,7 +11,7 @@ LINT_VERSION := 2.12.2
 TAGS         := integration,chaos,browser
 
 # The folders that hold tests with the given build tag.
-tagged = $(sort $(dir $(shell grep -rlE '^//go:build.*[ (]$(1)' --include='*_test.go' .)))
+tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' .)))
 
 # A checksum of each file that belongs to the project.
 checksums = find . \( -name .git -o -name .stack -o -name bin -o -name dist \) -prune -o -type f -exec cksum {} + | sort -k3
