@@ -176,15 +176,11 @@ func (j *auditJSON) time() (time.Time, error) {
 	if text == "" {
 		return time.Time{}, invalid(schemas.CauseMissing, "AuditEvent has no time: it needs recorded, period or occurred[x]")
 	}
-	layout := time.RFC3339
-	if len(text) == len(time.DateOnly) {
-		layout = time.DateOnly
+	t, zoneless, err := schemas.ParseTime("recorded", text, time.UTC, schemas.StartOfDay)
+	if zoneless {
+		return time.Time{}, invalid(schemas.CauseInvalid, "the time of the AuditEvent has no zone, which FHIR requires")
 	}
-	t, err := time.Parse(layout, text)
-	if t = t.UTC().Truncate(time.Microsecond); err != nil || t.Year() <= 1 || t.Year() > 9999 {
-		return time.Time{}, invalid(schemas.CauseInvalid, "the time of the AuditEvent must be RFC 3339 with a zone, or a date")
-	}
-	return t, nil
+	return t.Truncate(time.Microsecond), err
 }
 
 // reader returns who read: the requestor, else the agent that is a person.

@@ -72,7 +72,7 @@ func (h *harvest) refuse(place string, err error) {
 
 func (h *harvest) keep(place string, r *Resource) {
 	for m := range r.family() {
-		m.links = slices.DeleteFunc(m.links, func(l link) bool { return m.kind != auditEvent && !l.fits() })
+		m.prune()
 	}
 	switch {
 	case !usable(r.kind):
@@ -87,6 +87,20 @@ func (h *harvest) keep(place string, r *Resource) {
 			return
 		}
 		h.resources = append(h.resources, r)
+	}
+}
+
+// prune drops what the references of r turned out to have no need of. That
+// includes which patient wrote something. Anyone may be an AuditEvent's reader.
+func (r *Resource) prune() {
+	if r.kind == auditEvent {
+		return
+	}
+	r.links = slices.DeleteFunc(r.links, func(l link) bool { return !l.fits() })
+	for i, l := range r.links {
+		if l.kind == patient && l.role != asSubject {
+			r.links[i].ref = ref{kind: patient}
+		}
 	}
 }
 

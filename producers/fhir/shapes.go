@@ -115,12 +115,12 @@ func (j *recordJSON) read(r *Resource) error {
 	return nil
 }
 
-// author reads a reference to someone who may be the record's own patient. Of
-// a patient it keeps only that they are one.
+// author reads a reference to someone who, even if it gives no type, may be the
+// resource's own patient.
 func author(j, subject *referenceJSON) ref {
 	f := j.agentRef("")
 	namesake := f.kind == "" && f.display != "" && subject != nil && strings.EqualFold(f.display, strings.TrimSpace(subject.Display))
-	if f.kind == patient || namesake || f.kind == "" && j.repeats(subject) {
+	if namesake || f.kind == "" && j.repeats(subject) {
 		return ref{kind: patient}
 	}
 	return f
