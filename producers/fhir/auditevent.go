@@ -141,13 +141,12 @@ func (j *auditJSON) read(r *Resource) error {
 // verb tells what kind of access the event is, or "". The action comes last,
 // since vendors log a search as E or R, and E also covers erasing and deciding.
 func (j *auditJSON) verb(queries []query) string {
-	subtypes, types := append(j.Subtype, j.Code), append(j.Category, j.Type)
 	const (
 		export, importing, querying   = "110106", "110107", "110112" // DICOM's event codes
 		securityAlert, authentication = "110113", "110114"
 		login, logout                 = "110122", "110123"
 	)
-	for _, codes := range [][]*conceptJSON{subtypes, types} {
+	for _, codes := range [][]*conceptJSON{append(j.Subtype, j.Code), append(j.Category, j.Type)} {
 		switch {
 		case anyHas(codes, verbDisclose, "disclosure", "transmit", export):
 			return verbDisclose

@@ -120,9 +120,10 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 	}
 	if target != nil {
 		kind, who.Name = target.kind, cmp.Or(f.display, target.name)
-		if f.form == byURL {
+		switch f.form {
+		case byURL:
 			who.ID = target.id
-		} else if f.form == byContainedID {
+		case byContainedID:
 			who.ID = g.outsideID(target)
 		}
 	}

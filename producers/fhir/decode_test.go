@@ -182,7 +182,7 @@ func FuzzDecode(f *testing.F) {
 	for _, document := range examples(f) {
 		f.Add(document)
 	}
-	f.Add(provenanceOf(2, "p"))
+	f.Add(provenanceOf(2))
 	f.Add(resource("MedicationRequest/r", `"subject":`+to("#p"), `"requester":`+to("#x"), `"medicationReference":`+to("#m"), `"contained":[`+
 		resource("Patient/p")+`,`+resource("Medication/m", glucose)+`,`+resource("PractitionerRole/x", `"practitioner":`+to("Practitioner?identifier=s|1"))+`]`))
 	f.Add(event(`"code":{"coding":[{"code":"search"}]},"outcome":{"code":{"code":"success"}},"occurredDateTime":"2026-03-01"`, byTony,

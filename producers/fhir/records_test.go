@@ -79,11 +79,11 @@ func visitWith(participants ...string) string {
 }
 
 // provenanceOf has Observation/r among its targets, and an author and a transmitter.
-func provenanceOf(targets int, who string) string {
+func provenanceOf(targets int) string {
 	list := to("Observation/r/_history/2") + strings.Repeat(","+to("Condition/other"), targets-1)
-	return resource("Provenance/"+who, `"target":[`+list+`]`, `"agent":[
+	return resource("Provenance/p", `"target":[`+list+`]`, `"agent":[
 		{"type":{"coding":[{"code":"transmitter"}]},"who":`+to("Practitioner/sender")+`,"onBehalfOf":`+to("Organization/exchange")+`},
-		{"type":{"coding":[{"code":"author"}]},"who":`+to("Practitioner/"+who)+`,"onBehalfOf":`+to("Organization/"+who+"-org")+`}]`)
+		{"type":{"coding":[{"code":"author"}]},"who":`+to("Practitioner/p")+`,"onBehalfOf":`+to("Organization/p-org")+`}]`)
 }
 
 func TestWhoWroteIt(t *testing.T) {
@@ -114,11 +114,11 @@ func TestWhoWroteIt(t *testing.T) {
 		{"role that never came", "Observation/r", `"performer":[` + to("PractitionerRole/a") + `]`, nil, "resource: PractitionerRole/a", "none"},
 		{"name from the resource", "Condition/r", `"asserter":` + a, []string{resource("Practitioner/a", `"name":[{"prefix":["Dr"],"given":["Ann"],"family":"Oke"}]`)}, "resource: a (Dr Ann Oke)", "none"},
 
-		{"resource before provenance", "Observation/r", `"performer":[` + a + `]`, []string{provenanceOf(1, "p")}, "resource: a", "provenance: p-org"},
-		{"few targets before encounter", "Observation/r", glucose, []string{visit, provenanceOf(10, "p")}, "provenance: p", "provenance: p-org"},
-		{"encounter before many targets", "Observation/r", glucose, []string{visit, provenanceOf(11, "p")}, "encounter: visit", ward},
-		{"many targets last", "Observation/r", glucose, []string{provenanceOf(11, "p")}, "bulk_provenance: p", "bulk_provenance: p-org"},
-		{"provenance of another type with the id", "Condition/r", glucose, []string{provenanceOf(1, "p")}, "none", "none"},
+		{"resource before provenance", "Observation/r", `"performer":[` + a + `]`, []string{provenanceOf(1)}, "resource: a", "provenance: p-org"},
+		{"few targets before encounter", "Observation/r", glucose, []string{visit, provenanceOf(10)}, "provenance: p", "provenance: p-org"},
+		{"encounter before many targets", "Observation/r", glucose, []string{visit, provenanceOf(11)}, "encounter: visit", ward},
+		{"many targets last", "Observation/r", glucose, []string{provenanceOf(11)}, "bulk_provenance: p", "bulk_provenance: p-org"},
+		{"provenance of another type with the id", "Condition/r", glucose, []string{provenanceOf(1)}, "none", "none"},
 		{"contained provenance", "Observation/r", `"contained":[{"resourceType":"Provenance","target":[{"reference":"#"}],"agent":[{"who":` + a + `}]}]`, nil, "provenance: a", "none"},
 
 		{"performer and attender", "Observation/r", glucose, []string{visitWith(participant("", "Practitioner/c"), participant("ATND", "Practitioner/b"), participant("PPRF", "Practitioner/a"))}, "encounter: a, b", ward},
