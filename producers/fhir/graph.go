@@ -171,7 +171,7 @@ func (g *Graph) touchDependants(r *Resource) {
 	for _, a := range g.aliases(r) {
 		// An alias with three claimants was contested before, and still is.
 		if claimants := g.claimants(a, 3); len(claimants) < 3 {
-			g.touch(a.value, r.kind)
+			g.touch(a.value, a.kind)
 			for _, n := range claimants {
 				g.enqueue(n)
 			}
@@ -212,10 +212,13 @@ func (g *Graph) propagate() {
 		round := g.touched
 		g.touched = map[citation]struct{}{}
 		for c := range round {
+			// What reads a record depends on its patient and code, not on who wrote it.
+			kind := g.text(c.kind)
+			authorsOnly := kind != "" && kind != patient && kind != medication
 			for n := range g.cited.under(c.value, c.kind, g.nodes) {
-				if !g.nodes[n].spread {
+				g.enqueue(n)
+				if !g.nodes[n].spread && (!authorsOnly || !isRecord(g.kindOf(n))) {
 					g.nodes[n].spread = true
-					g.enqueue(n)
 					g.touchDependants(g.load(n))
 				}
 			}

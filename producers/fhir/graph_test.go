@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/schemas"
 )
@@ -127,6 +128,13 @@ func TestDrainReportsOnlyWhatChanged(t *testing.T) {
 	m.put(t, decode(t, resource("Observation/mine", `"subject":`+to("Patient/bo")))[0], schemas.Stamp{Offset: 1})
 	equal(t, "reported after an older version", m.drain(), nil)
 	equal(t, "allocations of an idle Drain", testing.AllocsPerRun(10, func() { m.graph.Drain(Changes{}) }), 0)
+}
+
+func TestLateAuthorsLeaveAccessesAlone(t *testing.T) {
+	m := read(t, resource("Observation/r", ofSara, inVisit), event(aRead, atNoon, entities(what("Observation/r"))))
+	equal(t, "accesses", m.log(), []string{noon("sara", "unknown")})
+	m.add(t, visitWith(participant("", "Practitioner/a")))
+	m.graph.Drain(Changes{Accesses: func(string, []auditrec.Derived) { t.Error("a late Encounter has the accesses worked out again") }})
 }
 
 func TestSaveSplitsIntoParts(t *testing.T) {
