@@ -21,7 +21,9 @@ const (
 )
 
 // Whats lists every way of reading.
-func Whats() []What { return []What{ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads} }
+func Whats() []What {
+	return []What{ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads}
+}
 
 // A Read says that patient data was about to be given to a caller.
 type Read struct {

@@ -30,13 +30,16 @@ type commands struct {
 	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,files,model" help:"Show what would be read, skipped and refused."`
 	Explain explainCommand `cmd:"" group:"on-files" uses:"now,format,data,namespace,redis,files,model" help:"Show each step of a score."`
 
-	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,files,model" help:"Run the pipeline, the API and the dashboard."`
+	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,model" help:"Run the pipeline, the API and the dashboard."`
 	Publish     publishCommand     `cmd:"" group:"operate" uses:"kafka,files" help:"Send files to Kafka."`
 	Tail        tailCommand        `cmd:"" group:"operate" uses:"kafka" help:"Print topics as JSON Lines."`
 	Status      statusCommand      `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Show topics, lag and store size."`
 	DeadLetters deadLettersCommand `cmd:"" group:"operate" uses:"format,kafka" help:"List refused messages, or send them again."`
+	Token       tokenCommand       `cmd:"" group:"operate" uses:"format,data,kafka" help:"Make, list and revoke tokens for the API."`
 
+	Demo     demoCommand     `cmd:"" group:"try" uses:"model" help:"Serve the dashboard on a simulated hospital."`
 	Simulate simulateCommand `cmd:"" group:"try" help:"Print the events of a simulated hospital."`
+	Evaluate evaluateCommand `cmd:"" group:"try" uses:"format" help:"Run the accuracy experiments."`
 	Version  versionCommand  `cmd:"" group:"try" help:"Print the version."`
 }
 
@@ -80,6 +83,8 @@ func Main(ctx context.Context, process Process, args []string) int {
 		return exitOK
 	case errors.Is(err, errRefused):
 		return exitRefused
+	case errors.As(err, new(loggedError)):
+		return exitFailed
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		app.notef("%s", line)
