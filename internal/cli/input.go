@@ -58,7 +58,7 @@ func (a *app) openCopy(ctx context.Context) (*consumers.Embedded, error) {
 	if a.Data == "" {
 		return consumers.Open(ctx, "", a.pipelineSettings())
 	}
-	return consumers.Open(ctx, a.Data, a.pipelineSettings())
+	return consumers.OpenCopy(ctx, a.Data, a.pipelineSettings())
 }
 
 // outcome is the error of a command that has finished reading.

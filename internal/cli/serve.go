@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -19,6 +20,13 @@ type serveCommand struct {
 	Worker consumers.WorkerOptions `embed:""`
 }
 
+func (*serveCommand) Help() string {
+	return `Runs as one of any number of workers on --brokers and --redis, or alone on --data. It logs JSON to standard error and prints no results. At SIGTERM it answers what it has taken and exits 0.
+
+	credence serve --brokers localhost:9092 --redis redis://localhost:6379
+	credence serve --data /var/lib/credence`
+}
+
 func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	embedded, err := app.embedded()
 	if err != nil {
@@ -26,33 +34,73 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	settings := app.pipelineSettings()
-	settings.Log, settings.Metrics = slog.New(slog.NewJSONHandler(app.Stderr, nil)), registry
-	serve := func(backend web.Backend, run func(context.Context) error) error {
-		server, err := web.Listen(c.HTTP, backend, web.Settings{Log: settings.Log, Metrics: registry, Dashboard: dashboard.Handler()})
-		if err != nil {
-			return err
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return run(ctx) })
-		group.Go(func() error { return server.Serve(ctx) })
-		return group.Wait()
+	s := app.service(c.HTTP, slog.LevelInfo)
+	s.web.Dashboard = dashboard.Handler()
+	if _, terminal := terminalWidth(app.Stderr); terminal {
+		s.web.Terminal = app.Stderr
 	}
 	if embedded {
-		pipeline, err := consumers.Open(ctx, app.Data, settings)
+		pipeline, err := openWhenFree(ctx, app.Data, s.pipeline)
 		if err != nil {
 			return err
 		}
-		return errors.Join(serve(web.Embedded(pipeline, app.Data), pipeline.Run), pipeline.Close())
+		return errors.Join(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run), pipeline.Close())
 	}
 	if err := app.needServers(); err != nil {
 		return err
 	}
-	worker, err := consumers.NewWorker(app.Kafka, app.Redis, c.Worker, settings)
+	worker, err := consumers.NewWorker(app.Kafka, app.Redis, c.Worker, s.pipeline)
 	if err != nil {
 		return err
 	}
-	return serve(web.Kafka(worker, app.Kafka), worker.Run)
+	return s.run(ctx, web.Kafka(worker, app.Kafka), worker.Run)
+}
+
+// openWhenFree gives way for a moment to a status command, which may have got
+// to the folder first when a script starts the two together.
+func openWhenFree(ctx context.Context, dir string, settings consumers.Settings) (*consumers.Embedded, error) {
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(50 * time.Millisecond) {
+		pipeline, err := consumers.Open(ctx, dir, settings)
+		if !errors.Is(err, consumers.ErrLocked) || time.Now().After(deadline) {
+			return pipeline, err
+		}
+	}
+}
+
+// A service is a pipeline and its HTTP server, with one log and one set of metrics.
+type service struct {
+	options  web.Options
+	pipeline consumers.Settings
+	web      web.Settings
+}
+
+func (a *app) service(options web.Options, level slog.Level) service {
+	log := slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s := service{options, a.pipelineSettings(), web.Settings{Log: log, Metrics: registry}}
+	s.pipeline.Log, s.pipeline.Metrics = log, registry
+	return s
+}
+
+// A loggedError has been reported in a service's log, which stays all JSON.
+type loggedError struct{ error }
+
+// run serves until ctx ends or one of the tasks fails.
+func (s service) run(ctx context.Context, backend web.Backend, tasks ...func(context.Context) error) error {
+	server, err := web.Listen(s.options, backend, s.web)
+	if err != nil {
+		return err
+	}
+	s.web.Log.Info("starting", "version", version())
+	group, ctx := errgroup.WithContext(ctx)
+	for _, task := range append(tasks, server.Serve) {
+		group.Go(func() error { return task(ctx) })
+	}
+	if err := group.Wait(); err != nil {
+		s.web.Log.Error("stopped", "error", err)
+		return loggedError{err}
+	}
+	s.web.Log.Info("stopped")
+	return nil
 }

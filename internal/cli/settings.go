@@ -115,6 +115,9 @@ func (a *app) settle(call *kong.Context) error {
 	if _, err := call.Apply(); err != nil {
 		return err
 	}
+	if command := call.Selected().Name; command != "run" && a.ranks["format"] == fromFlag && (a.Format == formatCSV || a.Format == formatFHIR) {
+		return fmt.Errorf("--format %s is for run alone: use table or json", a.Format)
+	}
 	return call.Validate()
 }
 

@@ -52,9 +52,16 @@ func (c *statusCommand) Run(ctx context.Context, app *app) error {
 var errUnfinished = errors.New("not all results are out")
 
 func (c *statusCommand) ofFolder(ctx context.Context, app *app) (report statusReport, err error) {
-	pipeline, err := app.openCopy(ctx)
-	if errors.Is(err, store.ErrLocked) {
-		return c.watch(ctx, consumers.MonitorFolder(app.Data), time.Now().Add(c.Wait))
+	deadline := time.Now().Add(c.Wait)
+	for !store.PebbleExists(app.Data) {
+		if time.Now().After(deadline) {
+			return report, fmt.Errorf("%s holds no Credence store", app.Data)
+		}
+		time.Sleep(100 * time.Millisecond) // a server may be starting
+	}
+	pipeline, err := consumers.Open(ctx, app.Data, app.pipelineSettings())
+	if errors.Is(err, consumers.ErrLocked) {
+		return c.watch(ctx, consumers.MonitorFolder(app.Data), deadline)
 	}
 	if err != nil {
 		return report, err
