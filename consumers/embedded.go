@@ -265,15 +265,12 @@ func (e *Embedded) deliver(ctx context.Context, answers []state.Answer) error {
 		if err := e.emit(a.Result); err != nil {
 			return err
 		}
-		if !a.Receipt.IsZero() {
-			batch.Confirm(a.Receipt)
-		}
 	}
 	if e.flush != nil {
 		if err := e.flush(); err != nil {
 			return err
 		}
 	}
-	e.replica.with(func(s *state.State) { s.Confirm(answers) })
+	e.replica.with(func(s *state.State) { s.Confirm(answers, &batch) })
 	return e.commit(ctx, &batch)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,35 +22,30 @@ type intake struct {
 	decoder schemas.Decoder
 	topics  map[string]intakeTopic
 
-	batch state.Batch
-	dead  []*kgo.Record
+	decoding *kgo.Record // for warnUnknownKey
+	batch    state.Batch
+	dead     []*kgo.Record
 }
 
 type intakeTopic struct {
 	carries schemas.Type
 	rank    uint8 // among the topics' names
-	input   bool
 }
 
 func newIntake(s *session) *intake {
 	in := &intake{session: s, topics: map[string]intakeTopic{}}
-	in.decoder.OnUnknownKey = func(name string) { warnUnknownKey(s.log, name) }
-	byName := slices.SortedFunc(slices.Values(consumedTopics()), func(a, b schemas.Topic) int { return strings.Compare(a.Name, b.Name) })
+	in.decoder.OnUnknownKey = in.warnUnknownKey
+	byName := slices.SortedFunc(slices.Values(schemas.InputTopics()), func(a, b schemas.Topic) int { return strings.Compare(a.Name, b.Name) })
 	for i, topic := range byName {
-		in.topics[topic.Name] = intakeTopic{carries: topic.Type, rank: uint8(i + 1), input: isInput(topic.Name)}
+		in.topics[topic.Name] = intakeTopic{carries: topic.Type, rank: uint8(i + 1)}
 	}
 	return in
 }
 
-// keyName matches what a programmer would call a key. Anything else may be data
-// that was put where a key belongs, and stays out of the log.
-var keyName = regexp.MustCompile(`^[A-Za-z][A-Za-z_]{0,39}$`)
-
-func warnUnknownKey(log *slog.Logger, name string) {
-	if !keyName.MatchString(name) {
-		name = "(withheld)"
-	}
-	log.Warn("ignoring an unknown key", "key", name)
+// warnUnknownKey says where the key is and not what it is: a producer that
+// writes {"hiv_status": true} has put an indicator there.
+func (in *intake) warnUnknownKey(string) {
+	in.log.Warn("ignoring an unknown key; credence check names it", "message", origin(in.decoding))
 }
 
 func (in *intake) run(ctx context.Context) error {
@@ -63,6 +56,9 @@ func (in *intake) run(ctx context.Context) error {
 		}
 		if err := in.take(ctx, runs); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(runs, func(run fetched) bool { return run.unread != nil }) {
+			return errSteppedOver
 		}
 	}
 }
@@ -111,33 +107,22 @@ func (in *intake) pack(run fetched) error {
 	in.batch.Cover(run.Partition, from, to)
 	topic := in.topics[run.Topic]
 	for _, m := range run.records {
-		switch {
-		case m.Offset < from || m.Attrs.IsControl():
-		case !topic.input:
-			in.hear(topic.carries, m)
-		default:
-			stamp := schemas.Stamp{Millis: m.Timestamp.UnixMilli(), Topic: topic.rank, Partition: m.Partition, Offset: m.Offset}
-			if err := in.add(topic.carries, m, stamp); err != nil {
-				return fmt.Errorf("take %s: %w", origin(m), err)
-			}
+		if m.Offset < from || m.Attrs.IsControl() {
+			continue
+		}
+		if run.unread != nil {
+			in.refuse(m, run.unread)
+			continue
+		}
+		stamp := schemas.Stamp{Millis: m.Timestamp.UnixMilli(), Topic: topic.rank, Partition: m.Partition, Offset: m.Offset}
+		if err := in.add(topic.carries, m, stamp); err != nil {
+			return fmt.Errorf("take %s: %w", origin(m), err)
 		}
 	}
 	return nil
 }
 
 func origin(m *kgo.Record) string { return fmt.Sprintf("%s/%d@%d", m.Topic, m.Partition, m.Offset) }
-
-// hear takes the receipt of a result that some worker has sent.
-func (in *intake) hear(t schemas.Type, m *kgo.Record) {
-	for _, h := range m.Headers {
-		if h.Key != schemas.HeaderSaid {
-			continue
-		}
-		if receipt, ok := state.ParseReceipt(t, string(m.Key), h.Value); ok {
-			in.batch.Confirm(receipt)
-		}
-	}
-}
 
 // add packs a message's events, and a dead letter if any of it is refused.
 func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {
@@ -154,13 +139,18 @@ func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) 
 	if !refused {
 		return err
 	}
-	in.batch.Refuse(Refusal{Time: time.Now(), Origin: origin(m), Cause: invalid.Cause, Detail: invalid.Detail})
-	topic := schemas.DeadLetterTopic().In(in.namespace)
-	in.dead = append(in.dead, deadLetterOf(m, invalid).records(topic, in.broker.maxBytes(topic))...)
+	in.refuse(m, invalid)
 	return nil
 }
 
+func (in *intake) refuse(m *kgo.Record, why *schemas.InvalidError) {
+	in.batch.Refuse(Refusal{Time: time.Now(), Origin: origin(m), Cause: why.Cause, Detail: why.Detail})
+	topic := schemas.DeadLetterTopic().In(in.namespace)
+	in.dead = append(in.dead, deadLetterOf(m, why).records(topic, in.broker.maxBytes(topic))...)
+}
+
 func (in *intake) addEvent(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {
+	in.decoding = m
 	event, err := in.decoder.Decode(m.Value, carries)
 	if errors.Is(err, schemas.ErrResource) {
 		return in.addFHIR(m, stamp)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,9 +31,13 @@ type broker interface {
 	// poll returns the next committed messages of the assigned partitions,
 	// transaction markers included.
 	poll(ctx context.Context) ([]fetched, error)
+	// replay reads partitions from some offsets, outside the group, until visit
+	// says that it has had enough.
+	replay(ctx context.Context, from state.Offsets, visit func([]fetched) (enough bool, err error)) error
 	// share returns the results that go with the assigned partitions.
 	share() state.Share
-	// produce returns once Kafka has acknowledged all the records.
+	// produce returns once Kafka has acknowledged all the records, and has set
+	// their partitions and offsets.
 	produce(ctx context.Context, records []*kgo.Record) error
 	// maxBytes returns the size of the largest message that a topic takes.
 	maxBytes(topic string) int
@@ -45,13 +50,16 @@ type broker interface {
 type fetched struct {
 	state.Partition
 	records []*kgo.Record
+	unread  *schemas.InvalidError // why the messages could not be read, if so
 }
 
 // kafkaBroker is a [broker] on franz-go.
 type kafkaBroker struct {
 	*kafkaTopics
-	limits map[string]int // by full topic name
-	abort  func()         // ends whatever the client is waiting for
+	limits   map[string]int // by full topic name
+	dial     []kgo.Opt
+	unpacker *unpacker
+	abort    func() // ends whatever the client is waiting for
 
 	mu         sync.Mutex
 	assigned   map[string][]int32
@@ -69,9 +77,13 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (
 	if err := kafka.EnsureTopics(ctx, schemas.Topics()...); err != nil {
 		return nil, err
 	}
+	unpacker, err := newUnpacker()
+	if err != nil {
+		return nil, err
+	}
 	lifetime, abort := context.WithCancel(context.WithoutCancel(ctx))
-	b := &kafkaBroker{limits: map[string]int{}, abort: abort}
-	client, err := kgo.NewClient(append(options,
+	b := &kafkaBroker{limits: map[string]int{}, dial: slices.Clip(options), unpacker: unpacker, abort: abort}
+	client, err := kgo.NewClient(append(b.dial,
 		kgo.WithContext(lifetime),
 		kgo.ConsumerGroup(kafka.Namespace),
 		// Every topic is spread over all workers. The sticky balancers even out only
@@ -92,6 +104,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // a marker may be the last offset that a barrier waits for
 		kgo.FetchMaxBytes(4<<20),
+		kgo.WithDecompressor(unpacker),
 		kgo.FetchMaxWait(time.Second),
 
 		kgo.RequiredAcks(kgo.AllISRAcks()),
@@ -137,7 +150,7 @@ func (b *kafkaBroker) maxBytes(topic string) int { return b.limits[topic] - batc
 func (b *kafkaBroker) join(applied func() state.Offsets, rebalanced func()) {
 	b.applied, b.rebalanced = applied, rebalanced
 	var names []string
-	for _, topic := range consumedTopics() {
+	for _, topic := range schemas.InputTopics() {
 		names = append(names, b.prefix+topic.Name)
 	}
 	b.client.AddConsumeTopics(names...)
@@ -180,18 +193,52 @@ func (b *kafkaBroker) share() state.Share {
 }
 
 func (b *kafkaBroker) poll(ctx context.Context) ([]fetched, error) {
-	fetches := b.client.PollFetches(ctx)
+	return b.runs(b.client.PollFetches(ctx))
+}
+
+func (b *kafkaBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {
+	partitions := map[string]map[int32]kgo.Offset{}
+	for p, offset := range from {
+		if partitions[b.prefix+p.Topic] == nil {
+			partitions[b.prefix+p.Topic] = map[int32]kgo.Offset{}
+		}
+		partitions[b.prefix+p.Topic][p.Number] = kgo.NewOffset().At(offset)
+	}
+	client, err := kgo.NewClient(append(b.dial, kgo.ConsumePartitions(partitions),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		runs, err := b.runs(client.PollFetches(ctx))
+		if err != nil {
+			return err
+		}
+		if enough, err := visit(runs); enough || err != nil {
+			return err
+		}
+	}
+}
+
+func (b *kafkaBroker) runs(fetches kgo.Fetches) ([]fetched, error) {
+	b.unpacker.unpacked.Store(0)
+	var runs []fetched
 	for _, e := range fetches.Errors() {
 		var lost *kgo.ErrGroupSession
-		if errors.As(e.Err, &lost) && !isRefusal(e.Err) {
-			continue // the client joins again by itself
+		var tooLarge *kgo.ErrDecompressTooLarge
+		switch {
+		case errors.As(e.Err, &lost) && !isRefusal(e.Err): // the client joins again by itself
+		case errors.Is(e.Err, errPollFull):
+		case errors.As(e.Err, &tooLarge):
+			runs = append(runs, b.unreadBatch(tooLarge))
+		default:
+			return nil, fmt.Errorf("fetch %s/%d: %w", e.Topic, e.Partition, e.Err)
 		}
-		return nil, fmt.Errorf("fetch %s/%d: %w", e.Topic, e.Partition, e.Err)
 	}
-	var runs []fetched
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if len(p.Records) > 0 {
-			runs = append(runs, fetched{b.partition(p.Topic, p.Partition), p.Records})
+			runs = append(runs, fetched{Partition: b.partition(p.Topic, p.Partition), records: p.Records})
 		}
 	})
 	return runs, nil

@@ -16,14 +16,14 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// heardTopics lists the result topics that workers read back.
+// heardTopics lists the result topics whose every message the journal must have a receipt for.
 func heardTopics() []schemas.Topic {
 	return slices.DeleteFunc(schemas.ResultTopics(), func(t schemas.Topic) bool {
 		return t.Type != schemas.TypeReliability && t.Type != schemas.TypeReputation
 	})
 }
 
-// consumedTopics lists all that workers read.
+// consumedTopics lists all that the journal keeps offsets for.
 func consumedTopics() []schemas.Topic { return append(schemas.InputTopics(), heardTopics()...) }
 
 func isInput(name string) bool {

@@ -98,10 +98,10 @@ func (r *replica) inOrder(ctx context.Context, do func() error) error {
 // It sends the entry again when a reply is lost. That is safe because a second
 // copy changes nothing: its offsets no longer match, and receipts merge.
 func (r *replica) commit(ctx context.Context, batch *state.Batch) error {
-	entry := batch.Entry()
+	entry, forAuthor := batch.Entry()
 	return r.inOrder(ctx, func() error {
 		if r.store == nil {
-			return r.apply(store.Entry{Data: string(entry)})
+			return r.apply(store.Entry{Data: string(forAuthor)})
 		}
 		before := r.position()
 		var at store.Position
@@ -113,7 +113,7 @@ func (r *replica) commit(ctx context.Context, batch *state.Batch) error {
 		case err != nil:
 			return err
 		case at.Seq == before.Seq+1:
-			return r.apply(store.Entry{Position: at, Data: string(entry)})
+			return r.apply(store.Entry{Position: at, Data: string(forAuthor)})
 		}
 		return r.readToEnd(ctx) // others appended first
 	})

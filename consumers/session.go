@@ -43,8 +43,10 @@ type session struct {
 	replica   *replica
 	answerer  *answerer
 	envelopes *envelopes
+	receipts  chan *state.Batch       // holds the one batch, as a lock that a context can give up on
 	ends      atomic.Pointer[extents] // as last listed, for the lag
 	shown     time.Time               // the settlement whose vectors are in Redis
+	regrouped atomic.Bool             // the group has changed since then
 }
 
 // start loads the replica and holds it against the topics.
@@ -56,16 +58,22 @@ func (s *session) start(ctx context.Context) error {
 	s.replica = r
 	s.answerer = &answerer{replica: r, outlet: s, now: s.settings.now, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
+	s.receipts = make(chan *state.Batch, 1)
+	s.receipts <- new(state.Batch)
 	return s.reconcile(ctx)
 }
 
 // run works until ctx ends or something fails.
 func (s *session) run(ctx context.Context) error {
-	s.broker.join(s.applied, s.replica.wake)
+	s.broker.join(s.applied, func() {
+		s.regrouped.Store(true)
+		s.replica.wake()
+	})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return newIntake(s).run(ctx) })
 	group.Go(func() error { return s.follow(ctx) })
 	group.Go(func() error { return s.answerer.run(ctx) })
+	group.Go(func() error { return every(ctx, receiptPeriod, s.commitReceipts) })
 	group.Go(func() error { return every(ctx, notePeriod, s.tell) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
@@ -110,19 +118,18 @@ func (s *session) follow(ctx context.Context) error {
 func (s *session) share() state.Share { return s.broker.share() }
 
 func (s *session) barrier(ctx context.Context, results bool) error {
-	topics := schemas.InputTopics()
-	if results {
-		topics = consumedTopics()
-	}
-	ends, err := s.listEnds(ctx, topics)
+	ends, err := s.listEnds(ctx, schemas.InputTopics())
 	if err != nil {
 		return err
+	}
+	if results {
+		if err := s.hearAll(ctx); err != nil {
+			return err
+		}
 	}
 	return s.replica.await(ctx, ends.offsets())
 }
 
-// deliver sends answers, and then commits the receipts that will not come back
-// by way of the topics.
 func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
 	first, last, err := s.envelopes.seal(answers, time.Now())
 	if err == nil {
@@ -134,17 +141,7 @@ func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
 	if err != nil {
 		return err
 	}
-	s.replica.with(func(st *state.State) { st.Confirm(answers) })
-	var receipts state.Batch
-	for _, a := range answers {
-		if !a.Receipt.IsZero() && !a.Receipt.Standing() {
-			receipts.Confirm(a.Receipt)
-		}
-	}
-	if receipts.Len() == 0 {
-		return nil
-	}
-	return s.replica.commit(ctx, &receipts)
+	return s.confirm(ctx, answers, append(first, last...))
 }
 
 // drain waits until the results are out for all that the session has taken.
@@ -154,4 +151,5 @@ func (s *session) drain(ctx context.Context) {
 		s.replica.wake()
 		_ = sleep(ctx, 10*time.Millisecond)
 	}
+	_ = s.commitReceipts(ctx) // failing that, another worker reads them back
 }

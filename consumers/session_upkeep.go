@@ -21,7 +21,7 @@ func (s *session) status(ctx context.Context) (Status, error) {
 // and then the note, so that the vectors are current when a wait for it ends.
 func (s *session) tell(ctx context.Context) error {
 	settled := s.answerer.settlement()
-	if settled.share.HasAgents() && settled.since != s.shown {
+	if (settled.share & s.share()).HasAgents() && settled.since != s.shown {
 		if err := s.showVectors(ctx); err != nil {
 			return err
 		}
@@ -37,9 +37,11 @@ func (s *session) tell(ctx context.Context) error {
 	})
 }
 
+// showVectors writes those that have changed. After a rebalance it writes all:
+// a worker that was paused may have woken and put old ones over them.
 func (s *session) showVectors(ctx context.Context) error {
 	var vectors map[schemas.Agent]schemas.Vectors
-	s.replica.with(func(st *state.State) { vectors = st.Unshown() })
+	s.replica.with(func(st *state.State) { vectors = st.Unshown(s.regrouped.Swap(false)) })
 	if len(vectors) == 0 {
 		return nil
 	}
@@ -55,16 +57,20 @@ func (s *session) showVectors(ctx context.Context) error {
 	})
 }
 
-// watchTopics keeps the lag up to date, here and in the group's offsets, and
-// notices a recreated topic even when nothing is being asked.
+// watchTopics keeps the lag up to date, here and in the group's offsets. It also
+// notices a recreated topic, and results that nobody has a receipt for.
 func (s *session) watchTopics(ctx context.Context) error {
 	ends, err := s.listEnds(ctx, schemas.Topics())
 	if err != nil {
 		return err
 	}
-	s.ends.Store(&ends)
+	before := s.ends.Swap(&ends)
 	s.broker.report(ctx, s.applied())
-	return nil
+	if before == nil || !s.share().HasAgents() {
+		return nil
+	}
+	// Their senders have had a second to commit the receipts of those results.
+	return s.readBack(ctx, *before)
 }
 
 // trimDelay lets the other workers read the entries that a new checkpoint

@@ -49,10 +49,11 @@ func (w *world) locked(do func()) {
 	do()
 }
 
-func (w *world) append(topic string, partition int32, m kgo.Record) {
+func (w *world) append(topic string, partition int32, m kgo.Record) (offset int64) {
 	p := state.Partition{Topic: topic, Number: partition}
 	m.Topic, m.Partition, m.Offset, m.Timestamp = "sim."+topic, partition, int64(len(w.logs[p])), time.Now()
 	w.logs[p] = append(w.logs[p], &m)
+	return m.Offset
 }
 
 // rebalance deals the partitions out. Each member learns of it in its own time.
@@ -61,7 +62,7 @@ func (w *world) rebalance() {
 		m.next = map[state.Partition]bool{}
 	}
 	dealt := 0
-	for _, topic := range consumedTopics() {
+	for _, topic := range schemas.InputTopics() {
 		for p := range int32(simPartitions) {
 			if len(w.members) > 0 {
 				w.members[dealt%len(w.members)].next[state.Partition{Topic: topic.Name, Number: p}] = true
@@ -290,7 +291,7 @@ func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {
 				}
 				b.next = nil
 			}
-			runs = b.fetch()
+			runs = b.fetch("fetch", b.positions)
 		})
 		if moved {
 			b.rebalanced()
@@ -300,17 +301,31 @@ func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {
 }
 
 // fetch takes a few messages from some of the partitions, so that topics overtake each other.
-func (b *simBroker) fetch() (runs []fetched) {
-	for _, p := range slices.SortedFunc(maps.Keys(b.positions), func(p, q state.Partition) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(q)) }) {
-		left := b.logs[p][b.positions[p]:]
-		if len(left) == 0 || b.roll("fetch", 3) != 0 {
+func (b *simBroker) fetch(operation string, positions state.Offsets) (runs []fetched) {
+	for _, p := range slices.SortedFunc(maps.Keys(positions), func(p, q state.Partition) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(q)) }) {
+		left := b.logs[p][positions[p]:]
+		if len(left) == 0 || b.roll(operation, 3) != 0 {
 			continue
 		}
-		left = left[:1+b.roll("fetch", len(left))]
-		b.positions[p] += int64(len(left))
-		runs = append(runs, fetched{p, left})
+		left = left[:1+b.roll(operation, len(left))]
+		positions[p] += int64(len(left))
+		runs = append(runs, fetched{Partition: p, records: left})
 	}
 	return runs
+}
+
+func (b *simBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {
+	for enough := false; !enough; {
+		var runs []fetched
+		err := b.call(ctx, "replay", func() error { runs = b.fetch("replay", from); return nil })
+		if err == nil {
+			enough, err = visit(runs)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *simBroker) share() (share state.Share) {
@@ -333,7 +348,8 @@ func (b *simBroker) produce(ctx context.Context, records []*kgo.Record) error {
 				for _, h := range m.Headers {
 					sent.Headers = append(sent.Headers, header(h.Key, string(h.Value)))
 				}
-				b.append(strings.TrimPrefix(m.Topic, "sim."), int32(xxhash.Sum64(m.Key)%simPartitions), sent)
+				m.Partition = int32(xxhash.Sum64(m.Key) % simPartitions)
+				m.Offset = b.append(strings.TrimPrefix(m.Topic, "sim."), m.Partition, sent)
 			}
 			return nil
 		})

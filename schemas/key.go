@@ -10,7 +10,10 @@ var (
 // JoinKey makes a Kafka key of two ids. Slashes and percent signs in the first
 // are escaped, so that no two pairs share a key.
 func JoinKey(first, second string) string {
-	return keyEscaper.Replace(first) + "/" + second
+	if strings.Contains(first, "/") || strings.Contains(first, "%") {
+		first = keyEscaper.Replace(first)
+	}
+	return first + "/" + second
 }
 
 // SplitKey undoes [JoinKey].

@@ -138,6 +138,8 @@ port $redis_port
 dir "$dir/redis"
 set-proc-title no
 appendonly yes
+auto-aof-rewrite-min-size 1gb
+rdbcompression no
 save ""
 maxmemory-policy noeviction
 ${STACK_REDIS_CONFIG:-}

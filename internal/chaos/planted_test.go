@@ -15,6 +15,7 @@ import (
 // TestSimulationCatchesPlantedFaults takes one safeguard at a time out of the
 // source, and requires the fault simulation to fail for the right reason.
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
+	t.Parallel()
 	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
@@ -22,7 +23,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
 		{"no offset check", "internal/state/offsets.go", "if o.next[s.Partition] != s.from {", "if false {", "not counted once"},
 		{"no barrier", "consumers/session.go", "s.replica.await(ctx, ends.offsets())", "func(extents) error { return nil }(ends)", "answered early"},
-		{"results not read back", "consumers/intake.go", "in.batch.Confirm(receipt)", "_ = receipt", "not kept current"},
+		{"results not read back", "consumers/receipts.go", "batch.Confirm(receipt)", "_ = receipt", "not kept current"},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
 			path, dir := filepath.Join(root, fault.file), t.TempDir()

@@ -14,7 +14,7 @@ import (
 // does not grow with it.
 type Table struct {
 	slots  []slot // open addressing; the length is a power of two
-	spans  []span
+	spans  List[span]
 	chunks []*strings.Builder
 }
 
@@ -30,11 +30,11 @@ const maxChunkBytes = 1 << 20
 var seed = maphash.MakeSeed()
 
 // Len returns how many strings the table holds.
-func (t *Table) Len() int { return len(t.spans) }
+func (t *Table) Len() int { return t.spans.Len() }
 
 // At returns string number n.
 func (t *Table) At(n uint32) string {
-	s := t.spans[n]
+	s := t.spans.At(n)
 	return t.chunks[s.chunk].String()[s.start:s.end]
 }
 
@@ -49,7 +49,7 @@ func (t *Table) Find(s string) (n uint32, ok bool) {
 
 // Add returns the number of s, and whether this call added it.
 func (t *Table) Add(s string) (n uint32, added bool) {
-	if len(t.spans) >= len(t.slots)/4*3 {
+	if t.spans.Len() >= len(t.slots)/4*3 {
 		t.grow()
 	}
 	hash := uint32(maphash.String(seed, s))
@@ -57,8 +57,8 @@ func (t *Table) Add(s string) (n uint32, added bool) {
 	if found.next != 0 {
 		return found.next - 1, false
 	}
-	t.spans = append(t.spans, t.keep(s))
-	*found = slot{hash: hash, next: uint32(len(t.spans))}
+	t.spans.Append(t.keep(s))
+	*found = slot{hash: hash, next: uint32(t.spans.Len())}
 	return found.next - 1, true
 }
 

@@ -12,8 +12,8 @@ type agents struct {
 	ids pack.Table // the kind's tag, then the id
 	all []agent    // by number in ids
 
-	pieceIDs pack.Table // the agent's number, the kind of piece, then its id
-	pieces   []piece    // by number in pieceIDs
+	pieceIDs pack.Table       // the agent's number, the kind of piece, then its id
+	pieces   pack.List[piece] // by number in pieceIDs
 
 	links    map[linkKey]*link
 	relinked []uint32  // agents whose links changed since settle
@@ -174,11 +174,12 @@ func (a *agents) current(n uint32) *person {
 
 // source returns an agent's assessment with its reasons.
 func (a *agents) source(n uint32) *assessment.Source {
-	p := a.current(n)
-	if p.source == nil {
+	p := a.all[n].person
+	if p.source == nil || p.epoch != a.epoch {
 		p.source = assessment.NewSource(a.assess(n))
+		p.epoch, p.score, p.verdict = a.epoch, p.source.Score, p.source.Verdict
 	}
-	return p.source
+	return a.current(n).source
 }
 
 // sameAs lists an agent's other ids in order.

@@ -27,12 +27,14 @@ const (
 	factRefused
 	factTaken
 	factTopic
+	factHeard
 )
 
 // A Batch builds one journal entry. The zero value is empty.
 type Batch struct {
 	spans []span
 	facts pack.Writer
+	known pack.Writer // facts that the batch's author has applied already
 	taken []typeCount
 
 	refused []schemas.Cause
@@ -46,11 +48,11 @@ type typeCount struct {
 }
 
 // Len returns about how many bytes the entry has so far.
-func (b *Batch) Len() int { return len(b.facts) + len(b.spans) }
+func (b *Batch) Len() int { return len(b.facts) + len(b.known) + len(b.spans) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
-	b.spans, b.facts, b.taken, b.refused = b.spans[:0], b.facts[:0], b.taken[:0], b.refused[:0]
+	b.spans, b.facts, b.known, b.taken, b.refused = b.spans[:0], b.facts[:0], b.known[:0], b.taken[:0], b.refused[:0]
 }
 
 // Taken yields how many events of each type the batch holds.
@@ -67,8 +69,9 @@ func (b *Batch) Taken() iter.Seq2[schemas.Type, uint64] {
 // Refused lists the cause of each refusal in the batch.
 func (b *Batch) Refused() []schemas.Cause { return b.refused }
 
-// Entry returns the journal entry, which is good until the batch changes.
-func (b *Batch) Entry() []byte {
+// Entry returns the journal entry, and the shorter one that has the same effect
+// on the state that gave its answers. Both are good until the batch changes.
+func (b *Batch) Entry() (entry, forAuthor []byte) {
 	w := &b.entry
 	*w = (*w)[:0]
 	w.Len(len(b.spans))
@@ -80,8 +83,8 @@ func (b *Batch) Entry() []byte {
 		w.Text(string(c.Type))
 		w.Uint(c.n)
 	}
-	*w = append(*w, b.facts...)
-	return *w
+	*w = append(append(*w, b.facts...), b.known...)
+	return *w, (*w)[:len(*w)-len(b.known)]
 }
 
 // Cover says that the batch holds all of a partition's offsets in [from, to).

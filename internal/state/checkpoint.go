@@ -71,11 +71,11 @@ func (s *State) Save(emit func(part []byte) error) error {
 	}
 	sv.items(sectionLedger, 1, func(w *pack.Writer, _ int) { s.ledger.save(w) })
 	sv.items(sectionAgents, len(a.all), a.saveAgent)
-	sv.items(sectionPieces, len(a.pieces), a.savePiece)
+	sv.items(sectionPieces, a.pieces.Len(), a.savePiece)
 	sv.table(sectionAuthors, &rs.authors.packed)
 	sv.table(sectionForms, &rs.forms.packed)
 	sv.table(sectionPatients, &rs.patientIDs)
-	sv.items(sectionRecords, len(rs.all), rs.save)
+	sv.items(sectionRecords, rs.all.Len(), rs.save)
 	sv.items(sectionEntry, 1, func(w *pack.Writer, _ int) { *w = append(*w, s.asEntry()...) })
 	questions := slices.Collect(maps.Values(s.audits.questions))
 	sv.items(sectionQuestions, len(questions), func(w *pack.Writer, i int) { questions[i].save(w) })
@@ -132,6 +132,11 @@ func (s *State) asEntry() []byte {
 	for p, next := range s.offsets.next {
 		b.Cover(p, 0, next)
 	}
+	for p, spans := range s.offsets.ahead {
+		for from, to := range spans {
+			b.Heard(p, from, to)
+		}
+	}
 	for name, id := range s.offsets.topics {
 		b.SetTopic(name, id)
 	}
@@ -143,7 +148,8 @@ func (s *State) asEntry() []byte {
 			writeAlias(b.begin(factAlias), l.alias)
 		}
 	}
-	return b.Entry()
+	entry, _ := b.Entry()
+	return entry
 }
 
 func (l *ledger) save(w *pack.Writer) {
@@ -188,7 +194,7 @@ func (a *agents) loadAgent(r *pack.Reader) {
 
 func (a *agents) savePiece(w *pack.Writer, i int) {
 	n, kind, id := splitPieceKey(a.pieceIDs.At(uint32(i)))
-	p := &a.pieces[i]
+	p := a.pieces.At(uint32(i))
 	w.Uint(uint64(n))
 	w.Byte(kind)
 	w.Text(id)
@@ -206,7 +212,7 @@ func (a *agents) loadPiece(r *pack.Reader) {
 }
 
 func (rs *records) save(w *pack.Writer, n int) {
-	r := &rs.all[n]
+	r := rs.all.At(uint32(n))
 	patient, id := splitRecordKey(rs.ids.At(uint32(n)))
 	w.Uint(uint64(patient))
 	w.Text(id)
@@ -228,9 +234,9 @@ func (rs *records) load(r *pack.Reader) {
 		return
 	}
 	n := rs.numberFor(patient, id)
-	rs.all[n].asked = r.Hash()
+	rs.all.At(n).asked = r.Hash()
 	if heard := readSaid(r); heard.revision != 0 {
-		rs.all[n].said.merge(heard, &rs.said)
+		rs.all.At(n).said.merge(heard, &rs.said)
 	}
 	if r.Bool() {
 		rs.replace(n, version{

@@ -79,17 +79,17 @@ func (a *agents) putPiece(n uint32, kind byte, id string, version piece) {
 		if ag.piece == 0 {
 			a.rated++
 		}
-		a.pieces = append(a.pieces, piece{next: ag.piece})
+		a.pieces.Append(piece{next: ag.piece})
 		ag.piece = i + 1
 	}
-	before := a.pieces[i]
-	a.pieces[i] = before.merge(version)
+	before := *a.pieces.At(i)
+	*a.pieces.At(i) = before.merge(version)
 	for _, other := range ag.person.members {
 		if other == n {
 			continue
 		}
 		if j, ok := a.pieceIDs.FindBytes(a.pieceKey(other, kind, id)); ok {
-			before = before.merge(a.pieces[j])
+			before = before.merge(*a.pieces.At(j))
 		}
 	}
 	if after := before.merge(version); after != before {
@@ -123,9 +123,9 @@ func (a *agents) recount(p *person, before, after piece) {
 func (a *agents) countAll(p *person) {
 	winners := map[string]piece{}
 	for _, n := range p.members {
-		for next := a.all[n].piece; next != 0; next = a.pieces[next-1].next {
+		for next := a.all[n].piece; next != 0; next = a.pieces.At(next - 1).next {
 			id := a.pieceIDs.At(next - 1)[4:] // without the agent
-			winners[id] = winners[id].merge(a.pieces[next-1])
+			winners[id] = winners[id].merge(*a.pieces.At(next - 1))
 		}
 	}
 	for _, winner := range winners {

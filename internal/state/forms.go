@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
@@ -79,6 +80,15 @@ type authorship struct {
 	from       schemas.Attribution
 	candidates []candidate
 	digest     uint64
+	paired     *pairing // for practitioners
+}
+
+// A pairing is the assessment of a field by some practitioners and the providers
+// that they were last seen with, which are nearly always the same.
+type pairing struct {
+	providers uint32
+	epoch     uint64
+	field     schemas.FieldReliability // shared by many results, so never changed
 }
 
 // A candidate known only by name is the agent with the empty id, whom no
@@ -129,20 +139,28 @@ func (as *authorships) parsed(n uint32, added bool) uint32 {
 	return n
 }
 
-// weakest returns the candidate who decides, with an up-to-date verdict, or
-// nil for nobody.
-func (as *authorships) weakest(n uint32) (*candidate, schemas.Verdict) {
-	var weakest *candidate
-	var standing *person
-	for i := range as.all[n].candidates {
-		c := &as.all[n].candidates[i]
-		p := as.agents.current(c.agent)
-		if weakest == nil || cmp.Or(cmp.Compare(p.verdict.Rank(), standing.verdict.Rank()), cmp.Compare(p.score, standing.score)) < 0 {
-			weakest, standing = c, p
+// weakest returns the candidate who decides, and their assessment. For nobody it returns none.
+func (as *authorships) weakest(n uint32) (weakest candidate, assessed *assessment.Source) {
+	for _, c := range as.all[n].candidates {
+		s := as.agents.source(c.agent)
+		if assessed == nil || cmp.Or(cmp.Compare(s.Verdict.Rank(), assessed.Verdict.Rank()), cmp.Compare(s.Score, assessed.Score)) < 0 {
+			weakest, assessed = c, s
 		}
 	}
-	if weakest == nil {
-		return nil, ""
+	return weakest, assessed
+}
+
+// assess returns all of a field's reliability but its name.
+func (as *authorships) assess(providers, practitioners uint32) *schemas.FieldReliability {
+	by := &as.all[practitioners]
+	if p := by.paired; p != nil && p.providers == providers && p.epoch == as.agents.epoch {
+		return &p.field
 	}
-	return weakest, standing.verdict
+	provider, providerSource := as.weakest(providers)
+	practitioner, practitionerSource := as.weakest(practitioners)
+	f := assessment.Field(providerSource, practitionerSource)
+	f.Provider, f.ProviderName, f.ProviderFrom = schemas.SourceID(provider.id), provider.name, as.all[providers].from
+	f.Practitioner, f.PractitionerName, f.PractitionerFrom = schemas.SourceID(practitioner.id), practitioner.name, by.from
+	by.paired = &pairing{providers, as.agents.epoch, f}
+	return &by.paired.field
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/internal/pack"
@@ -41,10 +42,19 @@ func (s span) write(w *pack.Writer) {
 	w.Int(s.to)
 }
 
+func readSpan(r *pack.Reader) span {
+	return span{Partition{r.Text(), int32(r.Uint())}, r.Int(), r.Int()}
+}
+
 type offsets struct {
 	next   Offsets
+	ahead  map[Partition]map[int64]int64 // heard spans that do not yet join next, as from and to
 	topics map[string]TopicID
 	spans  []span // reused
+}
+
+func newOffsets() offsets {
+	return offsets{next: Offsets{}, ahead: map[Partition]map[int64]int64{}, topics: map[string]TopicID{}}
 }
 
 // advance reads an entry's spans and moves past them, unless any of them does
@@ -52,19 +62,39 @@ type offsets struct {
 func (o *offsets) advance(r *pack.Reader) bool {
 	o.spans = o.spans[:0]
 	for range r.Len() {
-		s := span{Partition{r.Text(), int32(r.Uint())}, r.Int(), r.Int()}
+		s := readSpan(r)
 		if o.next[s.Partition] != s.from {
 			return false
 		}
 		o.spans = append(o.spans, s)
 	}
-	if o.next == nil {
-		o.next = Offsets{}
-	}
 	for _, s := range o.spans {
 		o.next[Partition{strings.Clone(s.Topic), s.Number}] = s.to
 	}
 	return true
+}
+
+// Heard says that the journal has the receipts of a result partition's offsets in
+// [from, to). Unlike input, these may come in any order and more than once.
+func (b *Batch) Heard(p Partition, from, to int64) { span{p, from, to}.write(b.begin(factHeard)) }
+
+func (o *offsets) putHeard(s span) {
+	p := Partition{strings.Clone(s.Topic), s.Number}
+	if o.ahead[p] == nil {
+		o.ahead[p] = map[int64]int64{}
+	}
+	ahead := o.ahead[p]
+	ahead[s.from] = max(ahead[s.from], s.to)
+	if s.from > o.next[p] {
+		return
+	}
+	for _, from := range slices.Sorted(maps.Keys(ahead)) {
+		if from > o.next[p] {
+			break
+		}
+		o.next[p] = max(o.next[p], ahead[from])
+		delete(ahead, from)
+	}
 }
 
 // SetTopic records which topic a name stands for. If it stood for another, that
@@ -81,9 +111,7 @@ func (o *offsets) putTopic(r *pack.Reader) {
 	copy(id[:], r.Text())
 	if old, known := o.topics[name]; known && old != id {
 		maps.DeleteFunc(o.next, func(p Partition, _ int64) bool { return p.Topic == name })
-	}
-	if o.topics == nil {
-		o.topics = map[string]TopicID{}
+		maps.DeleteFunc(o.ahead, func(p Partition, _ map[int64]int64) bool { return p.Topic == name })
 	}
 	o.topics[name] = id
 }

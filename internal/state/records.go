@@ -13,9 +13,9 @@ import (
 // and nothing clinical.
 type records struct {
 	patientIDs pack.Table
-	patients   []patient  // by number in patientIDs
-	ids        pack.Table // the patient's number, then the record's id
-	all        []record   // by number in ids
+	patients   []patient         // by number in patientIDs
+	ids        pack.Table        // the patient's number, then the record's id
+	all        pack.List[record] // by number in ids
 
 	forms   forms
 	authors authorships
@@ -101,7 +101,7 @@ func (rs *records) numberFor(p uint32, id string) uint32 {
 	n, added := rs.ids.AddBytes(rs.keyOf(p, id))
 	if added {
 		owner := &rs.patients[p]
-		rs.all = append(rs.all, record{next: owner.record, slot: owner.slot})
+		rs.all.Append(record{next: owner.record, slot: owner.slot})
 		owner.record = n + 1
 	}
 	return n
@@ -119,8 +119,8 @@ func (rs *records) of(patient string) iter.Seq[uint32] {
 		if !ok {
 			return
 		}
-		for next := rs.patients[p].record; next != 0; next = rs.all[next-1].next {
-			if rs.all[next-1].status == recordLive && !yield(next-1) {
+		for next := rs.patients[p].record; next != 0; next = rs.all.At(next - 1).next {
+			if rs.all.At(next-1).status == recordLive && !yield(next-1) {
 				return
 			}
 		}
@@ -148,7 +148,7 @@ func (rs *records) put(r *pack.Reader, entry uint64) {
 		practitioner: rs.authors.plain(schemas.Practitioner, r.Text()),
 		status:       recordLive,
 	}
-	rs.all[n].asked += stampDigest(v.stamp)
+	rs.all.At(n).asked += stampDigest(v.stamp)
 	rs.replace(n, v)
 	rs.ask(n, entry)
 }
@@ -169,7 +169,7 @@ func (rs *records) putDerived(r fhir.Record, entry uint64) {
 // replace takes a version unless the record has a later one. An equal stamp is
 // the same resource, resolved anew.
 func (rs *records) replace(n uint32, v version) {
-	r := &rs.all[n]
+	r := rs.all.At(n)
 	if r.status != recordUnseen && v.stamp.Compare(r.stamp) < 0 {
 		return
 	}
@@ -215,7 +215,7 @@ func (rs *records) sources(r *record) iter.Seq[uint32] {
 func (rs *records) writers(patient string) map[*person]bool {
 	writers := map[*person]bool{}
 	for n := range rs.of(patient) {
-		for agent := range rs.sources(&rs.all[n]) {
+		for agent := range rs.sources(rs.all.At(n)) {
 			writers[rs.agents.all[agent].person] = true
 		}
 	}
@@ -224,7 +224,7 @@ func (rs *records) writers(patient string) map[*person]bool {
 
 // ask queues a record for the first round that begins after this entry.
 func (rs *records) ask(n uint32, entry uint64) {
-	r := &rs.all[n]
+	r := rs.all.At(n)
 	r.entry = entry
 	if !r.queued && rs.share.has(r.slot) {
 		r.queued = true
@@ -234,7 +234,7 @@ func (rs *records) ask(n uint32, entry uint64) {
 
 // doubt queues a record to be compared with its newest result.
 func (rs *records) doubt(n uint32) {
-	if r := &rs.all[n]; !r.queued && !r.listed && rs.share.has(r.slot) {
+	if r := rs.all.At(n); !r.queued && !r.listed && rs.share.has(r.slot) {
 		r.listed = true
 		rs.doubted.push(n)
 	}
@@ -245,13 +245,13 @@ func (rs *records) setShare(share, gain Share) {
 	if gain == 0 {
 		return
 	}
-	for n := range rs.all {
-		switch r := &rs.all[n]; {
+	for n := range uint32(rs.all.Len()) {
+		switch r := rs.all.At(n); {
 		case !gain.has(r.slot):
 		case r.said.revision == 0:
-			rs.ask(uint32(n), r.entry)
+			rs.ask(n, r.entry)
 		default:
-			rs.doubt(uint32(n))
+			rs.doubt(n)
 		}
 	}
 }

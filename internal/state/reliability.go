@@ -7,8 +7,7 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// fresh sums up what a fresh assessment of a record would say, at a fraction of
-// the cost of making it.
+// fresh sums up what a fresh assessment of a record would say.
 func (rs *records) fresh(r *record) said {
 	if r.status != recordLive {
 		return said{question: 1, answer: derivedFlag}
@@ -20,9 +19,7 @@ func (rs *records) fresh(r *record) said {
 	var verdicts uint64
 	worst := schemas.Reliable.Rank()
 	for _, f := range form.fields {
-		_, provider := rs.authors.weakest(cmp.Or(f.provider, r.provider))
-		_, practitioner := rs.authors.weakest(cmp.Or(f.practitioner, r.practitioner))
-		rank := assessment.FieldVerdict(provider, practitioner).Rank()
+		rank := rs.assessField(r, f).Verdict.Rank()
 		verdicts, worst = mix(verdicts, uint64(rank)), min(worst, rank)
 	}
 	answer := verdicts<<3 | uint64(worst)
@@ -44,7 +41,7 @@ func (rs *records) owed(r *record) (said, bool) {
 
 // reliability assesses a record. Its revision is that of the newest result.
 func (rs *records) reliability(n uint32) *schemas.Reliability {
-	r := &rs.all[n]
+	r := rs.all.At(n)
 	result := &schemas.Reliability{Revision: r.said.revision}
 	result.Patient, result.ID = rs.name(n)
 	if r.status != recordLive {
@@ -55,30 +52,13 @@ func (rs *records) reliability(n uint32) *schemas.Reliability {
 	result.Fields = make([]schemas.FieldReliability, len(fields))
 	for i, f := range fields {
 		out := &result.Fields[i]
-		if i > 0 && f.provider == fields[i-1].provider && f.practitioner == fields[i-1].practitioner {
-			*out = result.Fields[i-1]
-		} else {
-			*out = rs.assessSources(cmp.Or(f.provider, r.provider), cmp.Or(f.practitioner, r.practitioner))
-		}
+		*out = *rs.assessField(r, f)
 		out.Name, out.Display = f.name, f.display
 	}
 	result.Score, result.Verdict = assessment.Record(result.Fields)
 	return result
 }
 
-func (rs *records) assessSources(providers, practitioners uint32) schemas.FieldReliability {
-	provider, providerSource := rs.decider(providers)
-	practitioner, practitionerSource := rs.decider(practitioners)
-	f := assessment.Field(providerSource, practitionerSource)
-	f.Provider, f.ProviderName, f.ProviderFrom = schemas.SourceID(provider.id), provider.name, rs.authors.all[providers].from
-	f.Practitioner, f.PractitionerName, f.PractitionerFrom = schemas.SourceID(practitioner.id), practitioner.name, rs.authors.all[practitioners].from
-	return f
-}
-
-func (rs *records) decider(authors uint32) (candidate, *assessment.Source) {
-	c, _ := rs.authors.weakest(authors)
-	if c == nil {
-		return candidate{}, nil
-	}
-	return *c, rs.agents.source(c.agent)
+func (rs *records) assessField(r *record, f field) *schemas.FieldReliability {
+	return rs.authors.assess(cmp.Or(f.provider, r.provider), cmp.Or(f.practitioner, r.practitioner))
 }

@@ -129,9 +129,9 @@ func (s *State) nextRevision() int64 {
 func (s *State) answerRecords(r *Round, answers []Answer) []Answer {
 	for fields := 0; r.records > 0 && fields < answerFields; r.records-- {
 		n := s.records.asked.pop()
-		s.records.all[n].queued = false
+		s.records.all.At(n).queued = false
 		answers = s.answerRecord(r, n, answers)
-		fields += 1 + len(s.records.forms.all[s.records.all[n].form].fields)
+		fields += 1 + len(s.records.forms.all[s.records.all.At(n).form].fields)
 	}
 	return answers
 }
@@ -150,9 +150,9 @@ func (s *State) reviseRecords(r *Round, answers []Answer) []Answer {
 	given := len(answers)
 	for checks, fields := 0, 0; rs.doubted.len() > 0 && checks < reviseChecks && fields < reviseFields; checks++ {
 		n := rs.doubted.pop()
-		rs.all[n].listed = false
+		rs.all.At(n).listed = false
 		if answers = s.answerRecord(r, n, answers); len(answers) > given {
-			given, fields = len(answers), fields+1+len(rs.forms.all[rs.all[n].form].fields)
+			given, fields = len(answers), fields+1+len(rs.forms.all[rs.all.At(n).form].fields)
 		}
 	}
 	return answers
@@ -160,7 +160,7 @@ func (s *State) reviseRecords(r *Round, answers []Answer) []Answer {
 
 func (s *State) answerRecord(round *Round, n uint32, answers []Answer) []Answer {
 	rs := s.records
-	r := &rs.all[n]
+	r := rs.all.At(n)
 	if !s.share.has(r.slot) || r.queued {
 		return answers
 	}

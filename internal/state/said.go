@@ -69,14 +69,9 @@ const (
 )
 
 // Standing reports whether the result is one that is kept current: a
-// reliability or a reputation. Its receipt travels with it as its Header, and
-// reaches the journal when a worker reads the result back. That way the state
-// also hears of results whose sender crashed or was a zombie.
+// reliability or a reputation. Its receipt also travels with it as a header, so
+// that it can be read back if its sender crashes or Redis rolls back.
 func (r Receipt) Standing() bool { return r.subject == subjectRecord || r.subject == subjectAgent }
-
-// IsZero reports whether there is nothing to confirm, as for all but the last
-// of the results that answer one question.
-func (r Receipt) IsZero() bool { return r.subject == 0 }
 
 const headerBytes = 24
 
@@ -108,8 +103,10 @@ func ParseReceipt(t schemas.Type, key string, header []byte) (r Receipt, ok bool
 }
 
 // Confirm adds a receipt.
-func (b *Batch) Confirm(r Receipt) {
-	w := b.begin(factSaid)
+func (b *Batch) Confirm(r Receipt) { r.write(&b.facts) }
+
+func (r Receipt) write(w *pack.Writer) {
+	w.Byte(byte(factSaid))
 	w.Byte(byte(r.subject))
 	w.Text(r.first)
 	w.Text(r.second)
@@ -128,16 +125,21 @@ func (s said) write(w *pack.Writer) {
 
 func readSaid(r *pack.Reader) said { return said{r.Int(), r.Hash(), r.Hash()} }
 
-// Confirm takes the receipts of answers that are out, ahead of the journal, so
-// that this replica does not give them again while they are on their way back.
-func (s *State) Confirm(answers []Answer) {
+// Confirm takes the receipts of answers that are out, and adds them to a batch
+// for the journal. This replica will not give them again, so the batch can wait.
+func (s *State) Confirm(answers []Answer, batch *Batch) {
 	for _, a := range answers {
 		switch a.Receipt.subject {
+		case 0: // only the last of a question's results has a receipt
+			continue
 		case subjectRecord:
-			s.records.all[a.number].said.merge(a.Receipt.said, &s.records.said)
+			s.records.all.At(a.number).said.merge(a.Receipt.said, &s.records.said)
 		case subjectAgent:
 			s.agents.all[a.number].said.merge(a.Receipt.said, &s.agents.said)
+		default:
+			s.audits.confirm(a.Receipt)
 		}
+		a.Receipt.write(&batch.known)
 	}
 }
 
@@ -146,7 +148,7 @@ func (s *State) hear(r Receipt) {
 	switch r.subject {
 	case subjectRecord:
 		n := s.records.number(r.first, r.second)
-		if s.records.all[n].said.merge(r.said, &s.records.said) {
+		if s.records.all.At(n).said.merge(r.said, &s.records.said) {
 			s.records.doubt(n)
 		}
 	case subjectAgent:

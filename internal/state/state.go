@@ -48,9 +48,10 @@ type State struct {
 // New returns an empty state that answers for nothing until [State.SetShare].
 func New(m Model) *State {
 	s := &State{
-		agents: newAgents(m.Reliability),
-		audits: newAudits(m.Audit),
-		graph:  fhir.NewGraph(m.FHIR),
+		offsets: newOffsets(),
+		agents:  newAgents(m.Reliability),
+		audits:  newAudits(m.Audit),
+		graph:   fhir.NewGraph(m.FHIR),
 	}
 	s.records = newRecords(s.agents, s.audits.history.Describe)
 	return s
@@ -98,6 +99,8 @@ func (s *State) applyFact(r *pack.Reader) {
 		s.ledger.putTaken(r)
 	case factTopic:
 		s.offsets.putTopic(r)
+	case factHeard:
+		s.offsets.putHeard(readSpan(r))
 	default:
 		r.Fail()
 	}

@@ -54,7 +54,10 @@ func (b *bench) check(err error) {
 	}
 }
 
-func (b *bench) apply(batch *Batch) { b.check(b.state.Apply(string(batch.Entry()))) }
+func (b *bench) apply(batch *Batch) {
+	entry, _ := batch.Entry()
+	b.check(b.state.Apply(string(entry)))
+}
 
 func (b *bench) take(events ...published) {
 	var batch Batch
@@ -89,12 +92,7 @@ func (b *bench) read(answers []Answer) (results []schemas.Result) {
 
 func (b *bench) confirm(answers []Answer) {
 	var batch Batch
-	for _, a := range answers {
-		if !a.Receipt.IsZero() {
-			batch.Confirm(a.Receipt)
-		}
-	}
-	b.state.Confirm(answers)
+	b.state.Confirm(answers, &batch)
 	b.apply(&batch)
 }
 
@@ -384,6 +382,19 @@ func TestAnEntryCountsOnlyAtItsOffsets(t *testing.T) {
 	}
 	if at, taken := b.state.Offsets()[p], b.state.Totals().Taken[schemas.TypeRecord]; at != 7 || taken != 2 {
 		t.Errorf("at offset %d with %d events, want 7 and 2", at, taken)
+	}
+}
+
+func TestHeardSpansJoinInAnyOrder(t *testing.T) {
+	b, p := newBench(t), Partition{"reliability", 0}
+	for _, step := range []struct{ from, to, want int64 }{{4, 6, 0}, {8, 9, 0}, {0, 2, 2}, {0, 1, 2}, {1, 5, 6}, {6, 8, 9}} {
+		var batch Batch
+		batch.Heard(p, step.from, step.to)
+		b.apply(&batch)
+		b.restart(defaultModel())
+		if got := b.state.Offsets()[p]; got != step.want {
+			t.Fatalf("after [%d, %d) it is at %d, want %d", step.from, step.to, got, step.want)
+		}
 	}
 }
 

@@ -93,12 +93,12 @@ func writeVectors(w *pack.Writer, v schemas.Vectors) {
 }
 
 // Unshown returns the vectors of the agents that have changed since it last
-// returned them.
-func (s *State) Unshown() map[schemas.Agent]schemas.Vectors {
+// returned them, or of all agents.
+func (s *State) Unshown(all bool) map[schemas.Agent]schemas.Vectors {
 	s.resolve()
 	vectors := map[schemas.Agent]schemas.Vectors{}
 	for n := range s.agents.all {
-		if ag := &s.agents.all[n]; ag.piece != 0 && !ag.shown {
+		if ag := &s.agents.all[n]; ag.piece != 0 && (all || !ag.shown) {
 			ag.shown = true
 			vectors[s.agents.name(uint32(n))] = ag.person.counted
 		}
