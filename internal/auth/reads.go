@@ -61,7 +61,7 @@ type ReadFilter struct {
 }
 
 // maxScan bounds the work of one page, since the log has no index.
-const maxScan = 50_000
+const maxScan = 10_000
 
 // Page returns up to limit reads, newest first, and where the next page starts:
 // 0 after the last. With a filter, a page that is not the last can be short or empty.

@@ -1,0 +1,86 @@
+package web
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/schemas"
+)
+
+// hospital serves made-up patients. Each has a record, two accesses and an entry
+// in the log of reads, and one in ten has audited. There is a doctor for every 100.
+func hospital(b *testing.B, patients int) *site {
+	e := must(consumers.Open(b.Context(), "", consumers.Settings{}))
+	now, doctors := time.Now(), patients/100
+	names := make([]string, patients)
+	must(0, e.Ingest(b.Context(), func(yield func(schemas.Event) bool) {
+		for i := range patients {
+			patient, doctor := fmt.Sprint("p", i), fmt.Sprint("d", i%doctors)
+			tests := []string{fmt.Sprint("common", i%20), fmt.Sprint("rare", i/10%499)}
+			outcome := schemas.Good
+			if i%doctors%10 == 0 {
+				outcome = schemas.Bad
+			}
+			events := []schemas.Event{
+				&schemas.Experience{Evidence: schemas.Evidence{ID: patient, Time: now, Practitioner: doctor}, Outcome: outcome},
+				&schemas.Record{ID: "r", Patient: patient, Practitioner: doctor, Fields: []schemas.Field{{Name: tests[0]}, {Name: tests[1]}}},
+				&schemas.Access{Time: now.Add(-time.Hour), Doctor: doctor, Patient: patient, Indicators: tests},
+				&schemas.Access{Time: now.Add(-2 * time.Hour), Doctor: fmt.Sprint("d", (i+1)%doctors), Patient: patient, Indicators: tests[:1]},
+			}
+			if i%10 == 0 {
+				events = append(events, &schemas.AuditCommand{ID: "c", Time: now, Patient: patient, Indicators: tests[1:], History: true})
+			}
+			slices.Values(events)(yield)
+			names[i] = patient
+		}
+	}))
+	s := serve(b, Embedded(e, ""), Options{}, Settings{}).withRoles()
+	must(0, s.reads.Record(b.Context(), auth.Caller{}, auth.Clinician, auth.ReadRecords, names...))
+	return s
+}
+
+// BenchmarkScale reports, as "ratio", the median time of a call on a million
+// patients over that on ten thousand. The two take turns, so noise hits both.
+func BenchmarkScale(b *testing.B) {
+	sizes := []int{10_000, 1_000_000}
+	sites := []*site{hospital(b, sizes[0]), hospital(b, sizes[1])}
+	for _, c := range []struct{ name, request string }{
+		{"records", "GET /v1/patients/p{patient}/records"},
+		{"audit", "POST /v1/patients/p{patient}/audits"},
+		{"recommendations", "GET /v1/patients/p{patient}/recommendations"},
+		{"agent", "GET /v1/agents/practitioner/d{doctor}"},
+		{"agents", "GET /v1/agents?limit=50"},
+		{"agents_common_verdict", "GET /v1/agents?verdict=unreliable&limit=10"},
+		{"agents_absent_verdict", "GET /v1/agents?verdict=uncertain"},
+		{"overview", "GET /v1/overview"},
+		{"reads", "GET /v1/reads"},
+		{"reads_of_patient", "GET /v1/reads?patient=p{patient}"},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var times [2][]time.Duration
+			for n := 0; b.Loop(); n++ {
+				for i, s := range sites {
+					patient := n * 7919 % sizes[i]
+					request := strings.NewReplacer("{patient}", fmt.Sprint(patient), "{doctor}", fmt.Sprint(patient/100)).Replace(c.request)
+					began := time.Now()
+					r := s.open(s.role[auth.Officer], request, nil)
+					must(io.Copy(io.Discard, r.Body))
+					if r.Body.Close(); r.StatusCode != 200 {
+						b.Fatalf("%s: status %d", request, r.StatusCode)
+					}
+					times[i] = append(times[i], time.Since(began))
+				}
+			}
+			median := func(ts []time.Duration) float64 { slices.Sort(ts); return ts[len(ts)/2].Seconds() * 1e6 }
+			b.ReportMetric(median(times[0]), "µs/small")
+			b.ReportMetric(median(times[1]), "µs/large")
+			b.ReportMetric(median(times[1])/median(times[0]), "ratio")
+		})
+	}
+}
