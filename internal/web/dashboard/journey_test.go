@@ -38,7 +38,7 @@ func TestOfficerWithAMouse(t *testing.T) {
 	eval[bool](b, "(history.back(), true)")
 	b.see(".entry.unreliable", "allergies")
 	b.see(".connection", "Live")
-	s.post(dismissals("dr-hart"))
+	s.post(hartCleared())
 	b.see(".summary", "Every field comes from a reliable source")
 	b.lacks("main", "Unreliable", seriousFinding)
 
@@ -73,7 +73,7 @@ func TestOfficerByKeyboardAlone(t *testing.T) {
 
 	// The dismissal moves this link from the first row to the second.
 	b.tabTo("dr-hart")
-	s.post(dismissals("dr-hart"))
+	s.post(hartCleared())
 	b.see(".summary", "Every field comes from a reliable source")
 	if got := b.focused(); got != "dr-hart" {
 		t.Errorf("after a live update the focus is on %q", got)
@@ -100,7 +100,7 @@ func TestLiveUpdatesLeaveTheUserWhereTheyWere(t *testing.T) {
 	b.see("tbody", "dr-hart")
 	b.lacks("tbody", "dr-osei")
 	b.tabTo("dr-hart")
-	s.post(dismissals("dr-hart"))
+	s.post(hartCleared())
 	b.see(":focus", "No agents here")
 	b.await(`document.activeElement.closest("main .card")`)
 
@@ -120,7 +120,7 @@ func TestOverviewFollowsThePipeline(t *testing.T) {
 	b.see(".tile", "Reads of records\n3\nacross 1 patient")
 	b.see(".connection", "Live")
 
-	s.post(dismissals("dr-hart"))
+	s.post(hartCleared())
 	b.see(".feed li", "Reliable\nann was unreliable")
 	b.see("main", "No agent is unreliable")
 	b.lacks("main", "allergies")
@@ -229,7 +229,7 @@ func TestPagesOutliveAnOutage(t *testing.T) {
 	b.see(".entry.unreliable", "allergies")
 
 	s.start(strings.TrimPrefix(s.URL(), "http://"))
-	s.post(dismissals("dr-hart"))
+	s.post(hartCleared())
 	b.see(".connection", "Live")
 	b.see(".summary", "Every field comes from a reliable source")
 	b.lacks("main", "out of date")

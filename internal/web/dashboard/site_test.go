@@ -181,7 +181,8 @@ func reports(practitioner, finding string, age time.Duration) string {
 	})
 }
 
-func dismissals(practitioner string) string { return reports(practitioner, `"withdrawn":true`, 0) }
+// hartCleared dismisses the cases of [clinic].
+func hartCleared() string { return reports("dr-hart", `"withdrawn":true`, 0) }
 
 func access(doctor, patient string, daysAgo int, indicator string) string {
 	return fmt.Sprintf(`{"type":"access","time":%q,"doctor":%s,"patient":%s,"indicators":[%s]}`,
