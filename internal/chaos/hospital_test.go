@@ -1,0 +1,196 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// today is the clock of every pipeline. All input is from the two years before.
+var today = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A message is one piece of input: an event, or bytes that must be refused.
+type message struct {
+	event schemas.Event
+	topic string // of the bytes
+	bytes []byte
+}
+
+// A hospital is an endless seeded stream of input, so that a test can keep the
+// workers busy for as long as a fault needs.
+//
+// An audit's answer depends on the accesses, records and commands before it. So
+// that there is one right answer, the stream has two phases: first all of those,
+// and after startAsking only questions and evidence about agents.
+type hospital struct {
+	dice     *rand.Rand
+	patients int
+	count    int
+	asking   bool
+
+	evidence []schemas.Event // the latest, to repeat
+	commands []*schemas.AuditCommand
+}
+
+func newHospital(seed uint64) *hospital {
+	return &hospital{dice: rand.New(rand.NewPCG(seed, 0)), patients: size(500, 10_000)}
+}
+
+func (h *hospital) startAsking() { h.asking = true }
+
+func (h *hospital) take(n int) []message {
+	messages := make([]message, n)
+	for i := range messages {
+		messages[i] = h.next()
+	}
+	return messages
+}
+
+func (h *hospital) next() message {
+	h.count++
+	switch roll := h.dice.IntN(1000); {
+	case roll < 2:
+		return h.broken()
+	case roll < 20 && len(h.evidence) > 0: // a producer's retry
+		return message{event: h.evidence[h.dice.IntN(len(h.evidence))]}
+	case roll < 550 || h.asking && roll < 960:
+		h.evidence = append(h.evidence[max(0, len(h.evidence)-1000):], h.judgement())
+		return message{event: h.evidence[len(h.evidence)-1]}
+	case h.asking:
+		return message{event: h.question()}
+	case roll < 700:
+		return message{event: h.record()}
+	case roll < 990:
+		return message{event: &schemas.Access{Time: h.time(), Doctor: h.doctor(), Patient: h.patient(), Indicators: h.indicators()}}
+	}
+	command := &schemas.AuditCommand{ID: h.id(), Time: h.time(), Patient: h.patient(), Indicators: h.indicators(), History: true}
+	h.commands = append(h.commands, command)
+	return message{event: command}
+}
+
+func (h *hospital) id() string       { return fmt.Sprint("e", h.count) }
+func (h *hospital) patient() string  { return fmt.Sprint(mark, "-patient-", h.dice.IntN(h.patients)) }
+func (h *hospital) doctor() string   { return fmt.Sprint("dr-", h.dice.IntN(300)) }
+func (h *hospital) provider() string { return fmt.Sprint("ward-", h.dice.IntN(30)) }
+
+func (h *hospital) time() time.Time {
+	return today.Add(-time.Duration(1+h.dice.IntN(2*365*24*60)) * time.Minute)
+}
+
+func (h *hospital) indicators() (names []string) {
+	first := h.dice.IntN(40)
+	for i := range 1 + h.dice.IntN(3) {
+		names = append(names, fmt.Sprint(mark, "-indicator-", first+i))
+	}
+	return names
+}
+
+// judgement returns evidence. Many agents are near a threshold, and ids and
+// raters recur, so that verdicts keep changing and versions replace each other.
+func (h *hospital) judgement() schemas.Event {
+	doctor := h.dice.IntN(300)
+	e := schemas.Evidence{
+		ID: fmt.Sprint("e", h.dice.IntN(1+h.count/300)), Time: h.time(),
+		Practitioner: fmt.Sprint("dr-", doctor), Withdrawn: h.dice.IntN(50) == 0,
+	}
+	good := h.dice.IntN(300) < 100+doctor
+	if h.dice.IntN(4) == 0 {
+		e.Provider = h.provider()
+	}
+	switch roll := h.dice.IntN(10_000); {
+	case roll < 2:
+		return &schemas.Alias{ID: h.id(), Time: e.Time, Kind: schemas.Practitioner, SameAs: []string{e.Practitioner, fmt.Sprint("npi-", doctor)}}
+	case roll < 50:
+		return &schemas.Report{Evidence: e, Severity: []schemas.Severity{schemas.High, schemas.Low, schemas.None}[h.dice.IntN(3)]}
+	case roll < 3000:
+		return &schemas.Rating{Evidence: e, Level: float64(10+h.dice.IntN(41)) / 10, Rater: fmt.Sprint(mark, "-rater-", h.dice.IntN(500))}
+	case good:
+		return &schemas.Experience{Evidence: e, Outcome: schemas.Good}
+	}
+	return &schemas.Experience{Evidence: e, Outcome: schemas.Bad}
+}
+
+// record returns a new record or, now and then, a new version of an old one.
+func (h *hospital) record() *schemas.Record {
+	r := &schemas.Record{ID: fmt.Sprint("r", h.dice.IntN(100)), Patient: h.patient(), Provider: h.provider(), Practitioner: h.doctor()}
+	for _, name := range h.indicators() {
+		r.Fields = append(r.Fields, schemas.Field{Name: name})
+	}
+	if len(r.Fields) > 1 {
+		r.Fields[1].Practitioner = h.doctor()
+	}
+	return r
+}
+
+// question asks a command that is in the history already, or for a recommendation.
+func (h *hospital) question() schemas.Event {
+	if len(h.commands) == 0 || h.dice.IntN(2) == 0 {
+		return &schemas.RecommendationRequest{ID: h.id(), Patient: h.patient()}
+	}
+	command := *h.commands[0]
+	h.commands, command.History = h.commands[1:], false
+	return &command
+}
+
+// broken puts private data wherever a parser might quote it.
+func (h *hospital) broken() message {
+	forms := []struct{ topic, text string }{
+		{"records", `{"id":"r","patient":"%[1]s","fields":[{"name":"%[1]s"`},
+		{"records", `%s is not JSON`},
+		{"records", `{"%[1]s":1,"%[1]s":2}`},
+		{"records", `{"type":"%s"}`},
+		{"accesses", `{"time":"%[1]s","doctor":"d","patient":"%[1]s"}`},
+		{"accesses", `{"time":"2024-01-01T00:00:00Z","doctor":"d","patient":"%s` + "\xff" + `"}`},
+		{"ratings", `{"id":"r","time":"2024-01-01","provider":"p","level":"%[1]s","rater":"%[1]s"}`},
+		{"fhir", `{"resourceType":"Bundle","type":"%[1]s","entry":"%[1]s"}`},
+	}
+	form := forms[h.dice.IntN(len(forms))]
+	return message{topic: form.topic, bytes: fmt.Appendf(nil, form.text, mark)}
+}
+
+// encode returns the message's topic and value. Some values get an unknown key
+// that is private, as when a producer writes {"hiv_status": true}.
+func (m message) encode(n int) (topic string, value []byte, err error) {
+	if m.event == nil {
+		return m.topic, m.bytes, nil
+	}
+	value, err = schemas.AppendEvent(nil, m.event)
+	if n%1000 == 0 && err == nil {
+		value = fmt.Appendf(value[:len(value)-1], `,"%[1]s_status":"%[1]s"}`, mark)
+	}
+	topics := schemas.InputTopics()
+	return topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Type == m.event.Type() })].Name, value, err
+}
+
+func events(all ...schemas.Event) (messages []message) {
+	for _, e := range all {
+		messages = append(messages, message{event: e})
+	}
+	return messages
+}
+
+func recordBy(doctor, id string) *schemas.Record {
+	return &schemas.Record{ID: id, Patient: mark + "-" + id, Practitioner: doctor, Fields: []schemas.Field{{Name: mark}}}
+}
+
+// praise returns enough good experiences to make an agent reliable.
+func praise(who schemas.Evidence) []message { return experiences(who, 10, schemas.Good) }
+
+func experiences(who schemas.Evidence, n int, outcome schemas.Outcome) (messages []message) {
+	for i := range n {
+		who.ID, who.Time = fmt.Sprint(outcome, i), today.Add(-time.Hour)
+		messages = append(messages, message{event: &schemas.Experience{Evidence: who, Outcome: outcome}})
+	}
+	return messages
+}
+
+// complaint returns a report that makes a praised practitioner less than reliable.
+func complaint(who schemas.Evidence) *schemas.Report {
+	who.ID, who.Time = "complaint", today.Add(-time.Hour)
+	return &schemas.Report{Evidence: who, Severity: schemas.Extreme}
+}

@@ -1,0 +1,163 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A cleanRun is what one embedded pass over some input gives, with no fault.
+type cleanRun struct {
+	results  map[string]string
+	totals   consumers.Totals
+	patients map[string]bool
+	state    map[string]string
+	vectors  map[string]string
+	refused  map[string]string // how often each value was sent
+}
+
+func runClean(t *testing.T, input []message) *cleanRun {
+	clean := &cleanRun{patients: map[string]bool{}, vectors: map[string]string{}, refused: map[string]string{}}
+	pipeline, err := consumers.Open(t.Context(), "", consumers.Settings{Now: today})
+	check(t, err)
+	defer pipeline.Close()
+	var refused int64
+	check(t, pipeline.Ingest(t.Context(), func(yield func(schemas.Event) bool) {
+		for _, m := range input {
+			switch e := m.event.(type) {
+			case nil:
+				refused++
+				clean.refused[digest(m.bytes)] += "|"
+				continue
+			case *schemas.Record:
+				clean.patients[e.Patient] = true
+			case *schemas.Access:
+				clean.patients[e.Patient] = true
+			}
+			if !yield(m.event) {
+				return
+			}
+		}
+	}))
+
+	results, community := newResults(), map[schemas.Kind][2]int64{}
+	check(t, pipeline.Answer(t.Context(), func(result schemas.Result) error {
+		if r, ok := result.(*schemas.Reputation); ok {
+			v := r.Evidence
+			clean.vectors[string(r.Kind)+":"+r.ID] = fmt.Sprint(v.Experiences, v.Ratings, v.Reports)
+			if len(r.SameAs) == 0 || !strings.HasPrefix(r.ID, "npi-") { // an agent with two ids counts once
+				community[r.Kind] = [2]int64{community[r.Kind][0] + v.Experiences[0], community[r.Kind][1] + v.Experiences[1]}
+			}
+		}
+		results.add(t, result, 1)
+		return nil
+	}, nil))
+	for kind, totals := range community {
+		clean.vectors["community:"+string(kind)] = fmt.Sprint(totals)
+	}
+	status, err := pipeline.Status(t.Context())
+	check(t, err)
+	view, err := pipeline.View(t.Context())
+	check(t, err)
+	clean.results, clean.totals, clean.state = results.gists(), status.Totals, clean.describe(t, view)
+	clean.totals.Refused = refused
+	return clean
+}
+
+func digest(value []byte) string { return fmt.Sprintf("%.40q %x", value, sha256.Sum256(value)) }
+
+// describe sums up a state through fresh assessments of every agent and record,
+// scores included, and an audit of every patient.
+func (c *cleanRun) describe(t *testing.T, view *consumers.View) map[string]string {
+	state := map[string]string{}
+	agents, _ := view.Agents(consumers.AgentFilter{}, math.MaxInt)
+	for _, agent := range agents {
+		key, text := gist(t, agent)
+		state[key] = text
+	}
+	for patient := range c.patients {
+		text := encode(t, view.Audit(&schemas.AuditCommand{ID: "all", Time: today, Patient: patient}))
+		records, _ := view.Records(patient, "", math.MaxInt)
+		for _, r := range records {
+			r.Revision = 0
+			text += encode(t, r)
+		}
+		state[patient] = digest([]byte(text))
+	}
+	return state
+}
+
+// verify requires the site to end where a clean run of all it was sent ends.
+//
+// The results must be right as soon as the status command says that they are
+// out. The store may still be filling, if it has just lost its writes.
+func (s *site) verify() {
+	t := s.t
+	t.Helper()
+	clean := runClean(t, s.sent)
+	s.wait()
+	check(t, differ("results", s.read().gists(), clean.results))
+	check(t, differ("dead letters", s.deadLetters(), clean.refused))
+	eventually(t, "the totals", func() error {
+		totals := s.wait().Totals
+		return unless(reflect.DeepEqual(totals, clean.totals), "\n got %+v\nwant %+v", totals, clean.totals)
+	})
+	eventually(t, "the store", func() error {
+		view, err := consumers.Inspect(t.Context(), s.redis, s.kafka.Namespace, consumers.Settings{Now: today})
+		if err != nil {
+			return err
+		}
+		return differ("agents and patients", clean.describe(t, view), clean.state)
+	})
+	eventually(t, "the vectors", func() error {
+		vectors, err := s.vectors(clean.vectors)
+		return errors.Join(err, differ("vectors", vectors, clean.vectors))
+	})
+	reloads := 0
+	for _, w := range s.workers {
+		if w.running() {
+			reloads += w.metric("reloads_total")
+		}
+	}
+	t.Logf("as clean: %d messages, %d refused; %d results for %d keys; %d workers started, and the live ones reloaded %d times",
+		len(s.sent), clean.totals.Refused, s.results.count, len(clean.results), len(s.workers), reloads)
+}
+
+// deadLetters returns a stroke for each refused message with a value.
+func (s *site) deadLetters() map[string]string {
+	letters := map[string]string{}
+	for letter, err := range consumers.DeadLetters(s.t.Context(), s.kafka) {
+		check(s.t, err)
+		wantPrivate(s.t, "the cause of a dead letter", letter.Detail)
+		letters[digest(letter.Message.Value)] += "|"
+	}
+	return letters
+}
+
+// vectors reads from Redis the hashes that want names.
+func (s *site) vectors(want map[string]string) (map[string]string, error) {
+	client, err := s.redis.Client()
+	check(s.t, err)
+	defer client.Close()
+	got := map[string]string{}
+	for key := range want {
+		hash, err := client.HGetAll(s.t.Context(), s.kafka.Namespace+":"+key).Result()
+		if err != nil {
+			return got, err
+		}
+		got[key] = fmt.Sprintf("[%s] [%s] [%s]", hash["experiences"], hash["ratings"], hash["reports"])
+		if strings.HasPrefix(key, "community:") {
+			got[key] = fmt.Sprintf("[%s %s]", hash["good"], hash["bad"])
+		}
+	}
+	return got, nil
+}

@@ -1,0 +1,49 @@
+package stacktest
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// A Server is a Kafka broker or a Redis that a test can stop and start again.
+// It keeps its port and its data, and goes when the test ends.
+type Server struct {
+	Port string
+
+	t    *testing.T
+	kind string
+	env  []string
+}
+
+// NewKafka starts a broker on port, with further lines of server.properties.
+func NewKafka(t *testing.T, port, controllerPort string, settings ...string) *Server {
+	t.Helper()
+	return newServer(t, "kafka", port,
+		"STACK_KAFKA_PORT="+port, "STACK_CONTROLLER_PORT="+controllerPort, "STACK_KAFKA_CONFIG="+strings.Join(settings, "\n"))
+}
+
+// NewRedis starts a server with further lines of redis.conf.
+func NewRedis(t *testing.T, settings ...string) *Server {
+	t.Helper()
+	port := FreePort(t)
+	return newServer(t, "redis", port, "STACK_REDIS_PORT="+port, "STACK_REDIS_CONFIG="+strings.Join(settings, "\n"))
+}
+
+func newServer(t *testing.T, kind, port string, env ...string) *Server {
+	t.Helper()
+	dir := filepath.Dir(filepath.Dir(Start(t, kind, env...))) // the log is DIR/KIND/log
+	return &Server{Port: port, t: t, kind: kind, env: append(env, "STACK_DIR="+dir)}
+}
+
+// Addr is the server's HOST:PORT.
+func (s *Server) Addr() string { return "127.0.0.1:" + s.Port }
+
+// Start returns once a server that was stopped is ready again.
+func (s *Server) Start() { script(s.t, s.env, "start", s.kind) }
+
+// Stop shuts the server down cleanly.
+func (s *Server) Stop() { script(s.t, s.env, "stop", s.kind) }
+
+// Kill stops the server with SIGKILL.
+func (s *Server) Kill() { script(s.t, s.env, "kill", s.kind) }
