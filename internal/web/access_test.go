@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
 	"github.com/credence-health/credence/internal/auth"
@@ -171,14 +172,15 @@ func TestFirstLinkSignsInOnceAndOnlyFromOurOrigin(t *testing.T) {
 	}
 }
 
-func TestWorkersShareTheLedgerWithoutRedis(t *testing.T) {
+func TestWorkersShareALedgerThatOutlivesRedis(t *testing.T) {
 	t.Parallel()
-	k := fakeKafka(t)
-	first := workerSite(t, k).withRoles()
+	k, redis := fakeKafka(t), miniredis.RunT(t)
+	first := workerSite(t, k, redis).withRoles()
 	first.post(record("alice", "r", "dr"))
 	first.want(200, first.role[auth.Clinician], "GET /v1/patients/alice/records", "")
 
-	second, officer := workerSite(t, k), first.role[auth.Officer]
+	redis.FlushAll()
+	second, officer := workerSite(t, k, redis), first.role[auth.Officer]
 	if a := second.want(200, officer, "GET /v1/reads", ""); a.at("reads", 0, "name") != "clinician" {
 		t.Errorf("the read was lost: %s", a.text)
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -71,7 +72,7 @@ func BenchmarkScale(b *testing.B) {
 					began := time.Now()
 					r := s.open(s.role[auth.Officer], request, nil)
 					must(io.Copy(io.Discard, r.Body))
-					if r.Body.Close(); r.StatusCode != 200 {
+					if r.Body.Close(); r.StatusCode != http.StatusOK {
 						b.Fatalf("%s: status %d", request, r.StatusCode)
 					}
 					times[i] = append(times[i], time.Since(began))

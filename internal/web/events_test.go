@@ -11,6 +11,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -72,7 +73,7 @@ func TestOversizedBodiesTakeNothing(t *testing.T) {
 			s.want(413, ingest, "POST /v1/events", body)
 		}
 		chunked := s.open(ingest, "POST /v1/events", io.MultiReader(strings.NewReader(large)))
-		if chunked.Body.Close(); chunked.StatusCode != 413 {
+		if chunked.Body.Close(); chunked.StatusCode != http.StatusRequestEntityTooLarge {
 			t.Errorf("with no length: status %d", chunked.StatusCode)
 		}
 		same(t, s.collect(s.role[auth.Officer], "GET /v1/patients/alice/records?", "records", "id"))

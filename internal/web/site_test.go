@@ -116,9 +116,8 @@ func fakeKafka(t *testing.T) consumers.Kafka {
 	return consumers.Kafka{Brokers: cluster.ListenAddrs(), Namespace: "test", Partitions: 2}
 }
 
-// workerSite starts a worker on an empty Redis.
-func workerSite(t *testing.T, k consumers.Kafka) *site {
-	redis := consumers.Redis{URL: consumers.Secret("redis://" + miniredis.RunT(t).Addr())}
+func workerSite(t *testing.T, k consumers.Kafka, store *miniredis.Miniredis) *site {
+	redis := consumers.Redis{URL: consumers.Secret("redis://" + store.Addr())}
 	worker := must(consumers.NewWorker(k, redis, consumers.WorkerOptions{DrainTimeout: time.Millisecond}, consumers.Settings{}))
 	background(t, worker.Run)
 	return serve(t, Kafka(worker, k), Options{MaxBodyMiB: 1}, Settings{})
@@ -127,7 +126,7 @@ func workerSite(t *testing.T, k consumers.Kafka) *site {
 func onBoth(t *testing.T, test func(*testing.T, *site)) {
 	t.Parallel()
 	t.Run("embedded", func(t *testing.T) { test(t, embeddedSite(t)) })
-	t.Run("kafka", func(t *testing.T) { test(t, workerSite(t, fakeKafka(t)).withRoles()) })
+	t.Run("kafka", func(t *testing.T) { test(t, workerSite(t, fakeKafka(t), miniredis.RunT(t)).withRoles()) })
 }
 
 type client struct {
@@ -152,7 +151,7 @@ func (c client) open(token, request string, body io.Reader, headers ...string) *
 		r.Header.Set(headers[i], headers[i+1])
 	}
 	r.Host = r.Header.Get("Host")
-	return must(http.DefaultClient.Do(r)) //nolint:bodyclose // the caller does
+	return must(http.DefaultClient.Do(r))
 }
 
 // want makes a call, and holds its answer to a status and to the OpenAPI document.
@@ -217,7 +216,7 @@ func experiences(doctor, outcome string, n int) (lines string) {
 
 // listen opens a stream, and returns a function that gives its next event.
 func (c client) listen(token, query string) func() (event string, data answer) {
-	r := c.open(token, "GET /v1/stream"+query, nil) //nolint:bodyclose // by the cleanup
+	r := c.open(token, "GET /v1/stream"+query, nil)
 	timeout := time.AfterFunc(time.Minute, func() { r.Body.Close() })
 	c.t.Cleanup(func() { timeout.Reset(0) })
 	lines := bufio.NewScanner(r.Body)
