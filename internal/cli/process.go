@@ -4,6 +4,9 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
 
 	"github.com/redis/go-redis/v9"
@@ -12,6 +15,20 @@ import (
 // TuneProcess makes the settings that are global to a process, and so are not [Main]'s.
 func TuneProcess() {
 	redis.SetLogger(silence{})
+	if os.Getenv("GOGC") == "" {
+		paceCollector(struct{}{})
+	}
+}
+
+// paceCollector lets the heap grow by 64 MiB or a quarter between collections,
+// where Go would let it double. The state is most of a large heap and holds few
+// pointers, so collecting often costs little. It runs again after each collection.
+func paceCollector(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	const headroom = 64 << 20
+	debug.SetGCPercent(int(min(max(100*headroom/max(live[0].Value.Uint64(), 1), 25), 400)))
+	runtime.AddCleanup(new(*byte), paceCollector, struct{}{})
 }
 
 // silence replaces go-redis's logger, which writes plain text to standard

@@ -1,0 +1,64 @@
+package consumers
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+func tailedLetter(d DeadLetter, maxBytes int) (messages []producers.Message) {
+	for _, r := range d.records("t.dead-letters", maxBytes) {
+		m := producers.Message{Key: r.Key, Value: r.Value}
+		for _, h := range r.Headers {
+			m.Headers = append(m.Headers, producers.Header{Key: h.Key, Value: h.Value})
+		}
+		messages = append(messages, m)
+	}
+	return messages
+}
+
+func TestDeadLettersComeBackWholeAndOnce(t *testing.T) {
+	long := make([]byte, 9000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(long)
+	for name, message := range map[string]Message{
+		"small":            {Key: []byte("k"), Value: []byte("v")},
+		"our header names": {Value: []byte("v"), Headers: []Header{{[]byte(schemas.HeaderErrorTopic), []byte("x")}, {[]byte(schemas.HeaderParts), []byte("2")}}},
+		"split":            {Key: []byte("k"), Value: long},
+		"wrapped":          {Key: bytes.Repeat([]byte("k"), 3000), Value: long, Headers: []Header{{[]byte("h"), []byte("v")}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := DeadLetter{"t.ratings", 2, 17, schemas.CauseMalformed, "why", message}
+			messages := slices.Concat(tailedLetter(want, 2000), tailedLetter(want, 2000), tailedLetter(want, 1200))
+			rand.New(rand.NewPCG(1, 2)).Shuffle(len(messages), func(i, j int) { messages[i], messages[j] = messages[j], messages[i] })
+			j := newJoiner()
+			var got []DeadLetter
+			for _, m := range messages {
+				if letter, ok := j.add(m); ok {
+					got = append(got, letter)
+				}
+			}
+			if !reflect.DeepEqual(got, []DeadLetter{want}) || j.leftOut() != nil {
+				t.Errorf("got %d letters, or not the one sent; left out: %v", len(got), j.leftOut())
+			}
+		})
+	}
+}
+
+func TestUnreadableDeadLettersAreCounted(t *testing.T) {
+	j := newJoiner()
+	parts := tailedLetter(DeadLetter{Topic: "t.ratings", Message: Message{Value: make([]byte, 9000)}}, 2000)
+	for _, m := range append(parts[1:], producers.Message{Value: []byte("stray")}) {
+		if _, ok := j.add(m); ok {
+			t.Error("got a letter")
+		}
+	}
+	if left, ok := errors.AsType[*UnreadableLettersError](j.leftOut()); !ok || *left != (UnreadableLettersError{Incomplete: 1, Foreign: 1}) {
+		t.Errorf("left out: %v", j.leftOut())
+	}
+}
