@@ -53,11 +53,11 @@ func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, erro
 			return err
 		}
 	}
-	for _, round := range questions.rounds() {
+	for round := range Rounds {
 		if err := b.flush(ctx); err != nil {
 			return err
 		}
-		for row, err := range round.All() {
+		for row, err := range questions.rounds[round].All() {
 			if err != nil {
 				return err
 			}
@@ -71,22 +71,35 @@ func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, erro
 	return b.flush(ctx)
 }
 
-// A backlog holds questions until their evidence is acknowledged. They go out in
-// rounds, since each kind is evidence to the next: a record tells an audit what
-// an access read, and audit commands shape recommendations.
-type backlog struct {
-	records, commands, requests spool.Spool
+// Rounds is how many values [RoundOf] gives.
+const Rounds = 3
 
-	asked []bool // by a hash of the patient and id of each waiting command
+// RoundOf says whether an event can ask for a result, and if so in which round
+// it should follow the evidence. Each round is evidence to the next: a record
+// tells an audit what an access read, and audit commands shape recommendations.
+func RoundOf(event schemas.Event) (round int, asks bool) {
+	switch e := event.(type) {
+	case *schemas.Record:
+		return 0, true
+	case *fhir.Resource:
+		return 0, e.IsRecord()
+	case *schemas.AuditCommand:
+		return 1, true
+	case *schemas.RecommendationRequest:
+		return 2, true
+	}
+	return 0, false
 }
 
-func (q *backlog) rounds() []*spool.Spool {
-	return []*spool.Spool{&q.records, &q.commands, &q.requests}
+// A backlog holds questions until their evidence is acknowledged.
+type backlog struct {
+	rounds [Rounds]spool.Spool
+	asked  []bool // by a hash of the patient and id of each waiting command
 }
 
 func (q *backlog) close() {
-	for _, round := range q.rounds() {
-		round.Close()
+	for round := range q.rounds {
+		q.rounds[round].Close()
 	}
 }
 
@@ -96,23 +109,18 @@ func (q *backlog) close() {
 // command that waits. It is then sent now and again after that one. A repeat
 // changes nothing, so a collision of hashes does no harm.
 func (q *backlog) schedule(event schemas.Event) (now bool, later *spool.Spool) {
-	switch e := event.(type) {
-	case *schemas.Record:
-		return false, &q.records
-	case *fhir.Resource:
-		if e.IsRecord() {
-			return false, &q.records
-		}
-	case *schemas.RecommendationRequest:
-		return false, &q.requests
-	case *schemas.AuditCommand:
+	round, waits := RoundOf(event)
+	now = !waits
+	if e, ok := event.(*schemas.AuditCommand); ok {
 		if q.asked == nil {
 			q.asked = make([]bool, 1<<22)
 		}
 		asked := &q.asked[crc32.ChecksumIEEE([]byte(schemas.JoinKey(e.Patient, e.ID)))%uint32(len(q.asked))]
-		if *asked = *asked || !e.History; *asked {
-			return e.History, &q.commands
-		}
+		*asked = *asked || !e.History
+		now, waits = e.History, *asked
 	}
-	return true, nil
+	if waits {
+		later = &q.rounds[round]
+	}
+	return now, later
 }

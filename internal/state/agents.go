@@ -27,8 +27,10 @@ type agents struct {
 	flipped   []uint32 // agents whose verdict changed, and whose records are yet to be checked
 	unmatched int      // withdrawals that match no evidence
 	said      verdictCounts
-	rated     int      // agents with evidence of their own
-	sorted    []uint32 // those, by kind and id; stale when its length is not rated
+	rated     int // agents with evidence of their own
+	directory directory
+
+	providers, practitioners Coverage
 
 	key pack.Writer // reused
 }
@@ -39,6 +41,7 @@ type agent struct {
 	links   []*link
 	records []uint32 // that name it, and some that no longer do
 	wrote   int      // how many do
+	covered Coverage // its part in its kind's
 	piece   uint32   // its newest piece's number plus one
 
 	verdict schemas.Verdict // as last assessed
@@ -142,6 +145,7 @@ func (a *agents) settle() {
 		p.counted, p.uncounted = vectors, false
 		for _, n := range p.members {
 			a.all[n].shown = false
+			a.cover(n)
 		}
 	}
 	a.uncount = a.uncount[:0]

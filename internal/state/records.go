@@ -192,7 +192,10 @@ func (rs *records) count(r *record, by int) {
 	if r.status == recordLive {
 		rs.live += by
 		for agent := range rs.sources(r) {
-			rs.agents.all[agent].wrote += by
+			ag := &rs.agents.all[agent]
+			if ag.wrote += by; ag.wrote <= 1 {
+				rs.agents.cover(agent)
+			}
 		}
 	}
 }

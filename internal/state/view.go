@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/assessment"
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -76,49 +75,6 @@ func (s *State) Standing(now time.Time, who schemas.Agent) Standing {
 	return st
 }
 
-// An AgentFilter picks agents that have evidence. Empty values match all.
-type AgentFilter struct {
-	Kind    schemas.Kind
-	Verdict schemas.Verdict
-	After   schemas.Agent // the last of the previous page
-}
-
-// Agents lists up to limit agents, by kind and then id.
-func (s *State) Agents(now time.Time, f AgentFilter, limit int) (page []*schemas.Reputation, more bool) {
-	s.at(now)
-	a := s.agents
-	if len(a.sorted) != a.rated {
-		a.sorted = a.sorted[:0]
-		for n := range a.all {
-			if a.all[n].piece != 0 {
-				a.sorted = append(a.sorted, uint32(n))
-			}
-		}
-		slices.SortFunc(a.sorted, a.compare)
-	}
-	from := ""
-	if f.After.ID != "" {
-		from = string(a.keyOf(f.After.Kind, f.After.ID)) + "\x00"
-	}
-	if f.Kind != "" {
-		from = max(from, string(a.keyOf(f.Kind, "")))
-	}
-	start, _ := slices.BinarySearchFunc(a.sorted, from, func(n uint32, key string) int { return strings.Compare(a.ids.At(n), key) })
-	for _, n := range a.sorted[start:] {
-		if f.Kind != "" && a.name(n).Kind != f.Kind {
-			break
-		}
-		if f.Verdict != "" && a.current(n).verdict != f.Verdict {
-			continue
-		}
-		if len(page) == limit {
-			return page, true
-		}
-		page = append(page, a.reputation(n))
-	}
-	return page, false
-}
-
 // Audit answers a command without remembering it.
 func (s *State) Audit(c *schemas.AuditCommand) *schemas.AuditResult {
 	s.resolve()
@@ -183,61 +139,4 @@ func (s *State) Refusals() []Refusal {
 	latest := slices.Clone(s.ledger.refusals)
 	slices.Reverse(latest)
 	return latest
-}
-
-// Coverage says how many of the ids that records name have any evidence. A low
-// share more often means that two systems use different ids than that nobody
-// is known.
-type Coverage struct {
-	Named        int `json:"named"`
-	WithEvidence int `json:"with_evidence"`
-}
-
-// Coverage measures each kind, at a cost that grows with the number of agents.
-func (s *State) Coverage() map[schemas.Kind]Coverage {
-	s.resolve()
-	coverage := map[schemas.Kind]Coverage{schemas.Provider: {}, schemas.Practitioner: {}}
-	for n := range s.agents.all {
-		ag, name := &s.agents.all[n], s.agents.name(uint32(n))
-		if ag.wrote == 0 || name.ID == "" {
-			continue
-		}
-		c := coverage[name.Kind]
-		c.Named++
-		if !ag.person.tally.Empty() {
-			c.WithEvidence++
-		}
-		coverage[name.Kind] = c
-	}
-	return coverage
-}
-
-// Mismatches lists the ids that join nothing, by kind and id.
-type Mismatches struct {
-	NoEvidence []schemas.Agent // named by records alone
-	NoRecords  []schemas.Agent // named by evidence alone
-	Conflicts  []fhir.Conflict
-}
-
-// Mismatches returns the state's mismatches.
-func (s *State) Mismatches() Mismatches {
-	s.resolve()
-	a, m := s.agents, Mismatches{Conflicts: s.graph.Conflicts()}
-	numbers, writers := make([]uint32, len(a.all)), map[*person]bool{}
-	for n := range a.all {
-		numbers[n] = uint32(n)
-		if a.all[n].wrote > 0 {
-			writers[a.all[n].person] = true
-		}
-	}
-	slices.SortFunc(numbers, a.compare)
-	for _, n := range numbers {
-		switch ag, name := &a.all[n], a.name(n); {
-		case ag.wrote > 0 && ag.person.tally.Empty() && name.ID != "":
-			m.NoEvidence = append(m.NoEvidence, name)
-		case ag.piece != 0 && !writers[ag.person]:
-			m.NoRecords = append(m.NoRecords, name)
-		}
-	}
-	return m
 }

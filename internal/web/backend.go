@@ -10,7 +10,6 @@ import (
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/producers"
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -47,7 +46,8 @@ func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 		refusals []consumers.Refusal
 	)
 	err := e.Ingest(ctx, func(yield func(schemas.Event) bool) {
-		var later [rounds][]schemas.Event
+		// A running pipeline answers the start of a large body while the rest is still going in.
+		var later [producers.Rounds][]schemas.Event
 		for item, err := range items {
 			if failure = err; err != nil {
 				return
@@ -59,7 +59,7 @@ func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 						Time: time.Now().UTC(), Origin: item.Origin.String(), Cause: item.Err.Cause, Detail: item.Err.Detail,
 					})
 				}
-			} else if round, asks := roundOf(item.Event); asks {
+			} else if round, asks := producers.RoundOf(item.Event); asks {
 				later[round] = append(later[round], item.Event)
 			} else if !yield(item.Event) {
 				return
@@ -74,24 +74,6 @@ func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 		return failure
 	}
 	return e.Refuse(ctx, refusals...)
-}
-
-const rounds = 3
-
-// roundOf orders questions, each kind of which is evidence to the next. A running
-// pipeline answers the start of a large body while the rest is still going in.
-func roundOf(event schemas.Event) (round int, asks bool) {
-	switch e := event.(type) {
-	case *schemas.Record:
-		return 0, true
-	case *fhir.Resource:
-		return 0, e.IsRecord()
-	case *schemas.AuditCommand:
-		return 1, true
-	case *schemas.RecommendationRequest:
-		return 2, true
-	}
-	return 0, false
 }
 
 func (e embedded) openLedger() (ledger.Store, error) {
