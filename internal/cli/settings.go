@@ -118,7 +118,7 @@ func (a *app) settle(call *kong.Context) error {
 	if command := call.Selected().Name; command != "run" && a.ranks["format"] == fromFlag && (a.Format == formatCSV || a.Format == formatFHIR) {
 		return fmt.Errorf("--format %s is for run alone: use table or json", a.Format)
 	}
-	return call.Validate()
+	return errors.Join(call.Validate(), a.Kafka.Validate(), a.Model.Reliability.Validate(), a.Model.Audit.Validate())
 }
 
 // inherit sets a flag from the environment or else the file. Kong's own
