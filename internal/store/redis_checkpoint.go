@@ -62,6 +62,11 @@ func (r *Redis) Save(ctx context.Context, at Position, write func(emit func([]by
 	if err := r.client.HSet(ctx, r.journalKey("head"), "saving", m.generation).Err(); err != nil {
 		return failed("begin checkpoint", err)
 	}
+	// Unfinished checkpoints must not pile up: a Redis that is full of them would
+	// never have room for the one that clears them away.
+	if err := r.sweep(ctx); err != nil {
+		return err
+	}
 	bytes := 0
 	err := write(func(part []byte) error {
 		// Each part is registered before it exists, so that sweep can find
@@ -74,7 +79,7 @@ func (r *Redis) Save(ctx context.Context, at Position, write func(emit func([]by
 		return failed("write part", r.client.Set(ctx, r.partKey(m.generation, m.parts-1), part, 0).Err())
 	})
 	if err != nil {
-		return err
+		return errors.Join(err, r.drop(ctx, m.generation, m.parts))
 	}
 	if err := r.step(ctx, "checkpoint", at.Seq, at.Token, m.String(), m.generation, bytes).Err(); err != nil {
 		return err
@@ -100,16 +105,21 @@ func (r *Redis) sweep(ctx context.Context) error {
 			continue
 		}
 		parts, _ := strconv.Atoi(count)
-		for part := range parts {
-			if err := r.client.Unlink(ctx, r.partKey(generation, part)).Err(); err != nil {
-				return failed("delete part", err)
-			}
-		}
-		if err := r.client.HDel(ctx, r.journalKey("generations"), name).Err(); err != nil {
-			return failed("forget checkpoint", err)
+		if err := r.drop(ctx, generation, parts); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// drop deletes a generation, with commands that Redis takes even when it is full.
+func (r *Redis) drop(ctx context.Context, generation uint64, parts int) error {
+	for part := range parts {
+		if err := r.client.Unlink(ctx, r.partKey(generation, part)).Err(); err != nil {
+			return failed("delete part", err)
+		}
+	}
+	return failed("forget checkpoint", r.client.HDel(ctx, r.journalKey("generations"), strconv.FormatUint(generation, 10)).Err())
 }
 
 // Load implements [Store].

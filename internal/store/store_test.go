@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -136,5 +137,36 @@ func TestRedisKeepsOneCheckpointAndReportsItsLoss(t *testing.T) {
 	}
 	if _, err := s.Load(t.Context(), nil); !errors.Is(err, store.ErrDamaged) {
 		t.Errorf("got %v, want ErrDamaged", err)
+	}
+}
+
+func TestRedisKeepsNoUnfinishedCheckpoint(t *testing.T) {
+	server := miniredis.RunT(t)
+	s := openRedis(t, server, "settings")
+	check(t, s.Claim(t.Context()))
+	at, err := s.Append(t.Context(), store.Position{}, []byte("entry"))
+	check(t, err)
+	parts := func() int { return strings.Count(strings.Join(server.Keys(), " "), "test:checkpoint:") }
+	full := errors.New("out of memory")
+	saveOnePart := func(ctx context.Context, then func()) {
+		err := s.Save(ctx, at, func(emit func([]byte) error) error {
+			check(t, emit([]byte("part")))
+			then()
+			return full
+		})
+		if !errors.Is(err, full) {
+			t.Fatalf("got %v, want the writer's error", err)
+		}
+	}
+	for range 3 {
+		ctx, crash := context.WithCancel(t.Context())
+		saveOnePart(ctx, crash)
+	}
+	if parts() != 1 {
+		t.Errorf("three writers that crashed left %d parts, want the last one's alone", parts())
+	}
+	saveOnePart(t.Context(), func() {})
+	if parts() != 0 {
+		t.Errorf("a writer that failed left %d parts", parts())
 	}
 }
