@@ -105,6 +105,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (
 		kgo.KeepControlRecords(), // a marker may be the last offset that a barrier waits for
 		kgo.FetchMaxBytes(4<<20),
 		kgo.WithDecompressor(unpacker),
+		kgo.WithHooks(unpacker),
 		kgo.FetchMaxWait(time.Second),
 
 		kgo.RequiredAcks(kgo.AllISRAcks()),
@@ -193,7 +194,7 @@ func (b *kafkaBroker) share() state.Share {
 }
 
 func (b *kafkaBroker) poll(ctx context.Context) ([]fetched, error) {
-	return b.runs(b.client.PollFetches(ctx))
+	return b.runs(b.client.PollRecords(ctx, maxPollMessages))
 }
 
 func (b *kafkaBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {

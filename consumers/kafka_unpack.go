@@ -14,7 +14,10 @@ import (
 // gigabytes. These are ours.
 const (
 	maxUnpackedBatch = 64 << 20 // a batch that is larger is refused
-	maxUnpackedPoll  = 32 << 20 // past this, further batches wait for the next poll
+	maxUnpackedPoll  = 48 << 20 // past this, further batches wait for the next poll
+
+	messageOverhead = 256     // about what the client needs for a message, however small
+	maxPollMessages = 1 << 15 // bounds a journal entry, and the dead letters sent ahead of it
 )
 
 var (
@@ -26,7 +29,7 @@ var (
 	errSteppedOver = errors.New("refused a batch that is too large to unpack")
 )
 
-// An unpacker is a [kgo.Decompressor] that keeps to both limits.
+// An unpacker is a [kgo.Decompressor] that keeps to the limits on bytes.
 type unpacker struct {
 	batches  kgo.Decompressor
 	unpacked atomic.Int64 // since the last poll
@@ -49,6 +52,11 @@ func (u *unpacker) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]b
 	data, err := u.batches.Decompress(batch, codec)
 	u.unpacked.Add(int64(len(data)))
 	return data, err
+}
+
+// OnFetchBatchRead implements [kgo.HookFetchBatchRead].
+func (u *unpacker) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, batch kgo.FetchBatchMetrics) {
+	u.unpacked.Add(int64(batch.NumRecords) * messageOverhead)
 }
 
 // unreadBatch stands in for a batch that is too large: one message with no
