@@ -83,7 +83,7 @@ func testDrain(t *testing.T, kafka broker) {
 	}
 }
 
-// TestBrokerOutages has a broker of its own, to stop and to kill.
+// TestBrokerOutages has a broker of its own, to kill, stop and freeze.
 func TestBrokerOutages(t *testing.T) {
 	t.Parallel()
 	kafka := startBroker(t)
@@ -108,6 +108,14 @@ func TestBrokerOutages(t *testing.T) {
 	s.busy(stays)
 	kafka.Stop()
 	kafka.Start()
+	s.busy(stays)
+
+	kafka.Signal(syscall.SIGSTOP) // it takes connections and answers nothing
+	began = time.Now()
+	wantPromptStop(t, latecomer)
+	stays.awaitUnready()
+	t.Log("/readyz followed a frozen broker in", time.Since(began).Round(time.Millisecond))
+	kafka.Signal(syscall.SIGCONT)
 	s.busy(stays)
 	s.verify()
 }

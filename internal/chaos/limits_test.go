@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -168,6 +169,17 @@ func testCompressedBatches(t *testing.T, kafka broker) {
 	if letters := s.listLetters("--cause=over_limit"); len(letters) != 1 || !strings.Contains(letters[0].Detail, "64 MiB") {
 		t.Errorf("got the dead letters %.200v, want one that names the limit of a batch", letters)
 	}
+}
+
+// testFlood sends messages that take no room in Kafka, and much as dead letters.
+func testFlood(t *testing.T, kafka broker) {
+	s := newSite(t, kafka)
+	s.keyless, s.producer = true, s.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	s.send(slices.Repeat([]message{{topic: "ratings", bytes: []byte("?")}}, size(300_000, 2_000_000)))
+	w := s.serveCapped(512)
+	s.feed(1000)
+	s.verify()
+	t.Logf("the worker's peak was %d MiB", w.peakMiB())
 }
 
 func testSmallBrokerLimit(t *testing.T, kafka broker) {

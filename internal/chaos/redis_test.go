@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -47,6 +48,31 @@ func testRedisRestarted(t *testing.T, kafka broker) {
 	store.Stop()
 	store.Start()
 	s.busy(stays)
+	s.verify()
+}
+
+// testRedisUnwell has a Redis that takes connections, and first answers nothing
+// and then stores nothing.
+func testRedisUnwell(t *testing.T, kafka broker) {
+	store := startRedis(t)
+	s := newSiteOn(t, kafka, redisURL("redis", store.Addr()))
+	stays, leaves := s.serve(), s.serve()
+	s.busy(stays)
+	s.busy(leaves)
+	store.Signal(syscall.SIGSTOP)
+	s.feed(1000)
+	stays.awaitUnready()
+	wantPromptStop(t, leaves)
+	store.Signal(syscall.SIGCONT)
+	stays.awaitReady()
+
+	admin := redisAdmin(t, store)
+	s.busy(stays)
+	check(t, admin.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	s.ask()
+	s.feed(1000)
+	stays.awaitUnready()
+	check(t, admin.ConfigSet(t.Context(), "maxmemory", "0").Err())
 	s.verify()
 }
 
@@ -104,7 +130,9 @@ func testSentinel(t *testing.T, kafka broker) {
 		"sentinel down-after-milliseconds store 2000", "sentinel failover-timeout store 10000",
 	}, "\n")), 0o600))
 	sentinel := command(t, nil, "redis-server", config, "--sentinel").start()
-	eventually(t, "the sentinel", func() error { return unless(strings.Contains(sentinel.stdout.String(), "+slave"), "it knows no replica") })
+	eventually(t, "the sentinel", func() error {
+		return unless(strings.Contains(sentinel.stdout.String(), "+slave"), "it knows no replica")
+	})
 
 	s := newSiteOn(t, kafka, redisURL("redis+sentinel", "127.0.0.1:"+port+"?master_name=store"))
 	first, second := s.serve(), s.serve()

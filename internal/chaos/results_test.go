@@ -127,6 +127,7 @@ func (s *site) read() *results {
 	if rs.consumer == nil {
 		rs.consumer = s.client(kgo.ConsumeTopics(topics...), kgo.FetchMaxWait(250*time.Millisecond))
 	}
+	rs.consumer.ForceMetadataRefresh() // for added partitions
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience())
 	defer cancel()
 	s.ends(topics...).Each(func(end kadm.ListedOffset) {
@@ -169,14 +170,15 @@ func (rs *results) gists() map[string]string {
 	return gists
 }
 
-// differ describes how two sets of texts differ, if they do.
-func differ(what string, got, want map[string]string) error {
+// differ describes how two maps differ, if they do.
+func differ[V comparable](what string, got, want map[string]V) error {
 	all := maps.Clone(got)
 	maps.Copy(all, want)
-	maps.DeleteFunc(all, func(key, _ string) bool { return got[key] == want[key] })
+	maps.DeleteFunc(all, func(key string, _ V) bool { return got[key] == want[key] })
 	if len(all) == 0 {
 		return nil
 	}
 	key := slices.Min(slices.Collect(maps.Keys(all)))
-	return fmt.Errorf("%d of %d %s differ from the clean run's, such as %s:\n got %.1500s\nwant %.1500s", len(all), len(want), what, key, got[key], want[key])
+	return fmt.Errorf("%d of %d %s differ from the clean run's, such as %.100q:\n got %.1500s\nwant %.1500s",
+		len(all), len(want), what, key, fmt.Sprint(got[key]), fmt.Sprint(want[key]))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,11 +23,11 @@ type cleanRun struct {
 	patients map[string]bool
 	state    map[string]string
 	vectors  map[string]string
-	refused  map[string]string // how often each value was sent
+	refused  map[string]int // how often each value was sent
 }
 
 func runClean(t *testing.T, input []message) *cleanRun {
-	clean := &cleanRun{patients: map[string]bool{}, vectors: map[string]string{}, refused: map[string]string{}}
+	clean := &cleanRun{patients: map[string]bool{}, vectors: map[string]string{}, refused: map[string]int{}}
 	pipeline, err := consumers.Open(t.Context(), "", consumers.Settings{Now: today})
 	check(t, err)
 	defer pipeline.Close()
@@ -36,7 +37,7 @@ func runClean(t *testing.T, input []message) *cleanRun {
 			switch e := m.event.(type) {
 			case nil:
 				refused++
-				clean.refused[digest(m.bytes)] += "|"
+				clean.refused[string(m.bytes)]++
 				continue
 			case *schemas.Record:
 				clean.patients[e.Patient] = true
@@ -49,12 +50,13 @@ func runClean(t *testing.T, input []message) *cleanRun {
 		}
 	}))
 
-	results, community := newResults(), map[schemas.Kind][2]int64{}
+	results, community, counted := newResults(), map[schemas.Kind][2]int64{}, map[schemas.Agent]bool{}
 	check(t, pipeline.Answer(t.Context(), func(result schemas.Result) error {
 		if r, ok := result.(*schemas.Reputation); ok {
 			v := r.Evidence
 			clean.vectors[string(r.Kind)+":"+r.ID] = fmt.Sprint(v.Experiences, v.Ratings, v.Reports)
-			if len(r.SameAs) == 0 || !strings.HasPrefix(r.ID, "npi-") { // an agent with two ids counts once
+			if first := (schemas.Agent{Kind: r.Kind, ID: slices.Min(append(r.SameAs, r.ID))}); !counted[first] {
+				counted[first] = true // once, under whichever of its ids
 				community[r.Kind] = [2]int64{community[r.Kind][0] + v.Experiences[0], community[r.Kind][1] + v.Experiences[1]}
 			}
 		}
@@ -73,8 +75,6 @@ func runClean(t *testing.T, input []message) *cleanRun {
 	return clean
 }
 
-func digest(value []byte) string { return fmt.Sprintf("%.40q %x", value, sha256.Sum256(value)) }
-
 // describe sums up a state through fresh assessments of every agent and record,
 // scores included, and an audit of every patient.
 func (c *cleanRun) describe(t *testing.T, view *consumers.View) map[string]string {
@@ -91,7 +91,7 @@ func (c *cleanRun) describe(t *testing.T, view *consumers.View) map[string]strin
 			r.Revision = 0
 			text += encode(t, r)
 		}
-		state[patient] = digest([]byte(text))
+		state[patient] = fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 	}
 	return state
 }
@@ -132,13 +132,13 @@ func (s *site) verify() {
 		len(s.sent), clean.totals.Refused, s.results.count, len(clean.results), len(s.workers), reloads)
 }
 
-// deadLetters returns a stroke for each refused message with a value.
-func (s *site) deadLetters() map[string]string {
-	letters := map[string]string{}
+// deadLetters counts the refused messages by their value.
+func (s *site) deadLetters() map[string]int {
+	letters := map[string]int{}
 	for letter, err := range consumers.DeadLetters(s.t.Context(), s.kafka) {
 		check(s.t, err)
 		wantPrivate(s.t, "the cause of a dead letter", letter.Detail)
-		letters[digest(letter.Message.Value)] += "|"
+		letters[string(letter.Message.Value)]++
 	}
 	return letters
 }

@@ -1,7 +1,9 @@
 package stacktest
 
 import (
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -13,6 +15,7 @@ type Server struct {
 
 	t    *testing.T
 	kind string
+	dir  string
 	env  []string
 }
 
@@ -33,7 +36,7 @@ func NewRedis(t *testing.T, settings ...string) *Server {
 func newServer(t *testing.T, kind, port string, env ...string) *Server {
 	t.Helper()
 	dir := filepath.Dir(filepath.Dir(Start(t, kind, env...))) // the log is DIR/KIND/log
-	return &Server{Port: port, t: t, kind: kind, env: append(env, "STACK_DIR="+dir)}
+	return &Server{Port: port, t: t, kind: kind, dir: dir, env: append(env, "STACK_DIR="+dir)}
 }
 
 // Addr is the server's HOST:PORT.
@@ -47,3 +50,27 @@ func (s *Server) Stop() { script(s.t, s.env, "stop", s.kind) }
 
 // Kill stops the server with SIGKILL.
 func (s *Server) Kill() { script(s.t, s.env, "kill", s.kind) }
+
+// Signal sends the server a signal, such as one that pauses it.
+func (s *Server) Signal(signal os.Signal) {
+	s.t.Helper()
+	if err := signalByPidFile(filepath.Join(s.dir, s.kind, "pid"), signal); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func signalByPidFile(path string, signal os.Signal) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return err
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	return process.Signal(signal)
+}
