@@ -143,7 +143,8 @@ func (t *tail) catchUp(ctx context.Context, topic string) error {
 	return nil
 }
 
-var errNoTopic = errors.New("the topic does not exist yet: check --namespace, or start credence serve")
+// A broker with ACLs leaves out of its list the topics that the user has no right to.
+var errNoTopic = errors.New("the topic does not exist yet, or this user may not be allowed to read it: check --namespace and the ACLs, or start credence serve")
 
 func (t *tail) spans(ctx context.Context, topic string) ([]span, error) {
 	metadata, err := t.client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}})

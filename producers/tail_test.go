@@ -136,7 +136,7 @@ func TestTailFollows(t *testing.T) {
 
 func TestTailNamesWhatIsWrong(t *testing.T) {
 	b := newBroker(t)
-	for topic, want := range map[string]string{"verdicts": "the topics are experiences", "reliability": "--namespace"} {
+	for topic, want := range map[string]string{"verdicts": "the topics are experiences", "reliability": "--namespace", "reputation": "allowed to read"} {
 		var last error
 		for _, last = range producers.Tail(b.ctx, b.settings, []string{topic}, false) {
 		}
