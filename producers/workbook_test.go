@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/xuri/excelize/v2"
@@ -106,4 +108,54 @@ func TestFilesThatAreNoWorkbook(t *testing.T) {
 	read(t, none, archive("log.csv", 0)[:40]).wantRefusals(t, "0 malformed…damaged")
 	read(t, none, archive("xl/worksheets/sheet1.xml", schemas.MaxDocumentBytes+1)).wantRefusals(t, "0 over_limit…256 MiB")
 	read(t, none, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1").wantRefusals(t, "0 malformed….xls")
+}
+
+// repack returns a workbook with its first sheet edited, and nothing compressed.
+func repack(t *testing.T, b book, edit func(sheet string) string) string {
+	t.Helper()
+	original, err := b.WriteToBuffer()
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts, err := zip.NewReader(bytes.NewReader(original.Bytes()), int64(original.Len()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var packed strings.Builder
+	w := zip.NewWriter(&packed)
+	for _, part := range parts.File {
+		content, err := fs.ReadFile(parts, part.Name)
+		b.check(err)
+		if part.Name == "xl/worksheets/sheet1.xml" {
+			content = []byte(edit(string(content)))
+		}
+		out, err := w.CreateHeader(&zip.FileHeader{Name: part.Name})
+		if err == nil {
+			_, err = out.Write(content)
+		}
+		b.check(err)
+	}
+	if b.check(w.Close()); b.err != nil {
+		t.Fatal(b.err)
+	}
+	return packed.String()
+}
+
+func TestDamagedWorkbookIsRefusedWhole(t *testing.T) {
+	b := book{File: excelize.NewFile()}
+	b.sheet("Sheet1", []any{"time", "doctor", "patient"}, []any{46085, "d", "p"}, []any{46086, "d", "p"})
+	const lastRow = `<row r="3"`
+
+	sound := repack(t, b, func(sheet string) string { return sheet })
+	read(t, none, sound).wantRefusals(t).wantEvents(t, accessAt("2026-03-04T00:00:00Z"), accessAt("2026-03-05T00:00:00Z"))
+
+	for name, damaged := range map[string]string{
+		"cut short":        repack(t, b, func(sheet string) string { return sheet[:strings.Index(sheet, lastRow)] }),
+		"a bare ampersand": repack(t, b, func(sheet string) string { return strings.Replace(sheet, lastRow, "& "+lastRow, 1) }),
+		"a changed digit":  strings.Replace(sound, "46086", "46087", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			read(t, none, damaged).wantRefusals(t, "0 malformed…damaged").wantEvents(t)
+		})
+	}
 }

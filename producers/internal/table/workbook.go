@@ -3,10 +3,12 @@ package table
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"io"
 	"iter"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,7 +93,11 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 	if len(packed) > maxWorkbookBytes {
 		return nil, errLargeWorkbook
 	}
-	if err := checkUnpackedSize(packed); err != nil {
+	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	if err != nil {
+		return nil, errNoWorkbook
+	}
+	if err := checkUnpackedSize(archive); err != nil {
 		return nil, err
 	}
 	book := &workbook{}
@@ -99,6 +105,11 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 		limits := excelize.Options{UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes}
 		if book.File, err = excelize.OpenReader(bytes.NewReader(packed), limits); err != nil {
 			return err
+		}
+		for _, part := range archive.File {
+			if err := book.checkPart(part); err != nil {
+				return err
+			}
 		}
 		for _, name := range book.GetSheetList() {
 			if visible, err := book.GetSheetVisible(name); visible || err != nil {
@@ -118,11 +129,7 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 
 // checkUnpackedSize can trust the archive's directory, since archive/zip never
 // unpacks more than that says.
-func checkUnpackedSize(packed []byte) error {
-	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
-	if err != nil {
-		return errNoWorkbook
-	}
+func checkUnpackedSize(archive *zip.Reader) error {
 	left := uint64(maxWorkbookBytes)
 	for _, part := range archive.File {
 		if part.UncompressedSize64 > left {
@@ -131,6 +138,29 @@ func checkUnpackedSize(packed []byte) error {
 		left -= part.UncompressedSize64
 	}
 	return nil
+}
+
+// checkPart finds the damage that excelize passes over. It ignores a wrong
+// checksum, and takes broken XML in a sheet for the end of the rows.
+func (w *workbook) checkPart(part *zip.File) error {
+	content, err := part.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if sheet, _ := path.Match("xl/worksheets/*.xml", part.Name); !sheet {
+		_, err := io.Copy(io.Discard, io.LimitReader(content, maxWorkbookBytes))
+		return err
+	}
+	decoder := xml.NewDecoder(content)
+	decoder.CharsetReader = w.CharsetReader
+	for err == nil {
+		_, err = decoder.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // rows walks a sheet twice in step, for its values and for how they are shown.
