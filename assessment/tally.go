@@ -78,18 +78,23 @@ func (t *Tally) count(m Month, s slot, n int64) {
 }
 
 // search returns where the cell for m and s is, or would be. It runs for every
-// event, and slices.BinarySearchFunc would spend most of that time on calls.
+// event, and mostly waits for memory. Months hold similar numbers of cells, so
+// it guesses the place and walks from there, which touches less than bisecting.
 func (t *Tally) search(m Month, s slot) int {
-	low, high := 0, len(t.cells)
-	for low < high {
-		mid := (low + high) / 2
-		if c := &t.cells[mid]; c.month < m || c.month == m && c.slot < s {
-			low = mid + 1
-		} else {
-			high = mid
-		}
+	if t.Empty() {
+		return 0
 	}
-	return low
+	order := func(m Month, s slot) int64 { return int64(m)*int64(slots) + int64(s) }
+	at := func(i int) int64 { return order(t.cells[i].month, t.cells[i].slot) }
+	want, count := order(m, s), len(t.cells)
+	i := int(min(max(int64(count)*(want-at(0))/(at(count-1)-at(0)+1), 0), int64(count)))
+	for i > 0 && at(i-1) >= want {
+		i--
+	}
+	for i < count && at(i) < want {
+		i++
+	}
+	return i
 }
 
 // Empty reports whether there is no live evidence.

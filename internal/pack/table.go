@@ -16,6 +16,8 @@ type Table struct {
 	slots  []slot // open addressing; the length is a power of two
 	spans  List[span]
 	chunks []*strings.Builder
+
+	touched byte // keeps the compiler from dropping Prefetch's loads
 }
 
 type slot struct {
@@ -60,6 +62,49 @@ func (t *Table) Add(s string) (n uint32, added bool) {
 	t.spans.Append(t.keep(s))
 	*found = slot{hash: hash, next: uint32(t.spans.Len())}
 	return found.next - 1, true
+}
+
+// PrefetchBatch is how many keys a [Table.Prefetch] takes at most.
+const PrefetchBatch = 32
+
+// Prefetch brings into the processor's cache what looking up some keys will read.
+//
+// A look-up in a large table is three waits for memory, one after the other.
+// Here each step is a loop with no decision that depends on what it loads, so
+// the processor waits for all the keys at once.
+func (t *Table) Prefetch(keys [][]byte) {
+	if t.Len() < 1<<14 {
+		return // it is in the cache
+	}
+	var hashes, numbers [PrefetchBatch]uint32
+	var slots [PrefetchBatch]slot
+	for i, key := range keys {
+		hashes[i] = uint32(maphash.Bytes(seed, key))
+	}
+	for i := range keys {
+		slots[i] = t.slots[hashes[i]&uint32(len(t.slots)-1)]
+	}
+	found := 0
+	for i := range keys {
+		if slots[i].hash == hashes[i] && slots[i].next != 0 {
+			numbers[found], found = slots[i].next-1, found+1
+		}
+	}
+	t.PrefetchAt(numbers[:found])
+}
+
+// PrefetchAt is Prefetch for strings that are known by their numbers.
+func (t *Table) PrefetchAt(numbers []uint32) {
+	var spans [PrefetchBatch]span
+	for i, n := range numbers {
+		spans[i] = *t.spans.At(n)
+	}
+	for _, s := range spans[:len(numbers)] {
+		if s.end > s.start {
+			chunk := t.chunks[s.chunk].String()
+			t.touched += chunk[s.start] + chunk[s.end-1]
+		}
+	}
 }
 
 // FindBytes is Find for a key that was built in a reused buffer.

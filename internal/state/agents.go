@@ -14,6 +14,7 @@ type agents struct {
 
 	pieceIDs pack.Table       // the agent's number, the kind of piece, then its id
 	pieces   pack.List[piece] // by number in pieceIDs
+	arriving lookahead[arrivingPiece]
 
 	links    map[linkKey]*link
 	relinked []uint32  // agents whose links changed since settle

@@ -97,6 +97,7 @@ func (s *State) Load(part string) error {
 	for r.More() {
 		s.loadItem(kind, r)
 	}
+	s.agents.putArrived()
 	if err := r.Err(); err != nil {
 		return fmt.Errorf("load a checkpoint: %w", err)
 	}
@@ -207,7 +208,7 @@ func (a *agents) loadPiece(r *pack.Reader) {
 	n, kind, id := readNumber(r, len(a.all)), r.Byte(), r.Text()
 	p := piece{micros: r.Int(), vote: assessment.Vote(r.Uint()), matched: r.Bool(), exists: true}
 	if r.Err() == nil {
-		a.putPiece(n, kind, id, p)
+		a.arrive(arrivingPiece{n, kind, id, p})
 	}
 }
 

@@ -54,16 +54,36 @@ func (a *agents) putEvidence(r *pack.Reader) {
 	version := piece{micros: r.Int(), vote: assessment.Vote(r.Uint()), exists: true}
 	version.matched = version.vote != 0
 	if provider := r.Text(); provider != "" {
-		a.putPiece(a.number(schemas.Provider, provider), kind, id, version)
+		a.arrive(arrivingPiece{a.number(schemas.Provider, provider), kind, id, version})
 	}
 	if practitioner := r.Text(); practitioner != "" {
-		a.putPiece(a.number(schemas.Practitioner, practitioner), kind, id, version)
+		a.arrive(arrivingPiece{a.number(schemas.Practitioner, practitioner), kind, id, version})
 	}
 }
 
-func (a *agents) pieceKey(n uint32, kind byte, id string) []byte {
-	a.key = append(append(binary.LittleEndian.AppendUint32(a.key[:0], n), kind), id...)
-	return a.key
+type arrivingPiece struct {
+	agent   uint32
+	kind    byte
+	id      string
+	version piece
+}
+
+func (a *agents) arrive(p arrivingPiece) {
+	if a.arriving.add(p) {
+		a.putArrived()
+	}
+}
+
+func (a *agents) putArrived() {
+	a.arriving.prefetch(&a.pieceIDs, func(key []byte, p *arrivingPiece) []byte { return appendPieceKey(key, p.agent, p.kind, p.id) })
+	for i, p := range a.arriving.facts {
+		a.putPiece(a.arriving.keys[i], p)
+	}
+	a.arriving.reset()
+}
+
+func appendPieceKey(key []byte, agent uint32, kind byte, id string) []byte {
+	return append(append(binary.LittleEndian.AppendUint32(key, agent), kind), id...)
 }
 
 func splitPieceKey(key string) (n uint32, kind byte, id string) {
@@ -72,9 +92,9 @@ func splitPieceKey(key string) (n uint32, kind byte, id string) {
 
 // putPiece stores a version under the id it came with, and changes the tally by
 // as much as the winner among all the person's ids changes.
-func (a *agents) putPiece(n uint32, kind byte, id string, version piece) {
-	ag := &a.all[n]
-	i, added := a.pieceIDs.AddBytes(a.pieceKey(n, kind, id))
+func (a *agents) putPiece(key []byte, p arrivingPiece) {
+	ag, version := &a.all[p.agent], p.version
+	i, added := a.pieceIDs.AddBytes(key)
 	if added {
 		if ag.piece == 0 {
 			a.rated++
@@ -85,10 +105,11 @@ func (a *agents) putPiece(n uint32, kind byte, id string, version piece) {
 	before := *a.pieces.At(i)
 	*a.pieces.At(i) = before.merge(version)
 	for _, other := range ag.person.members {
-		if other == n {
+		if other == p.agent {
 			continue
 		}
-		if j, ok := a.pieceIDs.FindBytes(a.pieceKey(other, kind, id)); ok {
+		a.key = appendPieceKey(a.key[:0], other, p.kind, p.id)
+		if j, ok := a.pieceIDs.FindBytes(a.key); ok {
 			before = before.merge(*a.pieces.At(j))
 		}
 	}

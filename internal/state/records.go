@@ -16,6 +16,7 @@ type records struct {
 	patients   []patient         // by number in patientIDs
 	ids        pack.Table        // the patient's number, then the record's id
 	all        pack.List[record] // by number in ids
+	arriving   lookahead[arrivingRecord]
 
 	forms   forms
 	authors authorships
@@ -75,9 +76,8 @@ func newRecords(a *agents, describe func(indicator, display string)) *records {
 	return rs
 }
 
-func (rs *records) keyOf(patient uint32, id string) []byte {
-	rs.key = append(binary.LittleEndian.AppendUint32(rs.key[:0], patient), id...)
-	return rs.key
+func appendRecordKey(key []byte, patient uint32, id string) []byte {
+	return append(binary.LittleEndian.AppendUint32(key, patient), id...)
 }
 
 func splitRecordKey(key string) (patient uint32, id string) {
@@ -98,7 +98,8 @@ func (rs *records) number(patient, id string) uint32 {
 }
 
 func (rs *records) numberFor(p uint32, id string) uint32 {
-	n, added := rs.ids.AddBytes(rs.keyOf(p, id))
+	rs.key = appendRecordKey(rs.key[:0], p, id)
+	n, added := rs.ids.AddBytes(rs.key)
 	if added {
 		owner := &rs.patients[p]
 		rs.all.Append(record{next: owner.record, slot: owner.slot})
@@ -139,18 +140,48 @@ func (b *Batch) addRecord(e *schemas.Record, stamp schemas.Stamp) {
 	w.Text(e.Practitioner)
 }
 
+type arrivingRecord struct {
+	patient, id string
+	version     version
+	owner       uint32 // the patient's number
+}
+
 func (rs *records) put(r *pack.Reader, entry uint64) {
-	n := rs.number(r.Text(), r.Text())
-	v := version{
+	full := rs.arriving.add(arrivingRecord{patient: r.Text(), id: r.Text(), version: version{
 		stamp:        readStamp(r),
 		form:         rs.forms.number(r.Text()),
 		provider:     rs.authors.plain(schemas.Provider, r.Text()),
 		practitioner: rs.authors.plain(schemas.Practitioner, r.Text()),
 		status:       recordLive,
+	}})
+	if full {
+		rs.putArrived(entry)
 	}
-	rs.all.At(n).asked += stampDigest(v.stamp)
-	rs.replace(n, v)
-	rs.ask(n, entry)
+}
+
+func (rs *records) putArrived(entry uint64) {
+	rs.arriving.prefetch(&rs.patientIDs, func(key []byte, r *arrivingRecord) []byte { return append(key, r.patient...) })
+	rs.arriving.prefetch(&rs.ids, func(key []byte, r *arrivingRecord) []byte {
+		r.owner = rs.patientNumber(r.patient)
+		return appendRecordKey(key, r.owner, r.id)
+	})
+	for _, r := range rs.arriving.facts {
+		n := rs.numberFor(r.owner, r.id)
+		rs.all.At(n).asked += stampDigest(r.version.stamp)
+		rs.replace(n, r.version)
+		rs.ask(n, entry)
+	}
+	rs.arriving.reset()
+}
+
+// prefetchNames prefetches the patients' ids of the first few of some records.
+func (rs *records) prefetchNames(numbers []uint32) {
+	var buffer [pack.PrefetchBatch]uint32
+	patients := buffer[:min(len(numbers), len(buffer))]
+	for i := range patients {
+		patients[i], _ = splitRecordKey(rs.ids.At(numbers[i]))
+	}
+	rs.patientIDs.PrefetchAt(patients)
 }
 
 func (rs *records) putDerived(r fhir.Record, entry uint64) {

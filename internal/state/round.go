@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -127,7 +128,10 @@ func (s *State) nextRevision() int64 {
 }
 
 func (s *State) answerRecords(r *Round, answers []Answer) []Answer {
-	for fields := 0; r.records > 0 && fields < answerFields; r.records-- {
+	for done, fields := 0, 0; r.records > 0 && fields < answerFields; done, r.records = done+1, r.records-1 {
+		if done%pack.PrefetchBatch == 0 {
+			s.records.prefetchNames(s.records.asked.waiting())
+		}
 		n := s.records.asked.pop()
 		s.records.all.At(n).queued = false
 		answers = s.answerRecord(r, n, answers)

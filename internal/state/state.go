@@ -68,6 +68,8 @@ func (s *State) Apply(entry string) error {
 		for r.More() {
 			s.applyFact(r)
 		}
+		s.agents.putArrived()
+		s.records.putArrived(s.entries)
 	}
 	if err := r.Err(); err != nil {
 		return fmt.Errorf("apply a journal entry: %w", err)
