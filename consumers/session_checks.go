@@ -47,10 +47,16 @@ const remedy = "restore Redis or Kafka from a backup so that the two meet, or st
 // errTopicChanged ends a session, so that the next one's reconcile can judge.
 var errTopicChanged = errors.New("a topic has been deleted or recreated")
 
+// listTimeout is how long a broker that says nothing takes to show as an outage.
+// The client alone would try for half a minute.
+const listTimeout = 10 * time.Second
+
 // listEnds lists the ends of topics, and makes sure that they are still the
 // topics that the journal's offsets belong to.
 func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends extents, err error) {
 	err = s.outages.retry(ctx, "list", func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
 		ends, err = s.broker.list(ctx, topics, endOffset)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return fmt.Errorf("%w: %w", errTopicChanged, err)
