@@ -63,3 +63,24 @@ func TestARebalanceMendsTheVectors(t *testing.T) {
 	}
 	mustShowVectors(t, c)
 }
+
+// Stepping over such a batch covers all offsets before it too. That is right only
+// while the client holds its error back until it has handed those messages over.
+func TestMessagesAheadOfABatchThatIsTooLargeAllCount(t *testing.T) {
+	t.Parallel()
+	c := fakeCluster(t)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(c.kafka.Brokers...), kgo.ProducerBatchMaxBytes(80<<20),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	check(t, err)
+	defer producer.Close()
+	ahead := make([]*kgo.Record, 40_000) // more than one poll takes
+	for i := range ahead {
+		ahead[i] = &kgo.Record{Topic: c.topic("ratings"), Value: []byte(rating)}
+	}
+	check(t, producer.ProduceSync(t.Context(), ahead...).FirstErr())
+	check(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: c.topic("ratings"), Value: bytes.Repeat([]byte(" "), 64<<20)}).FirstErr())
+	c.withWorker()
+	if totals := c.wait().Totals; totals.Refused != 1 || totals.Taken[schemas.TypeRating] != int64(len(ahead)) {
+		t.Errorf("got %d ratings and %d refusals, want %d and 1", totals.Taken[schemas.TypeRating], totals.Refused, len(ahead))
+	}
+}
