@@ -30,6 +30,7 @@ type Round struct {
 	entries uint64
 	records int // how many of the asked records are left for this round
 	audits  int
+	putOff  bool // a question was asked again since the round began, and waits for the next barrier
 }
 
 // An Answer is a result that is owed, and its receipt for once it is out.
@@ -117,9 +118,9 @@ func (s *State) Answer(r *Round, now, clock time.Time) (answers []Answer, more b
 	if !r.Named || s.records.doubted.len()+len(s.agents.flipped) == 0 {
 		answers = s.answerAgents(r.Named, answers)
 	}
-	r.Whole = !s.behind()
+	r.Whole = !r.putOff && !s.behind()
 	// What is left can wait for the next round if new questions are waiting too.
-	return answers, !r.Whole && s.records.asked.len()+s.audits.due.len() == 0
+	return answers, s.behind() && s.records.asked.len()+s.audits.due.len() == 0
 }
 
 func (s *State) nextRevision() int64 {
@@ -169,7 +170,8 @@ func (s *State) answerRecord(round *Round, n uint32, answers []Answer) []Answer 
 		return answers
 	}
 	if r.entry > round.entries {
-		rs.ask(n, r.entry) // asked again since the round began, so its barrier is the next one
+		round.putOff = true
+		rs.ask(n, r.entry)
 		return answers
 	}
 	fresh, owed := rs.owed(r)
@@ -198,6 +200,7 @@ func (s *State) answerQuestions(r *Round, answers []Answer) []Answer {
 		switch {
 		case !s.share.has(slotOf(q.patient)):
 		case q.entry > r.entries:
+			r.putOff = true
 			as.ask(q, q.entry)
 		default:
 			answers = s.answerQuestion(q, answers)

@@ -367,6 +367,9 @@ func TestARoundLeavesLaterQuestionsToTheNext(t *testing.T) {
 	if answers, _ := b.state.Answer(round, today, today); len(answers) > 0 {
 		t.Errorf("answered ahead of its barrier: %s", b.text(answers[0].Result))
 	}
+	if round.Whole {
+		t.Error("the round counts as whole, although its record has no result")
+	}
 	if results := b.answer(); len(results) != 2 {
 		t.Errorf("the next round gave %d results, want 2", len(results))
 	}
