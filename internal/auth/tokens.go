@@ -23,6 +23,7 @@ type Tokens struct {
 	applied atomic.Int64 // the position that the maps are current to; written under mu
 
 	mu     sync.Mutex
+	newest int64 // the position of the last change applied
 	byID   map[string]*Token
 	byHash map[string]*Token
 }
@@ -151,23 +152,43 @@ func (ts *Tokens) current(ctx context.Context, look func()) error {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if end < seen { // the log was deleted or replaced
-		clear(ts.byID)
-		clear(ts.byHash)
-		ts.applied.Store(0)
+		ts.forget()
 	}
-	var changes []change
-	for entry, err := range ts.log.Backward(ctx, ts.applied.Load(), end) {
+	if end > ts.applied.Load() {
+		if err := ts.catchUp(ctx, end); err != nil {
+			return err
+		}
+	}
+	look()
+	return nil
+}
+
+// catchUp reads on from the last change that it applied. If that one has expired,
+// a revocation may have gone with it, so only what the log still holds counts.
+func (ts *Tokens) catchUp(ctx context.Context, end int64) error {
+	var entries []ledger.Entry[change] // newest first
+	for entry, err := range ts.log.Backward(ctx, ts.newest, end) {
 		if err != nil {
 			return err
 		}
-		changes = append(changes, entry.Value)
+		entries = append(entries, entry)
 	}
-	for _, c := range slices.Backward(changes) {
-		ts.apply(c)
+	if len(entries) == 0 || entries[len(entries)-1].Position != ts.newest {
+		ts.forget()
 	}
-	ts.applied.Store(max(end, ts.applied.Load()))
-	look()
+	for _, entry := range slices.Backward(entries) {
+		ts.apply(entry.Value)
+		ts.newest = entry.Position
+	}
+	ts.applied.Store(end)
 	return nil
+}
+
+func (ts *Tokens) forget() {
+	clear(ts.byID)
+	clear(ts.byHash)
+	ts.newest = 0
+	ts.applied.Store(0)
 }
 
 // apply is idempotent, since a write that was retried can be in the log twice.
