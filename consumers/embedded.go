@@ -201,13 +201,14 @@ func (e *Embedded) compact(ctx context.Context, resting bool) error {
 	return e.replica.store.Trim(ctx)
 }
 
-// Watch calls see with each result that Run gives from now on, until ctx ends.
-// See must return at once and must not change the result.
-func (e *Embedded) Watch(ctx context.Context, see func(schemas.Result)) error {
+// Watch calls ready, and see with each result that Run gives from that moment on,
+// until ctx ends. See must return at once and must not change the result.
+func (e *Embedded) Watch(ctx context.Context, ready func(), see func(schemas.Result)) error {
 	w := &watcher{see}
 	e.mu.Lock()
 	e.watchers[w] = struct{}{}
 	e.mu.Unlock()
+	ready()
 	<-ctx.Done()
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -10,9 +10,9 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// Watch calls see with each result that any worker gives from now on, until ctx
-// ends. A result that was split comes as its parts.
-func (w *Worker) Watch(ctx context.Context, see func(schemas.Result)) error {
+// Watch calls ready, and then see with each result that any worker gives from
+// that moment on, until ctx ends. A result that was split comes as its parts.
+func (w *Worker) Watch(ctx context.Context, ready func(), see func(schemas.Result)) error {
 	options, err := w.kafka.Franz()
 	if err != nil {
 		return err
@@ -31,6 +31,7 @@ func (w *Worker) Watch(ctx context.Context, see func(schemas.Result)) error {
 		return err
 	}
 	defer client.Close()
+	ready()
 	for {
 		fetches := client.PollFetches(ctx)
 		if ctx.Err() != nil {

@@ -19,7 +19,7 @@ type Backend interface {
 	Ready() error
 	View(context.Context) (*consumers.View, error)
 	Status(context.Context) (consumers.Status, error)
-	Watch(context.Context, func(schemas.Result)) error
+	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
 
 	// take returns once the events are durable, evidence before questions.
 	// It calls refuse with each item that is not taken.

@@ -15,7 +15,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/credence-health/credence/internal/auth"
@@ -109,8 +112,9 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 
 func TestHubDropsTheSlowAndKeepsTheRest(t *testing.T) {
 	watches := make(chan func(schemas.Result), 2)
-	h := newHub(func(ctx context.Context, see func(schemas.Result)) error {
+	h := newHub(func(ctx context.Context, ready func(), see func(schemas.Result)) error {
 		watches <- see
+		ready()
 		<-ctx.Done()
 		return nil
 	}, slog.Default())
@@ -129,6 +133,29 @@ func TestHubDropsTheSlowAndKeepsTheRest(t *testing.T) {
 	if !errors.Is(context.Cause(slow), errBehind) || going.Err() != nil || len(quick.results) != 3 || len(watches) != 0 {
 		t.Errorf("slow: %v; quick: %v with %d results; %d more watches", slow.Err(), going.Err(), len(quick.results), len(watches))
 	}
+}
+
+func TestJoiningTheHubWaitsForItsWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var registered atomic.Bool
+		h := newHub(func(ctx context.Context, ready func(), _ func(schemas.Result)) error {
+			time.Sleep(time.Second)
+			registered.Store(true)
+			ready()
+			<-ctx.Done()
+			return nil
+		}, slog.Default())
+		defer h.close()
+		var streams sync.WaitGroup
+		for range 2 { // one starts the watch, and the other finds it starting
+			streams.Go(func() {
+				if err := h.join(&subscriber{end: func(error) {}}); err != nil || !registered.Load() {
+					t.Errorf("joined ahead of the watch, with the error %v", err)
+				}
+			})
+		}
+		streams.Wait()
+	})
 }
 
 func TestAcknowledgedSurvivesKill(t *testing.T) {

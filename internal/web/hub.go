@@ -15,14 +15,18 @@ const (
 	maxBehind          = 8192 // results that a stream may have waiting; they are shared, not copied
 )
 
+// A watchFunc is the Watch of a [Backend].
+type watchFunc func(ctx context.Context, ready func(), see func(schemas.Result)) error
+
 // A hub shares one watch of the pipeline among all streams, and runs it only
 // while there are any. It never waits for a stream.
 type hub struct {
-	watch func(context.Context, func(schemas.Result)) error
+	watch watchFunc
 	log   *slog.Logger
 
 	mu          sync.Mutex
 	subscribers map[*subscriber]bool
+	watching    <-chan struct{} // closed once the watch misses nothing, or has failed
 	stopWatch   context.CancelFunc
 	closed      bool
 }
@@ -39,11 +43,21 @@ var (
 	errNoSource = unavailable("the results cannot be followed just now: connect again")
 )
 
-func newHub(watch func(context.Context, func(schemas.Result)) error, log *slog.Logger) *hub {
+func newHub(watch watchFunc, log *slog.Logger) *hub {
 	return &hub{watch: watch, log: log, subscribers: map[*subscriber]bool{}}
 }
 
+// join returns once the subscriber gets every later result. It waits without the
+// lock, for which a lingering watch may be holding up the new one.
 func (h *hub) join(sub *subscriber) error {
+	watching, err := h.add(sub)
+	if err == nil {
+		<-watching
+	}
+	return err
+}
+
+func (h *hub) add(sub *subscriber) (watching <-chan struct{}, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	own := 0
@@ -54,22 +68,24 @@ func (h *hub) join(sub *subscriber) error {
 	}
 	switch {
 	case h.closed:
-		return errStopping
+		return nil, errStopping
 	case own >= maxStreamsOfCaller:
-		return problemf(http.StatusTooManyRequests, "a token may have %d streams open", maxStreamsOfCaller)
+		return nil, problemf(http.StatusTooManyRequests, "a token may have %d streams open", maxStreamsOfCaller)
 	case len(h.subscribers) >= maxStreams:
-		return errBusy
+		return nil, errBusy
 	case len(h.subscribers) == 0:
 		h.start()
 	}
 	h.subscribers[sub] = true
-	return nil
+	return h.watching, nil
 }
 
 // start begins a watch. One that was stopped may linger, and must not be heard.
 func (h *hub) start() {
 	ctx, stop := context.WithCancel(context.Background())
-	h.stopWatch = stop
+	watching := make(chan struct{})
+	ready := sync.OnceFunc(func() { close(watching) })
+	h.watching, h.stopWatch = watching, stop
 	each := func(do func(*subscriber)) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -79,16 +95,14 @@ func (h *hub) start() {
 			}
 		}
 	}
-	started := make(chan struct{})
 	go func() {
-		close(started)
-		err := h.watch(ctx, func(r schemas.Result) { each(func(sub *subscriber) { h.offer(sub, r) }) })
+		defer ready()
+		err := h.watch(ctx, ready, func(r schemas.Result) { each(func(sub *subscriber) { h.offer(sub, r) }) })
 		if ctx.Err() == nil {
 			h.log.Warn("cannot follow the results for the streams", "error", err)
 			each(func(sub *subscriber) { h.drop(sub, errNoSource) })
 		}
 	}()
-	<-started
 }
 
 func (h *hub) offer(sub *subscriber, r schemas.Result) {
