@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,7 +70,7 @@ type kafkaBroker struct {
 
 // dialKafka creates missing topics and connects. No message that it sends is
 // larger than ceiling, whatever the topics claim to take.
-func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (*kafkaBroker, error) {
+func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, log *slog.Logger) (*kafkaBroker, error) {
 	options, err := kafka.Franz()
 	if err != nil {
 		return nil, err
@@ -119,6 +120,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int) (
 	}
 	b.kafkaTopics = newKafkaTopics(client, kafka.Namespace)
 	b.learnLimits(ctx, ceiling)
+	b.warnOfRetention(ctx, log)
 	return b, nil
 }
 
@@ -150,11 +152,7 @@ func (b *kafkaBroker) maxBytes(topic string) int { return b.limits[topic] - batc
 
 func (b *kafkaBroker) join(applied func() state.Offsets, rebalanced func()) {
 	b.applied, b.rebalanced = applied, rebalanced
-	var names []string
-	for _, topic := range schemas.InputTopics() {
-		names = append(names, b.prefix+topic.Name)
-	}
-	b.client.AddConsumeTopics(names...)
+	b.client.AddConsumeTopics(b.inputNames()...)
 }
 
 func (b *kafkaBroker) assign(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {

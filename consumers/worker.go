@@ -69,7 +69,7 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 		return store.NewRedis(client, kafka.Namespace, fingerprint), err
 	}
 	w.dialBroker = func(ctx context.Context, maxMessageBytes int) (broker, error) {
-		return dialKafka(ctx, options, kafka, maxMessageBytes)
+		return dialKafka(ctx, options, kafka, maxMessageBytes, settings.Log)
 	}
 	return w, nil
 }

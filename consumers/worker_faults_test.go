@@ -84,3 +84,24 @@ func TestMessagesAheadOfABatchThatIsTooLargeAllCount(t *testing.T) {
 		t.Errorf("got %d ratings and %d refusals, want %d and 1", totals.Taken[schemas.TypeRating], totals.Refused, len(ahead))
 	}
 }
+
+func TestWorkerWarnsOfInputTopicsThatDropMessages(t *testing.T) {
+	t.Parallel()
+	c := fakeCluster(t)
+	for topic, config := range map[string]kadm.AlterConfig{
+		"ratings": {Name: "retention.ms", Value: new("604800000")},
+		"records": {Name: "cleanup.policy", Value: new("compact")},
+	} {
+		altered, err := kadm.NewClient(c.client).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{config}, c.topic(topic))
+		check(t, err)
+		check(t, altered[0].Err)
+	}
+	var log bytes.Buffer
+	stop := c.start(consumers.WorkerOptions{}, consumers.Settings{Log: slog.New(slog.NewTextHandler(&log, nil))})
+	c.wait()
+	check(t, stop())
+	if got := log.String(); strings.Count(got, "drops messages") != 2 ||
+		!strings.Contains(got, `test.ratings has="retention.ms=604800000"`) || !strings.Contains(got, `test.records has="cleanup.policy=compact"`) {
+		t.Errorf("the log says:\n%s", got)
+	}
+}
