@@ -173,7 +173,7 @@ func parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 	}
 	s := shapeOf(kind)
 	if s == nil {
-		return r, nil, json.Unmarshal(data, &struct{}{})
+		return r, nil, cmp.Or(miscased(kind), json.Unmarshal(data, &struct{}{}))
 	}
 	if err := json.Unmarshal(data, s); err != nil {
 		return nil, nil, err

@@ -202,3 +202,10 @@ func FuzzDecode(f *testing.F) {
 		m.drain()
 	})
 }
+
+func TestAKnownTypeInOtherCaseIsRefused(t *testing.T) {
+	_, skipped, err := Decode([]byte(`{"resourceType":"PRACTITIONER","id":"tony"}`))
+	if err == nil || !strings.Contains(err.Error(), "as Practitioner") || len(skipped) > 0 {
+		t.Errorf("got %v and skipped %v, want a refusal that gives the spelling", err, skipped)
+	}
+}

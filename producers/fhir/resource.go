@@ -31,21 +31,25 @@ const (
 	provenance       = "Provenance"
 )
 
-func isRecord(kind string) bool {
-	switch kind {
-	case allergyIntolerance, condition, diagnosticReport, immunization, medicationRequest, observation, procedure:
-		return true
-	}
-	return false
-}
+var (
+	recordKinds = []string{observation, condition, medicationRequest, procedure, diagnosticReport, immunization, allergyIntolerance}
+	otherKinds  = []string{auditEvent, encounter, medication, organization, patient, practitioner, practitionerRole, provenance}
+)
+
+func isRecord(kind string) bool { return slices.Contains(recordKinds, kind) }
 
 // usable reports whether a resource type has a shape.
-func usable(kind string) bool {
-	switch kind {
-	case auditEvent, encounter, medication, organization, patient, practitioner, practitionerRole, provenance:
-		return true
+func usable(kind string) bool { return isRecord(kind) || slices.Contains(otherKinds, kind) }
+
+// miscased refuses a type that would be usable in other letter case. Skipping
+// it would quietly leave records without their authors.
+func miscased(kind string) error {
+	for _, known := range slices.Concat(recordKinds, otherKinds, []string{bundle}) {
+		if strings.EqualFold(kind, known) {
+			return invalid(schemas.CauseUnknownType, "FHIR is case-sensitive: write resourceType as %s", known)
+		}
 	}
-	return isRecord(kind)
+	return nil
 }
 
 // A Resource is the part of a FHIR resource that Credence uses. It marshals to
