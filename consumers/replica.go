@@ -22,7 +22,7 @@ type replica struct {
 	mu      sync.Mutex
 	state   *state.State
 	at      store.Position
-	applied time.Time
+	idle    time.Duration
 	changed chan struct{} // closed at the next change
 }
 
@@ -79,7 +79,7 @@ func (r *replica) apply(entries ...store.Entry) error {
 		}
 		r.at = e.Position
 	}
-	r.applied = time.Now()
+	r.idle = 0
 	return nil
 }
 
@@ -165,11 +165,13 @@ func (r *replica) await(ctx context.Context, marks state.Offsets) error {
 	}
 }
 
-// resting reports whether nothing has been applied for a while.
+// resting is called once a notePeriod. It reports whether nothing has been
+// applied for the last second's worth of calls.
 func (r *replica) resting() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return time.Since(r.applied) > time.Second
+	r.idle += notePeriod
+	return r.idle > time.Second
 }
 
 // checkpoint saves the state if the journal has grown enough, and reports

@@ -185,22 +185,22 @@ func (sim *simulation) checkState(clean *Embedded) {
 	if !maps.Equal(got.Taken, want.Taken) || got.Refused != int64(sim.refused) {
 		sim.t.Errorf("not counted once: took %v and refused %d, want %v and %d", got.Taken, got.Refused, want.Taken, sim.refused)
 	}
-	if !reflect.DeepEqual(sim.assessAll(r.state), sim.assessAll(clean.replica.state)) {
+	if !reflect.DeepEqual(assessAll(r.state, sim.events), assessAll(clean.replica.state, sim.events)) {
 		sim.t.Error("the state differs from that of a clean pass")
 	}
 }
 
 // assessAll returns a fresh result for every agent, record and access history, by type and key.
-func (sim *simulation) assessAll(s *state.State) map[string]schemas.Result {
+func assessAll(s *state.State, events []schemas.Event) map[string]schemas.Result {
 	all := map[string]schemas.Result{}
-	agents, _ := s.Agents(time.Now(), AgentFilter{}, len(sim.events))
+	agents, _ := s.Agents(time.Now(), AgentFilter{}, len(events))
 	for _, r := range agents {
 		r.Revision, all[keyOf(r)] = 0, r
 	}
-	for _, event := range sim.events {
+	for _, event := range events {
 		switch e := event.(type) {
 		case *schemas.Record:
-			records, _ := s.Records(time.Now(), e.Patient, "", len(sim.events))
+			records, _ := s.Records(time.Now(), e.Patient, "", len(events))
 			for _, r := range records {
 				r.Revision, all[keyOf(r)] = 0, r
 			}
@@ -244,7 +244,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 			}
 		}
 	}
-	for key, result := range sim.assessAll(clean.replica.state) {
+	for key, result := range assessAll(clean.replica.state, sim.events) {
 		if want, standing := says(result); standing && said[key].says != want.says {
 			sim.t.Errorf("not kept current: the newest %s says %q, want %q", key, said[key].says, want.says)
 		}

@@ -1,0 +1,178 @@
+package consumers
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+var writeFormat = flag.Bool("write-format", false, "write the stores of testdata/format-N for a format that is new")
+
+// The stores in testdata/format-N were written by the version that brought
+// format N, and must never be written again. Each holds checkpoint.jsonl in its
+// checkpoint, answered, and journal.jsonl in its journal, not yet answered.
+func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		f := fixture{t, fmt.Sprint("testdata/format-", format)}
+		if *writeFormat && format == store.Format {
+			f.write()
+		}
+		t.Run(f.dir+"/folder", func(t *testing.T) { fixture{t, f.dir}.mustBeWhole(fixture{t, f.dir}.folder()) })
+		t.Run(f.dir+"/redis", func(t *testing.T) { fixture{t, f.dir}.mustBeWhole(fixture{t, f.dir}.redis()) })
+	}
+}
+
+type fixture struct {
+	*testing.T
+	dir string
+}
+
+func (f fixture) check(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+// on returns a pipeline on any store.
+func (f fixture) on(journal store.Store) *Embedded {
+	e, err := Open(f.Context(), "", Settings{Now: time.Date(2026, 12, 31, 0, 0, 0, 0, time.UTC)})
+	f.check(err)
+	e.replica, err = loadReplica(f.Context(), e.settings.Model, journal, once)
+	f.check(err)
+	e.replica.with((*state.State).ForgetNamed)
+	e.answerer.replica = e.replica
+	return e
+}
+
+func (f fixture) ingest(e *Embedded, name string) (events []schemas.Event) {
+	reader, err := producers.NewReader(producers.Options{})
+	f.check(err)
+	for item, err := range reader.Paths(f.Context(), filepath.Join(f.dir, name)) {
+		if f.check(err); item.Err != nil {
+			f.Fatal(item.Origin, item.Err)
+		}
+		events = append(events, item.Event)
+	}
+	f.check(e.Ingest(f.Context(), slices.Values(events)))
+	return events
+}
+
+// answer returns the keys of what is owed. Reputations aside: those of a
+// run's own evidence are owed only in that run.
+func (f fixture) answer(e *Embedded) (keys []string) {
+	f.check(e.Answer(f.Context(), func(r schemas.Result) error {
+		if r.Type() != schemas.TypeReputation {
+			keys = append(keys, keyOf(r))
+		}
+		return nil
+	}, nil))
+	slices.Sort(keys)
+	return keys
+}
+
+func (f fixture) fill(e *Embedded) []schemas.Event {
+	events := f.ingest(e, "checkpoint.jsonl")
+	f.check(e.Refuse(f.Context(), Refusal{Time: time.Unix(1, 0).UTC(), Origin: "a/0@1", Cause: schemas.CauseLimit, Detail: "too long"}))
+	f.answer(e)
+	if r := e.replica; r.store != nil {
+		f.check(r.store.Save(f.Context(), r.at, r.state.Save))
+		f.check(r.store.Trim(f.Context()))
+	}
+	return append(events, f.ingest(e, "journal.jsonl")...)
+}
+
+func (f fixture) mustBeWhole(journal store.Store) {
+	defer journal.Close()
+	stored, clean := f.on(journal), f.on(nil)
+	events := f.fill(clean)
+	if got, want := f.answer(stored), f.answer(clean); len(want) == 0 || !slices.Equal(got, want) {
+		f.Errorf("it owes %q, want %q", got, want)
+	}
+	got, want := stored.replica.state, clean.replica.state
+	if !reflect.DeepEqual(assessAll(got, events), assessAll(want, events)) {
+		f.Error("its assessments differ from those of its input")
+	}
+	if !reflect.DeepEqual(got.Totals(), want.Totals()) || !slices.Equal(got.Refusals(), want.Refusals()) {
+		f.Errorf("it counts %+v, want %+v", got.Totals(), want.Totals())
+	}
+}
+
+func (f fixture) folder() store.Store {
+	dir := f.TempDir()
+	f.check(os.CopyFS(dir, os.DirFS(filepath.Join(f.dir, "folder"))))
+	journal, err := store.OpenPebble(dir, func(err error) { panic(err) })
+	f.check(err)
+	return journal
+}
+
+func (f fixture) openRedis(server *miniredis.Miniredis, load [][][]byte) store.Store {
+	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	for _, words := range load {
+		var command []any
+		for _, word := range words {
+			command = append(command, word)
+		}
+		f.check(client.Do(f.Context(), command...).Err())
+	}
+	journal := store.NewRedis(client, "credence", "settings")
+	f.check(journal.Claim(f.Context()))
+	return journal
+}
+
+// redis replays redis.json, which is a list of commands.
+func (f fixture) redis() store.Store {
+	text, err := os.ReadFile(filepath.Join(f.dir, "redis.json"))
+	f.check(err)
+	var commands [][][]byte
+	f.check(json.Unmarshal(text, &commands))
+	return f.openRedis(miniredis.RunT(f.T), commands)
+}
+
+func (f fixture) write() {
+	f.check(os.Mkdir(filepath.Join(f.dir, "folder"), 0o700)) // fails if the format has its stores
+	journal, err := store.OpenPebble(filepath.Join(f.dir, "folder"), func(err error) { panic(err) })
+	f.check(err)
+	f.fill(f.on(journal))
+	f.check(journal.Close())
+
+	server := miniredis.RunT(f.T)
+	f.fill(f.on(f.openRedis(server, nil)))
+	var commands [][][]byte
+	add := func(command, key string, values ...string) {
+		words := [][]byte{[]byte(command), []byte(key)}
+		for _, value := range values {
+			words = append(words, []byte(value))
+		}
+		commands = append(commands, words)
+	}
+	for _, key := range server.Keys() {
+		if value, err := server.Get(key); err == nil {
+			add("SET", key, value)
+		} else if values, err := server.List(key); err == nil {
+			add("RPUSH", key, values...)
+		}
+		fields, _ := server.HKeys(key)
+		for _, field := range fields {
+			add("HSET", key, field, server.HGet(key, field))
+		}
+	}
+	text, err := json.Marshal(commands, jsontext.Multiline(true))
+	f.check(err)
+	f.check(os.WriteFile(filepath.Join(f.dir, "redis.json"), text, 0o600))
+}
