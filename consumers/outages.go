@@ -19,7 +19,7 @@ var errStop = errors.New("the worker cannot go on")
 
 // isFatal reports whether an error should stop the worker.
 func isFatal(err error) bool {
-	for _, fatal := range []error{errStop, store.ErrUnfit, store.ErrSettings, pack.ErrCorrupt, connect.ErrRedisTopology} {
+	for _, fatal := range []error{errStop, store.ErrUnfit, pack.ErrCorrupt, connect.ErrRedisTopology} {
 		if errors.Is(err, fatal) {
 			return true
 		}
@@ -30,7 +30,7 @@ func isFatal(err error) bool {
 
 // isOutage reports whether the same call may succeed later in the same session.
 func isOutage(err error) bool {
-	return !isFatal(err) && !errors.Is(err, store.ErrDiverged) && !errors.Is(err, errTopicChanged)
+	return !isFatal(err) && !errors.Is(err, store.ErrDiverged) && !errors.Is(err, store.ErrSettings) && !errors.Is(err, errTopicChanged)
 }
 
 // outages waits for servers to come back. Its callers stand still meanwhile, so

@@ -14,11 +14,17 @@ import (
 )
 
 // claim waits out the lease of workers with other settings that have just stopped.
+//
+// Only a claim stops a worker over settings. Within a session, other settings
+// may be no more than what an old snapshot of Redis remembers.
 func (s *session) claim(ctx context.Context) error {
 	for deadline := time.Now().Add(store.Lease + 2*time.Second); ; {
 		err := s.store.Claim(ctx)
-		if !errors.Is(err, store.ErrSettings) || time.Now().After(deadline) {
+		if !errors.Is(err, store.ErrSettings) {
 			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w: %w; give every worker the same model settings and --now, or stop the others first", errStop, err)
 		}
 		if err := sleep(ctx, notePeriod); err != nil {
 			return err

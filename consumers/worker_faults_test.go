@@ -105,3 +105,13 @@ func TestWorkerWarnsOfInputTopicsThatDropMessages(t *testing.T) {
 		t.Errorf("the log says:\n%s", got)
 	}
 }
+
+// A snapshot from before a change of settings names workers that are long gone.
+func TestWorkerGoesOnAfterARollbackToOtherSettings(t *testing.T) {
+	t.Parallel()
+	c := fakeCluster(t)
+	drive, seen := c.withWorker(), newReader(t)
+	seen.take(drive(parseEvents(t, story)))
+	check(t, c.redisClient().HSet(t.Context(), "test:{journal}:head", "settings", "earlier", "seen", 1).Err())
+	mustSee(t, seen.take(drive(parseEvents(t, complaint))), "record sara/mole uncertain [uncertain] was reliable")
+}
