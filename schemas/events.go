@@ -75,7 +75,8 @@ type Report struct {
 	Severity Severity `json:"severity,omitzero"`
 }
 
-// An Alias says that several ids of one kind are one agent.
+// An Alias says that ID and the ids in SameAs are one agent. A later alias with
+// the same Kind and ID replaces it.
 type Alias struct {
 	ID        string    `json:"id"`
 	Time      time.Time `json:"time"`

@@ -39,7 +39,7 @@ func (a *agents) putAlias(r *pack.Reader) {
 	if old := a.links[key]; old != nil && !supersedes(e, old.alias) {
 		return
 	}
-	ids := e.SameAs
+	ids := append([]string{e.ID}, e.SameAs...)
 	if e.Withdrawn {
 		ids = nil
 	}

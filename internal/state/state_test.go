@@ -174,7 +174,7 @@ func anEvent(t *rapid.T) schemas.Event {
 	case 1:
 		return &schemas.Report{Evidence: evidence(), Severity: rapid.SampledFrom([]schemas.Severity{schemas.Extreme, schemas.Low, schemas.None}).Draw(t, "severity")}
 	case 2:
-		return &schemas.Alias{ID: id, Time: at, Kind: schemas.Practitioner, SameAs: rapid.SliceOfN(aDoctor, 2, 3).Draw(t, "ids"), Withdrawn: rarely.Draw(t, "withdrawn")}
+		return &schemas.Alias{ID: aDoctor.Draw(t, "doctor"), Time: at, Kind: schemas.Practitioner, SameAs: rapid.SliceOfN(aDoctor, 1, 2).Draw(t, "ids"), Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 3, 4:
 		fields := []schemas.Field{{Name: "diagnosis", Display: "Diagnosis"}}
 		if rarely.Draw(t, "second field") {
