@@ -147,6 +147,8 @@ func TestIndicatorsOfASearch(t *testing.T) {
 		"Observation?patient=sara":                                       nil,
 		"Observation?code:not=s|1":                                       nil,
 		"Observation?code=s|1,http://loinc.org|":                         nil,
+		"Observation?code=s|1&_include:iterate=Observation:has-member":   nil,
+		"Observation?_revinclude=*&code=s|1":                             nil,
 		"Observation?postal-code=1":                                      nil,
 		"<query/>":                                                       nil,
 	} {

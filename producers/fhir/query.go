@@ -44,13 +44,16 @@ func parseQuery(text string) (q query) {
 			q.data = append(q.data, f)
 		}
 	}
+	var includes bool
 	for name, values := range parameters(params) {
+		includes = includes || strings.HasPrefix(name, "_include") || strings.HasPrefix(name, "_revinclude")
 		for value := range strings.SplitSeq(values, ",") {
 			q.addParameter(kind, name, strings.TrimSpace(value))
 		}
 	}
-	if slices.ContainsFunc(q.codes, func(code identifier) bool { return code.value == "" }) {
-		q.codes = nil // system| asks for every code of a system
+	// Included resources have codes of their own, and system| asks for every code of a system.
+	if includes || slices.ContainsFunc(q.codes, func(code identifier) bool { return code.value == "" }) {
+		q.codes = nil
 	}
 	return q
 }
