@@ -39,6 +39,7 @@ type derivedChart struct {
 	log   log
 	notes []uint32 // one for each entry of log
 	times span
+	seen  *pack.Table // the entries of log; nil until it is added to
 }
 
 // SetDerived replaces all of a patient's derived accesses, whatever their own
@@ -51,7 +52,7 @@ func (h *History) SetDerived(patient string, accesses []Derived) {
 		return
 	}
 	if h.index != nil {
-		h.index.willReplace(k, old.times.join(next.times).first)
+		h.index.willReplace(k)
 	}
 	if h.staff != nil {
 		h.staff.replace(k, old.log, next.log)
@@ -60,6 +61,32 @@ func (h *History) SetDerived(patient string, accesses []Derived) {
 	h.charts[k].derived = len(accesses) > 0
 	h.derived.replace(k, next)
 	h.countDerived(k, +1)
+}
+
+// AddDerived gives a patient more derived accesses, at a cost that does not
+// grow with those they have. Otherwise it is like [History.SetDerived].
+func (h *History) AddDerived(patient string, accesses []Derived) {
+	if len(accesses) == 0 {
+		return
+	}
+	k, more := h.patient(patient), h.packDerived(accesses)
+	if h.index != nil {
+		h.index.willChange(k, more.times.first)
+	}
+	for c := h.read(more.log, nil); h.staff != nil && c.next(); {
+		h.staff.add(k, &c.access)
+	}
+	if h.charts[k].empty() {
+		h.accessed++
+	}
+	c := h.derived.charts[k]
+	if c.seen == nil {
+		c.seen = c.log.index()
+	}
+	h.countEntries(k, more, c.seen, +1)
+	c.log, c.notes, c.times = append(c.log, more.log...), append(c.notes, more.notes...), c.times.join(more.times)
+	h.charts[k].derived = true
+	h.derived.replace(k, c)
 }
 
 func (h *History) packDerived(accesses []Derived) derivedChart {
@@ -85,10 +112,13 @@ func (h *History) countDerived(k uint32, sign int) {
 	if !h.charts[k].empty() {
 		h.accessed += sign
 	}
-	c := h.derived.charts[k]
-	var distinct pack.Table
+	h.countEntries(k, h.derived.charts[k], new(pack.Table), sign)
+}
+
+// countEntries counts those of c's accesses that are new to seen, and the names in all.
+func (h *History) countEntries(k uint32, c derivedChart, seen *pack.Table, sign int) {
 	for entry := range c.log.entries {
-		if _, added := distinct.AddBytes(entry); added && !h.stores(k, entry) {
+		if _, added := seen.AddBytes(entry); added && !h.stores(k, entry) {
 			h.derived.unstored += sign
 		}
 	}

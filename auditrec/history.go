@@ -136,6 +136,14 @@ func (h *History) logs(k uint32) (stored, derived log) {
 	return h.charts[k].log, h.derived.charts[k].log
 }
 
+// latest returns a moment that none of patient k's accesses is after.
+func (h *History) latest(k uint32) moment {
+	if c := &h.charts[k]; !c.derived {
+		return c.latest
+	}
+	return max(h.charts[k].latest, h.derived.charts[k].times.last)
+}
+
 // read returns the history's one cursor, placed before the given logs.
 func (h *History) read(first, then log) *cursor {
 	c := &h.cursor

@@ -39,7 +39,7 @@ type index struct {
 type change struct {
 	stored   int // bytes; the stored log only grows
 	derived  log
-	replaced bool // derived is no longer the patient's
+	replaced bool // derived is no longer how the patient's derived log begins
 }
 
 // A digest has the last time that each of a patient's indicators was read.
@@ -51,15 +51,27 @@ type keptDigest struct {
 	times      []moment
 }
 
-func (d *digest) absorb(c *cursor, until moment) {
-	for c.next() {
-		if c.isRead() && c.time <= until {
-			for _, j := range c.indicators {
-				last := d.at(j)
-				*last = max(*last, c.time)
-			}
+func (d *digest) add(a *access) {
+	if a.isRead() {
+		for _, j := range a.indicators {
+			last := d.at(j)
+			*last = max(*last, a.time)
 		}
 	}
+}
+
+func (d *digest) absorb(c *cursor) {
+	for c.next() {
+		d.add(&c.access)
+	}
+}
+
+// last returns zero for an indicator that was not read.
+func (d *digest) last(j uint32) moment {
+	if last := d.find(j); last != nil {
+		return *last
+	}
+	return 0
 }
 
 // indexed returns the index, up to date.
@@ -86,8 +98,8 @@ func newIndex(h *History) *index {
 	return x
 }
 
-// willChange must be called before patient k gains or loses accesses, with the
-// earliest of their times.
+// willChange must be called before patient k gains accesses, with the earliest
+// of their times.
 func (x *index) willChange(k uint32, earliest moment) {
 	if x.closed != nil && earliest <= x.closed.until {
 		x.closed = nil
@@ -99,9 +111,9 @@ func (x *index) willChange(k uint32, earliest moment) {
 	}
 }
 
-// willReplace is willChange for derived accesses.
-func (x *index) willReplace(k uint32, earliest moment) {
-	x.willChange(k, earliest)
+// willReplace is willChange for derived accesses, which can also be lost.
+func (x *index) willReplace(k uint32) {
+	x.willChange(k, 0)
 	c := x.backlog[k]
 	c.replaced = true
 	x.backlog[k] = c
@@ -138,7 +150,7 @@ func (x *index) recall(k uint32, stored, derived log) {
 		return
 	}
 	x.before.reset()
-	x.before.absorb(x.h.read(stored, derived), endOfTime)
+	x.before.absorb(x.h.read(stored, derived))
 }
 
 func (x *index) update(k uint32, c change) {
@@ -146,10 +158,10 @@ func (x *index) update(k uint32, c change) {
 	x.recall(k, stored[:c.stored], c.derived)
 	if c.replaced {
 		x.after.reset()
-		x.after.absorb(x.h.read(stored, derived), endOfTime)
+		x.after.absorb(x.h.read(stored, derived))
 	} else {
 		x.after.set(x.before.keys, x.before.values)
-		x.after.absorb(x.h.read(stored[c.stored:], nil), endOfTime)
+		x.after.absorb(x.h.read(stored[c.stored:], derived[len(c.derived):]))
 	}
 	if len(stored)+len(derived) > x.h.longLog {
 		x.kept[k] = keptDigest{slices.Clone(x.after.keys), slices.Clone(x.after.values)}
@@ -167,9 +179,12 @@ func (x *index) apply(k uint32) {
 	}
 	sameIndicators := true
 	for i, j := range x.after.keys {
-		was, is := x.before.find(j), x.after.values[i]
+		was, is := x.before.last(j), x.after.values[i]
+		if x.closed != nil && was <= x.closed.until && x.closed.until < is {
+			x.closed.overtake(j, was)
+		}
 		switch {
-		case was == nil:
+		case was == 0:
 			sameIndicators = false
 			grow(&x.open.lastReads, j).add(is)
 			push(&x.holders, j, k)
@@ -177,9 +192,9 @@ func (x *index) apply(k uint32) {
 			if auditor != 0 && auditor <= x.posted {
 				push(&x.postings, j, auditor-1)
 			}
-		case *was != is:
+		case was != is:
 			x.open.lastReads[j].add(is)
-			x.open.lastReads[j].remove(*was)
+			x.open.lastReads[j].remove(was)
 		}
 	}
 	for i, j := range x.before.keys {

@@ -80,6 +80,16 @@ func (l log) index() *pack.Table {
 	return table
 }
 
+// An extent says how many bytes of a patient's logs something stands for.
+type extent struct{ stored, derived int }
+
+// advance extends it to the whole logs, and returns the parts that are new.
+func (e *extent) advance(stored, derived log) (log, log) {
+	was := *e
+	*e = extent{len(stored), len(derived)}
+	return stored[was.stored:], derived[was.derived:]
+}
+
 // A cursor unpacks the accesses of one log and then of another.
 type cursor struct {
 	access

@@ -96,6 +96,11 @@ func (w *world) setDerived(t *rapid.T) {
 	for i := range accesses {
 		accesses[i].Patient = patient
 	}
+	if rapid.Bool().Draw(t, "add") {
+		w.derived[patient] = append(w.derived[patient], accesses...)
+		w.history.AddDerived(patient, asDerived(accesses))
+		return
+	}
 	w.derived[patient] = accesses
 	w.history.SetDerived(patient, asDerived(accesses))
 }

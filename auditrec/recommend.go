@@ -12,8 +12,8 @@ import (
 // order up to the limit. The parameters must be valid.
 //
 // The first call indexes all logs. A window that ends before the last access of
-// the whole log takes another pass over them, unless the last such window had
-// the same end.
+// the whole log takes another pass over those that go on after it, unless the
+// last such window had the same end.
 func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas.Recommendation {
 	out := &schemas.Recommendation{ID: r.ID, Patient: r.Patient, Recommendations: []schemas.Suggestion{}}
 	if !r.From.IsZero() {

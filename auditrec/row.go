@@ -104,7 +104,7 @@ func (x *index) readTimes(k uint32) []moment {
 // A longChart keeps what went into the row of a long log, so that only the new
 // part is read when the log has grown.
 type longChart struct {
-	stored   int // how many bytes of the stored log it stands for
+	extent
 	times    tally[moment]
 	readings []reading
 	row      row // nil if there are new readings
@@ -120,15 +120,12 @@ func (x *index) longChart(k uint32) *longChart {
 	if long == nil {
 		long = new(longChart)
 		x.longCharts[k] = long
-	} else {
-		derived = nil
 	}
-	for c := x.h.read(stored[long.stored:], derived); c.next(); {
+	for c := x.h.read(long.advance(stored, derived)); c.next(); {
 		if c.isRead() {
 			long.times.add(c.time)
 			long.readings, long.row = appendReadings(long.readings, &c.access), nil
 		}
 	}
-	long.stored = len(stored)
 	return long
 }

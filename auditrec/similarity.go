@@ -64,7 +64,9 @@ func (x *index) newSearch(k uint32, p Params, r *schemas.RecommendationRequest) 
 // inverse is the weight of an indicator that was read in the window (Eq. 2, 3):
 //
 //	w = 1 / (the number of patients of whom it was read)
-func (s *search) inverse(j uint32) float64 { return 1 / float64(s.matrix.holders(j, s.window.from)) }
+func (s *search) inverse(j uint32) float64 {
+	return 1 / float64(s.holdersIn(s.matrix, j, s.window.from))
+}
 
 func (s *search) weigh(j uint32) {
 	w := 1.0

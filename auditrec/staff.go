@@ -130,8 +130,8 @@ const crowd = 500
 // An outline is a long log cut down to one entry for each reader, with all the
 // indicators that they read.
 type outline struct {
-	log     log
-	stored  int // how many bytes of the stored log it stands for
+	log log
+	extent
 	crowded bool
 }
 
@@ -157,19 +157,15 @@ func (s *staff) skim(k uint32) *cursor {
 	if len(stored)+len(derived) <= s.h.longLog {
 		return s.h.read(stored, derived)
 	}
-	o, known := s.outlines[k]
-	if !known {
-		o.log = derived
-	}
-	if !known || o.stored < len(stored) && !o.crowded {
-		o = outlineOf(s.h.read(o.log, stored[o.stored:]))
-		o.stored = len(stored)
+	o := s.outlines[k]
+	if stored, derived = o.advance(stored, derived); len(stored)+len(derived) > 0 && !o.crowded {
+		o.log, o.crowded = outlineOf(s.h.read(append(o.log, derived...), stored))
 		s.outlines[k] = o
 	}
 	return s.h.read(o.log, nil)
 }
 
-func outlineOf(c *cursor) outline {
+func outlineOf(c *cursor) (short log, crowded bool) {
 	read := make(map[uint32]map[uint32]bool) // by doctor, then indicator
 	for c.next() {
 		if c.doctor <= unknown {
@@ -179,15 +175,14 @@ func outlineOf(c *cursor) outline {
 			read[c.doctor] = make(map[uint32]bool)
 		}
 		if len(read) > crowd {
-			return outline{crowded: true}
+			return nil, true
 		}
 		for _, j := range c.indicators {
 			read[c.doctor][j] = true
 		}
 	}
-	var o outline
 	for doctor, indicators := range read {
-		o.log = o.log.append(&access{doctor: doctor, indicators: slices.Sorted(maps.Keys(indicators))})
+		short = short.append(&access{doctor: doctor, indicators: slices.Sorted(maps.Keys(indicators))})
 	}
-	return o
+	return short, false
 }

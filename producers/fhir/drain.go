@@ -13,6 +13,9 @@ type Changes struct {
 	Record   func(Record)
 	Accesses func(patient string, all []auditrec.Derived) // replaces that patient's; may be none
 	Agent    func(Identity)
+	// MoreAccesses, if set, is called in place of Accesses where a patient who has
+	// many only gains some. They add to those reported before.
+	MoreAccesses func(patient string, more []auditrec.Derived)
 }
 
 // A Record is a clinical resource with its references followed. It replaces
@@ -31,7 +34,9 @@ type Record struct {
 // follows the change. A record is reported whenever a later version of it was
 // put, even an equal one, and whenever something that it refers to changed.
 func (g *Graph) Drain(to Changes) {
-	g.propagate()
+	if g.propagate(); len(g.queue) == 0 {
+		return
+	}
 	audits := auditRound{graph: g}
 	for _, n := range g.queue {
 		g.nodes[n].queued, g.nodes[n].spread = false, false
@@ -49,7 +54,7 @@ func (g *Graph) Drain(to Changes) {
 	}
 	g.queue = nil
 	if to.Accesses != nil {
-		audits.report(to.Accesses)
+		audits.report(to)
 	}
 }
 

@@ -38,6 +38,10 @@ type Graph struct {
 	audited  index // patient → the AuditEvents that ever led to them
 	senses   vocabulary
 
+	// A patient with busyFrom accesses has too many to work out again for each new one.
+	busy     map[symbol]marks
+	busyFrom int
+
 	touched map[citation]struct{} // what changed, and whose dependants are not yet queued
 	queue   []nodeID              // what the next Drain looks at
 	scratch pack.Writer
@@ -57,7 +61,7 @@ type citation struct{ value, kind symbol }
 
 // NewGraph returns an empty graph.
 func NewGraph(options Options) *Graph {
-	g := &Graph{options: options, senses: vocabulary{}, touched: map[citation]struct{}{}}
+	g := &Graph{options: options, senses: vocabulary{}, busy: map[symbol]marks{}, busyFrom: 256, touched: map[citation]struct{}{}}
 	g.symbols.Add("")
 	return g
 }

@@ -127,7 +127,7 @@ func TestDrainReportsOnlyWhatChanged(t *testing.T) {
 
 	m.put(t, decode(t, resource("Observation/mine", `"subject":`+to("Patient/bo")))[0], schemas.Stamp{Offset: 1})
 	equal(t, "reported after an older version", m.drain(), nil)
-	equal(t, "allocations of an idle Drain", testing.AllocsPerRun(10, func() { m.graph.Drain(Changes{}) }), 0)
+	equal(t, "allocations of an idle Drain", testing.AllocsPerRun(10_000, func() { m.graph.Drain(Changes{}) }), 0)
 }
 
 func TestLateAuthorsLeaveAccessesAlone(t *testing.T) {
@@ -135,6 +135,27 @@ func TestLateAuthorsLeaveAccessesAlone(t *testing.T) {
 	equal(t, "accesses", m.log(), []string{noon("sara", "unknown")})
 	m.add(t, visitWith(participant("", "Practitioner/a")))
 	m.graph.Drain(Changes{Accesses: func(string, []auditrec.Derived) { t.Error("a late Encounter has the accesses worked out again") }})
+}
+
+func TestABusyPatientsAccessesAreNotReportedAgain(t *testing.T) {
+	by := func(name string, read ...string) string {
+		return event(aRead, atNoon, fmt.Sprintf(`"agent":[{"requestor":true,"name":%q}]`, name), entities(append(read, what("Patient/sara"))...))
+	}
+	m := newMirror()
+	var whole, added int
+	count := Changes{
+		Accesses:     func(_ string, all []auditrec.Derived) { whole = len(all) },
+		MoreAccesses: func(_ string, more []auditrec.Derived) { added += len(more) },
+	}
+	for i := range 300 {
+		m.add(t, by(fmt.Sprint("reader ", i)))
+		m.graph.Drain(count)
+	}
+	equal(t, "accesses in the last whole report, and added since", []int{whole, added}, []int{256, 44})
+
+	m.add(t, by("reader 7", what("Observation/unknown")))
+	m.graph.Drain(count)
+	equal(t, "the same, after another account of a known access", []int{whole, added}, []int{300, 44})
 }
 
 func TestSaveSplitsIntoParts(t *testing.T) {

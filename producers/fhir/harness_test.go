@@ -88,6 +88,7 @@ func (m *mirror) put(t failer, r *Resource, stamp schemas.Stamp) {
 
 // drain returns the ids of the records that were reported.
 func (m *mirror) drain() (reported []string) {
+	m.graph.busyFrom = 1
 	m.graph.Drain(Changes{
 		Record: func(r Record) {
 			reported = append(reported, r.ID)
@@ -101,6 +102,10 @@ func (m *mirror) drain() (reported []string) {
 			if m.accesses[patient] = all; len(all) == 0 {
 				delete(m.accesses, patient)
 			}
+		},
+		MoreAccesses: func(patient string, more []auditrec.Derived) {
+			m.accesses[patient] = slices.SortedFunc(slices.Values(slices.Concat(m.accesses[patient], more)),
+				func(a, b auditrec.Derived) int { return sighting{Derived: a}.compare(sighting{Derived: b}) })
 		},
 		Agent: func(i Identity) { m.agents[i.Resource] = i },
 	})
