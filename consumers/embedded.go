@@ -65,8 +65,11 @@ func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read %s: %w", dir, err), journal.Close())
 	}
-	r.with((*state.State).ForgetNamed)
 	e := &Embedded{settings: settings, replica: r, metrics: newMetrics(settings.Metrics), watchers: map[*watcher]struct{}{}}
+	r.with(func(s *state.State) {
+		s.ForgetNamed()
+		e.published.Store(s.Witnessed().UnixMilli() + 1) // the clock may have been set back since
+	})
 	e.answerer = &answerer{replica: r, outlet: e, now: settings.now, metrics: e.metrics}
 	return e, nil
 }
@@ -105,6 +108,9 @@ func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) e
 		return e.commit(ctx, &batch)
 	}
 	for event := range events {
+		if batch.Len() == 0 {
+			batch.Witness(time.UnixMilli(published))
+		}
 		if err := batch.Add(event, schemas.Stamp{Millis: published, Offset: e.events.Add(1)}); err != nil {
 			return err
 		}

@@ -269,7 +269,7 @@ func (b *simBroker) list(ctx context.Context, topics []schemas.Topic, which edge
 }
 
 func (b *simBroker) join(applied func() state.Offsets, rebalanced func()) {
-	b.locked(func() { b.applied, b.rebalanced, b.process.broker = applied, rebalanced, b })
+	b.locked(func() { b.applied, b.rebalanced, b.broker = applied, rebalanced, b })
 }
 
 func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {

@@ -108,7 +108,7 @@ const (
 type Reputation struct {
 	Agent
 	SameAs        []string      `json:"same_as,omitempty"`        // the agent's other ids
-	SameAsOmitted int           `json:"same_as_omitted,omitzero"` // how many more did not fit in the message
+	SameAsOmitted int           `json:"same_as_omitted,omitzero"` // how many more there are
 	Revision      int64         `json:"revision"`
 	Score         float64       `json:"score"`
 	Verdict       Verdict       `json:"verdict"`

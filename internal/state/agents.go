@@ -187,21 +187,28 @@ func (a *agents) source(n uint32) *assessment.Source {
 	return a.current(n).source
 }
 
-// sameAs lists an agent's other ids in order.
-func (a *agents) sameAs(n uint32) []string {
-	var ids []string
-	for _, m := range a.all[n].person.members {
+// maxSameAs keeps the results of a group of ids from growing with its square.
+const maxSameAs = 100
+
+// sameAs lists the first of an agent's other ids, and counts the rest.
+func (a *agents) sameAs(n uint32) (ids []string, omitted int) {
+	members := a.all[n].person.members
+	for _, m := range members {
+		if len(ids) == maxSameAs {
+			break
+		}
 		if m != n {
 			ids = append(ids, a.name(m).ID)
 		}
 	}
-	return ids
+	return ids, len(members) - 1 - len(ids)
 }
 
 func (a *agents) reputation(n uint32) *schemas.Reputation {
 	a.current(n)
 	assessed := a.assess(n)
 	r := assessed.Reputation(a.name(n).ID)
-	r.SameAs, r.Revision = a.sameAs(n), a.all[n].said.revision
+	r.SameAs, r.SameAsOmitted = a.sameAs(n)
+	r.Revision = a.all[n].said.revision
 	return r
 }

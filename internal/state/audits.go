@@ -74,11 +74,11 @@ func (as *audits) putAccess(r *pack.Reader) {
 
 // putDerived takes the accesses that FHIR now gives for a patient. A resource
 // that came late may have changed what an earlier audit should have shown.
-func (as *audits) putDerived(patient string, all []auditrec.Derived, entry uint64) {
+func (as *audits) putDerived(patient string, all []auditrec.Derived) {
 	as.history.SetDerived(patient, all)
 	for _, q := range as.answered[patient] {
 		q.derived = true
-		as.ask(q, entry)
+		as.ask(q, q.entry) // no new question, so it needs no new barrier
 	}
 }
 

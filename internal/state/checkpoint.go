@@ -18,7 +18,7 @@ type section byte
 
 const (
 	sectionEntry section = iota + 1 // a journal entry: offsets, topics and aliases
-	sectionLedger
+	sectionCounters
 	sectionAgents
 	sectionPieces
 	sectionAuthors
@@ -69,7 +69,7 @@ func (s *State) Save(emit func(part []byte) error) error {
 	if err := s.audits.history.Save(sv.whole(sectionHistory)); err != nil {
 		return err
 	}
-	sv.items(sectionLedger, 1, func(w *pack.Writer, _ int) { s.ledger.save(w) })
+	sv.items(sectionCounters, 1, func(w *pack.Writer, _ int) { s.counters.save(w) })
 	sv.items(sectionAgents, len(a.all), a.saveAgent)
 	sv.items(sectionPieces, a.pieces.Len(), a.savePiece)
 	sv.table(sectionAuthors, &rs.authors.packed)
@@ -106,8 +106,8 @@ func (s *State) Load(part string) error {
 
 func (s *State) loadItem(kind section, r *pack.Reader) {
 	switch rs := s.records; kind {
-	case sectionLedger:
-		s.ledger.load(r)
+	case sectionCounters:
+		s.counters.load(r)
 	case sectionAgents:
 		s.agents.loadAgent(r)
 	case sectionPieces:
@@ -141,7 +141,7 @@ func (s *State) asEntry() []byte {
 	for name, id := range s.offsets.topics {
 		b.SetTopic(name, id)
 	}
-	for t, n := range s.ledger.taken {
+	for t, n := range s.counters.taken {
 		b.taken = append(b.taken, typeCount{t, uint64(n)})
 	}
 	for _, l := range s.agents.links {
@@ -153,20 +153,20 @@ func (s *State) asEntry() []byte {
 	return entry
 }
 
-func (l *ledger) save(w *pack.Writer) {
-	w.Len(len(l.refusals))
-	for _, r := range l.refusals {
+func (c *counters) save(w *pack.Writer) {
+	w.Len(len(c.refusals))
+	for _, r := range c.refusals {
 		r.write(w)
 	}
-	w.Int(l.refused)
-	w.Int(l.revision)
+	w.Int(c.refused)
+	w.Int(c.revision)
 }
 
-func (l *ledger) load(r *pack.Reader) {
+func (c *counters) load(r *pack.Reader) {
 	for range r.Len() {
-		l.putRefusal(r)
+		c.putRefusal(r)
 	}
-	l.refused, l.revision = r.Int(), r.Int()
+	c.refused, c.revision = r.Int(), r.Int()
 }
 
 // readNumber reads the number of one of count items.

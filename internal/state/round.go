@@ -102,7 +102,7 @@ const (
 // if both the store and the result topics are lost.
 func (s *State) Answer(r *Round, now, clock time.Time) (answers []Answer, more bool) {
 	s.at(now)
-	s.ledger.revision = max(s.ledger.revision, clock.UnixMicro()-1)
+	s.counters.revision = max(s.counters.revision, clock.UnixMicro()-1)
 	if r.Sweep {
 		r.Sweep = false
 		s.sweep(r.Named)
@@ -124,8 +124,8 @@ func (s *State) Answer(r *Round, now, clock time.Time) (answers []Answer, more b
 }
 
 func (s *State) nextRevision() int64 {
-	s.ledger.revision++
-	return s.ledger.revision
+	s.counters.revision++
+	return s.counters.revision
 }
 
 func (s *State) answerRecords(r *Round, answers []Answer) []Answer {

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -105,6 +106,13 @@ func ParseReceipt(t schemas.Type, key string, header []byte) (r Receipt, ok bool
 // Confirm adds a receipt.
 func (b *Batch) Confirm(r Receipt) { r.write(&b.facts) }
 
+// Witness records that the real clock has shown a time. [State.Witnessed] then
+// never gives an earlier one, whatever the clock does later.
+func (b *Batch) Witness(t time.Time) { b.Confirm(Receipt{said: said{revision: t.UnixMicro()}}) }
+
+// Witnessed returns the latest time that was witnessed or that a revision stands for.
+func (s *State) Witnessed() time.Time { return time.UnixMicro(s.counters.revision) }
+
 func (r Receipt) write(w *pack.Writer) {
 	w.Byte(byte(factSaid))
 	w.Byte(byte(r.subject))
@@ -144,7 +152,7 @@ func (s *State) Confirm(answers []Answer, batch *Batch) {
 }
 
 func (s *State) hear(r Receipt) {
-	s.ledger.revision = max(s.ledger.revision, r.said.revision)
+	s.counters.revision = max(s.counters.revision, r.said.revision)
 	switch r.subject {
 	case subjectRecord:
 		n := s.records.number(r.first, r.second)

@@ -31,12 +31,12 @@ type Model struct {
 
 // State is one replica.
 type State struct {
-	offsets offsets
-	agents  *agents
-	records *records
-	audits  *audits
-	graph   *fhir.Graph
-	ledger  ledger
+	offsets  offsets
+	agents   *agents
+	records  *records
+	audits   *audits
+	graph    *fhir.Graph
+	counters counters
 
 	entries uint64 // how many this replica has applied: the clock that rounds go by
 	share   Share  // the results that this replica answers for
@@ -96,9 +96,9 @@ func (s *State) applyFact(r *pack.Reader) {
 	case factSaid:
 		s.hear(readReceipt(r))
 	case factRefused:
-		s.ledger.putRefusal(r)
+		s.counters.putRefusal(r)
 	case factTaken:
-		s.ledger.putTaken(r)
+		s.counters.putTaken(r)
 	case factTopic:
 		s.offsets.putTopic(r)
 	case factHeard:
@@ -111,11 +111,9 @@ func (s *State) applyFact(r *pack.Reader) {
 // resolve brings all that is derived up to date with the facts.
 func (s *State) resolve() {
 	s.graph.Drain(fhir.Changes{
-		Record: func(r fhir.Record) { s.records.putDerived(r, s.entries) },
-		Agent:  s.agents.putIdentity,
-		Accesses: func(patient string, all []auditrec.Derived) {
-			s.audits.putDerived(patient, all, s.entries)
-		},
+		Record:   func(r fhir.Record) { s.records.putDerived(r, s.entries) },
+		Agent:    s.agents.putIdentity,
+		Accesses: s.audits.putDerived,
 	})
 	s.agents.settle()
 }

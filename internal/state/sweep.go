@@ -67,7 +67,8 @@ func (a *agents) fresh(n uint32) said {
 	p := a.current(n)
 	w := a.key[:0]
 	writeVectors(&w, p.counted)
-	w.Texts(a.sameAs(n))
+	ids, _ := a.sameAs(n)
+	w.Texts(ids)
 	question := xxhash.Sum64(w)
 
 	w = w[:0]

@@ -114,8 +114,8 @@ type Totals struct {
 func (s *State) Totals() Totals {
 	s.resolve()
 	t := Totals{
-		Taken:                maps.Clone(s.ledger.taken),
-		Refused:              s.ledger.refused,
+		Taken:                maps.Clone(s.counters.taken),
+		Refused:              s.counters.refused,
 		Agents:               s.agents.rated,
 		Records:              s.records.live,
 		UnmatchedWithdrawals: s.agents.unmatched,
@@ -136,7 +136,7 @@ func (c verdictCounts) byVerdict() map[schemas.Verdict]int64 {
 
 // Refusals lists the latest refusals, newest first.
 func (s *State) Refusals() []Refusal {
-	latest := slices.Clone(s.ledger.refusals)
+	latest := slices.Clone(s.counters.refusals)
 	slices.Reverse(latest)
 	return latest
 }

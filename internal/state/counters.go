@@ -19,8 +19,8 @@ type Refusal struct {
 // keptRefusals is how many of the latest refusals the state remembers.
 const keptRefusals = 100
 
-// ledger counts what went in.
-type ledger struct {
+// counters sum up what went in and out.
+type counters struct {
 	taken    map[schemas.Type]int64
 	refused  int64
 	refusals []Refusal // oldest first
@@ -40,9 +40,9 @@ func (r Refusal) write(w *pack.Writer) {
 	w.Text(r.Detail)
 }
 
-func (l *ledger) putRefusal(r *pack.Reader) {
-	l.refused++
-	l.refusals = append(l.refusals[max(0, len(l.refusals)-keptRefusals+1):], Refusal{
+func (c *counters) putRefusal(r *pack.Reader) {
+	c.refused++
+	c.refusals = append(c.refusals[max(0, len(c.refusals)-keptRefusals+1):], Refusal{
 		Time:   r.Time(),
 		Origin: strings.Clone(r.Text()),
 		Cause:  schemas.Cause(strings.Clone(r.Text())),
@@ -50,10 +50,10 @@ func (l *ledger) putRefusal(r *pack.Reader) {
 	})
 }
 
-func (l *ledger) putTaken(r *pack.Reader) {
-	if l.taken == nil {
-		l.taken = map[schemas.Type]int64{}
+func (c *counters) putTaken(r *pack.Reader) {
+	if c.taken == nil {
+		c.taken = map[schemas.Type]int64{}
 	}
 	t := schemas.Type(strings.Clone(r.Text()))
-	l.taken[t] += int64(r.Uint())
+	c.taken[t] += int64(r.Uint())
 }
