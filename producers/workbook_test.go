@@ -150,7 +150,7 @@ func TestDamagedWorkbookIsRefusedWhole(t *testing.T) {
 	read(t, none, sound).wantRefusals(t).wantEvents(t, accessAt("2026-03-04T00:00:00Z"), accessAt("2026-03-05T00:00:00Z"))
 
 	for name, damaged := range map[string]string{
-		"cut short":        repack(t, b, func(sheet string) string { return sheet[:strings.Index(sheet, lastRow)] }),
+		"cut short":        repack(t, b, func(sheet string) string { return strings.Split(sheet, lastRow)[0] }),
 		"a bare ampersand": repack(t, b, func(sheet string) string { return strings.Replace(sheet, lastRow, "& "+lastRow, 1) }),
 		"a changed digit":  strings.Replace(sound, "46086", "46087", 1),
 	} {
