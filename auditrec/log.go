@@ -101,26 +101,35 @@ type cursor struct {
 
 // next moves to the next access, and reports whether there was one.
 func (c *cursor) next() bool {
+	packed, ok := c.nextReader()
+	for c.indicators = c.indicators[:0]; len(packed) > 0; {
+		j, n := uint64(packed[0]), 1
+		if j >= 0x80 {
+			j, n = binary.Uvarint(packed)
+		}
+		if n <= 0 || j >= c.indicatorLimit {
+			return false
+		}
+		c.indicators, packed = append(c.indicators, uint32(j)), packed[n:]
+	}
+	return ok
+}
+
+// nextReader is next, but leaves the indicators packed.
+func (c *cursor) nextReader() (indicators []byte, ok bool) {
 	if len(c.rest) == 0 {
 		c.rest, c.then = c.then, nil
 	}
 	entry, rest, at := c.rest.cut()
 	if entry == nil {
-		return false
+		return nil, false
 	}
 	c.rest = rest
 	c.time = moment(binary.LittleEndian.Uint32(entry)) | moment(binary.LittleEndian.Uint16(entry[4:]))<<32
 	doctor, n := binary.Uvarint(entry[at:])
 	if n <= 0 || doctor >= c.doctorLimit {
-		return false
+		return nil, false
 	}
-	c.doctor, c.indicators = uint32(doctor), c.indicators[:0]
-	for at += n; at < len(entry); at += n {
-		var j uint64
-		if j, n = binary.Uvarint(entry[at:]); n <= 0 || j >= c.indicatorLimit {
-			return false
-		}
-		c.indicators = append(c.indicators, uint32(j))
-	}
-	return true
+	c.doctor = uint32(doctor)
+	return entry[at+n:], true
 }

@@ -139,7 +139,10 @@ type outline struct {
 // crowd. The list is good until the next call.
 func (s *staff) readers(k uint32) []uint32 {
 	s.met.reset()
-	for c := s.skim(k); c.next(); {
+	for c := s.skim(k); ; {
+		if _, ok := c.nextReader(); !ok {
+			break
+		}
 		if c.doctor > unknown {
 			s.met.at(c.doctor)
 		}

@@ -141,7 +141,9 @@ func parse(data []byte, fullURL string) (*Resource, error) {
 	if r.id == "" && (at.form == byID || at.form == byURL) && isID(at.value) {
 		r.id = at.value
 	}
-	if r.id == "" {
+	if r.id == "" && r.reading != nil {
+		r.id = contentID(packed(r)) // the graph knows an AuditEvent by what is kept of it
+	} else if r.id == "" {
 		// Canonical JSON, so that spacing and the order of keys do not matter.
 		content := jsontext.Value(data).Clone()
 		if err := content.Canonicalize(); err != nil {

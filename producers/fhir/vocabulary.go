@@ -14,7 +14,7 @@ type vocabulary map[string]map[sense]*int // how many codings have the sense
 
 type sense struct {
 	system, display string
-	others          string // the concept's codings, if it has several, a line each
+	others          string // what else a search for it finds, a line each: its other codings, and a panel's components
 }
 
 // codeKind stands for a resource type where an AuditEvent cites a code.
@@ -23,11 +23,17 @@ const codeKind = "code"
 // countSenses adds the codings of r to the vocabulary, or takes them out.
 func (g *Graph) countSenses(r *Resource, change int) {
 	for m := range r.family() {
-		for _, c := range m.concepts {
-			var others string
+		for i, c := range m.concepts {
+			var names []string
 			if len(c.codings) > 1 {
-				others = strings.Join(c.names(), "\n")
+				names = c.names()
 			}
+			if i == 0 {
+				for _, component := range m.concepts[1:] {
+					names = append(names, component.term().Synonyms...)
+				}
+			}
+			others := strings.Join(names, "\n")
 			for _, coding := range c.codings {
 				g.countSense(coding.value, sense{coding.system, coding.display, others}, change)
 			}
