@@ -58,7 +58,11 @@ func (a *app) openCopy(ctx context.Context) (*consumers.Embedded, error) {
 	if a.Data == "" {
 		return consumers.Open(ctx, "", a.pipelineSettings())
 	}
-	return consumers.OpenCopy(ctx, a.Data, a.pipelineSettings())
+	pipeline, err := consumers.OpenCopy(ctx, a.Data, a.pipelineSettings())
+	if errors.Is(err, consumers.ErrLocked) {
+		err = fmt.Errorf("%w; while a server has it, ask its dashboard or its HTTP API", err)
+	}
+	return pipeline, err
 }
 
 // outcome is the error of a command that has finished reading.

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"syscall"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -37,10 +38,11 @@ type silence struct{}
 
 func (silence) Printf(context.Context, string, ...any) {}
 
-// untilSignal ends ctx at the first SIGINT or SIGTERM; a second ends the process.
+// untilSignal ends ctx at the first SIGINT or SIGTERM; a later one ends the process.
 // It is for services. Other commands just die, which a store is built to survive.
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	// Some supervisors signal both the process and its group, which is one request.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	return ctx, stop
 }

@@ -16,7 +16,7 @@ func (s *screen) reading(verb string, read producers.Summary) {
 	s.fact(verb, fmt.Sprintf("%s from %s", events(read.Read), counted(read.Files, "file")))
 	var skipped, words []string
 	for _, kind := range mostFirst(read.Skipped) {
-		skipped = append(skipped, number(read.Skipped[kind])+" "+kind)
+		skipped = append(skipped, kind+" ("+number(read.Skipped[kind])+")")
 	}
 	s.fact("Skipped", firstFew(skipped, 12))
 	if read.Refused > 0 {
