@@ -33,9 +33,9 @@ func newJob(t *testing.T) job {
 	var valid []message
 	for _, m := range append(all, h.take(2000)...) {
 		if m.event != nil {
-			line, err := schemas.AppendEvent(j.lines, m.event)
+			line, err := schemas.AppendEvent(nil, m.event)
 			check(t, err)
-			j.lines, valid = append(line, '\n'), append(valid, m)
+			j.lines, valid = fmt.Appendf(j.lines, "%s\n", line), append(valid, m)
 		}
 	}
 	j.path, j.clean = filepath.Join(t.TempDir(), "events.jsonl"), runClean(t, valid)

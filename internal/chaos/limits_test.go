@@ -130,8 +130,8 @@ func testLimits(t *testing.T, kafka broker) {
 	s.verify()
 }
 
-// testCompressedBatches sends a few kilobytes that unpack to more than the
-// worker's memory: first in many batches, which must all count, then in one.
+// testCompressedBatches sends small batches that together unpack to more than
+// the worker's memory, and must all count. Then it sends one that is too large alone.
 func testCompressedBatches(t *testing.T, kafka broker) {
 	s := newSite(t, kafka)
 	const capMiB = 512

@@ -29,21 +29,28 @@ var seed = flag.Uint64("chaos.seed", 1, "seeds the input and the choice of fault
 var binary string
 
 func TestMain(m *testing.M) {
+	if err := buildAndRun(m); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func buildAndRun(m *testing.M) error {
+	// Most of a test is waiting for a timeout, so more run at once than there are cores.
+	if err := flag.Set("test.parallel", "5"); err != nil {
+		return err
+	}
+	logging.Disable() // of go-redis
 	dir, err := os.MkdirTemp("", "credence-chaos")
 	if err != nil {
-		log.Fatal(err)
+		return err
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "credence")
 	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/credence").CombinedOutput(); err != nil {
-		log.Fatalf("build the command: %v\n%s", err, output)
+		return fmt.Errorf("build the command: %w\n%s", err, output)
 	}
-	logging.Disable() // of go-redis
-	// Most of a test is waiting for a timeout, so more run at once than there are cores.
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
+	m.Run() // the test binary exits with its status
+	return nil
 }
 
 // size picks the figure for SIZE=short or SIZE=full.
