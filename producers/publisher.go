@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/metadata"
 
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/schemas"
@@ -81,6 +82,9 @@ func newClosingTransport(t *kafka.Transport) *closingTransport {
 func (t *closingTransport) RoundTrip(ctx context.Context, addr net.Addr, request kafka.Request) (kafka.Response, error) {
 	if err := t.closed.Err(); err != nil {
 		return nil, err
+	}
+	if _, cached := request.(*metadata.Request); cached { // a Writer asks once for each message
+		return t.Transport.RoundTrip(ctx, addr, request)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
