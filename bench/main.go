@@ -29,11 +29,14 @@ type size struct {
 	patients int
 	queries  int // a run
 	tenth    int // events in the smaller of two inputs
+
+	hospital    int // simulated patients in the smaller of two
+	exportBytes int
 }
 
 var sizes = map[string]size{
-	"quick": {runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000},
-	"full":  {runs: 3, evidence: 2_000_000, records: 500_000, seconds: 10, patients: 1_000_000, queries: 500, tenth: 200_000},
+	"quick": {runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000, hospital: 500, exportBytes: 2e8},
+	"full":  {runs: 3, evidence: 2_000_000, records: 500_000, seconds: 10, patients: 1_000_000, queries: 500, tenth: 200_000, hospital: 1000, exportBytes: 2e9},
 }
 
 type experiment struct {
@@ -48,6 +51,8 @@ var experiments = []experiment{
 	{"restart", (*lab).restart},
 	{"growth", (*lab).growth},
 	{"workers", (*lab).workers},
+	{"interfaces", (*lab).interfaces},
+	{"export", (*lab).export},
 }
 
 func main() {

@@ -1,0 +1,307 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+// doors are the interfaces. The first must show its revisions.
+var doors = []struct {
+	name string
+	play func(*lab, context.Context, script) (played, error)
+}{
+	{"Go package", (*lab).playPackage},
+	{"`run`", (*lab).playRun},
+	{"`run --data`", (*lab).playData},
+	{"HTTP, embedded", (*lab).playHTTP},
+	{"`publish`, worker and Redis", (*lab).playKafka},
+}
+
+// played is what came of a script.
+type played struct {
+	cpu     []float64 // seconds, by step; NaN where the interface cannot do it
+	results []byte    // JSON Lines
+	// counts is set where results has only the records'. It counts the others.
+	counts map[schemas.Type]int
+}
+
+// call runs a command of Credence to its end, and returns its CPU seconds.
+func (l *lab) call(ctx context.Context, stdout io.Writer, args ...string) (float64, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, l.credence, args...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return 0, fmt.Errorf("credence %s: %w\n%s", args[0], err, &stderr)
+	}
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
+}
+
+// playPackage reads, ingests and answers in this process and in memory. It
+// differs from the commands in that its results are not encoded.
+func (l *lab) playPackage(ctx context.Context, s script) (p played, err error) {
+	pipeline, err := consumers.Open(ctx, "", consumers.Settings{Now: l.now})
+	if err != nil {
+		return p, err
+	}
+	defer pipeline.Close()
+	reader, err := producers.NewReader(producers.Options{})
+	if err != nil {
+		return p, err
+	}
+	var results []schemas.Result
+	keep := func(r schemas.Result) error { results = append(results, r); return nil }
+	for _, step := range s.steps {
+		runtime.GC()
+		var unread error
+		before := pid(os.Getpid()).clock()
+		err := pipeline.Ingest(ctx, func(yield func(schemas.Event) bool) {
+			for item, err := range reader.Paths(ctx, step.dir) {
+				if unread = err; item.Err != nil {
+					unread = item.Err
+				}
+				if unread != nil || !yield(item.Event) {
+					return
+				}
+			}
+		})
+		err = errors.Join(err, unread, pipeline.Answer(ctx, keep, nil))
+		p.cpu = append(p.cpu, pid(os.Getpid()).clock()-before)
+		if err = errors.Join(err, p.record(results)); err != nil {
+			return p, err
+		}
+		results = nil
+	}
+	return p, nil
+}
+
+func (p *played) record(results []schemas.Result) (err error) {
+	for _, r := range results {
+		if p.results, err = schemas.AppendResult(p.results, r); err != nil {
+			return err
+		}
+		p.results = append(p.results, '\n')
+	}
+	return nil
+}
+
+// playRun has no state to build on. So a step costs a run with what it needs,
+// less a run of that alone, and the answers are those of one run of everything.
+func (l *lab) playRun(ctx context.Context, s script) (p played, err error) {
+	run := []string{"run", "--now", stamp(l.now), "-"}
+	costs := map[string]float64{}
+	cost := func(names ...string) float64 {
+		key, args := fmt.Sprint(names), slices.Clone(run)
+		for _, name := range names {
+			args = append(args, s.step(name).dir)
+		}
+		if _, known := costs[key]; !known && err == nil {
+			costs[key], err = l.call(ctx, nil, args...)
+		}
+		return costs[key]
+	}
+	everything := slices.Clone(run)
+	for _, step := range s.steps {
+		cpu := math.NaN()
+		if step.timed && !step.revises {
+			cpu = cost(append(slices.Clone(step.needs), step.name)...) - cost(step.needs...)
+		}
+		p.cpu, everything = append(p.cpu, cpu), append(everything, step.dir)
+	}
+	if err != nil {
+		return p, err
+	}
+	var out bytes.Buffer
+	_, err = l.call(ctx, &out, everything...)
+	p.results = out.Bytes()
+	return p, err
+}
+
+// playData is one run for each step. Each pays for loading the state of those before.
+func (l *lab) playData(ctx context.Context, s script) (p played, err error) {
+	var out bytes.Buffer
+	for _, step := range s.steps {
+		cpu, err := l.call(ctx, &out, "run", "--now", stamp(l.now), "--data", l.scratch("data"), step.dir)
+		if err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, cpu)
+	}
+	p.results = out.Bytes()
+	return p, nil
+}
+
+// playKafka leaves out the broker's CPU. The worker runs while the events are published.
+func (l *lab) playKafka(ctx context.Context, s script) (p played, err error) {
+	k, err := l.newNamespace(ctx)
+	if err != nil {
+		return p, err
+	}
+	worker, err := l.serve(k)
+	if err == nil {
+		_, err = l.settle(ctx, k)
+	}
+	if err != nil {
+		return p, err
+	}
+	for _, step := range s.steps {
+		before := worker.clock() + l.redisPID.clock()
+		cpu, err := l.call(ctx, nil, "publish", "--brokers", l.brokers, "--namespace", k.Namespace, step.dir)
+		if err == nil {
+			_, err = l.settle(ctx, k)
+		}
+		if err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, cpu+worker.clock()+l.redisPID.clock()-before)
+	}
+	var out bytes.Buffer
+	_, err = l.call(ctx, &out, "tail", "--brokers", l.brokers, "--namespace", k.Namespace, "reliability", "audit-results", "recommendations")
+	p.results = out.Bytes()
+	return p, err
+}
+
+// playHTTP times the server alone. Nobody listens to its results, so it encodes
+// none: their counts come from its metrics, and the verdicts from its folder.
+func (l *lab) playHTTP(ctx context.Context, s script) (p played, err error) {
+	dir := l.scratch("data")
+	var token strings.Builder
+	ports, err := freePorts(1)
+	if err == nil {
+		_, err = l.call(ctx, &token, "token", "create", "--data", dir, "--role", "ingest")
+	}
+	if err != nil {
+		return p, err
+	}
+	api := client{"127.0.0.1:" + ports[0], strings.TrimSpace(token.String())}
+	server, err := l.start(l.credence, "serve", "--now", stamp(l.now), "--data", dir, "--listen", api.address)
+	if err == nil {
+		err = until(ctx, func() (bool, error) { _, err := api.do(ctx, http.MethodGet, "/readyz", nil); return err == nil, nil })
+	}
+	if err != nil {
+		return p, err
+	}
+	monitor := consumers.MonitorFolder(dir)
+	defer monitor.Close()
+	for _, step := range s.steps {
+		before := server.clock()
+		if err := api.post(ctx, step.dir); err != nil {
+			return p, err
+		}
+		if err := monitor.Wait(ctx); err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, server.clock()-before)
+	}
+	if p.counts, err = api.resultCounts(ctx); err != nil {
+		return p, err
+	}
+	server.stop(syscall.SIGTERM)
+	verdicts, err := l.verdictsIn(ctx, dir, s.patients)
+	return p, errors.Join(err, p.record(verdicts))
+}
+
+func (l *lab) verdictsIn(ctx context.Context, dir string, patients []string) (verdicts []schemas.Result, err error) {
+	pipeline, err := consumers.OpenCopy(ctx, dir, consumers.Settings{Now: l.now})
+	if err != nil {
+		return nil, err
+	}
+	defer pipeline.Close()
+	view, err := pipeline.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, patient := range patients {
+		page, _ := view.Records(patient, "", 1000)
+		for _, r := range page {
+			verdicts = append(verdicts, r)
+		}
+	}
+	return verdicts, nil
+}
+
+// A client calls the HTTP API.
+type client struct{ address, token string }
+
+func (c client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.address+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, reply)
+	}
+	return reply, err
+}
+
+// post sends a folder's files. JSON goes in bodies of about a mebibyte, as a feed
+// would send it, and CSV whole, since the rows of a record must stay together.
+func (c client) post(ctx context.Context, dir string) error {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		rest, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		for err == nil && len(rest) > 0 {
+			end := len(rest)
+			if end > mebibyte && filepath.Ext(file.Name()) != asCSV.extension {
+				end = mebibyte + bytes.IndexByte(rest[mebibyte:], '\n') + 1
+			}
+			_, err = c.do(ctx, http.MethodPost, "/v1/events", rest[:end])
+			rest = rest[end:]
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c client) resultCounts(ctx context.Context) (map[schemas.Type]int, error) {
+	metrics, err := c.do(ctx, http.MethodGet, "/metrics", nil)
+	counts := map[schemas.Type]int{}
+	for line := range strings.Lines(string(metrics)) {
+		var name schemas.Type
+		var count float64
+		if _, err := fmt.Sscanf(line, "credence_results_total{type=%q} %g", &name, &count); err == nil {
+			counts[name] = int(count)
+		}
+	}
+	return counts, err
+}
+
+// clock returns the process's CPU seconds, without its children's. A small step
+// can take less than one of the ticks that /proc counts in.
+func (p pid) clock() float64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(^int32(p)<<3|2, &t) // the id that clock_getcpuclockid(3) gives
+	return float64(t.Nano()) / 1e9
+}
