@@ -35,7 +35,7 @@ type size struct {
 }
 
 var sizes = map[string]size{
-	"quick": {runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000, hospital: 500, exportBytes: 2e8},
+	"quick": {runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000, hospital: 300, exportBytes: 2e8},
 	"full":  {runs: 3, evidence: 2_000_000, records: 500_000, seconds: 10, patients: 1_000_000, queries: 500, tenth: 200_000, hospital: 1000, exportBytes: 2e9},
 }
 
