@@ -72,10 +72,21 @@ func (as *audits) putAccess(r *pack.Reader) {
 	as.history.Add(&as.access)
 }
 
-// putDerived takes the accesses that FHIR now gives for a patient. A resource
-// that came late may have changed what an earlier audit should have shown.
+// putDerived takes the accesses that FHIR now gives for a patient.
 func (as *audits) putDerived(patient string, all []auditrec.Derived) {
 	as.history.SetDerived(patient, all)
+	as.askAgain(patient)
+}
+
+// addDerived takes more of them.
+func (as *audits) addDerived(patient string, more []auditrec.Derived) {
+	as.history.AddDerived(patient, more)
+	as.askAgain(patient)
+}
+
+// askAgain reopens a patient's audits: a resource that came late may have
+// changed what they should have shown.
+func (as *audits) askAgain(patient string) {
 	for _, q := range as.answered[patient] {
 		q.derived = true
 		as.ask(q, q.entry) // no new question, so it needs no new barrier

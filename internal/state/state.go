@@ -111,9 +111,10 @@ func (s *State) applyFact(r *pack.Reader) {
 // resolve brings all that is derived up to date with the facts.
 func (s *State) resolve() {
 	s.graph.Drain(fhir.Changes{
-		Record:   func(r fhir.Record) { s.records.putDerived(r, s.entries) },
-		Agent:    s.agents.putIdentity,
-		Accesses: s.audits.putDerived,
+		Record:       func(r fhir.Record) { s.records.putDerived(r, s.entries) },
+		Agent:        s.agents.putIdentity,
+		Accesses:     s.audits.putDerived,
+		MoreAccesses: s.audits.addDerived,
 	})
 	s.agents.settle()
 }
