@@ -177,7 +177,7 @@ func (r *replica) resting() bool {
 // checkpoint saves the state if the journal has grown enough, and reports
 // whether it did. The caller then trims the journal.
 //
-// Under load that is when the journal outgrows the last checkpoint, so the work
+// Under load that is when the journal is twice the last checkpoint, so the work
 // stays in proportion to the input. At rest it is much sooner, which keeps the
 // store small and the next start quick. The state is locked meanwhile: a short
 // pause now and then costs less than holding a second copy.
@@ -186,7 +186,7 @@ func (r *replica) checkpoint(ctx context.Context, resting bool) (saved bool, err
 	if err != nil {
 		return false, err
 	}
-	due := max(32<<20, size.Checkpoint)
+	due := max(32<<20, 2*size.Checkpoint)
 	if resting {
 		due = max(256<<10, size.Checkpoint/8)
 	}

@@ -129,6 +129,7 @@ func (t *Table) probe(s string, hash uint32) *slot {
 func (t *Table) grow() {
 	old := t.slots
 	t.slots = make([]slot, max(16, 2*len(old)))
+	clear(t.slots) // a fresh page that is read before it is written faults twice
 	mask := uint32(len(t.slots) - 1)
 	for _, s := range old {
 		if s.next == 0 {
