@@ -63,6 +63,7 @@ func (l *lab) throughput(ctx context.Context) error {
 			}
 		}
 	}
+	worker, redis := ours.peakMemory(), l.redisPID.peakMemory()
 	// Kafka Streams has no barrier, so its scorer is given time to hear of all evidence.
 	live, err := l.livePieces(ctx, k)
 	for _, c := range streams {
@@ -89,6 +90,10 @@ func (l *lab) throughput(ctx context.Context) error {
 		}
 	}
 	l.reportThroughput(ours, floor, streams)
+	pieces, records := float64((l.runs+1)*l.evidence), float64((l.runs+1)*l.records)
+	l.report.table("What each item added to peak memory, bytes", "", "Worker", "Redis")
+	l.report.printf("| A piece of evidence | %.0f | %.0f |", worker/pieces, redis/pieces)
+	l.report.printf("| A record | %.0f | %.0f |", (ours.peakMemory()-worker)/records, (l.redisPID.peakMemory()-redis)/records)
 	return nil
 }
 

@@ -34,7 +34,7 @@ services:
   redis:
     image: redis:7.4.2
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --protected-mode, "no"]
+    command: [redis-server, --appendonly, "yes", --rdbcompression, "no", --auto-aof-rewrite-min-size, 1gb, --maxmemory-policy, noeviction, --protected-mode, "no"]
     ports: ["127.0.0.1:16379:6379"]
     volumes: ["redis:/data"]
     healthcheck:
