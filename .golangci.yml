@@ -79,6 +79,7 @@ linters:
             - golang.org/x/text
             - github.com/credence-health/credence/schemas$
             - github.com/credence-health/credence/internal/pack$
+            - github.com/credence-health/credence/internal/versions$
             - github.com/credence-health/credence/reputation$
         no-io:
           files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "!$test"]
@@ -92,10 +93,11 @@ linters:
           allow:
             - github.com/credence-health/credence/schemas$
             - github.com/credence-health/credence/internal/pack$
+            - github.com/credence-health/credence/internal/versions$
             - github.com/credence-health/credence/auditrec$
           deny:
             - pkg: github.com/credence-health/credence
-              desc: fhir builds on schemas, pack and auditrec alone
+              desc: fhir builds on schemas, pack, versions and auditrec alone
         producers:
           list-mode: lax
           files: ["**/producers/*.go", "!$test"]

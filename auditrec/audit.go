@@ -29,6 +29,7 @@ func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor str
 		f, a := &found[i], &out.Accesses[i]
 		a.Time, a.Doctor, a.DoctorName = f.time.time(), h.doctors.ids.At(f.doctor), cmp.Or(f.doctorName, h.doctors.names[f.doctor])
 		a.Indicators, a.Displays = h.names.show(f.indicators, f.displays)
+		a.Action = schemas.ActionRead
 		unusual, reasons := r.judge(&f.access)
 		a.Unusual, a.Reasons = &unusual, reasons
 	}

@@ -48,6 +48,7 @@ func appendFields(dst []byte, fields []FieldReliability) []byte {
 		}
 		dst = appendString(append(dst, `{"name":`...), f.Name)
 		dst = appendOptional(dst, `,"display":`, f.Display)
+		dst = appendOptional(dst, `,"status":`, f.Status)
 		dst = appendSource(append(dst, `,"provider":`...), f.Provider)
 		dst = appendOptional(dst, `,"provider_name":`, f.ProviderName)
 		dst = appendOptional(dst, `,"provider_from":`, string(f.ProviderFrom))

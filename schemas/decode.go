@@ -56,7 +56,11 @@ func (d *Decoder) Decode(data []byte, topic Type) (Event, error) {
 	}
 	event := d.build(typ)
 	d.warnOfIgnored() // also when refusing: a misspelt key is often the reason
+	if d.ignoresDeletion() {
+		return nil, errDeletion()
+	}
 	if d.err == nil {
+		DropFillers(event)
 		d.err = event.Validate()
 	}
 	switch {
@@ -103,26 +107,31 @@ func (d *Decoder) build(typ Type) Event {
 	case TypeAlias:
 		withdrawn := d.flag(keyWithdrawn)
 		return &Alias{
-			ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Withdrawn: withdrawn,
+			ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Recorded: d.recorded(), Withdrawn: withdrawn,
 			Kind: parse(d, keyKind, ParseKind), SameAs: d.ids(keySameAs),
 		}
 	case TypeRecord:
 		return &Record{
 			ID: d.id(keyID), Patient: d.id(keyPatient), Time: d.time(keyTime, StartOfDay),
 			Provider: d.id(keyProvider), Practitioner: d.id(keyPractitioner), Fields: d.fields(),
+			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeAccess:
 		return &Access{
 			Time: d.time(keyTime, StartOfDay), Doctor: d.id(keyDoctor), DoctorName: d.id(keyDoctorName),
-			Patient: d.id(keyPatient), Indicators: d.ids(keyIndicators),
+			Patient: d.id(keyPatient), PatientUnknown: d.flag(keyPatientUnknown), Indicators: d.ids(keyIndicators),
+			Action: parse(d, keyAction, ParseAction), Denied: d.flag(keyDenied),
+			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeAuditCommand:
 		return &AuditCommand{
 			ID: d.id(keyID), Time: d.time(keyTime, StartOfDay), Patient: d.id(keyPatient),
 			From: d.time(keyFrom, StartOfDay), To: d.time(keyTo, EndOfDay),
 			Indicators: d.ids(keyIndicators), History: d.flag(keyHistory),
+			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeRecommendationRequest:
+		d.take(keyRecorded) // any event may carry it, but requests have no versions
 		return &RecommendationRequest{
 			ID: d.id(keyID), Patient: d.id(keyPatient),
 			From: d.time(keyFrom, StartOfDay), To: d.time(keyTo, EndOfDay), Limit: parse(d, keyLimit, ParseLimit),
@@ -136,15 +145,35 @@ func (d *Decoder) build(typ Type) Event {
 func (d *Decoder) evidence() Evidence {
 	withdrawn := d.flag(keyWithdrawn)
 	return Evidence{
-		ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Withdrawn: withdrawn,
+		ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Recorded: d.recorded(), Withdrawn: withdrawn,
 		Provider: d.id(keyProvider), Practitioner: d.id(keyPractitioner),
 	}
+}
+
+func (d *Decoder) recorded() time.Time {
+	if d.scanner.event.values[keyRecorded].kind == 0 {
+		d.used.add(keyRecorded)
+		return time.Time{}
+	}
+	return d.time(keyRecorded, DayEdge(d.flag(keyWithdrawn)))
+}
+
+// ignoresDeletion reports whether the event would count although a key that it
+// does not use asks for its deletion.
+func (d *Decoder) ignoresDeletion() bool {
+	asked := d.scanner.deletion
+	for unused := d.scanner.event.has &^ d.used; unused != 0 && !asked; unused &= unused - 1 {
+		k := key(bits.TrailingZeros32(uint32(unused)))
+		v := d.scanner.event.values[k]
+		asked = !listKeys.has(k) && AsksForDeletion(k.String(), d.text[v.start:v.end])
+	}
+	return asked && (!d.used.has(keyWithdrawn) || !d.flag(keyWithdrawn))
 }
 
 // fields takes a bare string for a field with that name.
 func (d *Decoder) fields() []Field {
 	entries := d.list(keyFields)
-	if d.err != nil {
+	if d.err != nil || len(entries) == 0 {
 		return nil
 	}
 	fields := make([]Field, len(entries))
@@ -152,7 +181,10 @@ func (d *Decoder) fields() []Field {
 		if entry.kind == '{' {
 			values := &d.scanner.fields[entry.start].values
 			id := func(k key) string { return d.idOf(k, values[k]) }
-			fields[i] = Field{Name: id(keyName), Display: id(keyDisplay), Provider: id(keyProvider), Practitioner: id(keyPractitioner)}
+			fields[i] = Field{
+				Name: id(keyName), Display: id(keyDisplay), Status: d.wordOf(keyStatus, values[keyStatus]),
+				Provider: id(keyProvider), Practitioner: id(keyPractitioner),
+			}
 		} else {
 			fields[i].Name = d.idOf(keyName, entry)
 		}

@@ -48,9 +48,11 @@ func sampleResults() []Result {
 			Opinions: Opinions{Own: Opinion{0.5, 0.25, 0.25, 0.8}},
 		},
 		&AuditResult{ID: "q", Patient: "p", Revision: 3, LogFrom: dayStart, LogTo: dayEnd, Accesses: []AuditedAccess{{
-			Time: morning, Doctor: "bob", DoctorName: "Bob", Indicators: []string{"a", "b"}, Displays: displays,
+			Time: morning, Doctor: "bob", DoctorName: "Bob", Action: ActionSearch, Indicators: []string{"a", "b"}, Displays: displays,
 			Unusual: new(false), Reasons: reasons, Continued: true,
-		}}},
+		}}, PatientKnown: true, OtherAccesses: []AuditedAccess{
+			{Time: morning, Doctor: "eve", Action: ActionDelete, Denied: true, Indicators: []string{}},
+		}},
 		&Recommendation{ID: "q", Patient: "p", From: &dayStart, Recommendations: []Suggestion{
 			{Indicators: []string{"a", "b"}, Displays: displays, Priority: 2.5, Basis: OwnRecord, Continued: true},
 		}},
@@ -81,8 +83,8 @@ func TestResultForms(t *testing.T) {
 			`"provider":null,"practitioner":null,"score":null,"fused_score":null,"verdict":"uncertain","reasons":[]}]}`: &Reliability{
 			ID: "r", Patient: "p", Verdict: Uncertain, Fields: []FieldReliability{{Name: "a", Verdict: Uncertain}},
 		},
-		`{"type":"audit_result","id":"q","patient":"p","revision":0,"accesses":[{"time":"2026-03-01T09:30:00Z","doctor":"�","indicators":[]}]}`: &AuditResult{
-			ID: "q", Patient: "p", Accesses: []AuditedAccess{{Time: oslo, Doctor: "\xff"}},
+		`{"type":"audit_result","id":"q","patient":"p","revision":0,"patient_known":false,"accesses":[{"time":"2026-03-01T09:30:00Z","doctor":"�","action":"read","indicators":[]}],"other_accesses":[]}`: &AuditResult{
+			ID: "q", Patient: "p", Accesses: []AuditedAccess{{Time: oslo, Doctor: "\xff", Action: ActionRead}},
 		},
 		`{"type":"recommendation","id":"q","patient":"p","from":"2026-03-01T09:30:00Z","to":null,"recommendations":[]}`: &Recommendation{
 			ID: "q", Patient: "p", From: &oslo,

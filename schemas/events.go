@@ -3,6 +3,10 @@ package schemas
 import "time"
 
 // An Event is one piece of input.
+//
+// Events with the same identity are versions of one thing. Where a type has
+// Recorded, that says when the version was made, as apart from when the thing
+// happened, and Withdrawn makes the version one that takes the thing back.
 type Event interface {
 	Type() Type
 	// Validate returns an [*InvalidError] if the event breaks the contract.
@@ -31,6 +35,7 @@ type Evidence struct {
 	Time         time.Time `json:"time"`
 	Provider     string    `json:"provider,omitzero"`
 	Practitioner string    `json:"practitioner,omitzero"`
+	Recorded     time.Time `json:"recorded,omitzero"` // Time, if zero
 	Withdrawn    bool      `json:"withdrawn,omitzero"`
 }
 
@@ -82,6 +87,7 @@ type Alias struct {
 	Time      time.Time `json:"time"`
 	Kind      Kind      `json:"kind"`
 	SameAs    []string  `json:"same_as,omitempty"`
+	Recorded  time.Time `json:"recorded,omitzero"` // Time, if zero
 	Withdrawn bool      `json:"withdrawn,omitzero"`
 }
 
@@ -92,7 +98,9 @@ type Record struct {
 	Time         time.Time `json:"time,omitzero"`
 	Provider     string    `json:"provider,omitzero"`
 	Practitioner string    `json:"practitioner,omitzero"`
-	Fields       []Field   `json:"fields"`
+	Fields       []Field   `json:"fields,omitempty"`
+	Recorded     time.Time `json:"recorded,omitzero"`
+	Withdrawn    bool      `json:"withdrawn,omitzero"`
 }
 
 // A Field takes each source from its record unless it names its own.
@@ -101,6 +109,9 @@ type Field struct {
 	Display      string `json:"display,omitzero"`
 	Provider     string `json:"provider,omitzero"`
 	Practitioner string `json:"practitioner,omitzero"`
+	// Status is set where the entry does not assert what its name says, such as
+	// "refuted" or "not-done".
+	Status string `json:"status,omitzero"`
 }
 
 // Doctors with a meaning of their own.
@@ -109,14 +120,36 @@ const (
 	DoctorUnknown = "unknown" // the log did not say who read
 )
 
-// An Access is one reading of a patient's data. With no indicators it opened
-// the whole chart.
+// Action is what an access did with the data.
+type Action string
+
+// The actions. An access that names none is a read.
+const (
+	ActionRead     Action = "read"
+	ActionSearch   Action = "search"
+	ActionDisclose Action = "disclose"
+	ActionWrite    Action = "write"
+	ActionDelete   Action = "delete"
+)
+
+// Reveals reports whether the action shows the data to someone.
+func (a Action) Reveals() bool { return a != ActionWrite && a != ActionDelete }
+
+// An Access is one use of a patient's data. With no indicators it touched the
+// whole chart.
 type Access struct {
 	Time       time.Time `json:"time"`
 	Doctor     string    `json:"doctor"`
 	DoctorName string    `json:"doctor_name,omitzero"`
-	Patient    string    `json:"patient"`
+	Patient    string    `json:"patient,omitzero"`
 	Indicators []string  `json:"indicators,omitempty"`
+	Action     Action    `json:"action,omitzero"`
+	Denied     bool      `json:"denied,omitzero"`
+	// PatientUnknown stands in for Patient where the log does not say whose data it
+	// was. No audit can show such an access, so the pipeline counts them.
+	PatientUnknown bool      `json:"patient_unknown,omitzero"`
+	Recorded       time.Time `json:"recorded,omitzero"`
+	Withdrawn      bool      `json:"withdrawn,omitzero"`
 }
 
 // An AuditCommand asks who read a patient's indicators between From and To,
@@ -124,12 +157,14 @@ type Access struct {
 // With History it is remembered but not answered.
 type AuditCommand struct {
 	ID         string    `json:"id"`
-	Time       time.Time `json:"time"`
+	Time       time.Time `json:"time,omitzero"`
 	Patient    string    `json:"patient"`
 	From       time.Time `json:"from,omitzero"`
 	To         time.Time `json:"to,omitzero"`
 	Indicators []string  `json:"indicators,omitempty"`
 	History    bool      `json:"history,omitzero"`
+	Recorded   time.Time `json:"recorded,omitzero"`
+	Withdrawn  bool      `json:"withdrawn,omitzero"`
 }
 
 // A RecommendationRequest asks what a patient should audit. Zero values ask

@@ -34,6 +34,11 @@ const (
 	keyTo
 	keyHistory
 	keyLimit
+	keyRecorded
+	keyAction
+	keyDenied
+	keyPatientUnknown
+	keyStatus
 	keyResourceType
 
 	keyCount
@@ -46,7 +51,8 @@ var keyNames = [keyCount]string{
 	keyLevel: "level", keyRater: "rater", keySeverity: "severity", keyKind: "kind", keySameAs: "same_as",
 	keyPatient: "patient", keyFields: "fields", keyDoctor: "doctor", keyDoctorName: "doctor_name",
 	keyIndicators: "indicators", keyFrom: "from", keyTo: "to", keyHistory: "history", keyLimit: "limit",
-	keyResourceType: "resourceType",
+	keyRecorded: "recorded", keyAction: "action", keyDenied: "denied", keyPatientUnknown: "patient_unknown",
+	keyStatus: "status", keyResourceType: "resourceType",
 }
 
 func (k key) String() string { return keyNames[k] }
@@ -101,6 +107,16 @@ func keyNamed(name []byte) key {
 		return keyHistory
 	case "limit":
 		return keyLimit
+	case "recorded":
+		return keyRecorded
+	case "action":
+		return keyAction
+	case "denied":
+		return keyDenied
+	case "patient_unknown":
+		return keyPatientUnknown
+	case "status":
+		return keyStatus
 	case "resourcetype":
 		return keyResourceType
 	}
@@ -111,7 +127,7 @@ type keySet uint32
 
 const (
 	allKeys   keySet = 1<<keyCount - 1
-	fieldKeys keySet = 1<<keyName | 1<<keyDisplay | 1<<keyProvider | 1<<keyPractitioner
+	fieldKeys keySet = 1<<keyName | 1<<keyDisplay | 1<<keyProvider | 1<<keyPractitioner | 1<<keyStatus
 	listKeys  keySet = 1<<keySameAs | 1<<keyFields | 1<<keyIndicators
 )
 
@@ -132,13 +148,15 @@ type unknownKey struct {
 
 func (u *unknownKeys) reset() { u.keys, u.text = u.keys[:0], u.text[:0] }
 
-func (u *unknownKeys) add(owner int64, quoted []byte) {
+// add returns the name in lower case.
+func (u *unknownKeys) add(owner int64, quoted []byte) []byte {
 	start := len(u.text)
 	u.text = appendUnquoted(u.text, quoted)
 	lower := len(u.text)
 	u.text = append(u.text, u.text[start:]...)
 	lowerASCII(u.text[lower:])
 	u.keys = append(u.keys, unknownKey{int32(owner), int32(start), int32(lower), int32(len(u.text))})
+	return u.text[lower:]
 }
 
 // repeated reports whether one object has the same name twice.

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -29,13 +30,14 @@ func EncodeParts(r Result, maxBytes int) ([][]byte, error) {
 	switch r := r.(type) {
 	case *Reliability:
 		part := *r
-		return split(&part, &part.Split, &part.Fields, keepField, maxBytes)
+		return split(&part, &part.Split, keepField, maxBytes, &part.Fields)
 	case *AuditResult:
 		part := *r
-		return split(&part, &part.Split, &part.Accesses, halveAccess, maxBytes)
+		part.WithdrawnAccesses = nil // parts are for publishing
+		return split(&part, &part.Split, halveAccess, maxBytes, &part.Accesses, &part.OtherAccesses)
 	case *Recommendation:
 		part := *r
-		return split(&part, &part.Split, &part.Recommendations, halveSuggestion, maxBytes)
+		return split(&part, &part.Split, halveSuggestion, maxBytes, &part.Recommendations)
 	case *Reputation:
 		if keep := len(r.SameAs) / 2; len(r.SameAs) > 0 {
 			shorter := *r
@@ -46,31 +48,59 @@ func EncodeParts(r Result, maxBytes int) ([][]byte, error) {
 	return nil, errTooSmall(r, maxBytes)
 }
 
-// split encodes part once for each run of its entries that fits. Numbers and
-// entries point into part. Halve divides an entry in two, if it can.
-func split[E any](part Result, numbers *Split, entries *[]E, halve func(E) (E, E, bool), maxBytes int) ([][]byte, error) {
-	todo := slices.Clone(*entries) // a stack, with the next entry on top
-	slices.Reverse(todo)
-
-	*numbers, *entries = Split{Part: math.MaxInt32, Parts: math.MaxInt32}, nil
-	scratch, err := AppendResult(nil, part)
+// split encodes part once for each run of entries that fits, one list after the
+// other. Numbers and lists point into part. Halve divides an entry in two, if it can.
+func split[E any](part Result, numbers *Split, halve func(E) (E, E, bool), maxBytes int, lists ...*[]E) ([][]byte, error) {
+	whole := make([][]E, len(lists))
+	for i, list := range lists {
+		whole[i], *list = *list, nil
+	}
+	*numbers = Split{Part: math.MaxInt32, Parts: math.MaxInt32}
+	empty, err := AppendResult(nil, part)
 	if err != nil {
 		return nil, err
 	}
-	room := maxBytes - len(scratch)
 
 	var runs [][]E
+	var homes []*[]E // the list that each run belongs to
+	for i, entries := range whole {
+		more, fit, err := runsOf(entries, halve, maxBytes-len(empty))
+		if err != nil || !fit {
+			return nil, cmp.Or(err, errTooSmall(part, maxBytes))
+		}
+		runs, homes = append(runs, more...), append(homes, slices.Repeat(lists[i:i+1], len(more))...)
+	}
+	if len(runs) == 0 {
+		return nil, errTooSmall(part, maxBytes)
+	}
+
+	messages := make([][]byte, len(runs))
+	for i, run := range runs {
+		*numbers, *homes[i] = Split{Part: i + 1, Parts: len(runs)}, run
+		if messages[i], err = AppendResult(nil, part); err != nil {
+			return nil, err
+		}
+		*homes[i] = nil
+	}
+	return messages, nil
+}
+
+// runsOf cuts entries into runs of at most room bytes of JSON, if all of them fit.
+func runsOf[E any](entries []E, halve func(E) (E, E, bool), room int) (runs [][]E, fit bool, err error) {
+	todo := slices.Clone(entries) // a stack, with the next entry on top
+	slices.Reverse(todo)
+	var scratch []byte
 	for free := 0; len(todo) > 0; {
 		entry := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		if scratch, err = appendJSON(scratch[:0], &entry, resultOptions); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		size := len(scratch) + len(",")
 		if size > room {
 			first, second, ok := halve(entry)
 			if !ok {
-				return nil, errTooSmall(part, maxBytes)
+				return nil, false, nil
 			}
 			todo = append(todo, second, first)
 			continue
@@ -81,18 +111,7 @@ func split[E any](part Result, numbers *Split, entries *[]E, halve func(E) (E, E
 		runs[len(runs)-1] = append(runs[len(runs)-1], entry)
 		free -= size
 	}
-	if len(runs) == 0 {
-		return nil, errTooSmall(part, maxBytes)
-	}
-
-	messages := make([][]byte, len(runs))
-	for i, run := range runs {
-		*numbers, *entries = Split{Part: i + 1, Parts: len(runs)}, run
-		if messages[i], err = AppendResult(nil, part); err != nil {
-			return nil, err
-		}
-	}
-	return messages, nil
+	return runs, true, nil
 }
 
 func keepField(f FieldReliability) (first, second FieldReliability, ok bool) { return f, f, false }

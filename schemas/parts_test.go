@@ -29,6 +29,7 @@ func join(t rapid.TB, messages [][]byte, maxBytes int) Result {
 			whole.Fields = append(whole.Fields, part.(*Reliability).Fields...)
 		case *AuditResult:
 			whole.Accesses = append(whole.Accesses, part.(*AuditResult).Accesses...)
+			whole.OtherAccesses = append(whole.OtherAccesses, part.(*AuditResult).OtherAccesses...)
 		case *Recommendation:
 			whole.Recommendations = append(whole.Recommendations, part.(*Recommendation).Recommendations...)
 		}
@@ -38,9 +39,10 @@ func join(t rapid.TB, messages [][]byte, maxBytes int) Result {
 	}
 	switch r := whole.(type) {
 	case *AuditResult:
-		r.Accesses = mend(r.Accesses, func(a *AuditedAccess) (bool, *[]string, map[string]string) {
+		open := func(a *AuditedAccess) (bool, *[]string, map[string]string) {
 			return a.Continued, &a.Indicators, a.Displays
-		})
+		}
+		r.Accesses, r.OtherAccesses = mend(r.Accesses, open), mend(r.OtherAccesses, open)
 	case *Recommendation:
 		r.Recommendations = mend(r.Recommendations, func(s *Suggestion) (bool, *[]string, map[string]string) {
 			return s.Continued, &s.Indicators, s.Displays
@@ -81,9 +83,12 @@ func TestPartsJoinToTheWhole(t *testing.T) {
 			names, displays := indicators(n, 20)
 			record.Fields = append(record.Fields, FieldReliability{Name: fmt.Sprint(i), Display: strings.Repeat("é", n)})
 			audit.Accesses = append(audit.Accesses, AuditedAccess{Time: morning, Doctor: fmt.Sprint(i), Indicators: names, Displays: displays})
+			if n%3 == 0 {
+				audit.OtherAccesses = append(audit.OtherAccesses, audit.Accesses[i])
+			}
 			advice.Recommendations = append(advice.Recommendations, Suggestion{Indicators: names, Displays: displays, Priority: float64(i)})
 		}
-		maxBytes := rapid.IntRange(400, 3000).Draw(t, "maxBytes")
+		maxBytes := rapid.IntRange(460, 3000).Draw(t, "maxBytes")
 		for _, r := range []Result{record, audit, advice} {
 			want := encode(t, r)
 			messages, err := EncodeParts(r, maxBytes)

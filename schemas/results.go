@@ -83,6 +83,7 @@ const (
 type FieldReliability struct {
 	Name             string      `json:"name"`
 	Display          string      `json:"display,omitzero"`
+	Status           string      `json:"status,omitzero"`
 	Provider         SourceID    `json:"provider"`
 	ProviderName     string      `json:"provider_name,omitzero"`
 	ProviderFrom     Attribution `json:"provider_from,omitzero"`
@@ -158,11 +159,19 @@ type AuditResult struct {
 	ID       string `json:"id"`
 	Patient  string `json:"patient"`
 	Revision int64  `json:"revision"`
+	// PatientKnown says that Credence holds an access or a record of this patient.
+	// Without one, an empty audit more likely means a wrong id.
+	PatientKnown bool `json:"patient_known"`
 	// LogFrom and LogTo are the first and last access in the whole stored log.
 	// The result says nothing about times outside them.
-	LogFrom  time.Time       `json:"log_from,omitzero"`
-	LogTo    time.Time       `json:"log_to,omitzero"`
-	Accesses []AuditedAccess `json:"accesses"` // by time, then doctor
+	LogFrom time.Time `json:"log_from,omitzero"`
+	LogTo   time.Time `json:"log_to,omitzero"`
+	// Accesses are the reads, searches and disclosures, and OtherAccesses the writes,
+	// deletions and denied attempts. Each list is by time, then doctor.
+	Accesses      []AuditedAccess `json:"accesses"`
+	OtherAccesses []AuditedAccess `json:"other_accesses"`
+	// WithdrawnAccesses is for privacy officers alone, and is never published.
+	WithdrawnAccesses []AuditedAccess `json:"withdrawn_accesses,omitempty"`
 	Split
 }
 
@@ -171,10 +180,12 @@ type AuditedAccess struct {
 	Time       time.Time `json:"time"`
 	Doctor     string    `json:"doctor"`
 	DoctorName string    `json:"doctor_name,omitzero"`
+	Action     Action    `json:"action"`
+	Denied     bool      `json:"denied,omitzero"`
 	Indicators []string  `json:"indicators"`
 	// Displays gives the display text of those indicators that have one.
 	Displays map[string]string `json:"displays,omitempty"`
-	// Unusual is nil where it is withheld from the reader of the result.
+	// Unusual is nil where it is withheld from the reader of the result, and outside Accesses.
 	Unusual *bool    `json:"unusual,omitzero"`
 	Reasons []Reason `json:"reasons,omitempty"`
 	// Continued marks more indicators of the entry before, in a split result.

@@ -16,12 +16,13 @@ type scanner struct {
 	json   jsontext.Decoder
 	source bytes.Buffer
 
-	event   object
-	entries []value  // of all the event's lists
-	fields  []object // that entries point to
-	text    []byte   // of all kept values, unquoted
-	folded  []byte   // the key at hand in lower case
-	unknown unknownKeys
+	event    object
+	entries  []value  // of all the event's lists
+	fields   []object // that entries point to
+	text     []byte   // of all kept values, unquoted
+	folded   []byte   // the key at hand in lower case
+	unknown  unknownKeys
+	deletion bool // an unknown key asks for one
 }
 
 // An object has a value for each key; one that is absent or null has kind 0.
@@ -49,6 +50,7 @@ func (s *scanner) scan(data []byte) error {
 	s.json.Reset(&s.source, scanOptions)
 	s.event, s.entries, s.fields, s.text = object{}, s.entries[:0], s.fields[:0], s.text[:0]
 	s.unknown.reset()
+	s.deletion = false
 
 	if s.json.PeekKind() != '{' {
 		return refuse(CauseMalformed, "an event must be a JSON object")
@@ -78,8 +80,7 @@ func (s *scanner) object(o *object, wanted keySet) error {
 		case count == MaxItems:
 			return refuse(CauseLimit, "an object is over the limit of %d keys", MaxItems)
 		case !wanted.has(k):
-			s.unknown.add(owner, quoted)
-			err = s.skip()
+			err = s.ignore(s.unknown.add(owner, quoted))
 		case o.has.has(k):
 			return refuse(CauseMalformed, "duplicate key %q (keys match in any letter case)", k)
 		case k == keyResourceType && count == 0 && s.json.PeekKind() == '"':
@@ -106,6 +107,16 @@ func (s *scanner) key(quoted []byte) key {
 	s.folded = appendUnquoted(s.folded[:0], quoted)
 	lowerASCII(s.folded)
 	return keyNamed(s.folded)
+}
+
+// ignore passes over the value of an unknown key, and notes if it asks for a deletion.
+func (s *scanner) ignore(name []byte) error {
+	if deletionSign(name) == noSign {
+		return s.skip()
+	}
+	v, err := s.scalar()
+	s.deletion = s.deletion || AsksForDeletion(string(name), string(s.text[v.start:v.end]))
+	return err
 }
 
 // scalar keeps the text of a string, number or boolean, and only the kind of anything else.

@@ -2,8 +2,8 @@ package schemas
 
 import "cmp"
 
-// A Stamp says when and where an event was published. Of two versions of a
-// record, an audit command or a FHIR resource, the one with the later stamp wins.
+// A Stamp says when and where an event was published. It settles the versions
+// that do not say when they were made, or say the same.
 //
 // Events that did not come through Kafka have topic and partition 0, and their
 // running number as the offset.

@@ -30,7 +30,7 @@ func (e *Rating) Validate() error {
 		c.fail(refuse(CauseMissing, `"id" or "rater" is required`))
 	}
 	c.optional("id", e.ID)
-	c.optional("rater", e.Rater)
+	c.person("rater", e.Rater)
 	c.evidence(&e.Evidence)
 	switch {
 	case isLevel(e.Level):
@@ -63,7 +63,9 @@ func (e *Report) Validate() error {
 func (e *Alias) Validate() error {
 	var c check
 	c.required("id", e.ID)
+	c.notFiller("id", e.ID)
 	c.moment("time", e.Time)
+	c.years("recorded", e.Recorded)
 	switch e.Kind {
 	case Provider, Practitioner:
 	case "":
@@ -75,6 +77,9 @@ func (e *Alias) Validate() error {
 		c.fail(missing("same_as"))
 	}
 	c.list("same_as", e.SameAs)
+	for _, id := range e.SameAs {
+		c.notFiller("same_as", id)
+	}
 	return c.err
 }
 
@@ -82,12 +87,15 @@ func (e *Alias) Validate() error {
 func (e *Record) Validate() error {
 	var c check
 	c.required("id", e.ID)
+	c.serial(e.ID)
 	c.required("patient", e.Patient)
+	c.notFiller("patient", e.Patient)
 	c.years("time", e.Time)
-	c.optional("provider", e.Provider)
-	c.optional("practitioner", e.Practitioner)
+	c.years("recorded", e.Recorded)
+	c.person("provider", e.Provider)
+	c.person("practitioner", e.Practitioner)
 	switch {
-	case len(e.Fields) == 0:
+	case len(e.Fields) == 0 && !e.Withdrawn:
 		c.fail(refuse(CauseMissing, `"fields" must hold at least one field`))
 	case len(e.Fields) > MaxItems:
 		c.fail(tooMany("fields"))
@@ -96,8 +104,9 @@ func (e *Record) Validate() error {
 		f := &e.Fields[i]
 		c.required("name", f.Name)
 		c.name("display", f.Display)
-		c.optional("provider", f.Provider)
-		c.optional("practitioner", f.Practitioner)
+		c.name("status", f.Status)
+		c.person("provider", f.Provider)
+		c.person("practitioner", f.Practitioner)
 		if c.err != nil {
 			return inField(i, c.err)
 		}
@@ -110,9 +119,24 @@ func (e *Access) Validate() error {
 	var c check
 	c.moment("time", e.Time)
 	c.required("doctor", e.Doctor)
+	if e.Doctor != DoctorUnknown {
+		c.notFiller("doctor", e.Doctor)
+	}
 	c.name("doctor_name", e.DoctorName)
-	c.required("patient", e.Patient)
+	switch {
+	case !e.PatientUnknown:
+		c.required("patient", e.Patient)
+		c.notFiller("patient", e.Patient)
+	case e.Patient != "":
+		c.fail(refuse(CauseInvalid, `"patient_unknown" must not be given beside a "patient"`))
+	}
 	c.list("indicators", e.Indicators)
+	switch e.Action {
+	case "", ActionRead, ActionSearch, ActionDisclose, ActionWrite, ActionDelete:
+	default:
+		c.fail(errAction())
+	}
+	c.years("recorded", e.Recorded)
 	return c.err
 }
 
@@ -120,7 +144,10 @@ func (e *Access) Validate() error {
 func (e *AuditCommand) Validate() error {
 	var c check
 	c.required("id", e.ID)
-	c.moment("time", e.Time)
+	if !e.Withdrawn || !e.Time.IsZero() {
+		c.moment("time", e.Time)
+	}
+	c.years("recorded", e.Recorded)
 	c.required("patient", e.Patient)
 	c.window(e.From, e.To)
 	c.list("indicators", e.Indicators)
@@ -137,40 +164,6 @@ func (e *RecommendationRequest) Validate() error {
 		c.fail(errLimit())
 	}
 	return c.err
-}
-
-// CheckDate refuses evidence, an alias or an access that is dated more than
-// [MaxAhead] after it was published. Such an event would outrank every honest
-// version of itself until its date came.
-//
-// A withdrawal dated by its day alone is judged by the start of that day: east
-// of Greenwich, today ends more than 24 hours from now in UTC.
-func CheckDate(e Event, published time.Time) error {
-	var dated time.Time
-	var withdrawn bool
-	switch e := e.(type) {
-	case *Experience:
-		dated, withdrawn = e.Time, e.Withdrawn
-	case *Rating:
-		dated, withdrawn = e.Time, e.Withdrawn
-	case *Report:
-		dated, withdrawn = e.Time, e.Withdrawn
-	case *Alias:
-		dated, withdrawn = e.Time, e.Withdrawn
-	case *Access:
-		dated = e.Time
-	case interface{ Dated() time.Time }: // a FHIR resource; zero unless it logs an access
-		dated = e.Dated()
-	default:
-		return nil
-	}
-	if withdrawn && dated.Nanosecond() == lastNanosecond {
-		dated = dated.Add(time.Nanosecond - 24*time.Hour)
-	}
-	if dated.After(published.Add(MaxAhead)) {
-		return refuse(CauseFuture, `"time" is over the limit of %.0f hours after the event was published`, MaxAhead.Hours())
-	}
-	return nil
 }
 
 // A check holds values to the contract and keeps the first fault.
@@ -210,6 +203,26 @@ func (c *check) required(key, id string) {
 	c.optional(key, id)
 }
 
+// person checks the id of an agent or a rater, which may be absent.
+func (c *check) person(key, id string) {
+	c.optional(key, id)
+	c.notFiller(key, id)
+}
+
+func (c *check) notFiller(key, id string) {
+	if IsFiller(id) {
+		c.fail(errFiller(key))
+	}
+}
+
+// serial checks an event's own id. All events with the id N/A would be versions
+// of one, but a count may well start at zero.
+func (c *check) serial(id string) {
+	if IsFiller(id) && !isZeros(id) {
+		c.fail(errFiller("id"))
+	}
+}
+
 func (c *check) list(key string, ids []string) {
 	if len(ids) > MaxItems {
 		c.fail(tooMany(key))
@@ -223,12 +236,14 @@ func (c *check) list(key string, ids []string) {
 }
 
 func (c *check) evidence(e *Evidence) {
+	c.serial(e.ID)
 	c.moment("time", e.Time)
+	c.years("recorded", e.Recorded)
 	if e.Provider == "" && e.Practitioner == "" {
 		c.fail(refuse(CauseMissing, `"provider" or "practitioner" is required`))
 	}
-	c.optional("provider", e.Provider)
-	c.optional("practitioner", e.Practitioner)
+	c.person("provider", e.Provider)
+	c.person("practitioner", e.Practitioner)
 }
 
 func (c *check) years(key string, t time.Time) {

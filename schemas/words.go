@@ -42,6 +42,28 @@ func ParseSeverity(s string) (Severity, error) {
 	return "", errSeverity()
 }
 
+// ParseAction reads an access's action, also in the words that logs commonly use.
+func ParseAction(s string) (Action, error) {
+	for _, a := range actionWords {
+		if _, ok := match(s, a.words...); ok {
+			return a.action, nil
+		}
+	}
+	return "", errAction()
+}
+
+// The single letters are the codes of DICOM and FHIR.
+var actionWords = [...]struct {
+	action Action
+	words  []string
+}{
+	{ActionRead, []string{"read", "view", "viewed", "open", "opened", "access", "select", "get", "print", "download", "execute", "r", "e"}},
+	{ActionSearch, []string{"search", "query", "lookup"}},
+	{ActionDisclose, []string{"disclose", "disclosure", "export", "transmit"}},
+	{ActionWrite, []string{"write", "create", "insert", "add", "update", "modify", "edit", "c", "u"}},
+	{ActionDelete, []string{"delete", "remove", "d"}},
+}
+
 // ParseLevel reads a rating's level: a number from 1 to 5, or the word for one.
 func ParseLevel(s string) (float64, error) {
 	s = strings.TrimSpace(s)
@@ -98,6 +120,10 @@ func isLevel(level float64) bool { return 1 <= level && level <= 5 }
 func errKind() error { return refuse(CauseInvalid, `"kind" must be provider or practitioner`) }
 
 func errOutcome() error { return refuse(CauseInvalid, `"outcome" must be good or bad`) }
+
+func errAction() error {
+	return refuse(CauseInvalid, `"action" must be read, search, disclose, write or delete`)
+}
 
 func errSeverity() error {
 	return refuse(CauseInvalid, `"severity" must be extreme, high, medium, low or none`)

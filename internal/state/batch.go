@@ -28,6 +28,7 @@ const (
 	factTaken
 	factTopic
 	factHeard
+	// 32 to 47 are for the offsets.
 )
 
 // A Batch builds one journal entry. The zero value is empty.

@@ -130,17 +130,7 @@ func (s *State) loadItem(kind section, r *pack.Reader) {
 // asEntry packs the small parts of the state as the facts that they came from.
 func (s *State) asEntry() []byte {
 	var b Batch
-	for p, next := range s.offsets.next {
-		b.Cover(p, 0, next)
-	}
-	for p, spans := range s.offsets.ahead {
-		for from, to := range spans {
-			b.Heard(p, from, to)
-		}
-	}
-	for name, id := range s.offsets.topics {
-		b.SetTopic(name, id)
-	}
+	s.offsets.save(&b)
 	for t, n := range s.counters.taken {
 		b.taken = append(b.taken, typeCount{t, uint64(n)})
 	}

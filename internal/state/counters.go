@@ -25,7 +25,14 @@ type counters struct {
 	refused  int64
 	refusals []Refusal // oldest first
 	revision int64     // the highest that any result has had
+
+	superseded     int64
+	justSuperseded []schemas.Stamp // by the last entry
 }
+
+// Superseded returns the stamps of the events in the last entry applied that lost
+// to another version, in no order. The list is good until the next entry.
+func (s *State) Superseded() []schemas.Stamp { return s.counters.justSuperseded }
 
 // Refuse counts input that was not taken.
 func (b *Batch) Refuse(r Refusal) {

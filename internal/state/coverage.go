@@ -43,7 +43,12 @@ func (a *agents) cover(n uint32) {
 type Mismatches struct {
 	NoEvidence []schemas.Agent // named by records alone
 	NoRecords  []schemas.Agent // named by evidence alone
-	Conflicts  []fhir.Conflict
+	// Conflicts are ids that several FHIR resources or several aliases claim, so
+	// that they link none. An alias is listed as "alias " and its id.
+	Conflicts []fhir.Conflict
+	// Similar has each group of agents whose ids differ only in spaces, letter
+	// case, width or punctuation, and that no alias joins.
+	Similar [][]schemas.Agent
 }
 
 // Mismatches returns the state's mismatches.

@@ -74,6 +74,32 @@ func (o *offsets) advance(r *pack.Reader) bool {
 	return true
 }
 
+func (o *offsets) applyFact(kind fact, r *pack.Reader) {
+	switch kind {
+	case factTopic:
+		o.putTopic(r)
+	case factHeard:
+		o.putHeard(readSpan(r))
+	default:
+		r.Fail()
+	}
+}
+
+// save adds to a batch what brings a new state to these offsets.
+func (o *offsets) save(b *Batch) {
+	for p, next := range o.next {
+		b.Cover(p, 0, next)
+	}
+	for p, spans := range o.ahead {
+		for from, to := range spans {
+			b.Heard(p, from, to)
+		}
+	}
+	for name, id := range o.topics {
+		b.SetTopic(name, id)
+	}
+}
+
 // Heard says that the journal has the receipts of a result partition's offsets in
 // [from, to). Unlike input, these may come in any order and more than once.
 func (b *Batch) Heard(p Partition, from, to int64) { span{p, from, to}.write(b.begin(factHeard)) }

@@ -78,7 +78,7 @@ func (s *State) Apply(entry string) error {
 }
 
 func (s *State) applyFact(r *pack.Reader) {
-	switch fact(r.Byte()) {
+	switch kind := fact(r.Byte()); kind {
 	case factEvidence:
 		s.agents.putEvidence(r)
 	case factAlias:
@@ -99,12 +99,8 @@ func (s *State) applyFact(r *pack.Reader) {
 		s.counters.putRefusal(r)
 	case factTaken:
 		s.counters.putTaken(r)
-	case factTopic:
-		s.offsets.putTopic(r)
-	case factHeard:
-		s.offsets.putHeard(readSpan(r))
 	default:
-		r.Fail()
+		s.offsets.applyFact(kind, r)
 	}
 }
 

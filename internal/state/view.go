@@ -104,6 +104,11 @@ type Totals struct {
 	Accesses int `json:"accesses"`
 
 	UnmatchedWithdrawals int `json:"unmatched_withdrawals"`
+	// Superseded counts the events that lost, as they arrived, to another version.
+	Superseded int64 `json:"superseded"`
+	// No audit shows the first, and the second get no verdict.
+	ReadsWithoutPatient   int `json:"reads_without_patient"`
+	RecordsWithoutPatient int `json:"records_without_patient"`
 
 	// The verdicts of the newest results.
 	RecordVerdicts map[schemas.Verdict]int64 `json:"record_verdicts"`
@@ -119,6 +124,7 @@ func (s *State) Totals() Totals {
 		Agents:               s.agents.rated,
 		Records:              s.records.live,
 		UnmatchedWithdrawals: s.agents.unmatched,
+		Superseded:           s.counters.superseded,
 		RecordVerdicts:       s.records.said.byVerdict(),
 		AgentVerdicts:        s.agents.said.byVerdict(),
 	}

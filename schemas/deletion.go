@@ -1,0 +1,70 @@
+package schemas
+
+// Databases and change feeds have many ways to say that a row is gone. Ignored
+// like other unknown keys, each would make the deletion count as the thing itself.
+
+// A sign is how a key's value can ask for a deletion.
+type sign uint8
+
+const (
+	noSign   sign = iota
+	whenSet       // is_deleted, voided_at
+	whenWord      // op, status
+)
+
+// deletionSign takes a name in any letter case, with any separators.
+func deletionSign[S string | []byte](name S) sign {
+	letters := make([]byte, 0, 32)
+	for i := 0; i < len(name) && len(letters) < cap(letters); i++ {
+		if c := name[i] | 0x20; 'a' <= c && c <= 'z' {
+			letters = append(letters, c)
+		}
+	}
+	word := string(letters)
+	switch word {
+	case "op", "operation", "action", "status", "state", "recordstatus", "changetype":
+		return whenWord
+	}
+	for _, stem := range deletionStems {
+		for _, prefix := range [...]string{"", "is", "date"} {
+			end := len(prefix) + len(stem)
+			if len(word) < end || word[:len(prefix)] != prefix || word[len(prefix):end] != stem {
+				continue
+			}
+			switch word[end:] {
+			case "", "at", "on", "date", "time", "flag", "ind", "yn":
+				return whenSet
+			}
+		}
+	}
+	return noSign
+}
+
+var deletionStems = []string{
+	"delete", "deleted", "deletion", "softdeleted", "remove", "removed", "void", "voided", "retract", "retracted",
+	"withdraw", "withdrawn", "cancelled", "canceled", "tombstone", "enteredinerror",
+}
+
+// DeletionKey reports whether a key or a column, such as is_deleted or
+// voided_at, is there only to say that its row was deleted.
+func DeletionKey(name string) bool { return deletionSign(name) == whenSet }
+
+// AsksForDeletion reports whether a key and its value say that their row was
+// deleted: a [DeletionKey] that is set, or the likes of "op": "d".
+func AsksForDeletion(name, value string) bool {
+	switch deletionSign(name) {
+	case whenSet:
+		_, unset := match(value, "", "false", "f", "no", "n")
+		return !unset && !IsFiller(value)
+	case whenWord:
+		_, isDeletion := match(value, "d", "delete", "deleted", "remove", "removed", "void", "voided",
+			"retracted", "withdrawn", "entered-in-error", "entered in error")
+		return isDeletion
+	}
+	return false
+}
+
+func errDeletion() error {
+	return refuse(CauseInvalid, `a key asks for a deletion in a way that this event does not have: `+
+		`take back evidence, an alias, a record, an access or an audit command with "withdrawn": true`)
+}

@@ -1,0 +1,99 @@
+package schemas
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// CleanID returns the form in which ids are compared: trimmed, and in Unicode NFC.
+func CleanID(id string) string { return norm.NFC.String(strings.TrimSpace(id)) }
+
+// IsFiller reports whether an id is what systems write where they have none:
+// only zeros, only punctuation, a row of x, or a word such as N/A or unknown.
+// Taken for an id, it would make one person of all who lack one. In system|value
+// the value decides.
+//
+// A row of nines is no filler, since test data and serial numbers reach it.
+func IsFiller(id string) bool {
+	if id == "" || '1' <= id[len(id)-1] && id[len(id)-1] <= '9' {
+		return false // as for most ids
+	}
+	value := strings.TrimSpace(id[strings.LastIndexByte(id, '|')+1:])
+	if isZeros(value) || len(value) >= 3 && strings.Trim(value, "xX") == "" {
+		return true
+	}
+	word := strings.Trim(value, "()<>[]#.")
+	if word == "NA" || word == "NaN" || word == `\N` { // Na and Nan are names
+		return true
+	}
+	_, isWord := match(word, fillerWords...)
+	return isWord || !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPunct(r) && r != ' ' })
+}
+
+var fillerWords = []string{
+	"n/a", "n.a", "none", "null", "nil", "undefined", "unknown", "unk", "unspecified", "unassigned", "anonymous",
+	"tbd", "pending", "missing", "blank", "empty", "not available", "not applicable", "not provided", "not specified",
+}
+
+// isZeros also takes zeros in groups, as in 000-00-0000 or the nil UUID.
+func isZeros(id string) bool { return id != "" && id[0] == '0' && strings.Trim(id, "0-. ") == "" }
+
+// DropFillers takes the fillers out of an event wherever it can do without the
+// id. Those that it cannot do without are left for Validate to name.
+func DropFillers(event Event) {
+	switch e := event.(type) {
+	case *Experience:
+		dropOne(&e.Provider, &e.Practitioner)
+	case *Rating:
+		dropOne(&e.Provider, &e.Practitioner)
+		if !isZeros(e.ID) || IsFiller(e.Rater) {
+			dropOne(&e.Rater, &e.ID)
+		}
+	case *Report:
+		dropOne(&e.Provider, &e.Practitioner)
+	case *Alias:
+		if slices.ContainsFunc(e.SameAs, IsFiller) {
+			if rest := slices.DeleteFunc(slices.Clone(e.SameAs), IsFiller); len(rest) > 0 || e.Withdrawn {
+				e.SameAs = rest
+			}
+		}
+	case *Record:
+		drop(&e.Provider, &e.Practitioner)
+		for i := range e.Fields {
+			drop(&e.Fields[i].Provider, &e.Fields[i].Practitioner)
+		}
+	case *Access:
+		if IsFiller(e.Doctor) {
+			e.Doctor = DoctorUnknown
+		}
+		if IsFiller(e.Patient) {
+			e.Patient, e.PatientUnknown = "", true
+		}
+	}
+}
+
+func drop(ids ...*string) {
+	for _, id := range ids {
+		if IsFiller(*id) {
+			*id = ""
+		}
+	}
+}
+
+// dropOne drops a filler from two ids of which one is required.
+func dropOne(first, second *string) {
+	switch {
+	case *first == "" || *second == "":
+	case IsFiller(*first):
+		*first = ""
+	case IsFiller(*second):
+		*second = ""
+	}
+}
+
+func errFiller(key string) error {
+	return refuse(CauseInvalid, "%q holds a filler, such as zeros or N/A, in place of an id", key)
+}
