@@ -31,6 +31,7 @@ func (d decoded) malformed() bool {
 // An objectDecoder decodes events and FHIR resources alike.
 type objectDecoder struct {
 	events      schemas.Decoder
+	resources   fhir.Decoder
 	fallback    schemas.Type
 	unknownKeys []string // held back until the object is known to be meant as an event
 }
@@ -43,6 +44,7 @@ func (r *Reader) newObjectDecoder() *objectDecoder {
 		OnZoneless:          r.assumeUTC,
 		AllowZonelessAccess: !r.Durable,
 	}
+	o.resources = fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable}
 	return o
 }
 
@@ -56,7 +58,7 @@ func (o *objectDecoder) decode(data []byte) decoded {
 		}
 	}
 	if d.err == nil || errors.Is(d.err, schemas.ErrResource) {
-		d.resources, d.skipped, d.err = fhir.Decode(data)
+		d.resources, d.skipped, d.err = o.resources.Decode(data)
 	} else if kind := companionKind(data); kind != "" {
 		return decoded{skipped: map[string]int{kind: 1}}
 	}

@@ -175,9 +175,14 @@ func (j *auditJSON) time() (time.Time, error) {
 	if text == "" {
 		return time.Time{}, invalid(schemas.CauseMissing, "AuditEvent has no time: it needs recorded, period or occurred[x]")
 	}
-	t, zoneless, err := schemas.ParseTime("recorded", text, time.UTC, schemas.StartOfDay)
-	if zoneless {
-		return time.Time{}, invalid(schemas.CauseInvalid, "the time of the AuditEvent has no zone, which FHIR requires")
+	t, zoneless, err := schemas.ParseTime("recorded", text, j.zone.Location, schemas.StartOfDay)
+	if zoneless && j.zone.Location == nil {
+		if !j.zone.AllowZonelessAccess {
+			return time.Time{}, invalid(schemas.CauseInvalid, "the time of the AuditEvent has no zone: end it in Z or an offset, or read its file with --timezone")
+		}
+		if j.zone.OnZoneless != nil {
+			j.zone.OnZoneless()
+		}
 	}
 	return t.Truncate(time.Microsecond), err
 }

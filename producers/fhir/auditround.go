@@ -55,6 +55,7 @@ func (a *auditRound) refile(n nodeID) {
 	g := a.graph
 	before := pack.NewReader(g.text(g.nodes[n].reported)).Texts(nil)
 	now := slices.Sorted(maps.Keys(a.disclosure(n).patients))
+	g.setOrphan(n, len(now) == 0, &g.orphanReads)
 	for _, patient := range now {
 		_, listed := slices.BinarySearch(before, patient)
 		if !listed {

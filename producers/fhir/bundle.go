@@ -43,7 +43,7 @@ func (h *harvest) unpack(place string, data []byte) {
 			h.skip("Bundle entry with no resource")
 			continue
 		}
-		switch r, err := parse(entry.Resource, entry.FullURL); {
+		switch r, err := h.parse(entry.Resource, entry.FullURL); {
 		case err != nil:
 			h.refuse(placeOf(i), err)
 		case r.kind == bundle:

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,14 +22,27 @@ import (
 // Each error is a [*schemas.InvalidError]. A bad entry of a Bundle does not
 // lose the others: they are returned along with the entries' errors, joined.
 func Decode(data []byte) (resources []*Resource, skipped map[string]int, err error) {
+	return Decoder{}.Decode(data)
+}
+
+// A Decoder says how to read times that name no zone, although FHIR requires
+// one. Its fields mean what they do in a [schemas.Decoder].
+type Decoder struct {
+	Location            *time.Location
+	OnZoneless          func()
+	AllowZonelessAccess bool
+}
+
+// Decode is like the function [Decode].
+func (d Decoder) Decode(data []byte) (resources []*Resource, skipped map[string]int, err error) {
 	switch {
 	case len(data) > schemas.MaxDocumentBytes:
 		return nil, nil, invalid(schemas.CauseLimit, "the document is over the limit of %d MiB", schemas.MaxDocumentBytes>>20)
 	case tooDeep(data):
 		return nil, nil, invalid(schemas.CauseLimit, "the JSON is nested over the limit of %d deep", schemas.MaxDepth)
 	}
-	var h harvest
-	if r, err := parse(data, ""); err != nil {
+	h := harvest{Decoder: d}
+	if r, err := d.parse(data, ""); err != nil {
 		h.refuse("", err)
 	} else if r.kind == bundle {
 		h.unpack("", data)
@@ -44,6 +58,7 @@ func Decode(data []byte) (resources []*Resource, skipped map[string]int, err err
 // A harvest collects what Decode returns. Its methods take the place in a
 // Bundle that they are working on, to begin an error with.
 type harvest struct {
+	Decoder
 	resources []*Resource
 	skipped   map[string]int
 	errs      []error
@@ -129,8 +144,8 @@ func (r *Resource) matters() bool {
 
 // parse reads a resource that was found under fullURL, if any. One that
 // Credence has no shape for comes back with its type alone.
-func parse(data []byte, fullURL string) (*Resource, error) {
-	r, contained, err := parseAlone(data)
+func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
+	r, contained, err := d.parseAlone(data)
 	if err != nil || !usable(r.kind) {
 		return r, err
 	}
@@ -164,7 +179,7 @@ func contentID(content []byte) string {
 }
 
 // parseAlone is parse without a resource's surroundings and contained resources.
-func parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
+func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 	kind, err := resourceType(data)
 	if err != nil {
 		return nil, nil, err
@@ -183,13 +198,14 @@ func parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 	if r.id = string(s.header().ID); r.id != "" && !isID(r.id) {
 		return nil, nil, invalid(schemas.CauseInvalid, "the id of the %s must not hold /, ? or #", kind)
 	}
+	s.header().zone = d
 	return r, s.header().Contained, s.read(r)
 }
 
 // contain adds the contained resources that can tell who wrote r or what it is about.
 func (r *Resource) contain(contained []jsontext.Value) error {
 	for _, data := range contained {
-		c, _, err := parseAlone(data)
+		c, _, err := Decoder{}.parseAlone(data)
 		if err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (g *Graph) reportRecord(n nodeID, report func(Record)) {
 		}
 		at.reported = g.intern(record.Patient)
 	}
-	if record.Patient == "" {
+	if g.setOrphan(n, record.Patient == "" && !record.Gone, &g.orphanRecords); record.Patient == "" {
 		return
 	}
 	if !record.Gone {

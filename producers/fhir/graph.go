@@ -42,6 +42,8 @@ type Graph struct {
 	busy     map[symbol]marks
 	busyFrom int
 
+	orphanReads, orphanRecords int
+
 	touched map[citation]struct{} // what changed, and whose dependants are not yet queued
 	queue   []nodeID              // what the next Drain looks at
 	scratch pack.Writer
@@ -53,6 +55,7 @@ type node struct {
 	body       int    // where it starts in bodies
 	reported   symbol // the patient of a record at the last Drain, or the packed patients of an AuditEvent
 	superseded bool
+	orphan     bool // it is counted as leading to no patient
 	queued     bool
 	spread     bool // its dependants have been touched since the last Drain
 }
@@ -71,10 +74,30 @@ func NewGraph(options Options) *Graph {
 //
 // Of two versions the later stamp wins. AuditEvents have no versions: one that
 // reuses an id, by accident or to cover an access, adds to the first.
-func (g *Graph) Put(in *pack.Reader, stamp schemas.Stamp) {
-	if r := (unpacker{Reader: in}).resource(); in.Err() == nil {
-		g.put(r, stamp)
+//
+// Put reports whether the version lost on arrival. A repeat of the winner does not.
+func (g *Graph) Put(in *pack.Reader, stamp schemas.Stamp) (superseded bool) {
+	r := unpacker{Reader: in}.resource()
+	if in.Err() != nil {
+		return false
 	}
+	n := g.put(r, stamp)
+	return g.nodes[n].stamp != stamp && !bytes.Equal(packed(r), packed(g.load(n)))
+}
+
+// WithoutPatient counts the reads whose patient was not found, and the records
+// about no patient, as of the last Drain.
+func (g *Graph) WithoutPatient() (reads, records int) { return g.orphanReads, g.orphanRecords }
+
+// setOrphan keeps a count of the nodes that lead to no patient.
+func (g *Graph) setOrphan(n nodeID, orphan bool, count *int) {
+	switch was := g.nodes[n].orphan; {
+	case orphan && !was:
+		*count++
+	case was && !orphan:
+		*count--
+	}
+	g.nodes[n].orphan = orphan
 }
 
 // put returns the node that now stands for r.
@@ -107,7 +130,7 @@ func (g *Graph) put(r *Resource, stamp schemas.Stamp) nodeID {
 	g.enqueue(n)
 	if exists {
 		g.nodes[old].superseded = true
-		g.nodes[n].reported = g.nodes[old].reported
+		g.nodes[n].reported, g.nodes[n].orphan = g.nodes[old].reported, g.nodes[old].orphan
 		previous := g.load(old)
 		g.countSenses(previous, -1)
 		g.touchDependants(previous)

@@ -47,6 +47,8 @@ type headerJSON struct {
 	ResourceType string           `json:"resourceType"`
 	ID           token            `json:"id,omitzero"`
 	Contained    []jsontext.Value `json:"contained,omitzero"`
+
+	zone Decoder
 }
 
 func (j *headerJSON) header() *headerJSON { return j }
