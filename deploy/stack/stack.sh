@@ -16,13 +16,17 @@ usage: stack.sh COMMAND
   restart SERVER  stop it and start it again
   jars            fetch Kafka's jars if need be, and print their folder
 
+With several brokers, SERVER may also be kafka-1, kafka-2... or controller, which
+is then a process of its own and outlives any broker; kafka means all of them.
+Each server has a folder in STACK_DIR, where a broker's partitions are under data.
+
 Needs Java 17 or later, Maven and redis-server. Variables:
 
   STACK_DIR              data, logs and pid files (.stack in the checkout)
-  STACK_KAFKA_PORT       19092
-  STACK_CONTROLLER_PORT  the Kafka port + 1
+  STACK_KAFKA_PORT       19092; "19092 19094 19095" makes three brokers
+  STACK_CONTROLLER_PORT  the first Kafka port + 1
   STACK_REDIS_PORT       16379
-  STACK_KAFKA_HEAP       1g
+  STACK_KAFKA_HEAP       1g, or 384m each for several brokers
   STACK_KAFKA_CONFIG     lines added to server.properties; later ones win
   STACK_KAFKA_FORMAT     arguments added to "kafka-storage format"
   STACK_REDIS_CONFIG     lines added to redis.conf; later ones win
@@ -32,8 +36,9 @@ USAGE
 here=$(cd "$(dirname "$0")" && pwd)
 dir=${STACK_DIR:-${here%/deploy/stack}/.stack}
 [[ $dir == /* ]] || dir=$PWD/$dir
-kafka_port=${STACK_KAFKA_PORT:-19092}
-controller_port=${STACK_CONTROLLER_PORT:-$((kafka_port + 1))}
+read -ra kafka_ports <<<"${STACK_KAFKA_PORT:-19092}"
+brokers=${#kafka_ports[@]}
+controller_port=${STACK_CONTROLLER_PORT:-$((kafka_ports[0] + 1))}
 redis_port=${STACK_REDIS_PORT:-16379}
 patience=1200 # tenths of a second
 
@@ -95,37 +100,68 @@ launch() {
 	die "$server did not start: see $log"
 }
 
+# kafka_servers names the processes that make up Kafka, the controller last.
+kafka_servers() {
+	if ((brokers == 1)); then
+		echo kafka
+	else
+		echo "$(seq -s ' ' -f 'kafka-%g' "$brokers") controller"
+	fi
+}
+
+# start_kafka SERVER starts a broker, the controller, or one process that is both.
 start_kafka() {
-	local config=$dir/kafka/server.properties libs format
+	local server=$1 config=$dir/$1/server.properties libs format
+	local id=1 voter=1 roles=broker,controller listeners=() replicas=$((brokers < 3 ? brokers : 3))
+	local jvm=("-Xmx${STACK_KAFKA_HEAP:-1g}")
+	case $server in
+	controller) id=0 roles=controller ;;
+	kafka-*) id=${server#kafka-} roles=broker ;;
+	esac
+	if ((brokers > 1)); then
+		voter=0 jvm=("-Xmx${STACK_KAFKA_HEAP:-384m}" -XX:TieredStopAtLevel=1)
+	fi
+	if [[ $roles == *broker* ]]; then
+		require_free "${kafka_ports[id - 1]}" STACK_KAFKA_PORT
+		listeners+=("PLAINTEXT://127.0.0.1:${kafka_ports[id - 1]}")
+	fi
+	if [[ $roles == *controller* ]]; then
+		require_free "$controller_port" STACK_CONTROLLER_PORT
+		listeners+=("CONTROLLER://127.0.0.1:$controller_port")
+	fi
 	need java "Java 17 or later"
-	require_free "$kafka_port" STACK_KAFKA_PORT
-	require_free "$controller_port" STACK_CONTROLLER_PORT
 	libs=$(jars)
 	cat >"$config" <<CONFIG
-process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:$controller_port
+process.roles=$roles
+node.id=$id
+controller.quorum.voters=$voter@127.0.0.1:$controller_port
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
-log.dirs=$dir/kafka/data
+listeners=$(commas "${listeners[@]}")
+log.dirs=$dir/$server/data
 log.retention.ms=-1
-offsets.topic.replication.factor=1
+log.cleaner.dedupe.buffer.size=16777216
+offsets.topic.replication.factor=$replicas
 offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
+transaction.state.log.replication.factor=$replicas
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=500
 ${STACK_KAFKA_CONFIG:-}
 CONFIG
-	if [[ ! -f $dir/kafka/data/meta.properties ]]; then
+	if [[ ! -f $dir/$server/data/meta.properties ]]; then
 		read -ra format <<<"${STACK_KAFKA_FORMAT:-}"
 		java -XX:TieredStopAtLevel=1 -cp "$libs/*" kafka.tools.StorageTool format --config "$config" \
-			--cluster-id "$(head -c 16 /dev/urandom | base64 | tr '+/' 'AB' | tr -d '=')" \
-			${format[@]+"${format[@]}"} >"$dir/kafka/log" 2>&1 || die "Kafka's folder was not formatted: see $dir/kafka/log"
+			--cluster-id "$(<"$dir/cluster-id")" ${format[@]+"${format[@]}"} >"$dir/$server/log" 2>&1 ||
+			die "Kafka's folder was not formatted: see $dir/$server/log"
 	fi
-	launch kafka "Kafka Server started" java "-Xmx${STACK_KAFKA_HEAP:-1g}" -XX:+UseSerialGC \
+	launch "$server" "Kafka Server started" java "${jvm[@]}" -XX:+UseSerialGC \
 		-Dorg.slf4j.simpleLogger.showDateTime=true -cp "$libs/*" kafka.Kafka "$config"
+}
+
+commas() {
+	local IFS=,
+	echo "$*"
 }
 
 start_redis() {
@@ -147,10 +183,22 @@ CONFIG
 	launch redis "Ready to accept connections" redis-server "$config"
 }
 
+# start SERVER... starts them side by side, since a broker waits for its controller.
 start() {
-	running "$1" && return
-	mkdir -p "$dir/$1"
-	"start_$1"
+	local server job jobs=() failed=0
+	[[ $* == redis ]] || jars >/dev/null # once, and not in each job
+	mkdir -p "$dir"
+	[[ -f $dir/cluster-id ]] || head -c 16 /dev/urandom | base64 | tr '+/' 'AB' | tr -d '=' >"$dir/cluster-id"
+	for server; do
+		running "$server" && continue
+		mkdir -p "$dir/$server"
+		if [[ $server == redis ]]; then start_redis & else start_kafka "$server" & fi
+		jobs+=($!)
+	done
+	for job in ${jobs[@]+"${jobs[@]}"}; do
+		wait "$job" || failed=1
+	done
+	return $failed
 }
 
 # A process shows as a zombie once its first thread has ended, but holds its
@@ -173,32 +221,44 @@ halt() {
 	die "$1 is still running: try stack.sh kill $1"
 }
 
-case "$*" in
-up)
-	start redis
-	start kafka
-	echo "export CREDENCE_BROKERS=127.0.0.1:$kafka_port"
+# halt_all SIGNAL SERVER...
+halt_all() {
+	local server
+	for server in "${@:2}"; do
+		halt "$server" "$1"
+	done
+}
+
+read -ra kafka <<<"$(kafka_servers)"
+if (($# == 2)); then
+	servers=("$2")
+	[[ $2 != kafka ]] || servers=("${kafka[@]}")
+	[[ " redis kafka ${kafka[*]} " == *" $2 "* ]] || die "no server $2: there are redis ${kafka[*]}"
+fi
+
+case "$#:${1:-}" in
+1:up)
+	start redis "${kafka[@]}"
+	echo "export CREDENCE_BROKERS=$(commas "${kafka_ports[@]/#/127.0.0.1:}")"
 	echo "export CREDENCE_REDIS=redis://127.0.0.1:$redis_port"
 	;;
-down)
-	halt kafka TERM
-	halt redis TERM
-	;;
-destroy)
-	for server in kafka redis; do
-		halt $server KILL
+1:down) halt_all TERM "${kafka[@]}" redis ;;
+1:destroy)
+	for server in "${kafka[@]}" redis; do
+		halt "$server" KILL
 		[[ ! -f $dir/$server/pid ]] || rm -rf "${dir:?}/$server"
 	done
+	rm -f "$dir/cluster-id"
 	;;
-"start kafka" | "start redis") start "$2" ;;
-"stop kafka" | "stop redis") halt "$2" TERM ;;
-"kill kafka" | "kill redis") halt "$2" KILL ;;
-"restart kafka" | "restart redis")
-	halt "$2" TERM
-	start "$2"
+2:start) start "${servers[@]}" ;;
+2:stop) halt_all TERM "${servers[@]}" ;;
+2:kill) halt_all KILL "${servers[@]}" ;;
+2:restart)
+	halt_all TERM "${servers[@]}"
+	start "${servers[@]}"
 	;;
-jars) jars ;;
-help | -h | --help) usage ;;
+1:jars) jars ;;
+1:help | 1:-h | 1:--help) usage ;;
 *)
 	usage >&2
 	exit 2

@@ -66,6 +66,24 @@ func size(short, full int) int {
 type broker struct {
 	*stacktest.Server
 	proxy, behindProxy string
+	cluster            stacktest.Cluster // set by startCluster alone, which has no proxy
+}
+
+// addrs lists all brokers.
+func (b broker) addrs() []string {
+	if b.cluster.Brokers == nil {
+		return []string{b.Addr()}
+	}
+	return b.cluster.Addrs()
+}
+
+// startCluster starts three brokers, with further lines of server.properties. The
+// Server of the result is the first. A killed broker is missed within 6 seconds.
+func startCluster(t *testing.T, settings ...string) broker {
+	cluster := stacktest.NewCluster(t, 3, append([]string{
+		"auto.create.topics.enable=false", "broker.heartbeat.interval.ms=500", "broker.session.timeout.ms=6000",
+	}, settings...)...)
+	return broker{Server: cluster.Brokers[0], cluster: cluster}
 }
 
 func startBroker(t *testing.T) broker {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,7 +65,7 @@ func newSite(t *testing.T, kafka broker) *site {
 func newSiteOn(t *testing.T, kafka broker, url string) *site {
 	s := &site{
 		hospital: newHospital(*seed), t: t, opened: time.Now(),
-		kafka: consumers.Kafka{Brokers: []string{kafka.Addr()}, Namespace: rand.Text()[:10], Partitions: 3},
+		kafka: consumers.Kafka{Brokers: kafka.addrs(), Namespace: rand.Text()[:10], Partitions: 3},
 		redis: consumers.Redis{URL: consumers.Secret(url)},
 	}
 	eventually(t, "the topics", func() error { return s.kafka.EnsureTopics(t.Context(), schemas.Topics()...) })
@@ -155,7 +156,7 @@ func (s *site) busy(w *worker) {
 
 func (s *site) env() []string {
 	return []string{
-		"CREDENCE_BROKERS=" + s.kafka.Brokers[0], "CREDENCE_NAMESPACE=" + s.kafka.Namespace,
+		"CREDENCE_BROKERS=" + strings.Join(s.kafka.Brokers, ","), "CREDENCE_NAMESPACE=" + s.kafka.Namespace,
 		"CREDENCE_REDIS=" + string(s.redis.URL), "CREDENCE_SESSION_TIMEOUT=" + sessionTimeout.String(),
 	}
 }

@@ -14,7 +14,7 @@ type Server struct {
 	Port string
 
 	t    *testing.T
-	kind string
+	name string // as stack.sh knows it
 	dir  string
 	env  []string
 }
@@ -36,25 +36,28 @@ func NewRedis(t *testing.T, settings ...string) *Server {
 func newServer(t *testing.T, kind, port string, env ...string) *Server {
 	t.Helper()
 	dir := filepath.Dir(filepath.Dir(Start(t, kind, env...))) // the log is DIR/KIND/log
-	return &Server{Port: port, t: t, kind: kind, dir: dir, env: append(env, "STACK_DIR="+dir)}
+	return &Server{Port: port, t: t, name: kind, dir: dir, env: append(env, "STACK_DIR="+dir)}
 }
 
 // Addr is the server's HOST:PORT.
 func (s *Server) Addr() string { return "127.0.0.1:" + s.Port }
 
+// DataDir is where a broker keeps its partitions, each in a folder TOPIC-PARTITION.
+func (s *Server) DataDir() string { return filepath.Join(s.dir, s.name, "data") }
+
 // Start returns once a server that was stopped is ready again.
-func (s *Server) Start() { script(s.t, s.env, "start", s.kind) }
+func (s *Server) Start() { script(s.t, s.env, "start", s.name) }
 
 // Stop shuts the server down cleanly.
-func (s *Server) Stop() { script(s.t, s.env, "stop", s.kind) }
+func (s *Server) Stop() { script(s.t, s.env, "stop", s.name) }
 
 // Kill stops the server with SIGKILL.
-func (s *Server) Kill() { script(s.t, s.env, "kill", s.kind) }
+func (s *Server) Kill() { script(s.t, s.env, "kill", s.name) }
 
 // Signal sends the server a signal, such as one that pauses it.
 func (s *Server) Signal(signal os.Signal) {
 	s.t.Helper()
-	if err := signalByPidFile(filepath.Join(s.dir, s.kind, "pid"), signal); err != nil {
+	if err := signalByPidFile(filepath.Join(s.dir, s.name, "pid"), signal); err != nil {
 		s.t.Fatal(err)
 	}
 }
