@@ -30,6 +30,7 @@ type Embedded struct {
 
 	published atomic.Int64 // the last stamp's time
 	events    atomic.Int64 // the last stamp's offset
+	written   atomic.Bool  // the journal has grown since Open
 
 	// Of the Answer or Run under way.
 	emit  func(schemas.Result) error
@@ -141,6 +142,7 @@ func (e *Embedded) commit(ctx context.Context, batch *state.Batch) error {
 	if err := errors.Join(ctx.Err(), e.replica.commit(ctx, batch)); err != nil {
 		return err
 	}
+	e.written.Store(true)
 	e.metrics.committed(batch)
 	return nil
 }
@@ -242,12 +244,16 @@ func (e *Embedded) Status(ctx context.Context) (Status, error) { return statusOf
 // Ready returns nil: an open pipeline always is.
 func (e *Embedded) Ready() error { return nil }
 
-// Close releases the folder.
+// Close releases the folder. One that was only read keeps its content and its format.
 func (e *Embedded) Close() error {
 	if e.replica.store == nil {
 		return nil
 	}
-	return errors.Join(e.compact(context.Background(), true), e.replica.store.Close())
+	var err error
+	if e.written.Load() {
+		err = e.compact(context.Background(), true)
+	}
+	return errors.Join(err, e.replica.store.Close())
 }
 
 func (*Embedded) share() state.Share { return state.Everything }

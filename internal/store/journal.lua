@@ -24,9 +24,11 @@ end
 
 if step == 'claim' then
   local format, lease = ARGV[3], tonumber(ARGV[4])
-  if h[7] and h[7] ~= format then return h[7] end
+  local stored = h[7] and tonumber(h[7])
+  local earlier = stored and stored < tonumber(format)
+  if h[7] and h[7] ~= format and not earlier then return h[7] end
   if h[3] and h[3] ~= settings and now() - tonumber(h[4]) < lease then
-    return redis.error_reply('SETTINGS')
+    return redis.error_reply(earlier and 'EARLIER' or 'SETTINGS')
   end
   redis.call('HSET', head, 'format', format, 'settings', settings, 'seen', string.format('%d', now()))
   return format

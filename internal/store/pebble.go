@@ -76,9 +76,7 @@ func PebbleExists(dir string) bool {
 func (p *Pebble) readHead() error {
 	format, err := p.get([]byte(formatKey))
 	if errors.Is(err, pebble.ErrNotFound) {
-		batch := p.db.NewBatch()
-		_ = batch.Set([]byte(formatKey), fmt.Append(nil, Format), nil)
-		return p.commit(batch, pebbleHead{})
+		return p.commit(p.db.NewBatch(), pebbleHead{})
 	}
 	if err != nil {
 		return err
@@ -103,14 +101,15 @@ func (p *Pebble) get(key []byte) (string, error) {
 	return text, closer.Close()
 }
 
-// commit makes batch and head durable together. Adding to a batch that has no
-// index cannot fail, so callers ignore those errors.
+// commit makes batch, head and the [Format] durable together. Adding to a batch
+// that has no index cannot fail, so callers ignore those errors.
 func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 	packed, err := binary.Append(nil, binary.BigEndian, head)
 	if err != nil {
 		return err
 	}
 	_ = batch.Set([]byte(headKey), packed, nil)
+	_ = batch.Set([]byte(formatKey), fmt.Append(nil, Format), nil)
 	if err := batch.Commit(pebble.Sync); err != nil {
 		return fmt.Errorf("write to %s: %w", p.dir, err)
 	}

@@ -38,6 +38,11 @@ type Redis struct {
 // fingerprint of the model's settings, or empty for a caller that only reads.
 // The client must not retry by itself.
 func NewRedis(client redis.UniversalClient, namespace, settings string) *Redis {
+	if settings != "" {
+		// Workers check the format only as they start, but the settings at every step.
+		// So this is what stops one of an earlier version that wakes from a pause.
+		settings = fmt.Sprintf("%s format %d", settings, Format)
+	}
 	return &Redis{client: client, namespace: namespace, settings: settings}
 }
 
@@ -54,6 +59,8 @@ func (r *Redis) step(ctx context.Context, name string, args ...any) *redis.Cmd {
 		cmd.SetErr(ErrDiverged)
 	case redis.HasErrorPrefix(err, "SETTINGS"):
 		cmd.SetErr(ErrSettings)
+	case redis.HasErrorPrefix(err, "EARLIER"):
+		cmd.SetErr(fmt.Errorf("%w: they run an earlier version, and must all stop before this one can bring the store to format %d", ErrSettings, Format))
 	case err != nil:
 		cmd.SetErr(failed(name, err))
 	}
@@ -72,8 +79,8 @@ func failed(operation string, err error) error {
 }
 
 // Claim makes the store ours to write, or shares it with workers that have the
-// same settings. While others have renewed it within the [Lease], it fails with
-// [ErrSettings]; after that, they do.
+// same settings and [Format]. While others have renewed it within the [Lease], it
+// fails with [ErrSettings]; after that, they do, and the store has our format.
 func (r *Redis) Claim(ctx context.Context) error {
 	if err := r.refuseEviction(ctx); err != nil {
 		return err

@@ -10,11 +10,16 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 )
 
 // Format is the version of all that a store holds: its keys, and the packed
 // entries and checkpoints in them.
-const Format = 1
+//
+// A store of an earlier format is read as it is. It is marked with this one no
+// later than the first write to it, so that the version that wrote it refuses
+// the store rather than meet entries that it cannot read.
+const Format = 2
 
 // A Position names a journal entry. The zero value is the start of the journal.
 //
@@ -86,9 +91,9 @@ const readBytes = 4 << 20
 func newToken() uint64 { return rand.Uint64() | 1 }
 
 func checkFormat(stored string) error {
-	if stored == fmt.Sprint(Format) {
+	if format, err := strconv.Atoi(stored); err == nil && 1 <= format && format <= Format {
 		return nil
 	}
-	return fmt.Errorf("%w: it has format %q and this version of Credence reads format %d; run the version that wrote it, or a later one",
+	return fmt.Errorf("%w: it has format %q and this version of Credence reads formats 1 to %d; run the version that wrote it, or a later one",
 		ErrUnfit, stored, Format)
 }
