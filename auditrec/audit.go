@@ -8,30 +8,41 @@ import (
 )
 
 // Audit answers a command with the patient's accesses in its period that touch
-// any of its indicators or opened the whole chart, and says of each whether it
-// is unusual. It leaves Revision to the caller, and does not remember the command.
+// any of its indicators or the whole chart, and says of each read whether it is
+// unusual. It leaves Revision to the caller, and does not remember the command.
 //
 // wrote reports whether a doctor wrote in this patient's record. It may be nil
 // where that is not known, and must not use the history.
 func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
-	out := &schemas.AuditResult{ID: c.ID, Patient: c.Patient, Accesses: []schemas.AuditedAccess{}}
-	if all := h.span(); all != (span{}) {
+	out := &schemas.AuditResult{ID: c.ID, Patient: c.Patient, Accesses: []schemas.AuditedAccess{}, OtherAccesses: []schemas.AuditedAccess{}}
+	if all := h.logSpan(); all != (span{}) {
 		out.LogFrom, out.LogTo = all.first.time(), all.last.time()
 	}
 	k, known := h.patients.Find(c.Patient)
-	if !known {
+	if out.PatientKnown = known && !h.charts[k].empty(); !out.PatientKnown {
 		return out
 	}
-	found := h.findings(k, windowOf(c.From, c.To), h.names.filter(c.Indicators))
+	own := h.wordingOf(k)
+	found := h.findings(k, windowOf(c.From, c.To), own.filter(c.Indicators))
 	r := review{h: h, p: p, patient: k, wrote: wrote}
-	out.Accesses = make([]schemas.AuditedAccess, len(found))
+	out.Accesses = slices.Grow(out.Accesses, len(found))
 	for i := range found {
-		f, a := &found[i], &out.Accesses[i]
-		a.Time, a.Doctor, a.DoctorName = f.time.time(), h.doctors.ids.At(f.doctor), cmp.Or(f.doctorName, h.doctors.names[f.doctor])
-		a.Indicators, a.Displays = h.names.show(f.indicators, f.displays)
-		a.Action = schemas.ActionRead
-		unusual, reasons := r.judge(&f.access)
-		a.Unusual, a.Reasons = &unusual, reasons
+		f := &found[i]
+		a := schemas.AuditedAccess{
+			Time: f.time.time(), Doctor: h.doctors.ids.At(f.doctor), DoctorName: cmp.Or(f.doctorName, own.doctorNames[f.doctor]),
+			Action: f.kind.action(), Denied: f.kind&denied != 0,
+		}
+		a.Indicators, a.Displays = own.show(f.indicators, f.displays)
+		switch {
+		case f.withdrawn:
+			out.WithdrawnAccesses = append(out.WithdrawnAccesses, a)
+		case !f.kind.revealed():
+			out.OtherAccesses = append(out.OtherAccesses, a)
+		default:
+			unusual, reasons := r.judge(&f.access)
+			a.Unusual, a.Reasons = &unusual, reasons
+			out.Accesses = append(out.Accesses, a)
+		}
 	}
 	return out
 }
@@ -55,13 +66,14 @@ func (h *History) findings(k uint32, w window, f *filter) []finding {
 		return &found[len(found)-1]
 	}
 	stored, derived := h.logs(k)
-	for c := h.read(stored, nil); c.next(); {
-		if w.holds(c.time) && f.passes(c.indicators) {
-			keep(c.access, true)
+	for c := h.readAll(stored); c.next(); {
+		// A withdrawal also stands for a derived access, which may be asked for by a synonym.
+		if asked := f.passes(c.indicators); w.holds(c.time) && (asked || c.withdrawn) {
+			keep(c.access, asked)
 		}
 	}
 	notes := h.derived.charts[k].notes
-	for c, i := h.read(derived, nil), 0; c.next(); i++ {
+	for c, i := h.readAll(derived), 0; c.next(); i++ {
 		if w.holds(c.time) {
 			h.annotate(keep(c.access, f.passes(c.indicators)), notes[i], f)
 		}
@@ -86,7 +98,7 @@ func (h *History) compareFindings(a, b finding) int {
 	case a.doctor != b.doctor:
 		return cmp.Compare(h.doctors.ids.At(a.doctor), h.doctors.ids.At(b.doctor))
 	}
-	return slices.CompareFunc(a.indicators, b.indicators, h.names.compare)
+	return cmp.Or(slices.CompareFunc(a.indicators, b.indicators, h.names.compare), cmp.Compare(a.kind, b.kind))
 }
 
 func (h *History) annotate(a *finding, note uint32, f *filter) {
@@ -109,7 +121,7 @@ func (a *finding) describe(j uint32, display string) {
 
 // absorb takes in another form of the same access.
 func (a *finding) absorb(b finding) {
-	a.asked, a.doctorName = a.asked || b.asked, least(a.doctorName, b.doctorName)
+	a.asked, a.withdrawn, a.doctorName = a.asked || b.asked, a.withdrawn || b.withdrawn, least(a.doctorName, b.doctorName)
 	for j, display := range b.displays {
 		a.describe(j, display)
 	}
@@ -121,15 +133,20 @@ type filter struct {
 	indicators map[uint32]bool // those with such a name or display text
 }
 
-func (v *vocabulary) filter(names []string) *filter {
+func (w *wording) filter(names []string) *filter {
 	f := &filter{asked: make(map[string]bool), indicators: make(map[uint32]bool)}
+	if len(names) == 0 {
+		return f
+	}
 	for _, name := range names {
 		name = fold(name)
 		f.asked[name] = true
-		if j, known := v.folded.Find(name); known {
+		if j, known := w.names.folded.Find(name); known {
 			f.indicators[j] = true
 		}
-		for j := range v.displayed[name] {
+	}
+	for j, displays := range w.displays {
+		if slices.ContainsFunc(displays, f.asksFor) {
 			f.indicators[j] = true
 		}
 	}

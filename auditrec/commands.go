@@ -15,8 +15,9 @@ type commandBook struct {
 	topics   []topic
 	// filed lists each topic under one of its indicators: the one that was
 	// numbered last, which tends to be the rarest.
-	filed [][]uint32
-	uses  map[use]int32
+	filed   [][]uint32
+	uses    map[use]int32
+	spelled map[use]int32 // as uses, with a spelling for the topic
 }
 
 // An auditor is a patient who has had a command. Only they can add to another
@@ -54,7 +55,7 @@ func (h *History) AddCommand(c *schemas.AuditCommand) {
 	}
 	a := &b.auditors[chart.auditor-1]
 	a.commands = append(a.commands, command{momentOf(c.Time), u.topic})
-	h.names.hold(c.Indicators, +1)
+	h.countSpellings(u.patient, c.Indicators, +1)
 	if b.uses[u] == 0 {
 		h.countUser(u, +1)
 		b.topics[u.topic].users = append(b.topics[u.topic].users, u.patient)
@@ -76,7 +77,7 @@ func (h *History) RemoveCommand(c *schemas.AuditCommand) {
 	if a.commands = without(a.commands, command{momentOf(c.Time), u.topic}); len(a.commands) == before {
 		return
 	}
-	h.names.hold(c.Indicators, -1)
+	h.countSpellings(u.patient, c.Indicators, -1)
 	if b.uses[u] > 1 {
 		b.uses[u]--
 		return
@@ -84,6 +85,21 @@ func (h *History) RemoveCommand(c *schemas.AuditCommand) {
 	h.countUser(u, -1)
 	b.topics[u.topic].users = without(b.topics[u.topic].users, u.patient)
 	delete(b.uses, u)
+}
+
+// countSpellings keeps count of the patients who spell each name so.
+func (h *History) countSpellings(k uint32, names []string, sign int32) {
+	spelled := h.commands.spelled
+	for _, name := range names {
+		u := use{k, h.names.spelling(name)}
+		before := spelled[u]
+		if spelled[u] += sign; before == 0 || spelled[u] == 0 {
+			h.names.spellings[u.topic].auditors += sign
+		}
+		if spelled[u] == 0 {
+			delete(spelled, u)
+		}
+	}
 }
 
 func (h *History) useOf(c *schemas.AuditCommand) use {

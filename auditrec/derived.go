@@ -30,16 +30,24 @@ type derivedCharts struct {
 	// accesses share one.
 	notes    pack.Table
 	unstored int // distinct accesses that are not also stored
-
-	times      span
-	timesStale bool
+	covered  coverage
 }
 
 type derivedChart struct {
-	log   log
-	notes []uint32 // one for each entry of log
-	times span
-	seen  *pack.Table // the entries of log; nil until it is added to
+	log     log
+	notes   []uint32 // one for each entry of log
+	times   span
+	covered coverage
+	seen    *logIndex // of log; nil until it is added to
+}
+
+func (c derivedChart) has(id identity) bool {
+	find := c.log.find
+	if c.seen != nil {
+		find = c.seen.find
+	}
+	_, found := find(id)
+	return found
 }
 
 // SetDerived replaces all of a patient's derived accesses, whatever their own
@@ -85,6 +93,7 @@ func (h *History) AddDerived(patient string, accesses []Derived) {
 	}
 	h.countEntries(k, more, c.seen, +1)
 	c.log, c.notes, c.times = append(c.log, more.log...), append(c.notes, more.notes...), c.times.join(more.times)
+	c.covered.span = c.covered.join(more.covered.span)
 	h.charts[k].derived = true
 	h.derived.replace(k, c)
 }
@@ -96,13 +105,16 @@ func (h *History) packDerived(accesses []Derived) derivedChart {
 		d, a := &accesses[i], &h.adding
 		*a = access{
 			time:       momentOf(d.Time),
-			doctor:     h.doctors.number(d.Doctor, ""),
+			doctor:     h.doctors.number(d.Doctor),
+			kind:       kindOf(&d.Access),
 			indicators: appendSet(a.indicators[:0], d.Indicators, h.names.find),
 		}
 		note = appendNote(note[:0], d)
 		n, _ := h.derived.notes.AddBytes(note)
 		c.log, c.notes, c.times = c.log.append(a), append(c.notes, n), c.times.join(span{a.time, a.time})
+		c.covered.add(a.time)
 	}
+	h.last = max(h.last, c.times.last)
 	return c
 }
 
@@ -112,40 +124,30 @@ func (h *History) countDerived(k uint32, sign int) {
 	if !h.charts[k].empty() {
 		h.accessed += sign
 	}
-	h.countEntries(k, h.derived.charts[k], new(pack.Table), sign)
+	h.countEntries(k, h.derived.charts[k], new(logIndex), sign)
 }
 
-// countEntries counts those of c's accesses that are new to seen, and the names in all.
-func (h *History) countEntries(k uint32, c derivedChart, seen *pack.Table, sign int) {
-	for entry := range c.log.entries {
-		if _, added := seen.AddBytes(entry); added && !h.stores(k, entry) {
+// countEntries counts those of c's accesses that are new to seen.
+func (h *History) countEntries(k uint32, c derivedChart, seen *logIndex, sign int) {
+	for id, at := range c.log.entries {
+		if !seen.add(id, at) {
+			continue
+		}
+		if _, stored := h.find(k, id); !stored {
 			h.derived.unstored += sign
 		}
-	}
-	for _, n := range c.notes {
-		h.names.hold(pack.NewReader(h.derived.notes.At(n)).Texts(nil), int32(sign))
 	}
 }
 
 func (d *derivedCharts) replace(k uint32, next derivedChart) {
-	old := d.charts[k].times
-	wasAtEdge := old.first == d.times.first || old.last == d.times.last
-	d.timesStale = d.timesStale || wasAtEdge && old.join(next.times) != next.times
-	d.times = d.times.join(next.times)
+	if old := d.charts[k].covered.span; old.join(next.covered.span) != next.covered.span {
+		d.covered.remove(old)
+	}
+	d.covered.span = d.covered.join(next.covered.span)
 	d.charts[k] = next
 	if len(next.log) == 0 {
 		delete(d.charts, k)
 	}
-}
-
-func (d *derivedCharts) span() span {
-	if d.timesStale {
-		d.times, d.timesStale = span{}, false
-		for _, c := range d.charts {
-			d.times = d.times.join(c.times)
-		}
-	}
-	return d.times
 }
 
 func appendNote(w pack.Writer, d *Derived) pack.Writer {
@@ -159,7 +161,10 @@ func appendNote(w pack.Writer, d *Derived) pack.Writer {
 	return w
 }
 
-// note unpacks what appendNote wrote after the indicators' spellings.
+// spellings returns the indicators' names as a note has them.
+func (d *derivedCharts) spellings(n uint32) []string { return pack.NewReader(d.notes.At(n)).Texts(nil) }
+
+// note unpacks what appendNote wrote after those.
 func (d *derivedCharts) note(n uint32) (doctorName string, terms []Term) {
 	r := pack.NewReader(d.notes.At(n))
 	r.Texts(nil)

@@ -2,6 +2,7 @@ package auditrec_test
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"reflect"
@@ -33,8 +34,11 @@ func TestAuditMatchesTermsAndDisplays(t *testing.T) {
 	h := auditrec.NewHistory()
 	h.Add(read(day(0), "ng", "ann", "loinc|1"))
 	h.Add(read(day(1), "ng", "ann", "loinc|2"))
-	h.Describe("loinc|1", "Glucose")
-	h.Describe("loinc|1", "Blood sugar")
+	h.Displays = func(string) iter.Seq2[string, string] {
+		return func(yield func(name, display string) bool) {
+			_ = yield("loinc|1", "Glucose") && yield("LOINC|1", "Blood sugar")
+		}
+	}
 	h.SetDerived("ann", []auditrec.Derived{
 		{Access: *read(day(1), "ng", "ann", "loinc|2"), Terms: []auditrec.Term{{Name: "loinc|2", Display: "Viral load", Synonyms: []string{"sct|9"}}}},
 		{Access: *read(day(2), "ng", "ann", "loinc|3")},
@@ -65,8 +69,11 @@ func TestReadersNames(t *testing.T) {
 	for _, a := range auditOf(h, "ann") {
 		got = append(got, a.Doctor+": "+a.DoctorName)
 	}
-	if want := []string{"ng: Named for Bob", "self: ", "unknown: ", "unknown: Night nurse"}; !slices.Equal(got, want) {
+	if want := []string{"ng: ", "self: ", "unknown: ", "unknown: Night nurse"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := auditOf(h, "bob")[0].DoctorName; got != "Named for Bob" {
+		t.Errorf("Bob's reader is called %q", got)
 	}
 }
 

@@ -120,6 +120,17 @@ func (x *index) willReplace(k uint32) {
 	delete(x.longCharts, k)
 }
 
+// willRewrite is willReplace for a change inside the stored log. The log as it
+// was indexed is then gone, so its digest is kept.
+func (x *index) willRewrite(k uint32) {
+	x.willReplace(k)
+	if _, kept := x.kept[k]; !kept {
+		c := x.backlog[k]
+		x.recall(k, x.h.charts[k].log[:c.stored], c.derived)
+		x.kept[k] = keptDigest{slices.Clone(x.before.keys), slices.Clone(x.before.values)}
+	}
+}
+
 func (x *index) catchUp() {
 	if len(x.backlog) > 0 {
 		for k, c := range x.backlog {

@@ -48,7 +48,7 @@ func (m *matrix) forget(a uint32) {
 // end of the log. Any other takes a pass over the logs that go on after it, so
 // the last one is kept until an access is dated inside it or is replaced.
 func (x *index) matrixUntil(until moment) *matrix {
-	if until >= x.h.span().last {
+	if until >= x.h.last {
 		return &x.open
 	}
 	if x.closed != nil && x.closed.until == until {
@@ -61,10 +61,8 @@ func (x *index) matrixUntil(until moment) *matrix {
 		}
 		x.before.reset()
 		x.after.reset()
-		chart := &x.h.charts[k]
-		chart.latest = 0 // after a Load it is only a bound
 		for c := x.h.read(x.h.logs(k)); c.next(); {
-			if chart.latest = max(chart.latest, c.time); c.time <= until {
+			if c.time <= until {
 				x.before.add(&c.access)
 			} else {
 				x.after.add(&c.access)

@@ -27,64 +27,40 @@ func least(a, b string) string {
 	return a
 }
 
-// keepLeast is least for a text that the caller may go on to overwrite.
-func keepLeast(kept *string, text string) {
-	if least(*kept, text) != *kept {
-		*kept = strings.Clone(text)
-	}
-}
-
 // A vocabulary numbers indicators. Since those numbers depend on arrival order,
 // nothing that shows in a result may be ordered by them.
 type vocabulary struct {
-	folded     pack.Table // by indicator
-	indicators []indicator
-	written    pack.Table // by spelling; spares folding a name twice
-	spellings  []spelling
-	displayed  map[string]map[uint32]bool // by folded display text: its indicators
-}
-
-type indicator struct {
-	stored    string   // the least spelling in a stored access
-	spellings []uint32 // all that were ever seen
-	display   string
+	folded    pack.Table // by indicator
+	spelledAs [][]uint32 // by indicator: its spellings
+	written   pack.Table // by spelling; spares folding a name twice
+	spellings []spelling
 }
 
 type spelling struct {
 	indicator uint32
-	stored    bool
-	// holds counts the uses that can be taken back, in commands and derived
-	// accesses. A spelling that nothing uses any more is not shown.
-	holds int32
+	plain     bool  // it is the folded name
+	auditors  int32 // the patients who have a command that spells it so
 }
 
 // number returns the indicator that has this folded name.
 func (v *vocabulary) number(folded string) uint32 {
 	j, added := v.folded.Add(folded)
 	if added {
-		v.indicators = append(v.indicators, indicator{})
+		v.spelledAs = append(v.spelledAs, nil)
 	}
 	return j
 }
 
-func (v *vocabulary) spelling(name string) *spelling {
+// spelling returns the number of a name as it is written.
+func (v *vocabulary) spelling(name string) uint32 {
 	n, added := v.written.Add(name)
 	if added {
-		j := v.number(fold(name))
-		v.spellings = append(v.spellings, spelling{indicator: j})
-		v.indicators[j].spellings = append(v.indicators[j].spellings, n)
+		folded := fold(name)
+		j := v.number(folded)
+		v.spellings = append(v.spellings, spelling{indicator: j, plain: name == folded})
+		v.spelledAs[j] = append(v.spelledAs[j], n)
 	}
-	return &v.spellings[n]
-}
-
-// store returns the indicator that a stored access names.
-func (v *vocabulary) store(name string) uint32 {
-	s := v.spelling(name)
-	if !s.stored {
-		s.stored = true
-		keepLeast(&v.indicators[s.indicator].stored, strings.TrimSpace(name))
-	}
-	return s.indicator
+	return n
 }
 
 // appendSet makes set the distinct indicators of names, in ascending order.
@@ -96,61 +72,19 @@ func appendSet(set []uint32, names []string, number func(name string) uint32) []
 	return slices.Compact(set)
 }
 
-// find returns the indicator of a name that may be held nowhere else.
-func (v *vocabulary) find(name string) uint32 { return v.spelling(name).indicator }
+// find returns the indicator of a name, which may be new.
+func (v *vocabulary) find(name string) uint32 { return v.spellings[v.spelling(name)].indicator }
 
-// hold adds n to the uses of each name that can be taken back.
-func (v *vocabulary) hold(names []string, n int32) {
-	for _, name := range names {
-		v.spelling(name).holds += n
+// lookUp is find, but adds nothing.
+func (v *vocabulary) lookUp(name string) (j uint32, known bool) {
+	if n, written := v.written.Find(name); written {
+		return v.spellings[n].indicator, true
 	}
-}
-
-func (v *vocabulary) describe(name, text string) {
-	j := v.find(name)
-	if text = strings.TrimSpace(text); text == "" || text == v.indicators[j].display {
-		return
-	}
-	keepLeast(&v.indicators[j].display, text)
-	folded := fold(text)
-	if v.displayed[folded] == nil {
-		v.displayed[strings.Clone(folded)] = make(map[uint32]bool)
-	}
-	v.displayed[folded][j] = true
+	return v.folded.Find(fold(name))
 }
 
 // compare orders indicators by name.
 func (v *vocabulary) compare(a, b uint32) int { return cmp.Compare(v.folded.At(a), v.folded.At(b)) }
-
-// name returns the spelling that results show.
-func (v *vocabulary) name(j uint32) string {
-	name := v.indicators[j].stored
-	if name != "" {
-		return name
-	}
-	for _, n := range v.indicators[j].spellings {
-		if v.spellings[n].holds > 0 {
-			name = least(name, strings.TrimSpace(v.written.At(n)))
-		}
-	}
-	return name
-}
-
-// show returns the names of indicators and their display texts. The texts in
-// own come before the ones that were described.
-func (v *vocabulary) show(indicators []uint32, own map[uint32]string) (names []string, displays map[string]string) {
-	names = make([]string, len(indicators))
-	for i, j := range indicators {
-		names[i] = v.name(j)
-		if text := cmp.Or(own[j], v.indicators[j].display); text != "" {
-			if displays == nil {
-				displays = make(map[string]string)
-			}
-			displays[names[i]] = text
-		}
-	}
-	return names, displays
-}
 
 // The numbers of the two doctors who are no one person.
 const (
@@ -158,28 +92,34 @@ const (
 	unknown
 )
 
-// A roster numbers doctors and knows their names.
+// A roster numbers doctors, and the names that accesses give them.
 type roster struct {
 	ids   pack.Table
-	names []string
+	names pack.Table  // a doctor's number, then a name
+	key   pack.Writer // reused
 }
 
 func newRoster() roster {
 	var r roster
-	r.number(schemas.DoctorSelf, "")
-	r.number(schemas.DoctorUnknown, "")
+	r.number(schemas.DoctorSelf)
+	r.number(schemas.DoctorUnknown)
 	return r
 }
 
-// number returns a doctor's number and notes the name. It keeps none for self
-// and unknown, where one patient's name would show in another's audit.
-func (r *roster) number(id, name string) uint32 {
-	d, added := r.ids.Add(id)
-	if added {
-		r.names = append(r.names, "")
-	}
-	if name != "" && d > unknown {
-		keepLeast(&r.names[d], name)
-	}
+func (r *roster) number(id string) uint32 {
+	d, _ := r.ids.Add(id)
 	return d
+}
+
+func (r *roster) nameNumber(doctor uint32, name string) uint32 {
+	r.key = r.key[:0]
+	r.key.Uint(uint64(doctor))
+	r.key.Text(name)
+	n, _ := r.names.AddBytes(r.key)
+	return n
+}
+
+func (r *roster) name(n uint32) (doctor uint32, name string) {
+	key := pack.NewReader(r.names.At(n))
+	return uint32(key.Uint()), key.Text()
 }

@@ -39,8 +39,17 @@ func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas
 	if !p.SimilarOnly && !list.full() {
 		list.fill(schemas.OwnRecord, s.fromOwnRecord(list.chosen))
 	}
+	if len(list.chosen) == 0 {
+		return out
+	}
+	own := h.wordingOf(k)
 	for _, o := range list.chosen {
-		names, displays := h.names.show(o.indicators, nil)
+		for _, j := range o.indicators {
+			if !s.own.has(j) {
+				own.borrow(j, p.MinPatients)
+			}
+		}
+		names, displays := own.show(o.indicators, nil)
 		out.Recommendations = append(out.Recommendations,
 			schemas.Suggestion{Indicators: names, Displays: displays, Priority: o.priority, Basis: o.basis})
 	}

@@ -41,8 +41,14 @@ func (h *History) staffed() *staff {
 }
 
 func (s *staff) add(k uint32, a *access) {
-	if a.doctor > unknown {
+	if a.doctor > unknown && a.kind.revealed() {
 		grow(&s.timelines, a.doctor).add(stopAt(a.time.tick(), k))
+	}
+}
+
+func (s *staff) remove(k uint32, a *access) {
+	if a.doctor > unknown && a.kind.revealed() {
+		s.timelines[a.doctor].remove(stopAt(a.time.tick(), k))
 	}
 }
 
@@ -52,9 +58,7 @@ func (s *staff) replace(k uint32, old, next log) {
 		s.add(k, &c.access)
 	}
 	for c := s.h.read(old, nil); c.next(); {
-		if c.doctor > unknown {
-			s.timelines[c.doctor].remove(stopAt(c.time.tick(), k))
-		}
+		s.remove(k, &c.access)
 	}
 	delete(s.outlines, k)
 }

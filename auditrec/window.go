@@ -15,7 +15,9 @@ const (
 
 func momentOf(t time.Time) moment { return min(max(moment(t.UnixMilli())+unixEpoch, 1), endOfTime) }
 
-func (m moment) time() time.Time { return time.UnixMilli(int64(m - unixEpoch)).UTC() }
+func (m moment) unixMilli() int64 { return int64(m - unixEpoch) }
+
+func (m moment) time() time.Time { return time.UnixMilli(m.unixMilli()).UTC() }
 
 // A tick is a moment to about the minute, in four bytes.
 type tick uint32

@@ -96,7 +96,7 @@ func (e *envelopes) head(route route, a state.Answer, sent []byte, part int, wit
 	start := len(e.headers)
 	e.headers = append(append(e.headers, route.headers...),
 		kgo.RecordHeader{Key: schemas.HeaderID, Value: id}, kgo.RecordHeader{Key: schemas.HeaderTime, Value: sent})
-	if withReceipt && a.Receipt.Standing() {
+	if withReceipt {
 		e.headers = append(e.headers, kgo.RecordHeader{Key: schemas.HeaderSaid, Value: e.keep(a.Receipt.AppendHeader(e.bytes))})
 	}
 	return e.headers[start:len(e.headers):len(e.headers)]

@@ -105,11 +105,27 @@ func (f fixture) mustBeWhole(journal store.Store) {
 		f.Errorf("it owes %q, want %q", got, want)
 	}
 	got, want := stored.replica.state, clean.replica.state
-	if !reflect.DeepEqual(assessAll(got, events), assessAll(want, events)) {
-		f.Error("its assessments differ from those of its input")
+	assessed := assessAll(got, events)
+	for key, want := range assessAll(want, events) {
+		if audit, ok := assessed[key].(*schemas.AuditResult); ok {
+			forgetInheritedNames(audit, want.(*schemas.AuditResult))
+		}
+		if !reflect.DeepEqual(assessed[key], want) {
+			f.Errorf("%s is\n%+v, and its input gives\n%+v", key, assessed[key], want)
+		}
 	}
 	if !reflect.DeepEqual(got.Totals(), want.Totals()) || !slices.Equal(got.Refusals(), want.Refusals()) {
 		f.Errorf("it counts %+v, want %+v", got.Totals(), want.Totals())
+	}
+}
+
+// forgetInheritedNames allows for format 1, which did not store whose access had
+// named a reader. A patient keeps the names that their audits showed then.
+func forgetInheritedNames(stored, clean *schemas.AuditResult) {
+	for i := range min(len(stored.Accesses), len(clean.Accesses)) {
+		if clean.Accesses[i].DoctorName == "" {
+			stored.Accesses[i].DoctorName = ""
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 // Nothing can fence Kafka: after a crash, a rollback or a pause, a result topic
 // may say what the journal does not know it said. So the journal accounts for
-// every offset of the topics that are kept current. A sender vouches for its own
+// every offset of the result topics. A sender vouches for its own
 // messages, a little later and in bulk. What nobody vouches for is read back.
 
 // receiptPeriod is how long receipts wait for the journal at most.

@@ -9,7 +9,7 @@ const (
 	HeaderTime        = "ce_time"        // RFC 3339
 	HeaderContentType = "content-type"   // application/json
 
-	// HeaderSaid is on reliability and reputation results. Workers read it
+	// HeaderSaid is on each result, or on its last part. Workers read it
 	// back to learn what they have said; to all others it is opaque.
 	HeaderSaid = "credence_said"
 )

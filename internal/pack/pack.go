@@ -5,6 +5,7 @@ package pack
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -143,6 +144,19 @@ func (r *Reader) Text() string {
 	s := r.rest[:n]
 	r.rest = r.rest[n:]
 	return s
+}
+
+// Keep reads a string that may outlive the input.
+func (r *Reader) Keep() string { return strings.Clone(r.Text()) }
+
+// Number reads the number of one of count items.
+func (r *Reader) Number(count int) uint32 {
+	n := r.Uint()
+	if n >= uint64(count) {
+		r.Fail()
+		return 0
+	}
+	return uint32(n)
 }
 
 // Texts reads a list of strings and appends them to list.

@@ -3,6 +3,7 @@ package state
 import (
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -12,9 +13,11 @@ type agents struct {
 	ids pack.Table // the kind's tag, then the id
 	all []agent    // by number in ids
 
-	pieceIDs pack.Table       // the agent's number, the kind of piece, then its id
-	pieces   pack.List[piece] // by number in pieceIDs
+	pieceIDs pack.Table                     // the agent's number, the kind of piece, then its id
+	pieces   pack.List[piece]               // by number in pieceIDs
+	losers   versions.Losers[uint32, claim] // by the same
 	arriving lookahead[arrivingPiece]
+	counters *counters
 
 	links    map[linkKey]*link
 	relinked []uint32  // agents whose links changed since settle
@@ -39,16 +42,17 @@ type agents struct {
 // An agent is one id.
 type agent struct {
 	person  *person
-	links   []*link
+	links   []*link  // that name it
 	records []uint32 // that name it, and some that no longer do
 	wrote   int      // how many do
 	covered Coverage // its part in its kind's
 	piece   uint32   // its newest piece's number plus one
 
-	verdict schemas.Verdict // as last assessed
-	said    said
-	named   bool // evidence has named it since its last reputation result
-	shown   bool // its vectors are in Redis as they stand
+	verdict     schemas.Verdict // as last assessed
+	said        said
+	named       bool // evidence has named it since its last reputation result
+	overclaimed bool // too many links name it
+	shown       bool // its vectors are in Redis as they stand
 }
 
 // A person is the ids that aliases link, most often just one.
@@ -65,8 +69,11 @@ type person struct {
 	source  *assessment.Source // nil until a result needs it
 }
 
-func newAgents(p assessment.Params) *agents {
-	return &agents{community: assessment.NewCommunity(p), links: map[linkKey]*link{}, epoch: 1, changes: 1}
+func newAgents(p assessment.Params, c *counters) *agents {
+	return &agents{
+		community: assessment.NewCommunity(p), counters: c,
+		losers: versions.Losers[uint32, claim]{}, links: map[linkKey]*link{}, epoch: 1, changes: 1,
+	}
 }
 
 // The tags of the two kinds are stored.

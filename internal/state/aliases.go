@@ -1,12 +1,11 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -18,121 +17,126 @@ type linkKey struct {
 	derived bool
 }
 
-// A link says that its members are one person.
-type link struct {
-	alias   *schemas.Alias // the winning version; nil in a link from FHIR
-	members []uint32
+func (k linkKey) String() string {
+	if k.derived {
+		return k.id
+	}
+	return "alias " + k.id
 }
 
-func writeAlias(w *pack.Writer, e *schemas.Alias) {
-	w.Byte(tagOf(e.Kind))
-	w.Text(e.ID)
+// A link claims that some ids are one person: its owner's, and the others.
+type link struct {
+	linkKey
+	versions versions.History[packedAlias] // none in a link from FHIR
+	members  []uint32                      // the owner, then the others in ascending order
+}
+
+func (l *link) owner() uint32 { return l.members[0] }
+
+// A packedAlias is what one version of an alias says: its time, whether it is a
+// withdrawal, and if not its other ids, sorted.
+type packedAlias string
+
+type aliasVersion = versions.Version[packedAlias]
+
+func aliasVersionOf(e *schemas.Alias, stamp schemas.Stamp) aliasVersion {
+	var w pack.Writer
 	w.Time(e.Time)
-	w.Bool(e.Withdrawn)
-	w.Texts(e.SameAs)
+	if w.Bool(e.Withdrawn); !e.Withdrawn {
+		ids := make([]string, len(e.SameAs))
+		for i, id := range e.SameAs {
+			ids[i] = schemas.CleanID(id)
+		}
+		slices.Sort(ids)
+		w.Texts(ids)
+	}
+	return aliasVersion{Content: packedAlias(w), Made: madeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), First: stamp}
+}
+
+// sameAs returns nothing for a withdrawal.
+func (p packedAlias) sameAs() []string {
+	r := pack.NewReader(string(p))
+	if _, withdrawn := r.Time(), r.Bool(); withdrawn {
+		return nil
+	}
+	return r.Texts(nil)
+}
+
+func (b *Batch) addAlias(kind schemas.Kind, id string, v aliasVersion) {
+	w := b.begin(factAlias)
+	w.Byte(tagOf(kind))
+	w.Text(id)
+	w.Text(string(v.Content))
+	v.Write(w)
 }
 
 func (a *agents) putAlias(r *pack.Reader) {
-	e := &schemas.Alias{Kind: kindOf(r.Byte()), ID: strings.Clone(r.Text()), Time: r.Time(), Withdrawn: r.Bool(), SameAs: keepTexts(r)}
-	slices.Sort(e.SameAs)
-	key := linkKey{kind: e.Kind, id: e.ID}
-	if old := a.links[key]; old != nil && !supersedes(e, old.alias) {
-		return
-	}
-	ids := append([]string{e.ID}, e.SameAs...)
-	if e.Withdrawn {
-		ids = nil
-	}
-	a.relink(key, ids).alias = e
+	l := a.link(linkKey{kind: kindOf(r.Byte()), id: r.Keep()})
+	a.addAliasVersion(l, versions.Read(packedAlias(r.Keep()), r))
 }
 
-// supersedes orders versions of an alias: the later wins, then the withdrawal.
-// The ids settle what is left, so that arrival order never does.
-func supersedes(e, old *schemas.Alias) bool {
-	if e.Time.Equal(old.Time) && e.Withdrawn != old.Withdrawn {
-		return e.Withdrawn
+func (a *agents) addAliasVersion(l *link, v aliasVersion) {
+	var before packedAlias
+	if len(l.versions) > 0 {
+		before = l.versions[0].Content
 	}
-	return cmp.Or(e.Time.Compare(old.Time), slices.Compare(e.SameAs, old.SameAs)) > 0
+	var superseded bool
+	l.versions, superseded = l.versions.Add(v)
+	a.counters.note(superseded, v.First)
+	if winner := l.versions[0].Content; winner != before {
+		a.relink(l, l.id, winner.sameAs())
+	}
 }
 
 func (a *agents) putIdentity(i fhir.Identity) {
-	a.relink(linkKey{kind: i.Kind, id: strings.Clone(i.Resource), derived: true}, i.IDs)
+	l := a.link(linkKey{kind: i.Kind, id: strings.Clone(i.Resource), derived: true})
+	if len(i.IDs) == 0 {
+		a.relink(l, "", nil)
+		return
+	}
+	a.relink(l, i.IDs[0], i.IDs[1:])
 }
 
-// relink makes a link join ids, in place of those it joined before.
-func (a *agents) relink(key linkKey, ids []string) *link {
+func (a *agents) link(key linkKey) *link {
 	l := a.links[key]
 	if l == nil {
-		l = new(link)
+		l = &link{linkKey: key}
 		a.links[key] = l
 	}
-	for _, n := range l.members {
-		a.all[n].links = slices.DeleteFunc(a.all[n].links, func(other *link) bool { return other == l })
-	}
-	a.relinked = append(a.relinked, l.members...)
-	l.members = l.members[:0]
-	for _, id := range ids {
-		n := a.number(key.kind, id)
-		l.members = append(l.members, n)
-		a.all[n].links = append(a.all[n].links, l)
-	}
-	a.relinked = append(a.relinked, l.members...)
 	return l
 }
 
-// regroup makes a new person of each group of ids that has grown or come apart.
-// Every piece of a person that came apart holds a relinked agent, so none is missed.
-func (a *agents) regroup() {
-	if len(a.relinked) == 0 {
+// relink makes a link join an owner to other ids, in place of those it joined
+// before. Fillers join nothing, although a store of format 1 may have them.
+func (a *agents) relink(l *link, owner string, others []string) {
+	for _, n := range l.members {
+		a.setLinks(n, slices.DeleteFunc(a.all[n].links, func(other *link) bool { return other == l }))
+	}
+	if l.members = nil; len(others) == 0 || schemas.IsFiller(owner) {
 		return
 	}
-	visited := map[uint32]bool{}
-	for _, start := range a.relinked {
-		if visited[start] {
-			continue
-		}
-		members := a.linkedTo(start, visited)
-		if slices.Equal(members, a.all[start].person.members) {
-			continue
-		}
-		p := &person{members: members}
-		for _, n := range members {
-			a.retire(a.all[n].person)
-			a.all[n].person = p
-		}
-		a.countAll(p)
-		a.touch(p)
-	}
-	a.relinked = a.relinked[:0]
-}
-
-// linkedTo returns all agents that links join to start, in the order of their ids.
-func (a *agents) linkedTo(start uint32, visited map[uint32]bool) []uint32 {
-	members, followed := []uint32{start}, map[*link]bool{}
-	visited[start] = true
-	for i := 0; i < len(members); i++ {
-		for _, l := range a.all[members[i]].links {
-			if followed[l] {
-				continue
-			}
-			followed[l] = true
-			for _, n := range l.members {
-				if !visited[n] {
-					visited[n] = true
-					members = append(members, n)
-				}
-			}
+	l.members = append(l.members, a.number(l.kind, owner))
+	for _, id := range others {
+		if id != owner && !schemas.IsFiller(id) {
+			l.members = append(l.members, a.number(l.kind, id))
 		}
 	}
-	slices.SortFunc(members, a.compare)
-	return members
+	slices.Sort(l.members[1:])
+	l.members = slices.Compact(l.members)
+	for _, n := range l.members {
+		a.setLinks(n, append(a.all[n].links, l))
+	}
 }
 
-func (a *agents) compare(m, n uint32) int { return strings.Compare(a.ids.At(m), a.ids.At(n)) }
-
-// retire takes a person's evidence out of every count.
-func (a *agents) retire(p *person) {
-	a.unmatched -= p.unmatched
-	p.tally, p.unmatched = assessment.Tally{}, 0
-	a.touch(p)
+// setLinks gives an agent its links, one more or fewer than before, and notes
+// whose groups that may change.
+func (a *agents) setLinks(n uint32, links []*link) {
+	ag := &a.all[n]
+	ag.links, a.relinked = links, append(a.relinked, n)
+	if overclaimed := a.hasTooManyClaims(n); overclaimed != ag.overclaimed {
+		ag.overclaimed = overclaimed
+		for _, l := range links {
+			a.relinked = append(a.relinked, l.owner())
+		}
+	}
 }

@@ -1,13 +1,15 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -16,19 +18,22 @@ import (
 type fact byte
 
 const (
-	factEvidence fact = iota + 1
-	factAlias
-	factRecord
-	factAccess
-	factCommand
-	factRequest
-	factResource
-	factSaid
-	factRefused
-	factTaken
-	factTopic
-	factHeard
-	// 32 to 47 are for the offsets.
+	factResource fact = 7
+	factSaid     fact = 8
+	factRefused  fact = 9
+	factTaken    fact = 10
+	factTopic    fact = 11
+	factHeard    fact = 12
+
+	factEvidence   fact = 13
+	factAlias      fact = 14
+	factRecord     fact = 15
+	factAccess     fact = 16
+	factCommand    fact = 17
+	factRequest    fact = 6
+	factSuperseded fact = 18
+
+	// 1 to 5 are those of format 1 alone, and 32 to 47 are for the offsets.
 )
 
 // A Batch builds one journal entry. The zero value is empty.
@@ -97,31 +102,31 @@ func (b *Batch) begin(f fact) *pack.Writer {
 	return &b.facts
 }
 
-// Add packs a valid event.
+// Add packs a valid event, with its ids in the form in which they are compared.
 func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 	switch e := event.(type) {
 	case *schemas.Experience:
-		b.addEvidence(&e.Evidence, pieceExperience, e.ID, assessment.VoteOf(e))
+		b.addEvidence(&e.Evidence, pieceExperience, e.ID, assessment.VoteOf(e), stamp)
 	case *schemas.Rating:
 		if e.Rater != "" {
-			b.addEvidence(&e.Evidence, pieceRater, e.Rater, assessment.VoteOf(e))
+			b.addEvidence(&e.Evidence, pieceRater, e.Rater, assessment.VoteOf(e), stamp)
 		} else {
-			b.addEvidence(&e.Evidence, pieceRating, e.ID, assessment.VoteOf(e))
+			b.addEvidence(&e.Evidence, pieceRating, e.ID, assessment.VoteOf(e), stamp)
 		}
 	case *schemas.Report:
-		b.addEvidence(&e.Evidence, pieceReport, e.ID, assessment.VoteOf(e))
+		b.addEvidence(&e.Evidence, pieceReport, e.ID, assessment.VoteOf(e), stamp)
 	case *schemas.Alias:
-		writeAlias(b.begin(factAlias), e)
+		b.addAlias(e.Kind, schemas.CleanID(e.ID), aliasVersionOf(e, stamp))
 	case *schemas.Record:
 		b.addRecord(e, stamp)
 	case *schemas.Access:
-		writeAccess(b.begin(factAccess), e)
+		writeAccess(b.begin(factAccess), e, stamp)
 	case *schemas.AuditCommand:
-		writeCommand(b.begin(factCommand), e, stamp)
+		b.addCommand(e, stamp)
 	case *schemas.RecommendationRequest:
 		writeRequest(b.begin(factRequest), e, stamp)
 	case *fhir.Resource:
-		writeStamp(b.begin(factResource), stamp)
+		versions.WriteStamp(b.begin(factResource), stamp)
 		e.Pack(&b.facts)
 	default:
 		return fmt.Errorf("cannot take an event of the Go type %T", event)
@@ -138,22 +143,17 @@ func (b *Batch) count(t schemas.Type) {
 	b.taken[i].n++
 }
 
-func writeStamp(w *pack.Writer, s schemas.Stamp) {
-	w.Int(s.Millis)
-	w.Byte(s.Topic)
-	w.Uint(uint64(s.Partition))
-	w.Uint(uint64(s.Offset))
-}
+// writeRecorded spends one byte on the zero time, which most events have.
+func writeRecorded(w *pack.Writer, t time.Time) { w.Int(versions.At(t).Micros) }
 
-func readStamp(r *pack.Reader) schemas.Stamp {
-	return schemas.Stamp{Millis: r.Int(), Topic: r.Byte(), Partition: int32(r.Uint()), Offset: int64(r.Uint())}
-}
+func readRecorded(r *pack.Reader) versions.Made { return versions.Made{Micros: r.Int()} }
 
-// keepTexts reads a list of strings that will outlive their journal entry.
-func keepTexts(r *pack.Reader) []string {
-	list := r.Texts(nil)
-	for i, s := range list {
-		list[i] = strings.Clone(s)
+// madeOrDated says when a version of evidence or of an alias was made, which is
+// its time unless it tells otherwise. A withdrawal wins a tie.
+func madeOrDated(recorded versions.Made, dated time.Time, withdrawn bool) versions.Made {
+	made := cmp.Or(recorded, versions.At(dated))
+	if withdrawn {
+		made.Rank = 1
 	}
-	return list
+	return made
 }

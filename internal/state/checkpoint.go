@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A section is the first byte of each part of a checkpoint. The values are stored.
@@ -17,18 +20,33 @@ import (
 type section byte
 
 const (
-	sectionEntry section = iota + 1 // a journal entry: offsets, topics and aliases
-	sectionCounters
-	sectionAgents
-	sectionPieces
-	sectionAuthors
-	sectionForms
-	sectionPatients
-	sectionRecords
-	sectionQuestions
-	sectionHistory
-	sectionGraph
+	sectionEntry    section = 1 // a journal entry: offsets, topics and aliases
+	sectionCounters section = 2
+	sectionAgents   section = 3
+	sectionAuthors  section = 5
+	sectionForms    section = 6
+	sectionPatients section = 7
+	sectionHistory  section = 10
+	sectionGraph    section = 11
+
+	sectionPieces    section = 12
+	sectionRecords   section = 13
+	sectionQuestions section = 14
+	sectionUnplaced  section = 15
+
+	// 4, 8 and 9 are those of format 1 alone.
 )
+
+// A numbering maps a checkpoint's numbers to the state's. They differ where
+// format 1 kept two Unicode forms of one id apart.
+type numbering struct{ agents, patients []uint32 }
+
+func readNumbered(r *pack.Reader, numbers []uint32) uint32 {
+	if n := r.Number(len(numbers)); r.Err() == nil {
+		return numbers[n]
+	}
+	return 0
+}
 
 // partBytes is the size at which a part ends.
 const partBytes = 1 << 20
@@ -65,8 +83,11 @@ func (sv *saver) whole(kind section) func(part []byte) error {
 // derived, so a checkpoint serves under any settings.
 func (s *State) Save(emit func(part []byte) error) error {
 	sv, a, rs := &saver{emit: emit}, s.agents, s.records
-	// The history comes first: it must be whole before forms and commands add to it.
+	// The history comes first: it must be whole before commands add to it.
 	if err := s.audits.history.Save(sv.whole(sectionHistory)); err != nil {
+		return err
+	}
+	if err := s.audits.unplaced.Save(sv.whole(sectionUnplaced)); err != nil {
 		return err
 	}
 	sv.items(sectionCounters, 1, func(w *pack.Writer, _ int) { s.counters.save(w) })
@@ -91,13 +112,17 @@ func (s *State) Load(part string) error {
 		return s.Apply(part[1:])
 	case sectionHistory:
 		return s.audits.history.Load(part[1:])
+	case sectionUnplaced:
+		return s.audits.unplaced.Load(part[1:])
 	case sectionGraph:
 		return s.graph.Load(part[1:])
 	}
+	superseded := s.counters.superseded // those in a checkpoint were counted as they came
 	for r.More() {
 		s.loadItem(kind, r)
 	}
 	s.agents.putArrived()
+	s.counters.superseded, s.counters.justSuperseded = superseded, nil
 	if err := r.Err(); err != nil {
 		return fmt.Errorf("load a checkpoint: %w", err)
 	}
@@ -109,21 +134,21 @@ func (s *State) loadItem(kind section, r *pack.Reader) {
 	case sectionCounters:
 		s.counters.load(r)
 	case sectionAgents:
-		s.agents.loadAgent(r)
+		s.loading.agents = append(s.loading.agents, s.agents.loadAgent(r))
 	case sectionPieces:
-		s.agents.loadPiece(r)
+		s.agents.loadPiece(r, s.loading.agents)
 	case sectionAuthors:
 		rs.authors.parsed(rs.authors.packed.Add(r.Text()))
 	case sectionForms:
 		rs.forms.number(r.Text())
 	case sectionPatients:
-		rs.patientNumber(r.Text())
+		s.loading.patients = append(s.loading.patients, rs.patientNumber(schemas.CleanID(r.Text())))
 	case sectionRecords:
-		rs.load(r)
+		rs.load(r, s.loading.patients)
 	case sectionQuestions:
 		s.audits.loadQuestion(r)
 	default:
-		r.Fail()
+		s.loadFormat1(kind, r)
 	}
 }
 
@@ -134,11 +159,12 @@ func (s *State) asEntry() []byte {
 	for t, n := range s.counters.taken {
 		b.taken = append(b.taken, typeCount{t, uint64(n)})
 	}
-	for _, l := range s.agents.links {
-		if l.alias != nil {
-			writeAlias(b.begin(factAlias), l.alias)
+	for key, l := range s.agents.links {
+		for _, v := range l.versions {
+			b.addAlias(key.kind, key.id, v)
 		}
 	}
+	b.begin(factSuperseded).Int(s.counters.superseded) // last, since loading the losers counts them
 	entry, _ := b.Entry()
 	return entry
 }
@@ -159,16 +185,6 @@ func (c *counters) load(r *pack.Reader) {
 	c.refused, c.revision = r.Int(), r.Int()
 }
 
-// readNumber reads the number of one of count items.
-func readNumber(r *pack.Reader, count int) uint32 {
-	n := r.Uint()
-	if n >= uint64(count) {
-		r.Fail()
-		return 0
-	}
-	return uint32(n)
-}
-
 func (a *agents) saveAgent(w *pack.Writer, n int) {
 	name := a.name(uint32(n))
 	w.Byte(tagOf(name.Kind))
@@ -176,27 +192,39 @@ func (a *agents) saveAgent(w *pack.Writer, n int) {
 	a.all[n].said.write(w)
 }
 
-func (a *agents) loadAgent(r *pack.Reader) {
-	n := a.number(kindOf(r.Byte()), r.Text())
+func (a *agents) loadAgent(r *pack.Reader) uint32 {
+	n := a.number(kindOf(r.Byte()), schemas.CleanID(r.Text()))
 	if heard := readSaid(r); heard.revision != 0 {
 		a.all[n].said.merge(heard, &a.said)
 	}
+	return n
 }
 
+// savePiece writes an item for each version of a piece.
 func (a *agents) savePiece(w *pack.Writer, i int) {
 	n, kind, id := splitPieceKey(a.pieceIDs.At(uint32(i)))
-	p := a.pieces.At(uint32(i))
-	w.Uint(uint64(n))
-	w.Byte(kind)
-	w.Text(id)
-	w.Int(p.micros)
-	w.Uint(uint64(p.vote))
-	w.Bool(p.matched)
+	write := func(p piece) {
+		w.Uint(uint64(n))
+		w.Byte(kind)
+		w.Text(id)
+		w.Int(p.micros)
+		w.Int(p.recorded - versions.At(time.UnixMicro(p.micros)).Micros)
+		w.Uint(uint64(p.vote))
+		versions.WriteStamp(w, p.first)
+		w.Bool(p.inherited)
+		w.Bool(p.matched)
+	}
+	winner := *a.pieces.At(uint32(i))
+	write(winner)
+	for _, loser := range a.losers[uint32(i)] {
+		write(winner.with(loser))
+	}
 }
 
-func (a *agents) loadPiece(r *pack.Reader) {
-	n, kind, id := readNumber(r, len(a.all)), r.Byte(), r.Text()
-	p := piece{micros: r.Int(), vote: assessment.Vote(r.Uint()), matched: r.Bool(), exists: true}
+func (a *agents) loadPiece(r *pack.Reader, agents []uint32) {
+	n, kind, id, p := readNumbered(r, agents), r.Byte(), r.Text(), piece{micros: r.Int()}
+	p.recorded = r.Int() + versions.At(time.UnixMicro(p.micros)).Micros
+	p.vote, p.first, p.inherited, p.matched = assessment.Vote(r.Uint()), versions.ReadStamp(r), r.Bool(), r.Bool()
 	if r.Err() == nil {
 		a.arrive(arrivingPiece{n, kind, id, p})
 	}
@@ -209,56 +237,85 @@ func (rs *records) save(w *pack.Writer, n int) {
 	w.Text(id)
 	w.Hash(r.asked)
 	r.said.write(w)
-	kept := r.status == recordLive && !r.derived
-	w.Bool(kept)
-	if kept {
-		writeStamp(w, r.stamp)
-		w.Uint(uint64(r.form))
-		w.Uint(uint64(r.provider))
-		w.Uint(uint64(r.practitioner))
+	events := rs.fromEvents(uint32(n))
+	w.Len(len(events))
+	for _, v := range events {
+		w.Byte(byte(v.Content.status))
+		w.Int(v.Content.time)
+		w.Uint(uint64(v.Content.form))
+		w.Uint(uint64(v.Content.provider))
+		w.Uint(uint64(v.Content.practitioner))
+		v.Write(w)
+	}
+	repeated := len(events) > 0 && r.latest != events[0].First
+	if w.Bool(repeated); repeated {
+		versions.WriteStamp(w, r.latest)
 	}
 }
 
-func (rs *records) load(r *pack.Reader) {
-	patient, id := readNumber(r, len(rs.patients)), r.Text()
-	if r.Err() != nil {
+func (rs *records) load(r *pack.Reader, patients []uint32) {
+	n, ok := rs.loadHead(r, patients)
+	if !ok {
 		return
 	}
-	n := rs.numberFor(patient, id)
-	rs.all.At(n).asked = r.Hash()
+	for range r.Len() {
+		status, dated := recordStatus(r.Byte()), r.Int()
+		c := rs.loadContent(r)
+		c.status, c.time = status, dated
+		rs.add(n, versions.Read(c, r))
+	}
+	if repeated := r.Bool(); repeated {
+		rs.all.At(n).latest = versions.ReadStamp(r)
+	}
+}
+
+// loadHead reads all of a record but its versions.
+func (rs *records) loadHead(r *pack.Reader, patients []uint32) (n uint32, ok bool) {
+	patient, id := readNumbered(r, patients), schemas.CleanID(r.Text())
+	if r.Err() != nil {
+		return 0, false
+	}
+	n = rs.numberFor(patient, id)
+	rs.all.At(n).asked += r.Hash()
 	if heard := readSaid(r); heard.revision != 0 {
 		rs.all.At(n).said.merge(heard, &rs.said)
 	}
-	if r.Bool() {
-		rs.replace(n, version{
-			stamp:        readStamp(r),
-			form:         readNumber(r, len(rs.forms.all)),
-			provider:     readNumber(r, len(rs.authors.all)),
-			practitioner: readNumber(r, len(rs.authors.all)),
-			status:       recordLive,
-		})
-	}
+	return n, true
+}
+
+func (rs *records) loadContent(r *pack.Reader) content {
+	authors := len(rs.authors.all)
+	return content{form: r.Number(len(rs.forms.all)), provider: r.Number(authors), practitioner: r.Number(authors), status: recordLive}
 }
 
 func (q *question) save(w *pack.Writer) {
-	w.Bool(q.command != nil)
-	if q.command != nil {
-		writeCommand(w, q.command, q.stamp)
-	} else {
-		writeRequest(w, q.request, q.stamp)
-	}
+	w.Text(q.patient)
+	w.Text(q.digest)
+	versions.WriteStamp(w, q.latest)
 	w.Hash(q.asked)
-	q.said.write(w)
+	q.audit.write(w)
+	q.advice.write(w)
+	w.Len(len(q.versions))
+	for _, v := range q.versions {
+		w.Text(string(v.Content))
+		v.Write(w)
+	}
+	if w.Bool(q.request != nil); q.request != nil {
+		writeRequestID(w, q.request)
+	}
 }
 
 func (as *audits) loadQuestion(r *pack.Reader) {
-	merge := as.mergeRequest
-	if r.Bool() {
-		merge = as.mergeCommand
+	q := as.question(questionKey{r.Keep(), r.Keep()})
+	latest, asked := versions.ReadStamp(r), r.Hash()
+	q.audit, q.advice = readSaid(r), readSaid(r)
+	for range r.Len() {
+		as.addVersion(q, versions.Read(packedCommand(r.Keep()), r))
 	}
-	q, _ := merge(r)
-	as.addAsked(q, r.Hash(), 0)
-	q.said = readSaid(r)
+	if r.Bool() {
+		q.request = readRequestID(r, q.patient)
+	}
+	as.addAsked(q, asked, latest, 0)
 }
 
 // ForgetNamed starts a run afresh on a loaded state: see [Round].Named.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"strings"
 	"time"
 
 	"github.com/credence-health/credence/internal/pack"
@@ -51,16 +50,24 @@ func (c *counters) putRefusal(r *pack.Reader) {
 	c.refused++
 	c.refusals = append(c.refusals[max(0, len(c.refusals)-keptRefusals+1):], Refusal{
 		Time:   r.Time(),
-		Origin: strings.Clone(r.Text()),
-		Cause:  schemas.Cause(strings.Clone(r.Text())),
-		Detail: strings.Clone(r.Text()),
+		Origin: r.Keep(),
+		Cause:  schemas.Cause(r.Keep()),
+		Detail: r.Keep(),
 	})
+}
+
+// note counts an event if it was superseded. Evidence with two subjects is noted twice.
+func (c *counters) note(superseded bool, stamp schemas.Stamp) {
+	if last := len(c.justSuperseded) - 1; superseded && (last < 0 || c.justSuperseded[last] != stamp) {
+		c.superseded++
+		c.justSuperseded = append(c.justSuperseded, stamp)
+	}
 }
 
 func (c *counters) putTaken(r *pack.Reader) {
 	if c.taken == nil {
 		c.taken = map[schemas.Type]int64{}
 	}
-	t := schemas.Type(strings.Clone(r.Text()))
+	t := schemas.Type(r.Keep())
 	c.taken[t] += int64(r.Uint())
 }

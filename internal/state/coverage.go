@@ -1,11 +1,6 @@
 package state
 
-import (
-	"slices"
-
-	"github.com/credence-health/credence/producers/fhir"
-	"github.com/credence-health/credence/schemas"
-)
+import "github.com/credence-health/credence/schemas"
 
 // Coverage says how many of the ids that records name have any evidence. A low
 // share more often means that two systems use different ids than that nobody
@@ -37,39 +32,4 @@ func (a *agents) cover(n uint32) {
 	total.Named += part.Named - ag.covered.Named
 	total.WithEvidence += part.WithEvidence - ag.covered.WithEvidence
 	ag.covered = part
-}
-
-// Mismatches lists the ids that join nothing, by kind and id.
-type Mismatches struct {
-	NoEvidence []schemas.Agent // named by records alone
-	NoRecords  []schemas.Agent // named by evidence alone
-	// Conflicts are ids that several FHIR resources or several aliases claim, so
-	// that they link none. An alias is listed as "alias " and its id.
-	Conflicts []fhir.Conflict
-	// Similar has each group of agents whose ids differ only in spaces, letter
-	// case, width or punctuation, and that no alias joins.
-	Similar [][]schemas.Agent
-}
-
-// Mismatches returns the state's mismatches.
-func (s *State) Mismatches() Mismatches {
-	s.resolve()
-	a, m := s.agents, Mismatches{Conflicts: s.graph.Conflicts()}
-	numbers, writers := make([]uint32, len(a.all)), map[*person]bool{}
-	for n := range a.all {
-		numbers[n] = uint32(n)
-		if a.all[n].wrote > 0 {
-			writers[a.all[n].person] = true
-		}
-	}
-	slices.SortFunc(numbers, a.compare)
-	for _, n := range numbers {
-		switch ag, name := &a.all[n], a.name(n); {
-		case ag.covered.Named > ag.covered.WithEvidence:
-			m.NoEvidence = append(m.NoEvidence, name)
-		case ag.piece != 0 && !writers[ag.person]:
-			m.NoRecords = append(m.NoRecords, name)
-		}
-	}
-	return m
 }

@@ -15,10 +15,9 @@ import (
 // forms numbers the distinct lists of fields. Records by the million share a
 // few thousand, so each is kept and parsed once. Number 0 has no fields.
 type forms struct {
-	packed   pack.Table
-	all      []form
-	authors  *authorships
-	describe func(indicator, display string)
+	packed  pack.Table
+	all     []form
+	authors *authorships
 }
 
 type form struct {
@@ -28,10 +27,11 @@ type form struct {
 }
 
 type field struct {
-	name, display          string
+	name, display, status  string
 	provider, practitioner uint32 // in authors; 0 leaves it to the record
 }
 
+// packForm ends with the fields' statuses only if there is one, as seldom is.
 func packForm(w pack.Writer, fields []schemas.Field) pack.Writer {
 	w.Len(len(fields))
 	for _, f := range fields {
@@ -39,6 +39,11 @@ func packForm(w pack.Writer, fields []schemas.Field) pack.Writer {
 		w.Text(f.Display)
 		w.Text(f.Provider)
 		w.Text(f.Practitioner)
+	}
+	if slices.ContainsFunc(fields, func(f schemas.Field) bool { return f.Status != "" }) {
+		for _, f := range fields {
+			w.Text(f.Status)
+		}
 	}
 	return w
 }
@@ -51,14 +56,17 @@ func (fs *forms) number(packed string) uint32 {
 	r := pack.NewReader(fs.packed.At(n))
 	f := form{fields: make([]field, r.Len()), digest: xxhash.Sum64String(packed)}
 	for i := range f.fields {
-		fd := field{r.Text(), r.Text(), fs.authors.plain(schemas.Provider, r.Text()), fs.authors.plain(schemas.Practitioner, r.Text())}
-		if fd.display != "" {
-			fs.describe(fd.name, fd.display)
+		fd := field{
+			name: r.Text(), display: r.Text(),
+			provider: fs.authors.plain(schemas.Provider, r.Text()), practitioner: fs.authors.plain(schemas.Practitioner, r.Text()),
 		}
 		if fd.provider != 0 || fd.practitioner != 0 {
 			f.authors = append(f.authors, fd.provider, fd.practitioner)
 		}
 		f.fields[i] = fd
+	}
+	for i := 0; i < len(f.fields) && r.More(); i++ {
+		f.fields[i].status = r.Text()
 	}
 	slices.Sort(f.authors)
 	f.authors = slices.Clone(slices.Compact(f.authors))
@@ -131,7 +139,7 @@ func (as *authorships) parsed(n uint32, added bool) uint32 {
 		kind := kindOf(r.Byte())
 		a.from = schemas.Attribution(r.Text())
 		for i := range a.candidates {
-			id, name := r.Text(), r.Text()
+			id, name := schemas.CleanID(r.Text()), r.Text()
 			a.candidates[i] = candidate{as.agents.number(kind, id), id, name}
 		}
 	}

@@ -3,8 +3,10 @@ package state
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -13,9 +15,10 @@ import (
 // and nothing clinical.
 type records struct {
 	patientIDs pack.Table
-	patients   []patient         // by number in patientIDs
-	ids        pack.Table        // the patient's number, then the record's id
-	all        pack.List[record] // by number in ids
+	patients   []patient                        // by number in patientIDs
+	ids        pack.Table                       // the patient's number, then the record's id
+	all        pack.List[record]                // by number in ids
+	losers     versions.Losers[uint32, content] // by the same
 	arriving   lookahead[arrivingRecord]
 
 	forms   forms
@@ -37,21 +40,32 @@ type patient struct {
 }
 
 type record struct {
-	stamp schemas.Stamp
-	asked uint64 // the sum of the digests of all versions' stamps: each one asks anew
-	said  said
-	entry uint64 // the state's count of entries when it was last asked
+	content
+	// With the content, these are the winning [versions.Version] without its padding.
+	recorded int64
+	first    schemas.Stamp
 
-	form                   uint32
-	provider, practitioner uint32 // in authors
-	next                   uint32 // the same patient's previous record plus one
+	latest schemas.Stamp // of any record event, or else of the resource
+	asked  uint64        // the sum of the digests of all versions' stamps: each one asks anew
+	said   said
+	entry  uint64 // the state's count of entries when it was last asked
+	next   uint32 // the same patient's previous record plus one
 
-	status         recordStatus
-	derived        bool // from FHIR, and so not saved
+	inherited      bool
 	slot           uint8
 	queued, listed bool // in asked; in doubted
 }
 
+// content is what one version of a record says.
+type content struct {
+	time                   int64 // as a [versions.Made] counts it, so 0 where there is none
+	form                   uint32
+	provider, practitioner uint32 // in authors
+	status                 recordStatus
+	derived                bool // from FHIR, and so not saved
+}
+
+// The values of a recordStatus are stored.
 type recordStatus uint8
 
 const (
@@ -60,17 +74,15 @@ const (
 	recordGone
 )
 
-// A version is what a record says.
-type version struct {
-	stamp                        schemas.Stamp
-	form, provider, practitioner uint32
-	status                       recordStatus
-	derived                      bool
+type recordVersion = versions.Version[content]
+
+func (r *record) version() recordVersion {
+	return recordVersion{Content: r.content, Made: versions.Made{Micros: r.recorded}, First: r.first, Inherited: r.inherited}
 }
 
-func newRecords(a *agents, describe func(indicator, display string)) *records {
-	rs := &records{agents: a, authors: authorships{agents: a}}
-	rs.forms = forms{authors: &rs.authors, describe: describe}
+func newRecords(a *agents) *records {
+	rs := &records{agents: a, authors: authorships{agents: a}, losers: versions.Losers[uint32, content]{}}
+	rs.forms = forms{authors: &rs.authors}
 	rs.authors.plain(schemas.Provider, "") // nobody
 	rs.forms.number("\x00")                // no fields
 	return rs
@@ -128,33 +140,72 @@ func (rs *records) of(patient string) iter.Seq[uint32] {
 	}
 }
 
+// displays yields the name and display text of the fields in a patient's records.
+func (rs *records) displays(patient string) iter.Seq2[string, string] {
+	return func(yield func(name, display string) bool) {
+		seen := map[uint32]bool{}
+		for n := range rs.of(patient) {
+			form := rs.all.At(n).form
+			if seen[form] {
+				continue
+			}
+			seen[form] = true
+			for _, f := range rs.forms.all[form].fields {
+				if f.display != "" && !yield(f.name, f.display) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (b *Batch) addRecord(e *schemas.Record, stamp schemas.Stamp) {
 	w := b.begin(factRecord)
-	w.Text(e.Patient)
-	w.Text(e.ID)
-	writeStamp(w, stamp)
+	w.Text(schemas.CleanID(e.Patient))
+	w.Text(schemas.CleanID(e.ID))
+	versions.WriteStamp(w, stamp)
+	writeRecorded(w, e.Recorded)
+	writeRecorded(w, e.Time)
+	w.Bool(e.Withdrawn)
+	if e.Withdrawn {
+		return
+	}
 	b.fields = packForm(b.fields[:0], e.Fields)
 	w.Len(len(b.fields))
 	*w = append(*w, b.fields...)
-	w.Text(e.Provider)
-	w.Text(e.Practitioner)
+	w.Text(schemas.CleanID(e.Provider))
+	w.Text(schemas.CleanID(e.Practitioner))
 }
 
 type arrivingRecord struct {
 	patient, id string
-	version     version
+	version     recordVersion
 	owner       uint32 // the patient's number
 }
 
 func (rs *records) put(r *pack.Reader, entry uint64) {
-	full := rs.arriving.add(arrivingRecord{patient: r.Text(), id: r.Text(), version: version{
-		stamp:        readStamp(r),
+	a := arrivingRecord{patient: r.Text(), id: r.Text(), version: recordVersion{First: versions.ReadStamp(r), Made: readRecorded(r)}}
+	dated := readRecorded(r)
+	if withdrawn := r.Bool(); withdrawn {
+		a.version.Content.status = recordGone
+	} else {
+		a.version.Content = rs.readContent(r)
+	}
+	a.version.Content.time = dated.Micros
+	rs.arrive(a, entry)
+}
+
+func (rs *records) readContent(r *pack.Reader) content {
+	return content{
 		form:         rs.forms.number(r.Text()),
 		provider:     rs.authors.plain(schemas.Provider, r.Text()),
 		practitioner: rs.authors.plain(schemas.Practitioner, r.Text()),
 		status:       recordLive,
-	}})
-	if full {
+	}
+}
+
+func (rs *records) arrive(a arrivingRecord, entry uint64) {
+	if rs.arriving.add(a) {
 		rs.putArrived(entry)
 	}
 }
@@ -167,8 +218,8 @@ func (rs *records) putArrived(entry uint64) {
 	})
 	for _, r := range rs.arriving.facts {
 		n := rs.numberFor(r.owner, r.id)
-		rs.all.At(n).asked += stampDigest(r.version.stamp)
-		rs.replace(n, r.version)
+		rs.all.At(n).asked += stampDigest(r.version.First)
+		rs.agents.counters.note(rs.add(n, r.version), r.version.First)
 		rs.ask(n, entry)
 	}
 	rs.arriving.reset()
@@ -184,29 +235,56 @@ func (rs *records) prefetchNames(numbers []uint32) {
 	rs.patientIDs.PrefetchAt(patients)
 }
 
+// putDerived takes what FHIR now gives for a record. The graph has settled the
+// resource's versions, so this replaces what it gave before. It still competes
+// with any record event that has the same id.
 func (rs *records) putDerived(r fhir.Record, entry uint64) {
-	v := version{stamp: r.Stamp, status: recordGone, derived: true}
-	if !r.Gone {
+	v := recordVersion{Content: content{status: recordGone, derived: true}, First: r.Stamp}
+	if c := &v.Content; !r.Gone {
 		rs.packed = packForm(rs.packed[:0], r.Fields)
-		v.status, v.form = recordLive, rs.forms.number(string(rs.packed))
-		v.provider = rs.authors.number(schemas.Provider, r.Providers)
-		v.practitioner = rs.authors.number(schemas.Practitioner, r.Practitioners)
+		c.status, c.form = recordLive, rs.forms.number(string(rs.packed))
+		c.provider = rs.authors.number(schemas.Provider, r.Providers)
+		c.practitioner = rs.authors.number(schemas.Practitioner, r.Practitioners)
 	}
 	n := rs.number(r.Patient, r.ID)
+	if events := rs.fromEvents(n); len(events) > 0 {
+		history, _ := events.Add(v)
+		v, rs.losers[n] = history[0], history[1:]
+	} else {
+		rs.all.At(n).latest = r.Stamp
+	}
 	rs.replace(n, v)
 	rs.ask(n, entry)
 }
 
-// replace takes a version unless the record has a later one. An equal stamp is
-// the same resource, resolved anew.
-func (rs *records) replace(n uint32, v version) {
-	r := rs.all.At(n)
-	if r.status != recordUnseen && v.stamp.Compare(r.stamp) < 0 {
-		return
+// fromEvents lists a record's versions, but for the one from FHIR.
+func (rs *records) fromEvents(n uint32) (events versions.History[content]) {
+	if r := rs.all.At(n); r.status != recordUnseen && !r.derived {
+		events = append(events, r.version())
 	}
-	indexed := r.status == recordLive && r.form == v.form && r.provider == v.provider && r.practitioner == v.practitioner
+	return slices.DeleteFunc(append(events, rs.losers[n]...), func(v recordVersion) bool { return v.Content.derived })
+}
+
+// add takes the version of a record event, and reports whether it is superseded.
+func (rs *records) add(n uint32, v recordVersion) (superseded bool) {
+	r := rs.all.At(n)
+	isFirst := r.status == recordUnseen || r.derived && len(rs.losers[n]) == 0
+	if isFirst || v.First.Compare(r.latest) > 0 {
+		r.latest = v.First
+	}
+	if r.status != recordUnseen {
+		v, superseded = rs.losers.Add(n, r.version(), v)
+	}
+	rs.replace(n, v)
+	return superseded
+}
+
+// replace makes a version the winner.
+func (rs *records) replace(n uint32, v recordVersion) {
+	r, c := rs.all.At(n), v.Content
+	indexed := r.status == recordLive && r.form == c.form && r.provider == c.provider && r.practitioner == c.practitioner
 	rs.count(r, -1)
-	r.stamp, r.form, r.provider, r.practitioner, r.status, r.derived = v.stamp, v.form, v.provider, v.practitioner, v.status, v.derived
+	r.content, r.recorded, r.first, r.inherited = c, v.Made.Micros, v.First, v.Inherited
 	rs.count(r, +1)
 	if indexed {
 		return

@@ -13,7 +13,7 @@ func (rs *records) fresh(r *record) said {
 		return said{question: 1, answer: derivedFlag}
 	}
 	form := &rs.forms.all[r.form]
-	question := mix(mix(r.asked, stampDigest(r.stamp)), form.digest)
+	question := mix(mix(r.asked, stampDigest(r.latest)), form.digest)
 	question = mix(mix(question, rs.authors.all[r.provider].digest), rs.authors.all[r.practitioner].digest)
 
 	var verdicts uint64
@@ -31,8 +31,10 @@ func (rs *records) fresh(r *record) said {
 
 // owed reports whether a record needs a result, and what that would say.
 func (rs *records) owed(r *record) (said, bool) {
-	// Only a FHIR record can be withdrawn, and only if something was said of it.
-	if r.status != recordLive && (r.said.revision == 0 || !r.derived && r.said.answer&derivedFlag == 0) {
+	// A record is withdrawn only if something was said of it. A checkpoint does not
+	// list the FHIR records that are gone, so their receipts have to tell.
+	gone := r.status == recordGone || r.said.answer&derivedFlag != 0
+	if r.status != recordLive && (r.said.revision == 0 || !gone) {
 		return said{}, false
 	}
 	fresh := rs.fresh(r)
@@ -53,7 +55,7 @@ func (rs *records) reliability(n uint32) *schemas.Reliability {
 	for i, f := range fields {
 		out := &result.Fields[i]
 		*out = *rs.assessField(r, f)
-		out.Name, out.Display = f.name, f.display
+		out.Name, out.Display, out.Status = f.name, f.display, f.status
 	}
 	result.Score, result.Verdict = assessment.Record(result.Fields)
 	return result

@@ -48,13 +48,11 @@ type Answer struct {
 
 // Doubt returns a receipt to store ahead of a result that nobody will read
 // back. If the true receipt never follows, the result stays owed even when the
-// verdict returns to what was said before. A first result stays owed anyway,
-// unless it is for a FHIR record, which may be withdrawn in the meantime.
+// verdict returns to what was said before, or the record is withdrawn.
 func (a Answer) Doubt() (Receipt, bool) {
 	r := a.Receipt
-	derived := r.said.answer & derivedFlag
-	r.said = said{revision: r.said.revision - 1, answer: a.before.answer | derived}
-	return r, r.Standing() && (a.before.revision != 0 || derived != 0)
+	r.said = said{revision: r.said.revision - 1, answer: a.before.answer | r.said.answer&derivedFlag}
+	return r, r.subject == subjectRecord || r.subject == subjectAgent && a.before.revision != 0
 }
 
 // Asked reports whether a round would have anything to do without a sweep.
@@ -186,7 +184,7 @@ func (s *State) answerRecord(round *Round, n uint32, answers []Answer) []Answer 
 	result.Revision = fresh.revision
 	answer := Answer{Result: result, Revision: fresh.revision, Receipt: Receipt{subjectRecord, result.Patient, result.ID, fresh}, number: n, before: r.said}
 	if fresh.question != r.said.question {
-		answer.Published = r.stamp.Millis
+		answer.Published = r.latest.Millis
 	}
 	return append(answers, answer)
 }
@@ -203,33 +201,8 @@ func (s *State) answerQuestions(r *Round, answers []Answer) []Answer {
 			r.putOff = true
 			as.ask(q, q.entry)
 		default:
-			answers = s.answerQuestion(q, answers)
+			answers = s.answerAdvice(q, s.answerAudit(q, answers))
 		}
 	}
 	return answers
-}
-
-func (s *State) answerQuestion(q *question, answers []Answer) []Answer {
-	as, request := s.audits, q.request
-	fresh := said{question: q.asked}
-	var audit *schemas.AuditResult
-	if q.command != nil {
-		audit = as.history.Audit(as.params, q.command, s.wrote(q.patient))
-		fresh.answer = auditDigest(audit, q.stamp)
-		request = &schemas.RecommendationRequest{ID: q.command.ID, Patient: q.patient}
-	}
-	if fresh.question == q.said.question && fresh.answer == q.said.answer {
-		return answers
-	}
-	fresh.revision = s.nextRevision()
-	if audit != nil {
-		audit.Revision = fresh.revision
-		answers = append(answers, Answer{Result: audit, Revision: fresh.revision})
-	}
-	return append(answers, Answer{
-		Result:    as.history.Recommend(as.params, request),
-		Revision:  fresh.revision,
-		Receipt:   Receipt{q.subject, q.patient, q.id, fresh},
-		Published: q.stamp.Millis,
-	})
 }

@@ -63,44 +63,48 @@ type Receipt struct {
 type subject byte
 
 const (
-	subjectRecord  subject = iota + 1 // patient and id
-	subjectAgent                      // kind and id
-	subjectCommand                    // patient and id
-	subjectRequest                    // patient, and id with window and limit
+	subjectRecord subject = 1 // patient and id
+	subjectAgent  subject = 2 // kind and id
+	subjectAudit  subject = 5 // patient and the question's digest
+	subjectAdvice subject = 6 // likewise, for a recommendation
+	// 3 and 4 are those of format 1 alone.
 )
 
-// Standing reports whether the result is one that is kept current: a
-// reliability or a reputation. Its receipt also travels with it as a header, so
-// that it can be read back if its sender crashes or Redis rolls back.
-func (r Receipt) Standing() bool { return r.subject == subjectRecord || r.subject == subjectAgent }
+const saidBytes = 24
 
-const headerBytes = 24
-
-// AppendHeader appends the receipt's form on the wire.
+// AppendHeader appends the receipt's form on the wire. It travels with its
+// result, so that it can be read back if the sender crashes or Redis rolls back.
 func (r Receipt) AppendHeader(dst []byte) []byte {
-	var raw [headerBytes]byte
-	binary.BigEndian.PutUint64(raw[0:], uint64(r.said.revision))
-	binary.BigEndian.PutUint64(raw[8:], r.said.question)
-	binary.BigEndian.PutUint64(raw[16:], r.said.answer)
-	return hex.AppendEncode(dst, raw[:])
+	raw := make([]byte, 0, saidBytes+questionIDBytes)
+	for _, word := range [...]uint64{uint64(r.said.revision), r.said.question, r.said.answer} {
+		raw = binary.BigEndian.AppendUint64(raw, word)
+	}
+	if r.subject == subjectAudit || r.subject == subjectAdvice {
+		raw = append(raw, r.second...) // the result's key is only the patient
+	}
+	return hex.AppendEncode(dst, raw)
 }
 
-// ParseReceipt takes the receipt from a standing result's key and header.
+// ParseReceipt takes the receipt from a result's key and header.
 func ParseReceipt(t schemas.Type, key string, header []byte) (r Receipt, ok bool) {
-	var raw [headerBytes]byte
-	if len(header) != 2*headerBytes {
+	raw, err := hex.AppendDecode(make([]byte, 0, saidBytes+questionIDBytes), header)
+	if err != nil || len(raw) < saidBytes {
 		return r, false
-	}
-	if _, err := hex.Decode(raw[:], header); err != nil {
-		return r, false
-	}
-	r.subject = subjectRecord
-	if t == schemas.TypeReputation {
-		r.subject = subjectAgent
 	}
 	r.said = said{int64(binary.BigEndian.Uint64(raw[0:])), binary.BigEndian.Uint64(raw[8:]), binary.BigEndian.Uint64(raw[16:])}
-	r.first, r.second, ok = schemas.SplitKey(key)
+	switch r.subject = subjects[t]; r.subject {
+	case subjectRecord, subjectAgent:
+		r.first, r.second, ok = schemas.SplitKey(key)
+		ok = ok && len(raw) == saidBytes
+	case subjectAudit, subjectAdvice:
+		r.first, r.second, ok = key, string(raw[saidBytes:]), len(raw) == saidBytes+questionIDBytes
+	}
 	return r, ok && r.said.revision > 0 && r.said.revision < 1<<53
+}
+
+var subjects = map[schemas.Type]subject{
+	schemas.TypeReliability: subjectRecord, schemas.TypeReputation: subjectAgent,
+	schemas.TypeAuditResult: subjectAudit, schemas.TypeRecommendation: subjectAdvice,
 }
 
 // Confirm adds a receipt.
@@ -122,7 +126,7 @@ func (r Receipt) write(w *pack.Writer) {
 }
 
 func readReceipt(r *pack.Reader) Receipt {
-	return Receipt{subject: subject(r.Byte()), first: r.Text(), second: r.Text(), said: readSaid(r)}
+	return Receipt{subject: subject(r.Byte()), first: schemas.CleanID(r.Text()), second: r.Text(), said: readSaid(r)}
 }
 
 func (s said) write(w *pack.Writer) {
@@ -138,8 +142,6 @@ func readSaid(r *pack.Reader) said { return said{r.Int(), r.Hash(), r.Hash()} }
 func (s *State) Confirm(answers []Answer, batch *Batch) {
 	for _, a := range answers {
 		switch a.Receipt.subject {
-		case 0: // only the last of a question's results has a receipt
-			continue
 		case subjectRecord:
 			s.records.all.At(a.number).said.merge(a.Receipt.said, &s.records.said)
 		case subjectAgent:
@@ -155,17 +157,19 @@ func (s *State) hear(r Receipt) {
 	s.counters.revision = max(s.counters.revision, r.said.revision)
 	switch r.subject {
 	case subjectRecord:
-		n := s.records.number(r.first, r.second)
+		n := s.records.number(r.first, schemas.CleanID(r.second))
 		if s.records.all.At(n).said.merge(r.said, &s.records.said) {
 			s.records.doubt(n)
 		}
 	case subjectAgent:
-		n := s.agents.number(schemas.Kind(r.first), r.second)
+		n := s.agents.number(schemas.Kind(r.first), schemas.CleanID(r.second))
 		if s.agents.all[n].said.merge(r.said, &s.agents.said) {
 			s.agents.changes++
 		}
-	case subjectCommand, subjectRequest:
+	case subjectAudit, subjectAdvice:
 		s.audits.confirm(r)
+	default:
+		s.audits.confirmFormat1(r)
 	}
 }
 

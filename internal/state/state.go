@@ -18,8 +18,8 @@ import (
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
-	"github.com/credence-health/credence/schemas"
 )
 
 // Model holds every setting that affects a result.
@@ -37,6 +37,7 @@ type State struct {
 	audits   *audits
 	graph    *fhir.Graph
 	counters counters
+	loading  numbering
 
 	entries uint64 // how many this replica has applied: the clock that rounds go by
 	share   Share  // the results that this replica answers for
@@ -47,13 +48,10 @@ type State struct {
 
 // New returns an empty state that answers for nothing until [State.SetShare].
 func New(m Model) *State {
-	s := &State{
-		offsets: newOffsets(),
-		agents:  newAgents(m.Reliability),
-		audits:  newAudits(m.Audit),
-		graph:   fhir.NewGraph(m.FHIR),
-	}
-	s.records = newRecords(s.agents, s.audits.history.Describe)
+	s := &State{offsets: newOffsets(), audits: newAudits(m.Audit), graph: fhir.NewGraph(m.FHIR)}
+	s.agents = newAgents(m.Reliability, &s.counters)
+	s.records = newRecords(s.agents)
+	s.audits.history.Displays = s.records.displays
 	return s
 }
 
@@ -64,6 +62,7 @@ func New(m Model) *State {
 func (s *State) Apply(entry string) error {
 	r := pack.NewReader(entry)
 	s.entries++
+	s.counters.justSuperseded = s.counters.justSuperseded[:0]
 	if s.offsets.advance(r) {
 		for r.More() {
 			s.applyFact(r)
@@ -86,19 +85,24 @@ func (s *State) applyFact(r *pack.Reader) {
 	case factRecord:
 		s.records.put(r, s.entries)
 	case factAccess:
-		s.audits.putAccess(r)
+		s.counters.note(s.audits.putAccess(r))
 	case factCommand:
-		s.audits.putCommand(r, s.entries)
+		s.counters.note(s.audits.putCommand(r, s.entries))
 	case factRequest:
 		s.audits.putRequest(r, s.entries)
 	case factResource:
-		s.graph.Put(r, readStamp(r))
+		stamp := versions.ReadStamp(r)
+		s.counters.note(s.graph.Put(r, stamp), stamp)
 	case factSaid:
 		s.hear(readReceipt(r))
 	case factRefused:
 		s.counters.putRefusal(r)
 	case factTaken:
 		s.counters.putTaken(r)
+	case factSuperseded:
+		s.counters.superseded = r.Int()
+	case format1Evidence, format1Alias, format1Record, format1Access, format1Command:
+		s.applyFormat1(kind, r)
 	default:
 		s.offsets.applyFact(kind, r)
 	}
@@ -113,16 +117,4 @@ func (s *State) resolve() {
 		MoreAccesses: s.audits.addDerived,
 	})
 	s.agents.settle()
-}
-
-// wrote reports whether a doctor, under any id, is a source of a patient's records.
-func (s *State) wrote(patient string) func(doctor string) bool {
-	var writers map[*person]bool
-	return func(doctor string) bool {
-		n, ok := s.agents.find(schemas.Practitioner, doctor)
-		if ok && writers == nil {
-			writers = s.records.writers(patient)
-		}
-		return ok && writers[s.agents.all[n].person]
-	}
 }

@@ -16,7 +16,7 @@ func (s *State) Records(now time.Time, patient, after string, limit int) (page [
 	s.at(now)
 	id := func(n uint32) string { _, id := s.records.name(n); return id }
 	var later []uint32
-	for n := range s.records.of(patient) {
+	for n := range s.records.of(schemas.CleanID(patient)) {
 		if id(n) > after {
 			later = append(later, n)
 		}
@@ -53,7 +53,7 @@ const historyMonths = 36
 func (s *State) Standing(now time.Time, who schemas.Agent) Standing {
 	s.at(now)
 	a := s.agents
-	n, known := a.find(who.Kind, who.ID)
+	n, known := a.find(who.Kind, schemas.CleanID(who.ID))
 	if !known {
 		stranger := a.community.Assess(who.Kind, &assessment.Tally{}, a.month)
 		return Standing{Reputation: stranger.Reputation(who.ID), Assessment: stranger}
@@ -78,13 +78,22 @@ func (s *State) Standing(now time.Time, who schemas.Agent) Standing {
 // Audit answers a command without remembering it.
 func (s *State) Audit(c *schemas.AuditCommand) *schemas.AuditResult {
 	s.resolve()
-	return s.audits.history.Audit(s.audits.params, c, s.wrote(c.Patient))
+	clean := *c
+	clean.Patient = schemas.CleanID(c.Patient)
+	result := s.audits.history.Audit(s.audits.params, &clean, s.wrote(clean.Patient))
+	for range s.records.of(clean.Patient) {
+		result.PatientKnown = true
+		break
+	}
+	return result
 }
 
 // Recommend answers a request.
 func (s *State) Recommend(r *schemas.RecommendationRequest) *schemas.Recommendation {
 	s.resolve()
-	return s.audits.history.Recommend(s.audits.params, r)
+	clean := *r
+	clean.Patient = schemas.CleanID(r.Patient)
+	return s.audits.history.Recommend(s.audits.params, &clean)
 }
 
 // Community returns a kind's good and bad experiences, and its base rate.
@@ -129,6 +138,9 @@ func (s *State) Totals() Totals {
 		AgentVerdicts:        s.agents.said.byVerdict(),
 	}
 	t.Patients, t.Accesses = s.audits.history.Size()
+	t.ReadsWithoutPatient, t.RecordsWithoutPatient = s.graph.WithoutPatient()
+	_, unplaced := s.audits.unplaced.Size()
+	t.ReadsWithoutPatient += unplaced
 	return t
 }
 

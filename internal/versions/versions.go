@@ -21,8 +21,8 @@ import (
 // Made is a version's own word on when it was made. The zero value does not say.
 type Made struct {
 	Micros int64 // since the start of year 1
-	// Rank orders the versions of one moment, such as by FHIR's versionId. It also
-	// orders those that give no moment, after all that do not have a rank either.
+	// Rank, such as FHIR's versionId, orders the versions of one moment. It also
+	// orders two versions that both have one, unless both give a moment.
 	Rank int64
 }
 
@@ -39,6 +39,18 @@ type Version[T comparable] struct {
 	Content T
 	Made    Made
 	First   schemas.Stamp // of its earliest publication
+	// Inherited marks a version from a store of format 1, which forgot what had
+	// lost. When a file is loaded again those versions look new. So that they do
+	// not win, First is only a stand-in until this one is published again too.
+	Inherited bool
+}
+
+// displaces reports whether a repeat's stamp takes the place of the one kept.
+func (v Version[T]) displaces(kept Version[T]) bool {
+	if kept.Inherited {
+		return !v.Inherited || v.First.Compare(kept.First) > 0
+	}
+	return !v.Inherited && v.First.Compare(kept.First) < 0
 }
 
 // Same reports whether two publications are of one version.
@@ -59,8 +71,8 @@ const MaxKept = 1000
 func (h History[T]) Add(v Version[T]) (next History[T], superseded bool) {
 	if i := slices.IndexFunc(h, v.Same); i < 0 {
 		h = append(h, v)
-	} else if v.First.Compare(h[i].First) < 0 {
-		h[i].First = v.First
+	} else if v.displaces(h[i]) {
+		h[i] = v
 	}
 	if h = h.Settle(); len(h) > MaxKept {
 		oldest := slices.MinFunc(h[1:], func(a, b Version[T]) int { return a.First.Compare(b.First) })
@@ -129,11 +141,12 @@ func (v Version[T]) Write(w *pack.Writer) {
 	w.Int(v.Made.Micros)
 	w.Int(v.Made.Rank)
 	WriteStamp(w, v.First)
+	w.Bool(v.Inherited)
 }
 
 // Read takes what [Version.Write] appended, and gives it its content.
 func Read[T comparable](content T, r *pack.Reader) Version[T] {
-	return Version[T]{Content: content, Made: Made{r.Int(), r.Int()}, First: ReadStamp(r)}
+	return Version[T]{Content: content, Made: Made{r.Int(), r.Int()}, First: ReadStamp(r), Inherited: r.Bool()}
 }
 
 // WriteStamp appends a stamp.
