@@ -174,7 +174,8 @@ func (f *file) emit(line int, event schemas.Event) {
 		f.refuse(line, err)
 	} else if f.active() {
 		f.summary.Read[event.Type()]++
-		f.stopped = !f.yield(Item{Event: event, Origin: Origin{f.path, line}}, nil)
+		f.position = Origin{f.path, line}
+		f.stopped = !f.yield(Item{Event: event, Origin: f.position}, nil)
 	}
 }
 

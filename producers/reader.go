@@ -61,6 +61,7 @@ type Reader struct {
 	encoding    encoding.Encoding
 	summary     Summary
 	noticed     map[string]bool
+	position    Origin
 	done, total int64
 }
 
@@ -129,6 +130,10 @@ func (r *Reader) Stream(ctx context.Context, name string, in io.Reader) iter.Seq
 		r.read(ctx, name, in, yield)
 	}
 }
+
+// Position returns the [Origin] of the event last yielded, for a caller that is
+// handed the events without their items.
+func (r *Reader) Position() (file string, line int) { return r.position.Path, r.position.Line }
 
 func (r *Reader) notice(text string) {
 	if r.Notice != nil && !r.noticed[text] {

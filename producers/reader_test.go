@@ -66,6 +66,9 @@ func collect(t testing.TB, r *producers.Reader, items iter.Seq2[producers.Item, 
 			if err != nil {
 				t.Fatal(err)
 			}
+			if file, line := r.Position(); item.Origin != (producers.Origin{Path: file, Line: line}) {
+				t.Errorf("the position is %s:%d for an event from %s", file, line, item.Origin)
+			}
 			out.events, out.origins = append(out.events, string(data)), append(out.origins, item.Origin.String())
 		}
 	}
