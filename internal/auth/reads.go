@@ -60,11 +60,17 @@ type ReadFilter struct {
 	Before  int64 // what [Reads.Page] returned for the page before
 }
 
-// maxScan bounds the work of one page, since the log has no index.
-const maxScan = 10_000
+func (f ReadFilter) matches(r Read) bool {
+	return (f.Patient == "" || f.Patient == r.Patient) && (len(f.What) == 0 || slices.Contains(f.What, r.What))
+}
 
 // Page returns up to limit reads, newest first, and where the next page starts:
-// 0 after the last. With a filter, a page that is not the last can be short or empty.
+// 0 after the last. It holds only the page and a few megabytes of the log in memory.
+//
+// The log has no index, so Page searches back until the page is full or the log
+// begins. If that would outlast the deadline of ctx, it stops at half the time
+// left, with a short or empty page and a next. So only a next of 0 means that
+// there are no more reads, and a log of any length can be searched to its start.
 func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read, next int64, err error) {
 	end, err := rs.log.End(ctx)
 	if err != nil {
@@ -73,17 +79,21 @@ func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read,
 	if f.Before > 0 {
 		end = min(end, f.Before)
 	}
-	scanned := 0
+	search := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		search, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	for entry, err := range rs.log.Backward(ctx, 0, end) {
 		if err != nil {
 			return nil, 0, err
 		}
-		if len(page) == limit || scanned == maxScan {
-			return page, entry.Position + 1, nil
+		if f.matches(entry.Value) {
+			page = append(page, entry.Value)
 		}
-		scanned++
-		if read := entry.Value; (f.Patient == "" || f.Patient == read.Patient) && (len(f.What) == 0 || slices.Contains(f.What, read.What)) {
-			page = append(page, read)
+		if len(page) == limit || search.Err() != nil {
+			return page, entry.Position, ctx.Err()
 		}
 	}
 	return page, 0, nil
