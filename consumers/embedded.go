@@ -1,11 +1,11 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,8 +45,9 @@ type watcher struct{ see func(schemas.Result) }
 // Open starts from the state kept in dir, which it creates if need be and holds
 // until Close. With no dir, nothing is kept and no file is touched.
 //
-// If a write to dir fails, as on a full disk, the storage engine cannot go on.
-// The process then ends with status 1, and the folder holds all that was acknowledged.
+// If a write to dir fails, as on a full disk, the call returns the error, and so
+// do Run, Close and every later call that writes. The folder holds all that was
+// acknowledged: close the pipeline, and open it again when there is room.
 func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
 	settings, err := settings.complete()
 	if err != nil {
@@ -54,11 +55,7 @@ func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error)
 	}
 	var journal store.Store
 	if dir != "" {
-		journal, err = store.OpenPebble(dir, func(err error) {
-			fmt.Fprintf(os.Stderr, "credence: cannot write to %s: %v\nWhat was stored before is safe. Make room and run again.\n", dir, err)
-			os.Exit(1)
-		})
-		if err != nil {
+		if journal, err = store.OpenPebble(dir, func(bug error) { panic(bug) }); err != nil {
 			return nil, err
 		}
 	}
@@ -253,7 +250,7 @@ func (e *Embedded) Close() error {
 	if e.written.Load() {
 		err = e.compact(context.Background(), true)
 	}
-	return errors.Join(err, e.replica.store.Close())
+	return cmp.Or(err, e.replica.store.Close())
 }
 
 func (*Embedded) share() state.Share { return state.Everything }

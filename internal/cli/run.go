@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/schemas"
@@ -37,7 +37,7 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	if err == nil {
 		status, err = pipeline.Status(ctx)
 	}
-	if err := errors.Join(err, pipeline.Close()); err != nil {
+	if err := cmp.Or(err, pipeline.Close()); err != nil {
 		return err
 	}
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,7 +45,7 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run), pipeline.Close())
+		return cmp.Or(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run), pipeline.Close())
 	}
 	if err := app.needServers(); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -13,15 +14,20 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another Credence process is using this folder")
 
 // Pebble is a [Store] in a folder, for one process at a time.
+//
+// Once a write has failed, as on a full disk, so does every later one, until the
+// folder is opened again. It then holds all that was acknowledged.
 type Pebble struct {
-	dir string
-	db  *pebble.DB
+	dir  string
+	db   *pebble.DB
+	disk *failStopFS
 
 	mu   sync.Mutex
 	head pebbleHead
@@ -46,25 +52,42 @@ const (
 
 // OpenPebble opens the store in dir, creating it if need be.
 //
-// Pebble cannot go on after a failed write, such as to a full disk, and has no
-// way to return one. It calls fatal, which must not return.
+// Pebble calls fatal, which must not return, if it finds a bug in itself. A fault
+// of the disk is an ordinary error.
 func OpenPebble(dir string, fatal func(error)) (*Pebble, error) {
+	return openPebble(dir, privateFS{vfs.Default}, fatal)
+}
+
+func openPebble(dir string, disk vfs.FS, fatal func(error)) (*Pebble, error) {
 	path := filepath.Join(dir, databaseFolder)
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
-	db, err := pebble.Open(path, pebbleOptions(fatal))
+	p := &Pebble{dir: dir, disk: newFailStopFS(disk)}
+	var err error
+	p.db, err = pebble.Open(path, pebbleOptions(p.disk, fatal))
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, fmt.Errorf("open %s: %w", dir, ErrLocked)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", dir, err)
+		return nil, cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err))
 	}
-	p := &Pebble{dir: dir, db: db}
-	if err := p.readHead(); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", dir, err), db.Close())
+	if err := p.readHead(); err != nil || p.Err() != nil {
+		return nil, errors.Join(cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err)), p.db.Close())
 	}
 	return p, nil
+}
+
+// Err returns the failure that has ended all writing, if there has been one.
+func (p *Pebble) Err() error {
+	switch err := p.disk.failure(); {
+	case err == nil:
+		return nil
+	case pebble.IsCorruptionError(err):
+		return fmt.Errorf("%s is damaged: %w; restore it from a copy", p.dir, err)
+	default:
+		return fmt.Errorf("cannot write to %s: %w; what was stored before is safe. Make room and run again", p.dir, err)
+	}
 }
 
 // PebbleExists reports whether dir holds a store.
@@ -110,11 +133,18 @@ func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 	}
 	_ = batch.Set([]byte(headKey), packed, nil)
 	_ = batch.Set([]byte(formatKey), fmt.Append(nil, Format), nil)
-	if err := batch.Commit(pebble.Sync); err != nil {
-		return fmt.Errorf("write to %s: %w", p.dir, err)
+	if err := p.write(batch, pebble.Sync); err != nil {
+		return err
 	}
 	p.head = head
-	return batch.Close()
+	return nil
+}
+
+// write applies a batch and closes it.
+func (p *Pebble) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
+	defer batch.Close()
+	p.disk.try(func() error { return batch.Commit(options) })
+	return p.Err()
 }
 
 func key(prefix byte, numbers ...uint64) []byte {
@@ -131,6 +161,9 @@ func decodeEntry(seq uint64, value string) Entry {
 
 // mustHold returns [ErrDiverged] unless the journal holds at.
 func (p *Pebble) mustHold(at Position) error {
+	if err := p.Err(); err != nil {
+		return err // the database may show an entry that the disk lacks
+	}
 	if at == p.head.Last || at == p.head.Floor {
 		return nil
 	}
@@ -206,7 +239,9 @@ func (p *Pebble) Save(_ context.Context, at Position, write func(emit func([]byt
 	err := write(func(part []byte) error {
 		parts++
 		head.Size.Checkpoint += int64(len(part))
-		return p.db.Set(key(partPrefix, head.Generation, parts), part, pebble.NoSync)
+		batch := p.db.NewBatch()
+		_ = batch.Set(key(partPrefix, head.Generation, parts), part, nil)
+		return p.write(batch, pebble.NoSync)
 	})
 	if err != nil {
 		return err
@@ -259,10 +294,10 @@ func (p *Pebble) Size(context.Context) (Size, error) {
 // it can be read while the database is locked.
 func (p *Pebble) SetNote(_ context.Context, _ string, note []byte) error {
 	path := filepath.Join(p.dir, noteFile)
-	if err := os.WriteFile(path+".new", note, 0o600); err != nil {
-		return err
+	if p.disk.try(func() error { return os.WriteFile(path+".new", note, 0o600) }) {
+		p.disk.try(func() error { return os.Rename(path+".new", path) })
 	}
-	return os.Rename(path+".new", path)
+	return p.Err()
 }
 
 // PebbleNotes returns the last note left in dir, if there is one.
@@ -274,5 +309,8 @@ func PebbleNotes(dir string) ([]string, error) {
 	return []string{string(note)}, err
 }
 
-// Close implements [Store].
-func (p *Pebble) Close() error { return p.db.Close() }
+// Close implements [Store]. It releases the folder even after a failure, which it returns.
+func (p *Pebble) Close() error {
+	err := p.db.Close()
+	return cmp.Or(p.Err(), err)
+}

@@ -4,20 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-func pebbleOptions(fatal func(error)) *pebble.Options {
+func pebbleOptions(disk *failStopFS, fatal func(error)) *pebble.Options {
 	return &pebble.Options{
-		FS:                 privateFS{vfs.Default},
+		FS:                 disk,
 		FormatMajorVersion: pebble.FormatVirtualSSTables, // named, so that a newer Pebble does not move it
 		MemTableSize:       16 << 20,
 		Logger:             fatalLogger(fatal),
-		// Left alone, Pebble retries a failed flush for ever while writers wait.
-		EventListener: &pebble.EventListener{BackgroundError: fatal},
+		// A compaction that cannot read its tables is retried for ever, so no writer
+		// may wait for one. Reads are scans, which many tables hardly slow.
+		L0StopWritesThreshold: math.MaxInt32,
+		EventListener: &pebble.EventListener{
+			BackgroundError: disk.fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { disk.fail(info.Details) },
+		},
 	}
 }
 
