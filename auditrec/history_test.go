@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/schemas"
@@ -151,13 +152,79 @@ func TestRareIndicatorBeforeTheWindowDoesNotCount(t *testing.T) {
 	}
 }
 
-func TestRemovedCommandTakesItsSpellingAlong(t *testing.T) {
+func TestSpellingsStayWithTheirPatient(t *testing.T) {
 	h := auditrec.NewHistory()
-	h.SetDerived("ann", []auditrec.Derived{{Access: *read(day(0), "ng", "ann", "sugar")}})
-	command := &schemas.AuditCommand{Time: day(1), Patient: "bea", Indicators: []string{"SUGAR"}}
-	h.AddCommand(command)
-	h.RemoveCommand(command)
-	if got := auditOf(h, "ann")[0].Indicators; !slices.Equal(got, []string{"sugar"}) {
-		t.Errorf("got %q", got)
+	h.Add(read(day(0), "ng", "ann", "sugar", "Pulse"))
+	h.Add(read(day(0), "ng", "bea", "SUGAR", "PULSE"))
+	h.SetDerived("cy", []auditrec.Derived{{Access: *read(day(0), "ng", "cy", "Sugar")}})
+	h.AddCommand(&schemas.AuditCommand{Time: day(1), Patient: "di", Indicators: []string{"SUGAr"}})
+	for patient, want := range map[string][]string{"ann": {"Pulse", "sugar"}, "bea": {"PULSE", "SUGAR"}, "cy": {"Sugar"}} {
+		if got := auditOf(h, patient)[0].Indicators; !slices.Equal(got, want) {
+			t.Errorf("%s is shown %q, want %q", patient, got, want)
+		}
+	}
+}
+
+// Similar patients can recommend a test that Ann never had. She sees a spelling
+// of it only if enough of them share that.
+func TestABorrowedSpellingIsNoOnePatients(t *testing.T) {
+	for want, spellings := range map[string][]string{"HbA1c": {"HBA1C", "HbA1c", "HbA1c", "HbA1c"}, "hba1c": {"HBA1C", "HbA1c", "HbA1c"}} {
+		h := auditrec.NewHistory()
+		h.Add(read(day(0), "ng", "ann", "sugar"))
+		for i, spelling := range spellings {
+			h.Add(read(day(0), "ng", fmt.Sprint(i), "sugar"))
+			h.AddCommand(&schemas.AuditCommand{Time: day(1), Patient: fmt.Sprint(i), Indicators: []string{"sugar", spelling}})
+		}
+		if got := adviceFor(h, "ann")[0].Indicators; !slices.Equal(got, []string{want, "sugar"}) {
+			t.Errorf("from %q Ann is offered %q", spellings, got)
+		}
+	}
+}
+
+func TestAnUnsetTimeDoesNotMoveTheStartOfTheLog(t *testing.T) {
+	for _, year := range []int{1, 1753, 1900, 1970} {
+		unset := time.Date(year, time.January, 1, 5, 0, 0, 0, time.UTC)
+		h := auditrec.NewHistory()
+		h.Add(read(unset, "ng", "ann"))
+		h.SetDerived("ann", []auditrec.Derived{{Access: *read(unset, "li", "ann")}})
+		h.Add(read(day(3), "ng", "bea"))
+		got := h.Audit(defaults, &schemas.AuditCommand{Patient: "ann"}, nil)
+		if len(got.Accesses) != 2 || !got.LogFrom.Equal(day(3)) {
+			t.Errorf("with the year %d Ann has %d accesses, and the log starts at %v", year, len(got.Accesses), got.LogFrom)
+		}
+	}
+}
+
+func TestAWithdrawnAccessComesBackOnlyWithALaterDate(t *testing.T) {
+	h := auditrec.NewHistory()
+	for i, step := range []struct {
+		withdrawn  bool
+		recorded   time.Time
+		superseded bool
+		shown      int
+	}{
+		{recorded: day(2), shown: 1},
+		{withdrawn: true, recorded: day(1), superseded: true, shown: 1},
+		{withdrawn: true, recorded: day(3)},
+		{recorded: day(2), superseded: true},
+		{recorded: day(4), shown: 1},
+	} {
+		a := read(day(0), "ng", "ann")
+		a.Withdrawn, a.Recorded = step.withdrawn, step.recorded
+		superseded := h.Put(a, schemas.Stamp{Millis: day(9).UnixMilli(), Offset: int64(i)})
+		if h = reloaded(t, h); superseded != step.superseded || len(auditOf(h, "ann")) != step.shown {
+			t.Errorf("step %d is superseded: %v, and leaves %v", i+1, superseded, auditOf(h, "ann"))
+		}
+	}
+}
+
+func TestAWithdrawalTakesADerivedAccessOutOfTheAudit(t *testing.T) {
+	h, a := auditrec.NewHistory(), read(day(0), "ng", "ann", "loinc|2")
+	h.SetDerived("ann", []auditrec.Derived{{Access: *a, Terms: []auditrec.Term{{Name: "loinc|2", Display: "Viral load"}}}})
+	a.Withdrawn = true
+	h.Add(a)
+	got := h.Audit(defaults, &schemas.AuditCommand{Patient: "ann", Indicators: []string{"viral load"}}, nil)
+	if len(got.Accesses) != 0 || len(got.WithdrawnAccesses) != 1 {
+		t.Errorf("got %v, and as withdrawn %v", got.Accesses, got.WithdrawnAccesses)
 	}
 }

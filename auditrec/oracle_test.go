@@ -35,34 +35,64 @@ func between(t, from, to time.Time) bool {
 	return (from.IsZero() || !t.Before(from)) && (to.IsZero() || !t.After(to))
 }
 
-// accesses returns the distinct accesses by time, then doctor.
+// accesses returns the distinct accesses that are not withdrawn, by time and doctor.
 func (o *oracle) accesses() []schemas.Access {
+	return slices.DeleteFunc(o.distinct(), func(a schemas.Access) bool { return a.Withdrawn })
+}
+
+// distinct takes the stored accesses in the order of publication. Of an access
+// and its withdrawal, the one that first appears later wins.
+func (o *oracle) distinct() []schemas.Access {
 	all := slices.Clone(o.stored)
 	for _, derived := range o.derived {
 		all = append(all, derived...)
 	}
 	for i := range all {
-		all[i].Time, all[i].Indicators = all[i].Time.Truncate(time.Millisecond), folded(all[i].Indicators)
+		a := &all[i]
+		a.Time, a.Indicators, a.Action = a.Time.Truncate(time.Millisecond), folded(a.Indicators), cmp.Or(a.Action, schemas.ActionRead)
+	}
+	kind := func(a schemas.Access) int {
+		if a.Denied {
+			return slices.Index(actions, a.Action) + len(actions)
+		}
+		return slices.Index(actions, a.Action)
 	}
 	compare := func(a, b schemas.Access) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Doctor, b.Doctor),
-			slices.Compare(a.Indicators, b.Indicators), cmp.Compare(a.Patient, b.Patient))
+		if order := a.Time.Compare(b.Time); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Doctor, b.Doctor),
+			slices.Compare(a.Indicators, b.Indicators), cmp.Compare(a.Patient, b.Patient), cmp.Compare(kind(a), kind(b)))
 	}
-	slices.SortFunc(all, compare)
+	slices.SortStableFunc(all, compare)
+	for i := len(all) - 1; i > 0; i-- {
+		first := i
+		for first > 0 && compare(all[first-1], all[i]) == 0 {
+			first--
+		}
+		if slices.ContainsFunc(all[first:i+1], func(a schemas.Access) bool { return a.Withdrawn != all[first].Withdrawn }) {
+			all[first].Withdrawn = !all[first].Withdrawn
+		}
+		i = first
+	}
 	return slices.CompactFunc(all, func(a, b schemas.Access) bool { return compare(a, b) == 0 })
 }
 
+var actions = []schemas.Action{schemas.ActionRead, schemas.ActionSearch, schemas.ActionDisclose, schemas.ActionWrite, schemas.ActionDelete}
+
+func revealed(a schemas.Access) bool { return !a.Denied && slices.Contains(actions[:3], a.Action) }
+
 func (o *oracle) size() (patients, accesses int) {
-	seen, all := map[string]bool{}, o.accesses()
-	for _, a := range all {
+	seen := map[string]bool{}
+	for _, a := range o.distinct() {
 		seen[a.Patient] = true
 	}
-	return len(seen), len(all)
+	return len(seen), len(o.accesses())
 }
 
 func (o *oracle) audit(c *schemas.AuditCommand) []schemas.Access {
 	asked := func(name string) bool { return slices.Contains(folded(c.Indicators), name) }
-	return slices.DeleteFunc(o.accesses(), func(a schemas.Access) bool {
+	return slices.DeleteFunc(o.distinct(), func(a schemas.Access) bool {
 		touches := len(c.Indicators) == 0 || len(a.Indicators) == 0 || slices.ContainsFunc(a.Indicators, asked)
 		return a.Patient != c.Patient || !between(a.Time, c.From, c.To) || !touches
 	})
@@ -71,7 +101,7 @@ func (o *oracle) audit(c *schemas.AuditCommand) []schemas.Access {
 // reads returns the accesses that recommendations count.
 func (o *oracle) reads(from, to time.Time) []schemas.Access {
 	return slices.DeleteFunc(o.accesses(), func(a schemas.Access) bool {
-		return a.Doctor == schemas.DoctorSelf || len(a.Indicators) == 0 || !between(a.Time, from, to)
+		return !revealed(a) || a.Doctor == schemas.DoctorSelf || len(a.Indicators) == 0 || !between(a.Time, from, to)
 	})
 }
 

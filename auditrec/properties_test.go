@@ -40,6 +40,8 @@ var (
 			DoctorName: rapid.SampledFrom([]string{"", "Dr Ng", "Ng, A."}).Draw(t, "name"),
 			Patient:    anyPatient.Draw(t, "patient"),
 			Indicators: anyNames.Draw(t, "indicators"),
+			Action:     rapid.SampledFrom([]schemas.Action{"", "", "", schemas.ActionRead, schemas.ActionSearch, schemas.ActionWrite}).Draw(t, "action"),
+			Denied:     rapid.IntRange(0, 9).Draw(t, "denied") == 9,
 		}
 	})
 	anyCommand = rapid.Custom(func(t *rapid.T) schemas.AuditCommand {
@@ -87,12 +89,27 @@ func (w *world) add(t *rapid.T) {
 	w.history.Add(&a)
 }
 
+// withdraw takes back a stored access, or with a new one comes ahead of it.
+func (w *world) withdraw(t *rapid.T) {
+	a := rapid.SampledFrom(append(slices.Clone(w.stored), anyAccess.Draw(t, "new"))).Draw(t, "access")
+	if a.Time.Before(withdrawable) {
+		t.Skip()
+	}
+	a.Withdrawn = !a.Withdrawn
+	w.stored = append(w.stored, a)
+	w.history.Add(&a)
+}
+
+// No derived access is this late. A withdrawal hides one from audits alone, which has its own test.
+var withdrawable = day(60)
+
 func (w *world) setDerived(t *rapid.T) {
 	patient, accesses := anyPatient.Draw(t, "patient"), rapid.SliceOfN(anyAccess, 0, 4).Draw(t, "derived")
 	if len(w.stored) > 0 && rapid.Bool().Draw(t, "repeat") {
 		a := rapid.SampledFrom(w.stored).Draw(t, "stored")
 		patient, accesses = a.Patient, append(accesses, a, a)
 	}
+	accesses = slices.DeleteFunc(accesses, func(a schemas.Access) bool { return !a.Time.Before(withdrawable) })
 	for i := range accesses {
 		accesses[i].Patient = patient
 	}
@@ -161,7 +178,7 @@ func reloaded(t rapid.TB, h *auditrec.History) *auditrec.History {
 // run makes random changes, with the check between any two.
 func (w *world) run(t *rapid.T, check func(*rapid.T)) {
 	t.Repeat(map[string]func(*rapid.T){
-		"add": w.add, "derive": w.setDerived, "store derived": w.storeDerived,
+		"add": w.add, "withdraw": w.withdraw, "derive": w.setDerived, "store derived": w.storeDerived,
 		"command": w.addCommand, "remove": w.removeCommand,
 		"check": check, "check again": check, "check once more": check,
 		"restart": func(t *rapid.T) {
@@ -222,11 +239,18 @@ func TestSimilaritiesEqualBruteForce(t *testing.T) {
 func TestAuditsEqualBruteForce(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		c := anyCommand.Draw(t, "audit")
-		got, want := w.history.Audit(defaults, &c, nil), w.audit(&c)
-		if !slices.EqualFunc(got.Accesses, want, func(a schemas.AuditedAccess, b schemas.Access) bool {
-			return a.Time.Equal(b.Time) && a.Doctor == b.Doctor && sameNames(a.Indicators, b.Indicators)
-		}) {
-			t.Fatalf("got  %v\nwant %v", got.Accesses, want)
+		got := w.history.Audit(defaults, &c, nil)
+		var want [3][]schemas.Access
+		for _, a := range w.audit(&c) {
+			list := slices.Index([]bool{a.Withdrawn, !revealed(a), true}, true)
+			want[list] = append(want[list], a)
+		}
+		for list, got := range [][]schemas.AuditedAccess{got.WithdrawnAccesses, got.OtherAccesses, got.Accesses} {
+			if !slices.EqualFunc(got, want[list], func(a schemas.AuditedAccess, b schemas.Access) bool {
+				return a.Time.Equal(b.Time) && a.Doctor == b.Doctor && a.Action == b.Action && a.Denied == b.Denied && sameNames(a.Indicators, b.Indicators)
+			}) {
+				t.Fatalf("list %d is\n%v\nwant\n%v", list, got, want[list])
+			}
 		}
 		var first, last time.Time
 		if all := w.accesses(); len(all) > 0 {
@@ -243,13 +267,18 @@ func TestAuditsEqualBruteForce(t *testing.T) {
 }
 
 // A history that has lived through anything answers exactly like a fresh one
-// that got what is left, shuffled and with each access twice.
+// that got what is left, with each access published twice and all arriving shuffled.
 func TestResultsDependOnTheSetOfInputAlone(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		fresh := auditrec.NewHistory()
 		w.addUnsaved(t, fresh)
-		for _, a := range rapid.Permutation(slices.Concat(w.stored, w.stored)).Draw(t, "accesses") {
-			fresh.Add(&a)
+		twice := slices.Concat(w.stored, w.stored)
+		places := make([]int, len(twice))
+		for i := range places {
+			places[i] = i
+		}
+		for _, i := range rapid.Permutation(places).Draw(t, "accesses") {
+			fresh.Put(&twice[i], schemas.Stamp{Millis: int64(1 + i), Partition: int32(i % 3)})
 		}
 		p, r, c := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request"), anyCommand.Draw(t, "audit")
 		if got, want := w.history.Recommend(p, r), fresh.Recommend(p, r); !reflect.DeepEqual(got, want) {

@@ -128,7 +128,11 @@ func describe(result schemas.Result) (key string, revision int64, line string) {
 	case *schemas.Reputation:
 		return "agent " + r.Key(), r.Revision, fmt.Sprint(r.Verdict, " ", r.Evidence.Experiences, r.Evidence.Ratings, r.Evidence.Reports)
 	case *schemas.AuditResult:
-		return "audit " + r.Patient + "/" + r.ID, r.Revision, fmt.Sprint(column(r.Accesses, func(a schemas.AuditedAccess) string { return a.Doctor }))
+		doctor := func(a schemas.AuditedAccess) string { return a.Doctor }
+		if line = fmt.Sprint(column(r.Accesses, doctor)); len(r.OtherAccesses) > 0 {
+			line += fmt.Sprint(" others ", column(r.OtherAccesses, doctor))
+		}
+		return "audit " + r.Patient + "/" + r.ID, r.Revision, line
 	case *schemas.Recommendation:
 		return "recommendation " + r.Patient + "/" + r.ID, 0, fmt.Sprint(column(r.Recommendations, func(s schemas.Suggestion) []string { return s.Indicators }))
 	}

@@ -22,20 +22,22 @@ func IsFiller(id string) bool {
 		return false // as for most ids
 	}
 	value := strings.TrimSpace(id[strings.LastIndexByte(id, '|')+1:])
-	if isZeros(value) || len(value) >= 3 && strings.Trim(value, "xX") == "" {
+	if isNull(value) || isZeros(value) || len(value) >= 3 && strings.Trim(value, "xX") == "" {
 		return true
 	}
-	word := strings.Trim(value, "()<>[]#.")
-	if word == "NA" || word == "NaN" || word == `\N` { // Na and Nan are names
-		return true
-	}
-	_, isWord := match(word, fillerWords...)
-	return isWord || !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPunct(r) && r != ' ' })
+	_, isWord := match(strings.Trim(value, brackets), "none", "nil", "unknown", "unk", "unspecified", "unassigned", "anonymous",
+		"tbd", "pending", "missing", "blank", "empty", "not available", "not applicable", "not provided", "not specified")
+	return isWord
 }
 
-var fillerWords = []string{
-	"n/a", "n.a", "none", "null", "nil", "undefined", "unknown", "unk", "unspecified", "unassigned", "anonymous",
-	"tbd", "pending", "missing", "blank", "empty", "not available", "not applicable", "not provided", "not specified",
+const brackets = "()<>[]#."
+
+// isNull reports whether a text is how programs print an empty value.
+func isNull(text string) bool {
+	word := strings.Trim(text, brackets)
+	_, isWord := match(word, "n/a", "n.a", "null", "undefined")
+	return isWord || word == "NA" || word == "NaN" || word == `\N` || // Na and Nan are names
+		!strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPunct(r) && r != ' ' })
 }
 
 // isZeros also takes zeros in groups, as in 000-00-0000 or the nil UUID.
@@ -49,8 +51,10 @@ func DropFillers(event Event) {
 		dropOne(&e.Provider, &e.Practitioner)
 	case *Rating:
 		dropOne(&e.Provider, &e.Practitioner)
-		if !isZeros(e.ID) || IsFiller(e.Rater) {
-			dropOne(&e.Rater, &e.ID)
+		if e.ID != "" && IsFiller(e.Rater) {
+			e.Rater = ""
+		} else if e.Rater != "" && isNull(e.ID) {
+			e.ID = ""
 		}
 	case *Report:
 		dropOne(&e.Provider, &e.Practitioner)

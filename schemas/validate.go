@@ -216,9 +216,9 @@ func (c *check) notFiller(key, id string) {
 }
 
 // serial checks an event's own id. All events with the id N/A would be versions
-// of one, but a count may well start at zero.
+// of one, but a count may well start at zero, and a word be a name.
 func (c *check) serial(id string) {
-	if IsFiller(id) && !isZeros(id) {
+	if IsFiller(id) && isNull(id) {
 		c.fail(errFiller("id"))
 	}
 }

@@ -1,0 +1,129 @@
+package versions_test
+
+import (
+	"flag"
+	"os"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line can still choose another
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+type version = versions.Version[string]
+
+func undated(content string) version { return version{Content: content} }
+
+func dated(content string, day int) version {
+	return version{Content: content, Made: versions.At(time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC))}
+}
+
+func ranked(v version, rank int64) version {
+	v.Made.Rank = rank
+	return v
+}
+
+func inherited(v version) version {
+	v.Inherited = true
+	return v
+}
+
+func TestWinner(t *testing.T) {
+	a, b := undated("a"), undated("b")
+	for name, c := range map[string]struct {
+		published []version
+		want      string
+	}{
+		"a correction counts":                        {[]version{a, b}, "b"},
+		"a retry changes nothing":                    {[]version{a, b, a}, "b"},
+		"a date goes back":                           {[]version{a, b, dated("a", 1)}, "a"},
+		"the latest date wins":                       {[]version{dated("b", 2), dated("a", 1)}, "b"},
+		"a tie goes to the later":                    {[]version{dated("a", 1), dated("b", 1), dated("a", 1)}, "b"},
+		"an undated one follows the dated winner":    {[]version{dated("b", 2), a, dated("c", 1)}, "a"},
+		"an undated one precedes the dated winner":   {[]version{dated("c", 1), a, dated("b", 2), a}, "b"},
+		"a rank settles one moment":                  {[]version{ranked(dated("b", 1), 10), ranked(dated("a", 1), 9)}, "b"},
+		"a moment goes before a rank":                {[]version{ranked(dated("b", 2), 1), ranked(dated("a", 1), 2)}, "b"},
+		"ranks alone":                                {[]version{ranked(b, 2), ranked(a, 1)}, "b"},
+		"a rank against a moment with a rank":        {[]version{ranked(b, 2), ranked(dated("a", 1), 1)}, "b"},
+		"a reload keeps an inherited winner":         {[]version{inherited(b), a, b}, "b"},
+		"and a retry after that changes nothing":     {[]version{inherited(b), a, b, a}, "b"},
+		"an inherited version can be corrected":      {[]version{inherited(a), a, b, a}, "b"},
+		"among inherited versions the last one wins": {[]version{inherited(a), inherited(b), inherited(a)}, "a"},
+	} {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			stamped := make([]version, len(c.published))
+			for i, v := range c.published {
+				v.First.Offset = int64(i)
+				stamped[i] = v
+			}
+			var h versions.History[string]
+			for _, v := range rapid.Permutation(stamped).Draw(t, "arrival") {
+				h, _ = h.Add(v)
+			}
+			if h[0].Content != c.want {
+				t.Fatalf("%s won, want %s", h[0].Content, c.want)
+			}
+		}))
+	}
+}
+
+// byTheRule is the package comment in its plainest form, for versions in the
+// order of publication.
+func byTheRule(published []version) (winner version) {
+	var latest int64
+	for _, v := range published {
+		latest = max(latest, v.Made.Micros)
+	}
+	seen := map[version]bool{}
+	for _, v := range published {
+		if v.First = (schemas.Stamp{}); !seen[v] && (v.Made.Micros == 0 || v.Made.Micros == latest) {
+			winner = v
+		}
+		seen[v] = true
+	}
+	return winner
+}
+
+func TestAnyOrderOfArrivalGivesTheWinnerOfTheRule(t *testing.T) {
+	aVersion := rapid.SampledFrom([]version{undated("a"), undated("b"), undated("c"), dated("a", 1), dated("b", 1), dated("a", 2), dated("c", 2)})
+	rapid.Check(t, func(t *rapid.T) {
+		published := rapid.SliceOfN(aVersion, 1, 12).Draw(t, "published")
+		for i := range published {
+			published[i].First.Millis = int64(i)
+		}
+		arrived := rapid.Permutation(published).Draw(t, "arrival")
+		winner, losers := arrived[0], versions.Losers[int, string]{}
+		for _, v := range arrived[1:] {
+			var w pack.Writer
+			v.Write(&w)
+			var superseded bool
+			if winner, superseded = losers.Add(7, winner, versions.Read(v.Content, pack.NewReader(string(w)))); superseded == winner.Same(v) {
+				t.Fatalf("%v is superseded: %v, with the winner %v", v, superseded, winner)
+			}
+		}
+		if want := byTheRule(published); !winner.Same(want) {
+			t.Fatalf("%v won, want %v", winner, want)
+		}
+	})
+}
+
+func TestAHistoryForgetsItsOldestVersions(t *testing.T) {
+	var h versions.History[int]
+	for n := range versions.MaxKept + 5 {
+		h, _ = h.Add(versions.Version[int]{Content: n, First: schemas.Stamp{Offset: int64(n)}})
+	}
+	h, superseded := h.Add(versions.Version[int]{Content: 5, First: schemas.Stamp{Millis: 1}})
+	if len(h) != versions.MaxKept || !superseded {
+		t.Errorf("%d versions are kept, and the retry of the oldest is superseded: %v", len(h), superseded)
+	}
+}

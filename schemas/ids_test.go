@@ -1,0 +1,36 @@
+package schemas
+
+import (
+	"testing"
+	"time"
+)
+
+func TestIsFiller(t *testing.T) {
+	for _, id := range []string{
+		"0", "0000000000", "000-00-0000", "00000000-0000-0000-0000-000000000000", "http://hl7.org/fhir/sid/us-npi|0000000000", "urn:staff|",
+		"N/A", "#N/A", "n.a.", "NA", "NaN", "NULL", "(null)", `\N`, "<none>", "Unknown", "Not Available", "TBD", "-", "?", `""`, "XXXXX",
+	} {
+		if !IsFiller(id) {
+			t.Errorf("%q passes for an id", id)
+		}
+	}
+	for _, id := range []string{"", "10", "007", "0a0", "9999999999", "x", "Na", "nan", "nonet", "unknown-soldier", "李", "urn:null|a", "😀"} {
+		if IsFiller(id) {
+			t.Errorf("%q passes for a filler", id)
+		}
+	}
+}
+
+func TestAVersionCannotBeRecordedInTheFuture(t *testing.T) {
+	for ahead, refused := range map[time.Duration]bool{23 * time.Hour: false, 25 * time.Hour: true} {
+		recorded := morning.Add(ahead)
+		for _, e := range []Event{
+			&Report{Evidence: Evidence{Recorded: recorded}}, &Alias{Recorded: recorded},
+			&Record{Recorded: recorded}, &Access{Recorded: recorded}, &AuditCommand{Recorded: recorded},
+		} {
+			if err := CheckDate(e, morning); (err != nil) != refused {
+				t.Errorf("a %s recorded %v after its publication gives %v", e.Type(), ahead, err)
+			}
+		}
+	}
+}
