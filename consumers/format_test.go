@@ -23,11 +23,14 @@ import (
 
 var writeFormat = flag.Bool("write-format", false, "write the stores of testdata/format-N for a format that is new")
 
-// The stores in testdata/format-N were written by the version that brought
+// released is the newest format that a release has written.
+const released = 1
+
+// The stores in testdata/format-N were written by the release that brought
 // format N, and must never be written again. Each holds checkpoint.jsonl in its
 // checkpoint, answered, and journal.jsonl in its journal, not yet answered.
 func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
-	for format := 1; format <= store.Format; format++ {
+	for format := 1; format <= released; format++ {
 		f := fixture{t, fmt.Sprint("testdata/format-", format)}
 		if *writeFormat && format == store.Format {
 			f.write()

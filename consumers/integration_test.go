@@ -19,4 +19,6 @@ func TestScenariosOnRealServers(t *testing.T) {
 	runScenarios(t, func(t *testing.T) driver { return realCluster(t).withWorker() })
 }
 
+func TestRepeatsOnRealServers(t *testing.T) { testRepeats(t, realCluster(t)) }
+
 func TestWorkerOnRealServers(t *testing.T) { runWorkerTests(t, realCluster) }

@@ -17,11 +17,7 @@ import (
 )
 
 // heardTopics lists the result topics whose every message the journal must have a receipt for.
-func heardTopics() []schemas.Topic {
-	return slices.DeleteFunc(schemas.ResultTopics(), func(t schemas.Topic) bool {
-		return t.Type != schemas.TypeReliability && t.Type != schemas.TypeReputation
-	})
-}
+func heardTopics() []schemas.Topic { return schemas.ResultTopics() }
 
 // consumedTopics lists all that the journal keeps offsets for.
 func consumedTopics() []schemas.Topic { return append(schemas.InputTopics(), heardTopics()...) }

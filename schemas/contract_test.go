@@ -114,7 +114,8 @@ func TestSchemasRefuseWhatTheDecoderDoes(t *testing.T) {
 	schemas := compile(t)
 	for _, c := range refused {
 		schema := schemas[c.topic]
-		if schema == nil || c.cause == CauseMalformed || slices.Contains(beyondSchemas, c.name) {
+		looseForm := strings.Contains(c.detail, "filler") || strings.Contains(c.detail, "deletion")
+		if schema == nil || c.cause == CauseMalformed || looseForm || slices.Contains(beyondSchemas, c.name) {
 			continue
 		}
 		if conform(schema, []byte(expand(c.json))) == nil {

@@ -170,7 +170,7 @@ var refused = []struct {
 	{"access with no zone", TypeAccess, `{"time":"2026-03-01 09:30:00","doctor":"a","patient":"SECRET"}`, CauseAmbiguous, "--timezone"},
 	{"action", TypeAccess, `{$read,"action":"SECRET"}`, CauseInvalid, `"action"`},
 	{"patient known and unknown", TypeAccess, `{$read,"patient_unknown":true}`, CauseInvalid, `"patient_unknown"`},
-	{"deletion flag", TypeReport, `{$about,"severity":"low","is_deleted":"Y"}`, CauseInvalid, `"withdrawn": true`},
+	{"deletion flag", TypeReport, `{$about,"severity":"low","is_deleted":"Y"}`, CauseInvalid, "asks for a deletion"},
 	{"deletion date", TypeAccess, `{$read,"DeletedAt":"2026-03-02"}`, CauseInvalid, "asks for a deletion"},
 	{"deletion in a change feed", TypeRecord, `{$ids,"__op":"d"}`, CauseInvalid, "asks for a deletion"},
 	{"deletion as a status", TypeRecord, `{$ids,"fields":["a"],"status":"entered-in-error"}`, CauseInvalid, "asks for a deletion"},

@@ -1,0 +1,94 @@
+package consumers
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// The release of format 1 wrote these stores, from input with ties, corrections,
+// FHIR and ids that are not in NFC. It also wrote what they held, and the results
+// that they still owed.
+const upgradeFixture = "testdata/format-1-versions"
+
+func TestAnUpgradeChangesNoResult(t *testing.T) {
+	for name, open := range map[string]func(fixture) store.Store{"folder": fixture.folder, "redis": fixture.redis} {
+		t.Run(name, func(t *testing.T) {
+			f := fixture{t, upgradeFixture}
+			journal := open(f)
+			defer journal.Close()
+			e := f.on(journal)
+			var owed []schemas.Result
+			f.check(e.Answer(t.Context(), func(r schemas.Result) error {
+				if r.Type() != schemas.TypeReputation {
+					owed = append(owed, r)
+				}
+				return nil
+			}, nil))
+			f.mustBeFrozen("at the upgrade", "owed.jsonl", owed)
+			f.mustBeFrozen("at the upgrade", "held.jsonl", f.held(e))
+
+			f.check(journal.Save(t.Context(), e.replica.at, e.replica.state.Save))
+			f.check(journal.Trim(t.Context()))
+			e = f.on(journal)
+			f.mustBeFrozen("from a new checkpoint", "held.jsonl", f.held(e))
+
+			// Format 1 forgot the versions that had lost, so these look like corrections.
+			f.ingest(e, "checkpoint.jsonl")
+			f.ingest(e, "journal.jsonl")
+			f.mustBeFrozen("once its files are loaded again", "held.jsonl", f.held(e))
+		})
+	}
+}
+
+func (f fixture) held(e *Embedded) (results []schemas.Result) {
+	view, err := e.View(f.Context())
+	f.check(err)
+	agents, _ := view.Agents(AgentFilter{}, 1000)
+	for _, r := range agents {
+		results = append(results, r)
+	}
+	for _, patient := range []string{"sara", "sam", "Zoe\u0308"} {
+		records, _ := view.Records(patient, "", 1000)
+		for _, r := range records {
+			results = append(results, r)
+		}
+		results = append(results,
+			view.Audit(&schemas.AuditCommand{ID: "all", Patient: patient}),
+			view.Recommend(&schemas.RecommendationRequest{ID: "all", Patient: patient}))
+	}
+	return results
+}
+
+// notFrozen matches revisions, and the keys that results have gained.
+var notFrozen = regexp.MustCompile(`,"revision":\d+|,"patient_known":true|,"other_accesses":\[\]|,"action":"read"`)
+
+func (f fixture) mustBeFrozen(when, file string, results []schemas.Result) {
+	f.Helper()
+	frozen, err := os.ReadFile(filepath.Join(f.dir, file))
+	f.check(err)
+	var got []string
+	for _, r := range results {
+		got = append(got, notFrozen.ReplaceAllString(string(f.encode(r)), ""))
+	}
+	want := strings.Split(strings.TrimSpace(norm.NFC.String(notFrozen.ReplaceAllString(string(frozen), ""))), "\n")
+	for _, line := range slices.Concat(got, want) {
+		if !slices.Contains(got, line) || !slices.Contains(want, line) {
+			f.Errorf("%s, only one of the store and %s (%v) has %s", when, file, slices.Contains(want, line), line)
+		}
+	}
+}
+
+func (f fixture) encode(r schemas.Result) []byte {
+	text, err := schemas.AppendResult(nil, r)
+	f.check(err)
+	return text
+}
