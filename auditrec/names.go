@@ -95,8 +95,13 @@ const (
 // A roster numbers doctors, and the names that accesses give them.
 type roster struct {
 	ids   pack.Table
-	names pack.Table  // a doctor's number, then a name
-	key   pack.Writer // reused
+	names pack.Table     // a doctor's number, then a name
+	last  []numberedName // by doctor; spares a look-up, since most have one name
+}
+
+type numberedName struct {
+	name   string
+	number uint32
 }
 
 func newRoster() roster {
@@ -112,11 +117,15 @@ func (r *roster) number(id string) uint32 {
 }
 
 func (r *roster) nameNumber(doctor uint32, name string) uint32 {
-	r.key = r.key[:0]
-	r.key.Uint(uint64(doctor))
-	r.key.Text(name)
-	n, _ := r.names.AddBytes(r.key)
-	return n
+	last := grow(&r.last, doctor)
+	if last.name != name {
+		var key pack.Writer
+		key.Uint(uint64(doctor))
+		key.Text(name)
+		last.number, _ = r.names.AddBytes(key)
+		_, last.name = r.name(last.number)
+	}
+	return last.number
 }
 
 func (r *roster) name(n uint32) (doctor uint32, name string) {

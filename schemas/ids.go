@@ -9,7 +9,12 @@ import (
 )
 
 // CleanID returns the form in which ids are compared: trimmed, and in Unicode NFC.
-func CleanID(id string) string { return norm.NFC.String(strings.TrimSpace(id)) }
+func CleanID(id string) string {
+	if id == "" || id[0] != ' ' && id[len(id)-1] != ' ' && isPlain(id) {
+		return id
+	}
+	return norm.NFC.String(strings.TrimSpace(id))
+}
 
 // IsFiller reports whether an id is what systems write where they have none:
 // only zeros, only punctuation, a row of x, or a word such as N/A or unknown.
@@ -18,8 +23,13 @@ func CleanID(id string) string { return norm.NFC.String(strings.TrimSpace(id)) }
 //
 // A row of nines is no filler, since test data and serial numbers reach it.
 func IsFiller(id string) bool {
-	if id == "" || '1' <= id[len(id)-1] && id[len(id)-1] <= '9' {
-		return false // as for most ids
+	for i := len(id) - 1; i >= 0 && id[i] != '|'; i-- {
+		if '1' <= id[i] && id[i] <= '9' {
+			return false // as for most ids
+		}
+	}
+	if id == "" {
+		return false
 	}
 	value := strings.TrimSpace(id[strings.LastIndexByte(id, '|')+1:])
 	if isNull(value) || isZeros(value) || len(value) >= 3 && strings.Trim(value, "xX") == "" {

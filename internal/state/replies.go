@@ -1,6 +1,8 @@
 package state
 
 import (
+	"math"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/credence-health/credence/internal/pack"
@@ -24,26 +26,53 @@ func (d auditDigest) answer() uint64 { return uint64(d.whole)<<32 | uint64(d.pas
 func (s said) auditDigest() auditDigest { return auditDigest{uint32(s.answer), uint32(s.answer >> 32)} }
 
 func digestAudit(result *schemas.AuditResult, q *question) auditDigest {
-	var past pack.Writer
+	var past, rest pack.Writer
 	for other, list := range [...][]schemas.AuditedAccess{result.Accesses, result.OtherAccesses} {
 		for _, a := range list {
+			w := &rest
 			if a.Time.UnixMilli() <= q.latest.Millis {
-				past.Time(a.Time)
-				past.Text(a.Doctor)
-				past.Text(a.DoctorName)
-				past.Texts(a.Indicators)
-				past = append(past, make([]byte, other)...)
+				w = &past
+			}
+			w.Time(a.Time)
+			w.Text(a.Doctor)
+			w.Text(a.DoctorName)
+			w.Texts(a.Indicators)
+			if other == 1 {
+				w.Text(string(a.Action))
+			}
+			rest.Text(string(a.Action))
+			rest.Bool(a.Denied)
+			writeDisplays(&rest, a.Indicators, a.Displays)
+			for _, reason := range a.Reasons {
+				rest.Text(reason.Code)
 			}
 		}
 	}
-	own := *result
-	own.LogFrom, own.LogTo = q.command.From, q.command.To // the log's ends move with other patients' accesses
-	return auditDigest{past: uint32(xxhash.Sum64(past)), whole: uint32(mix(digestResult(&own), xxhash.Sum64String(string(q.versions[0].Content))))}
+	// The log's ends are left out: they move with other patients' accesses.
+	rest.Bool(result.PatientKnown)
+	rest.Text(string(q.versions[0].Content))
+	digest := xxhash.Sum64(past)
+	return auditDigest{past: uint32(digest), whole: uint32(mix(digest, xxhash.Sum64(rest)))}
 }
 
-func digestResult(r schemas.Result) uint64 {
-	encoded, _ := schemas.AppendResult(nil, r) // were it to fail, so would sending the result
-	return xxhash.Sum64(encoded)
+func digestAdvice(result *schemas.Recommendation) uint64 {
+	var w pack.Writer
+	if result.From != nil {
+		w.Time(*result.From)
+	}
+	for _, s := range result.Recommendations {
+		w.Texts(s.Indicators)
+		writeDisplays(&w, s.Indicators, s.Displays)
+		w.Text(string(s.Basis))
+		w.Hash(math.Float64bits(s.Priority))
+	}
+	return xxhash.Sum64(w)
+}
+
+func writeDisplays(w *pack.Writer, indicators []string, displays map[string]string) {
+	for _, name := range indicators {
+		w.Text(displays[name])
+	}
 }
 
 func (s *State) answerAudit(q *question, answers []Answer) []Answer {
@@ -70,7 +99,7 @@ func (s *State) answerAdvice(q *question, answers []Answer) []Answer {
 		request = &schemas.RecommendationRequest{ID: q.command.ID, Patient: q.patient}
 	}
 	result := s.Recommend(request)
-	a := s.reply(q, subjectAdvice, result, q.advice, digestResult(result))
+	a := s.reply(q, subjectAdvice, result, q.advice, digestAdvice(result))
 	a.Published = q.latest.Millis
 	return append(answers, a)
 }
