@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,9 +33,11 @@ type Embedded struct {
 	events    atomic.Int64 // the last stamp's offset
 	written   atomic.Bool  // the journal has grown since Open
 
-	// Of the Answer or Run under way.
-	emit  func(schemas.Result) error
-	flush func() error
+	// The state can have receipts that the journal lacks: see [Embedded.AnswerTo].
+	ahead      atomic.Bool // it has some now, so it must not be saved
+	leftOut    bool        // it has some of results that an output left out
+	unrecorded int         // how many batches of others it has
+	delivery   delivery    // of the Answer or Run under way
 
 	mu       sync.Mutex
 	watchers map[*watcher]struct{}
@@ -99,19 +102,50 @@ const entryBytes = 1 << 20
 //
 // After an error some of them may have been taken. Taking them again is harmless.
 func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
-	var batch state.Batch
+	return IngestFrom(ctx, e, func(yield func(schemas.Event, struct{}) bool) {
+		events(func(event schemas.Event) bool { return yield(event, struct{}{}) })
+	}, func(struct{}) {})
+}
+
+// SupersededRemedy tells the sender of a superseded event what to do.
+const SupersededRemedy = `To make such a version count, send it again with a later "recorded" (in FHIR, a later meta.lastUpdated).`
+
+// IngestFrom is [Embedded.Ingest] for events that each come with their origin,
+// such as a file and a line. It calls superseded, in order, with the origin of each
+// event that lost to another version as it arrived, and so changed nothing.
+func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[schemas.Event, Origin], superseded func(Origin)) error {
+	var (
+		batch   state.Batch
+		offsets []int64 // of the batch's stamps: rising, with gaps where other calls took some
+		origins []Origin
+	)
 	published := e.publishTime()
 	commit := func() error {
-		defer batch.Reset()
-		return e.commit(ctx, &batch)
+		var lost []int
+		err := e.commitThen(ctx, &batch, func(s *state.State) {
+			for _, stamp := range s.Superseded() {
+				if i, ours := slices.BinarySearch(offsets, stamp.Offset); ours && stamp.Millis == published {
+					lost = append(lost, i)
+				}
+			}
+		})
+		slices.Sort(lost)
+		for _, i := range slices.Compact(lost) {
+			superseded(origins[i])
+		}
+		batch.Reset()
+		offsets, origins = offsets[:0], origins[:0]
+		return err
 	}
-	for event := range events {
+	for event, origin := range events {
 		if batch.Len() == 0 {
 			batch.Witness(time.UnixMilli(published))
 		}
-		if err := batch.Add(event, schemas.Stamp{Millis: published, Offset: e.events.Add(1)}); err != nil {
+		stamp := schemas.Stamp{Millis: published, Offset: e.events.Add(1)}
+		if err := batch.Add(event, stamp); err != nil {
 			return err
 		}
+		offsets, origins = append(offsets, stamp.Offset), append(origins, origin)
 		if batch.Len() < entryBytes {
 			continue
 		}
@@ -133,10 +167,22 @@ func (e *Embedded) publishTime() int64 {
 }
 
 func (e *Embedded) commit(ctx context.Context, batch *state.Batch) error {
+	return e.commitThen(ctx, batch, func(*state.State) {})
+}
+
+// commitThen lends out the state as the batch left it, before any other entry.
+func (e *Embedded) commitThen(ctx context.Context, batch *state.Batch, inspect func(*state.State)) error {
 	if batch.Len() == 0 {
 		return nil
 	}
-	if err := errors.Join(ctx.Err(), e.replica.commit(ctx, batch)); err != nil {
+	err := e.replica.inOrder(ctx, func() error {
+		if err := e.replica.append(ctx, batch); err != nil {
+			return err
+		}
+		e.replica.with(inspect)
+		return nil
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	e.written.Store(true)
@@ -153,27 +199,9 @@ func (e *Embedded) Refuse(ctx context.Context, refusals ...Refusal) error {
 	return e.commit(ctx, &batch)
 }
 
-// Answer emits every result that is owed: one for each question taken since the
-// last answers, a revision for each record whose verdicts have changed, and last
-// the reputation of each agent that new evidence named or whose verdict changed.
-//
-// A result counts as given once emit returns. An emit that buffers should pass
-// its flush, which is called before that is recorded; otherwise flush is nil.
-// After an error, close the pipeline: what was not recorded is owed at the next Open.
-func (e *Embedded) Answer(ctx context.Context, emit func(schemas.Result) error, flush func() error) error {
-	e.emit, e.flush = emit, flush
-	e.replica.with(func(s *state.State) { s.SetShare(state.Everything) })
-	for {
-		whole, err := e.answerer.round(ctx, true, true)
-		if err != nil || whole {
-			return err
-		}
-	}
-}
-
 // Run keeps every result current until ctx ends, and then returns nil.
 func (e *Embedded) Run(ctx context.Context) error {
-	e.emit, e.flush = e.broadcast, nil
+	e.delivery = delivery{out: emitter{emit: e.broadcast}}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return e.answerer.run(running) })
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
@@ -199,6 +227,9 @@ func (e *Embedded) keepHouse(ctx context.Context) error {
 }
 
 func (e *Embedded) compact(ctx context.Context, resting bool) error {
+	if e.ahead.Load() {
+		return nil
+	}
 	saved, err := e.replica.checkpoint(ctx, resting)
 	if !saved {
 		return err
@@ -257,30 +288,3 @@ func (*Embedded) share() state.Share { return state.Everything }
 
 // barrier has nothing to wait for: Ingest applies events before it returns.
 func (*Embedded) barrier(ctx context.Context, _ bool) error { return ctx.Err() }
-
-// deliver cannot read its results back as a worker does. So it first records
-// that they are in doubt, in case the process dies with them half out.
-func (e *Embedded) deliver(ctx context.Context, answers []state.Answer) error {
-	var batch state.Batch
-	for _, a := range answers {
-		if doubt, needed := a.Doubt(); needed && e.replica.store != nil {
-			batch.Confirm(doubt)
-		}
-	}
-	if err := e.commit(ctx, &batch); err != nil {
-		return err
-	}
-	batch.Reset()
-	for _, a := range answers {
-		if err := e.emit(a.Result); err != nil {
-			return err
-		}
-	}
-	if e.flush != nil {
-		if err := e.flush(); err != nil {
-			return err
-		}
-	}
-	e.replica.with(func(s *state.State) { s.Confirm(answers, &batch) })
-	return e.commit(ctx, &batch)
-}

@@ -98,25 +98,28 @@ func (r *replica) inOrder(ctx context.Context, do func() error) error {
 // It sends the entry again when a reply is lost. That is safe because a second
 // copy changes nothing: its offsets no longer match, and receipts merge.
 func (r *replica) commit(ctx context.Context, batch *state.Batch) error {
+	return r.inOrder(ctx, func() error { return r.append(ctx, batch) })
+}
+
+// append is commit for a caller that is within [replica.inOrder].
+func (r *replica) append(ctx context.Context, batch *state.Batch) error {
 	entry, forAuthor := batch.Entry()
-	return r.inOrder(ctx, func() error {
-		if r.store == nil {
-			return r.apply(store.Entry{Data: string(forAuthor)})
-		}
-		before := r.position()
-		var at store.Position
-		err := r.retry(ctx, "append", func() (err error) {
-			at, err = r.store.Append(ctx, before, entry)
-			return err
-		})
-		switch {
-		case err != nil:
-			return err
-		case at.Seq == before.Seq+1:
-			return r.apply(store.Entry{Position: at, Data: string(forAuthor)})
-		}
-		return r.readToEnd(ctx) // others appended first
+	if r.store == nil {
+		return r.apply(store.Entry{Data: string(forAuthor)})
+	}
+	before := r.position()
+	var at store.Position
+	err := r.retry(ctx, "append", func() (err error) {
+		at, err = r.store.Append(ctx, before, entry)
+		return err
 	})
+	switch {
+	case err != nil:
+		return err
+	case at.Seq == before.Seq+1:
+		return r.apply(store.Entry{Position: at, Data: string(forAuthor)})
+	}
+	return r.readToEnd(ctx) // others appended first
 }
 
 // catchUp applies what other workers have appended.

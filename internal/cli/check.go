@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers/fhir"
@@ -15,7 +14,7 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing or conflict. With --data the files are joined to a copy of that state.
+	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing, nearly match or conflict. It also names the events that would lose to another version. With --format json every list is whole, refusals included. With --data the files are joined to a copy of that state.
 
 	credence check export/ board-actions.csv`
 }
@@ -25,16 +24,24 @@ type checkReport struct {
 	Read          map[schemas.Type]int `json:"read"`
 	Skipped       map[string]int       `json:"skipped"`
 	Refused       int                  `json:"refused"`
+	Refusals      []refusal            `json:"refusals"`
 	UnmappedWords map[string]int       `json:"unmapped_words"`
 	UnknownKeys   []string             `json:"unknown_keys"`
 
-	Records              int                                 `json:"records"`
-	Accesses             int                                 `json:"accesses"`
-	UnmatchedWithdrawals int                                 `json:"unmatched_withdrawals"`
-	Coverage             map[schemas.Kind]consumers.Coverage `json:"coverage"`
-	NoEvidence           []schemas.Agent                     `json:"no_evidence"`
-	NoRecords            []schemas.Agent                     `json:"no_records"`
-	Conflicts            []fhir.Conflict                     `json:"conflicts"`
+	Superseded       int      `json:"superseded"`
+	SupersededAt     []string `json:"superseded_at"`
+	SupersededRemedy string   `json:"superseded_remedy,omitzero"`
+
+	Records               int                                 `json:"records"`
+	Accesses              int                                 `json:"accesses"`
+	UnmatchedWithdrawals  int                                 `json:"unmatched_withdrawals"`
+	ReadsWithoutPatient   int                                 `json:"reads_without_patient"`
+	RecordsWithoutPatient int                                 `json:"records_without_patient"`
+	Coverage              map[schemas.Kind]consumers.Coverage `json:"coverage"`
+	NoEvidence            []schemas.Agent                     `json:"no_evidence"`
+	NoRecords             []schemas.Agent                     `json:"no_records"`
+	Conflicts             []fhir.Conflict                     `json:"conflicts"`
+	Similar               [][]schemas.Agent                   `json:"similar"`
 }
 
 func (c *checkCommand) Run(ctx context.Context, app *app) error {
@@ -47,32 +54,40 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	defer pipeline.Close()
-	if err := app.ingest(ctx, pipeline, reader, c.Paths); err != nil {
+	in := &load{keepAll: !app.wantsTable()}
+	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return err
 	}
-	status, err := pipeline.Status(ctx)
+	held, err := holdingsOf(ctx, pipeline)
 	if err != nil {
 		return err
 	}
-	view, err := pipeline.View(ctx)
-	if err != nil {
-		return err
-	}
-	read, totals, ids := reader.Summary(), status.Totals, view.Mismatches()
+	read, totals, ids := reader.Summary(), held.Totals, held.Mismatches
 
 	if app.wantsTable() {
 		s := app.screen()
 		s.reading("Would read", read)
+		s.superseded(in)
 		s.fact("Would hold", fmt.Sprintf("%s, %s and evidence on %s",
 			counted(totals.Records, "record"), counted(totals.Accesses, "access"), counted(totals.Agents, "id")))
-		s.joins(status, "compare the lists below, and link ids with alias events")
+		s.unplaced(totals)
+		s.joins(held.Status, "compare the lists below, and link ids with alias events")
+		s.doubtfulIDs(ids)
 		s.mismatches(ids)
 		err = s.Flush()
 	} else {
-		err = app.printJSON(checkReport{
-			read.Files, read.Read, read.Skipped, read.Refused, read.UnmappedWords, read.UnknownKeys,
-			totals.Records, totals.Accesses, totals.UnmatchedWithdrawals, status.Coverage, ids.NoEvidence, ids.NoRecords, ids.Conflicts,
-		})
+		report := checkReport{
+			Files: read.Files, Read: read.Read, Skipped: read.Skipped, Refused: read.Refused, Refusals: in.refusals,
+			UnmappedWords: read.UnmappedWords, UnknownKeys: read.UnknownKeys,
+			Superseded: in.superseded, SupersededAt: in.firstSuperseded,
+			Records: totals.Records, Accesses: totals.Accesses, UnmatchedWithdrawals: totals.UnmatchedWithdrawals,
+			ReadsWithoutPatient: totals.ReadsWithoutPatient, RecordsWithoutPatient: totals.RecordsWithoutPatient,
+			Coverage: held.Coverage, NoEvidence: ids.NoEvidence, NoRecords: ids.NoRecords, Conflicts: ids.Conflicts, Similar: ids.Similar,
+		}
+		if in.superseded > 0 {
+			report.SupersededRemedy = consumers.SupersededRemedy
+		}
+		err = app.printJSON(report)
 	}
 	if err != nil {
 		return err
@@ -82,7 +97,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 
 func (s *screen) mismatches(m consumers.Mismatches) {
 	const shown = 12
-	cutShort := len(m.Conflicts) > shown
+	cutShort := false
 	list := func(title string, agents []schemas.Agent) {
 		ids := map[schemas.Kind][]string{}
 		for _, agent := range agents {
@@ -92,20 +107,12 @@ func (s *screen) mismatches(m consumers.Mismatches) {
 			s.heading(title)
 		}
 		for _, kind := range []schemas.Kind{schemas.Practitioner, schemas.Provider} {
-			s.fact(string(kind), firstFew(ids[kind], shown))
+			s.fact(string(kind), firstFew(quoted(ids[kind]), shown))
 			cutShort = cutShort || len(ids[kind]) > shown
 		}
 	}
 	list("In records, with no evidence", m.NoEvidence)
 	list("In evidence, with no records", m.NoRecords)
-	if len(m.Conflicts) > 0 {
-		s.heading("Claimed by several resources, and so linked to none")
-		g := newGrid("Kind", "Id", "Resources")
-		for _, c := range m.Conflicts[:min(shown, len(m.Conflicts))] {
-			g.add(string(c.Kind), c.ID, strings.Join(c.Resources, ", "))
-		}
-		g.layOut(s)
-	}
 	if cutShort {
 		s.line("")
 		s.prose(plain, 0, "Some ids are not shown: --format json lists them all.")

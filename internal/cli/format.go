@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -37,20 +38,13 @@ func (a *app) wantsTable() bool {
 	return a.Format == formatTable || a.Format == "" && terminal
 }
 
-// A resultWriter prints the results of a run in one format.
-type resultWriter interface {
-	write(schemas.Result) error
-	// flush is called before the store records that the results so far are out.
-	flush() error
-	close() error
-}
-
-func (a *app) resultWriter(rows int) resultWriter {
+// resultWriter prints the results of a run in the chosen format.
+func (a *app) resultWriter(rows int, periods auditPeriods) consumers.Output {
 	switch {
 	case a.wantsTable():
-		return newTableWriter(a, rows)
+		return newTableWriter(a, rows, periods)
 	case a.Format == formatCSV:
-		return newCSVWriter(a.Stdout)
+		return newCSVWriter(a.Stdout, periods)
 	case a.Format == formatFHIR:
 		return &fhirWriter{app: a, bundle: fhir.NewVerdictWriter(a.Stdout)}
 	}
@@ -94,13 +88,15 @@ func (w *jsonLines) marshal(v any) error {
 	return w.line(value)
 }
 
-func (w *jsonLines) write(result schemas.Result) error {
+func (w *jsonLines) Write(result schemas.Result) (bool, error) {
 	value, err := schemas.AppendResult(w.out.AvailableBuffer(), result)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return w.line(value)
+	return true, w.line(value)
 }
+
+func (w *jsonLines) Flush(bool) (bool, error) { return true, w.flush() }
 
 func (w *jsonLines) flush() error { return w.out.Flush() }
 func (w *jsonLines) close() error { return w.flush() }
@@ -116,29 +112,39 @@ func (a *app) printJSON(v any) error {
 type fhirWriter struct {
 	app    *app
 	bundle *fhir.VerdictWriter
-	audits int // left out
+
+	audits, reputations int // left out
 }
 
-func (w *fhirWriter) write(result schemas.Result) error {
+func (w *fhirWriter) Write(result schemas.Result) (included bool, err error) {
 	switch r := result.(type) {
 	case *schemas.Reliability:
-		return w.bundle.Write(r)
-	case *schemas.AuditResult, *schemas.Recommendation:
+		skipped := w.bundle.Skipped()
+		err = w.bundle.Write(r)
+		return w.bundle.Skipped() == skipped, err
+	case *schemas.Reputation:
+		w.reputations++
+	default:
 		w.audits++
 	}
-	return nil
+	return false, nil
 }
 
-// flush has nothing to promise: half a Bundle is of no use.
-func (*fhirWriter) flush() error { return nil }
-
-func (w *fhirWriter) close() error {
+// Flush promises nothing before the end: half a Bundle is of no use.
+func (w *fhirWriter) Flush(last bool) (bool, error) {
+	if !last {
+		return false, nil
+	}
 	err := w.bundle.Close()
-	if n := w.bundle.Skipped(); n > 0 {
-		w.app.notef("the Bundle leaves out %s whose id is not a FHIR Type/id", counted(n, "record"))
+	records := w.bundle.Skipped()
+	if records > 0 {
+		w.app.notef("the Bundle leaves out %s whose id is not a FHIR Type/id", counted(records, "record"))
 	}
 	if w.audits > 0 {
 		w.app.notef("the Bundle holds verdicts alone, and leaves out %s of audits and recommendations", counted(w.audits, "result"))
 	}
-	return err
+	if n := records + w.audits + w.reputations; n > 0 && w.app.Data != "" {
+		w.app.notef("still owed: %s that a Bundle cannot hold; run again with --format csv or json to get them", counted(n, "result"))
+	}
+	return true, err
 }

@@ -15,7 +15,14 @@ import (
 
 // csvWriter puts all types of result in one sheet, to be filtered by its first
 // column: a row for each field, agent, access and recommended audit.
-type csvWriter struct{ out *csv.Writer }
+type csvWriter struct {
+	out     *csv.Writer
+	periods auditPeriods
+}
+
+// typeOtherAccess is in the first column of an audit's writes, deletions and denied
+// attempts, so that whoever counts its rows of reads does not count those.
+const typeOtherAccess schemas.Type = "other_access"
 
 // A csvRow leaves empty the columns that its type does not have.
 type csvRow struct {
@@ -25,24 +32,25 @@ type csvRow struct {
 	practitioner, provider                  string
 	time, doctor, name, indicators, unusual string
 	priority, basis, reasons                string
+	action, denied, status, withdrawn       string
 }
 
-func newCSVWriter(out io.Writer) *csvWriter {
+func newCSVWriter(out io.Writer, periods auditPeriods) *csvWriter {
 	// Excel takes a file with no byte-order mark for the local code page.
-	w := &csvWriter{csv.NewWriter(unicode.UTF8BOM.NewEncoder().Writer(out))}
+	w := &csvWriter{csv.NewWriter(unicode.UTF8BOM.NewEncoder().Writer(out)), periods}
 	w.out.UseCRLF = true
 	w.row("type", csvRow{
 		"patient", "id", "field", "display", "verdict", "previous_record_verdict", "score", "fused_score", "practitioner", "provider",
-		"time", "doctor", "doctor_name", "indicators", "unusual", "priority", "basis", "reasons",
+		"time", "doctor", "doctor_name", "indicators", "unusual", "priority", "basis", "reasons", "action", "denied", "status", "withdrawn",
 	})
 	return w
 }
 
-// row leaves any error for flush.
+// row leaves any error for Flush.
 func (w *csvWriter) row(t schemas.Type, r csvRow) {
 	cells := []string{
 		string(t), r.patient, r.id, r.field, r.display, string(r.verdict), string(r.previous), r.score, r.fusedScore, r.practitioner, r.provider,
-		r.time, r.doctor, r.name, r.indicators, r.unusual, r.priority, r.basis, r.reasons,
+		r.time, r.doctor, r.name, r.indicators, r.unusual, r.priority, r.basis, r.reasons, r.action, r.denied, r.status, r.withdrawn,
 	}
 	for i, cell := range cells {
 		cells[i] = inert(cell)
@@ -69,24 +77,42 @@ func decimal(x *float64) string {
 	return strconv.FormatFloat(*x, 'f', 6, 64)
 }
 
-func (w *csvWriter) write(result schemas.Result) error {
-	for _, row := range csvRows(result) {
+func (w *csvWriter) Write(result schemas.Result) (bool, error) {
+	for _, row := range w.rows(result) {
 		w.row(result.Type(), row)
 	}
-	return nil
+	if audit, ok := result.(*schemas.AuditResult); ok {
+		for _, access := range audit.OtherAccesses {
+			w.row(typeOtherAccess, accessRow(audit, access))
+		}
+	}
+	return true, nil
 }
 
-// csvRows gives even an empty answer a row, so that it is seen to have come.
-func csvRows(result schemas.Result) (rows []csvRow) {
+func accessRow(audit *schemas.AuditResult, a schemas.AuditedAccess) csvRow {
+	row := csvRow{
+		patient: audit.Patient, id: audit.ID, time: a.Time.UTC().Format(time.RFC3339Nano), doctor: a.Doctor, name: a.DoctorName,
+		indicators: strings.Join(a.Indicators, "; "), display: indicatorNames(a.Indicators, a.Displays),
+		reasons: sentences(a.Reasons), action: string(a.Action), denied: strconv.FormatBool(a.Denied),
+	}
+	if a.Unusual != nil {
+		row.unusual = strconv.FormatBool(*a.Unusual)
+	}
+	return row
+}
+
+// rows gives even an empty answer a row, so that it is seen to have come.
+func (w *csvWriter) rows(result schemas.Result) (rows []csvRow) {
 	var empty csvRow
 	switch r := result.(type) {
 	case *schemas.Reliability:
-		empty = csvRow{patient: r.Patient, id: r.ID, verdict: r.Verdict, previous: r.PreviousVerdict, reasons: withdrawnText}
+		empty = csvRow{patient: r.Patient, id: r.ID, verdict: r.Verdict, previous: r.PreviousVerdict, reasons: withdrawnText, withdrawn: "true"}
 		for _, f := range r.Fields {
 			rows = append(rows, csvRow{
 				patient: r.Patient, id: r.ID, field: f.Name, display: f.Display, verdict: f.Verdict, previous: r.PreviousVerdict,
 				score: decimal(f.Score), fusedScore: decimal(f.FusedScore),
 				practitioner: string(f.Practitioner), provider: string(f.Provider), reasons: sentences(f.Reasons),
+				status: f.Status, withdrawn: "false",
 			})
 		}
 	case *schemas.Reputation:
@@ -98,13 +124,9 @@ func csvRows(result schemas.Result) (rows []csvRow) {
 		}
 		return []csvRow{row}
 	case *schemas.AuditResult:
-		empty = csvRow{patient: r.Patient, id: r.ID, reasons: noReadsText}
+		empty = csvRow{patient: r.Patient, id: r.ID, reasons: w.periods.whyNoReads(r)}
 		for _, a := range r.Accesses {
-			rows = append(rows, csvRow{
-				patient: r.Patient, id: r.ID, time: a.Time.UTC().Format(time.RFC3339Nano), doctor: a.Doctor, name: a.DoctorName,
-				indicators: strings.Join(a.Indicators, "; "), display: indicatorNames(a.Indicators, a.Displays),
-				unusual: strconv.FormatBool(isUnusual(a)), reasons: sentences(a.Reasons),
-			})
+			rows = append(rows, accessRow(r, a))
 		}
 	case *schemas.Recommendation:
 		empty = csvRow{patient: r.Patient, id: r.ID, reasons: noAdviceText}
@@ -121,9 +143,7 @@ func csvRows(result schemas.Result) (rows []csvRow) {
 	return rows
 }
 
-func (w *csvWriter) flush() error {
+func (w *csvWriter) Flush(bool) (bool, error) {
 	w.out.Flush()
-	return w.out.Error()
+	return true, w.out.Error()
 }
-
-func (w *csvWriter) close() error { return w.flush() }

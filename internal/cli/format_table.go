@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/schemas"
@@ -12,14 +12,14 @@ import (
 // What stands in for an answer that has no rows.
 const (
 	withdrawnText = "The record was withdrawn."
-	noReadsText   = "The log shows no such read."
 	noAdviceText  = "Nothing to recommend."
 )
 
 // tableWriter shows a person the results that matter most. It holds no more
 // than it will show, and prints at the end, when it knows which those are.
 type tableWriter struct {
-	app *app
+	app     *app
+	periods auditPeriods
 
 	fields shortlist[fieldRow]
 	agents shortlist[*schemas.Reputation]
@@ -27,7 +27,12 @@ type tableWriter struct {
 	advice shortlist[*schemas.Recommendation]
 
 	fieldVerdicts map[schemas.Verdict]int
+	advised       map[[sha256.Size]byte]bool // by adviceKey
+	cutShort      bool                       // some row will not be shown
 }
+
+// withdrawn stands where the verdict would be, for a record that has none any more.
+const withdrawn schemas.Verdict = "withdrawn"
 
 type fieldRow struct {
 	schemas.FieldReliability
@@ -35,17 +40,12 @@ type fieldRow struct {
 	previous schemas.Verdict // of the record
 }
 
-type auditDigest struct {
-	id, patient string
-	unusual     int
-	accesses    shortlist[schemas.AuditedAccess]
-}
-
-func newTableWriter(app *app, rows int) *tableWriter {
+func newTableWriter(app *app, rows int, periods auditPeriods) *tableWriter {
 	patients := (rows + 4) / 5 // each takes several rows
 	return &tableWriter{
-		app:    app,
-		fields: shortlist[fieldRow]{limit: rows, compare: worseField},
+		app:     app,
+		periods: periods,
+		fields:  shortlist[fieldRow]{limit: rows, compare: worseField},
 		agents: shortlist[*schemas.Reputation]{limit: rows, compare: func(a, b *schemas.Reputation) int {
 			return cmp.Or(a.Verdict.Rank()-b.Verdict.Rank(), cmp.Compare(a.Score, b.Score))
 		}},
@@ -54,6 +54,7 @@ func newTableWriter(app *app, rows int) *tableWriter {
 			return min(len(b.Recommendations), 1) - min(len(a.Recommendations), 1)
 		}},
 		fieldVerdicts: map[schemas.Verdict]int{},
+		advised:       map[[sha256.Size]byte]bool{},
 	}
 }
 
@@ -64,25 +65,16 @@ func worseField(a, b fieldRow) int {
 		}
 		return *f.Score
 	}
-	return cmp.Or(a.Verdict.Rank()-b.Verdict.Rank(), cmp.Compare(score(a), score(b)))
+	rank := func(f fieldRow) int { return cmp.Or(f.Verdict.Rank(), schemas.Uncertain.Rank()) } // a withdrawn record has none
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(score(a), score(b)))
 }
 
-func unusualThenLatest(a, b schemas.AuditedAccess) int {
-	switch {
-	case isUnusual(a) == isUnusual(b):
-		return b.Time.Compare(a.Time)
-	case isUnusual(a):
-		return -1
-	}
-	return 1
-}
-
-func (w *tableWriter) write(result schemas.Result) error {
+func (w *tableWriter) Write(result schemas.Result) (included bool, err error) {
 	switch r := result.(type) {
 	case *schemas.Reliability:
 		fields := r.Fields
 		if r.Withdrawn {
-			fields = []schemas.FieldReliability{{Name: r.ID, Verdict: r.Verdict, Reasons: []schemas.Reason{{Text: withdrawnText}}}}
+			fields = []schemas.FieldReliability{{Name: r.ID, Verdict: withdrawn, Reasons: []schemas.Reason{{Text: withdrawnText}}}}
 		}
 		for _, f := range fields {
 			w.fields.add(fieldRow{f, r.Patient, r.PreviousVerdict})
@@ -91,61 +83,74 @@ func (w *tableWriter) write(result schemas.Result) error {
 	case *schemas.Reputation:
 		w.agents.add(r)
 	case *schemas.AuditResult:
-		digest := auditDigest{r.ID, r.Patient, unusualReads(r), shortlist[schemas.AuditedAccess]{limit: w.fields.limit, compare: unusualThenLatest}}
-		for _, access := range slices.Backward(r.Accesses) {
-			digest.accesses.add(access)
-		}
+		digest := digestAudit(r, w.fields.limit, w.periods)
 		w.audits.add(digest)
+		w.cutShort = w.cutShort || digest.reads.leftOut()+digest.others.leftOut() > 0
 	case *schemas.Recommendation:
 		// One patient's several questions often get the same advice.
-		if !slices.ContainsFunc(w.advice.items, func(shown *schemas.Recommendation) bool { return sameAdvice(shown, r) }) {
+		if key := adviceKey(r); !w.advised[key] {
+			w.advised[key] = true
 			w.advice.add(r)
 		}
 	}
-	return nil
+	w.cutShort = w.cutShort || w.fields.leftOut()+w.agents.leftOut()+w.audits.leftOut()+w.advice.leftOut() > 0
+	return !w.cutShort, nil
 }
 
-func sameAdvice(a, b *schemas.Recommendation) bool {
-	return a.Patient == b.Patient && slices.EqualFunc(a.Recommendations, b.Recommendations, func(x, y schemas.Suggestion) bool {
-		return x.Basis == y.Basis && slices.Equal(x.Indicators, y.Indicators)
-	})
+// adviceKey is equal for recommendations that would fill the same rows.
+func adviceKey(r *schemas.Recommendation) [sha256.Size]byte {
+	text := fmt.Appendf(nil, "%q", r.Patient)
+	for _, suggestion := range r.Recommendations {
+		text = fmt.Appendf(text, "%s%q", suggestion.Basis, suggestion.Indicators)
+	}
+	return sha256.Sum256(text)
 }
 
-func (*tableWriter) flush() error { return nil }
-
-func (w *tableWriter) close() error {
+// Flush prints the table at the end. One that is cut short delivers nothing, not
+// even the rows that it shows: the file that the user asks for next must not lack
+// the very results that matter most.
+func (w *tableWriter) Flush(last bool) (bool, error) {
+	if !last {
+		return false, nil
+	}
 	s := w.app.screen()
 	var omitted []string
 	for _, section := range []func(*screen) []string{w.showFields, w.showAgents, w.showAudits, w.showAdvice} {
 		omitted = append(omitted, section(s)...)
 	}
-	if omitted != nil {
+	if w.cutShort {
+		advice := "Raise --rows, or use --format csv or json for everything."
+		if w.app.Data != "" {
+			advice = "So every result is still owed, also those above: run again with more --rows, or with --format csv or json."
+		}
 		s.line("")
-		s.prose(plain, 0, "Not shown: "+strings.Join(omitted, ", ")+". Raise --rows, or use --format csv or json for everything.")
+		s.prose(plain, 0, "Not shown: "+strings.Join(omitted, ", ")+". "+advice)
 	}
-	return s.Flush()
+	return !w.cutShort, s.Flush()
 }
 
 // The sections return what they left out.
 
 func (w *tableWriter) showFields(s *screen) (omitted []string) {
-	g := newGrid("Verdict", "Score", "Patient", "Field", "Practitioner", "Provider")
-	for i, f := range w.fields.items {
+	g := newGrid("Verdict", "Score", "Patient", "Field", "Status", "Practitioner", "Provider")
+	fields := w.fields.first()
+	for i, f := range fields {
 		w.fieldVerdicts[f.Verdict]--
 		score := "-"
 		if f.Score != nil {
 			score = fmt.Sprintf("%.2f", *f.Score)
 		}
-		r := g.add(string(f.Verdict), score, f.patient, cmp.Or(f.Display, f.Name),
+		r := g.add(string(f.Verdict), score, f.patient, cmp.Or(f.Display, f.Name), cmp.Or(f.Status, "-"),
 			cmp.Or(f.PractitionerName, string(f.Practitioner), "-"), cmp.Or(f.ProviderName, string(f.Provider), "-"))
 		r.look = verdictStyle(f.Verdict)
 		// Rows with one explanation share it, under the last of them.
-		if next := i + 1; next == len(w.fields.items) || w.fields.items[next].why() != f.why() {
+		if next := i + 1; next == len(fields) || fields[next].why() != f.why() {
 			r.note = f.why()
 		}
 	}
-	if len(w.fields.items) > 0 {
+	if len(fields) > 0 {
 		s.heading("Fields of records, least reliable first")
+		g.dropIfAll("Status", "-")
 		g.layOut(s)
 	}
 	for _, v := range []schemas.Verdict{schemas.Unreliable, schemas.Uncertain, schemas.Reliable} {
@@ -153,7 +158,7 @@ func (w *tableWriter) showFields(s *screen) (omitted []string) {
 			omitted = append(omitted, counted(n, string(v)+" field"))
 		}
 	}
-	return omitted
+	return append(omitted, omission(w.fieldVerdicts[withdrawn], "withdrawn record")...)
 }
 
 func (f fieldRow) why() (text string) {
@@ -172,7 +177,7 @@ func verdictStyle(v schemas.Verdict) style {
 
 func (w *tableWriter) showAgents(s *screen) []string {
 	g := newGrid("Verdict", "Score", "Kind", "Id", "Good", "Bad", "Ratings", "Reports")
-	for _, r := range w.agents.items {
+	for _, r := range w.agents.first() {
 		var ratings float64
 		var reports int64
 		for level := range r.Evidence.Ratings {
@@ -183,34 +188,11 @@ func (w *tableWriter) showAgents(s *screen) []string {
 			number(r.Evidence.Experiences[0]), number(r.Evidence.Experiences[1]), number(int64(ratings+0.5)), number(reports),
 		).look = verdictStyle(r.Verdict)
 	}
-	if len(w.agents.items) > 0 {
+	if len(w.agents.first()) > 0 {
 		s.heading("Reputations, from our good and bad experiences and others' word")
 		g.layOut(s)
 	}
 	return omission(w.agents.leftOut(), "reputation")
-}
-
-func (w *tableWriter) showAudits(s *screen) []string {
-	reads := 0
-	for _, audit := range w.audits.items {
-		s.heading(fmt.Sprintf("Who read the data of %s (audit %s)", audit.patient, audit.id))
-		if audit.accesses.seen == 0 {
-			s.prose(plain, 0, noReadsText)
-			continue
-		}
-		g := newGrid("Read", "Time (UTC)", "Reader", "Indicators")
-		for _, a := range audit.accesses.items {
-			flag, look, why := "", plain, ""
-			if isUnusual(a) {
-				flag, look, why = "unusual", red, sentences(a.Reasons)
-			}
-			r := g.add(cmp.Or(flag, "-"), a.Time.UTC().Format("2006-01-02 15:04"), cmp.Or(a.DoctorName, a.Doctor), indicatorNames(a.Indicators, a.Displays))
-			r.look, r.note = look, why
-		}
-		g.layOut(s)
-		reads += audit.accesses.leftOut()
-	}
-	return append(omission(reads, "more read"), omission(w.audits.leftOut(), "audit")...)
 }
 
 func (w *tableWriter) showAdvice(s *screen) []string {
@@ -220,7 +202,7 @@ func (w *tableWriter) showAdvice(s *screen) []string {
 		schemas.OwnRecord:        "it was read in this record",
 	}
 	g := newGrid("Patient", "Audit", "Why")
-	for _, r := range w.advice.items {
+	for _, r := range w.advice.first() {
 		if len(r.Recommendations) == 0 {
 			g.add(r.Patient, "-", noAdviceText)
 		}
@@ -228,7 +210,7 @@ func (w *tableWriter) showAdvice(s *screen) []string {
 			g.add(r.Patient, indicatorNames(suggestion.Indicators, suggestion.Displays), why[suggestion.Basis])
 		}
 	}
-	if len(w.advice.items) > 0 {
+	if len(w.advice.first()) > 0 {
 		s.heading("Recommended audits")
 		g.layOut(s)
 	}

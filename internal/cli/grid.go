@@ -32,6 +32,17 @@ func (g *grid) add(cells ...string) *row {
 	return r
 }
 
+// dropIfAll removes the column with a heading if each of its cells is the same text.
+func (g *grid) dropIfAll(heading, text string) {
+	i := slices.Index(g.rows[0].cells, heading)
+	if slices.ContainsFunc(g.rows[1:], func(r *row) bool { return r.cells[i] != text }) {
+		return
+	}
+	for _, r := range g.rows {
+		r.cells = slices.Delete(r.cells, i, i+1)
+	}
+}
+
 const (
 	columnGap       = 2
 	narrowestColumn = 10 // "unreliable"

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -21,7 +22,8 @@ func TestMain(m *testing.M) {
 }
 
 // TestScenarios runs the command as a process. To testscript's words it adds
-// "exits STATUS ARG...", which runs credence and checks its exit status.
+// "exits STATUS ARG...", which runs credence and checks its exit status, and
+// "await TEXT ARG...", which runs it until it prints the text.
 func TestScenarios(t *testing.T) {
 	story, err := filepath.Abs("../../examples/story")
 	must(t, err)
@@ -33,6 +35,15 @@ func TestScenarios(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"await": func(ts *testscript.TestScript, _ bool, args []string) {
+				deadline := time.Now().Add(time.Minute)
+				for ts.Exec("credence", args[1:]...) != nil || !strings.Contains(ts.ReadFile("stdout"), args[0]) {
+					if time.Now().After(deadline) {
+						ts.Fatalf("credence never printed %s", args[0])
+					}
+					time.Sleep(200 * time.Millisecond)
+				}
+			},
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				got := 0
 				if err := ts.Exec("credence", args[1:]...); err != nil {

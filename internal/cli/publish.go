@@ -29,20 +29,18 @@ func (c *publishCommand) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	refused := 0 // by the reader or by the broker
-	err = publisher.PublishItems(ctx, reader.Paths(ctx, c.Paths...), func(item producers.Item) {
-		refused++
-		app.refuse(item)
-	})
+	refusals := refusalPrinter{app: app} // of the reader and of the broker
+	err = publisher.PublishItems(ctx, reader.Paths(ctx, c.Paths...), refusals.print)
+	refusals.close()
 	if err := errors.Join(err, publisher.Close()); err != nil {
 		return err
 	}
 	read := reader.Summary()
 	verb := "Published"
-	if refused > read.Refused {
+	if refusals.total > read.Refused {
 		verb = "Read" // the counts include what the broker refused
 	}
-	read.Refused = refused
+	read.Refused = refusals.total
 	s := app.screenOn(app.Stderr)
 	s.reading(verb, read)
 	if err := s.Flush(); err != nil {

@@ -5,22 +5,29 @@ import (
 	"context"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
 type runCommand struct {
-	Paths []string `arg:"" name:"path" help:"Files, folders, or - for standard input."`
-	Rows  uint     `default:"20" placeholder:"N" help:"Rows in each section of the table."`
+	Paths []string `arg:"" optional:"" name:"path" help:"Files, folders, or - for standard input."`
+	Rows  uint32   `default:"20" placeholder:"N" help:"Rows in each section of the table."`
 }
 
 func (*runCommand) Help() string {
 	return `Takes in all evidence, then answers all questions, then gives the reputation of each agent that the evidence named. With --data the state is kept, and a later run also revises the records whose verdicts have changed. Without it nothing stays on disk.
+
+With --data, a table that is cut short or a format that leaves results out does not use them up. The next run prints them, and needs no path for that.
 
 	credence run examples/story
 	credence run --format csv export/ board-actions.csv > verdicts.csv`
 }
 
 func (c *runCommand) Run(ctx context.Context, app *app) error {
+	if len(c.Paths) == 0 && (app.Data == "" || !store.PebbleExists(app.Data)) {
+		return usagef("name files, folders, or - for standard input\nsee credence run --help")
+	}
 	reader, err := app.reader(app.Data != "")
 	if err != nil {
 		return err
@@ -29,14 +36,7 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	var given tally
-	var status consumers.Status
-	if err = app.ingest(ctx, pipeline, reader, c.Paths); err == nil {
-		given, err = c.answer(ctx, app, pipeline)
-	}
-	if err == nil {
-		status, err = pipeline.Status(ctx)
-	}
+	in, given, held, err := c.assess(ctx, app, pipeline, reader)
 	if err := cmp.Or(err, pipeline.Close()); err != nil {
 		return err
 	}
@@ -46,44 +46,49 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 		s.line("")
 	}
 	s.reading("Read", reader.Summary())
+	s.superseded(in)
 	s.verdicts("Records", given.records)
+	if given.withdrawn > 0 {
+		s.fact("Withdrawn", counted(given.withdrawn, "record"))
+	}
 	if given.revised > 0 {
 		s.fact("Revised", counted(given.revised, "record")+" in which a verdict has changed")
 	}
 	s.verdicts("Reputations", given.agents)
 	s.audits(given)
-	s.joins(status, "credence check lists the ids")
+	s.unplaced(held.Totals)
+	s.joins(held.Status, "credence check lists the ids")
+	s.doubtfulIDs(held.Mismatches)
 	if err := s.Flush(); err != nil {
 		return err
 	}
 	return outcome(reader.Summary())
 }
 
-func (c *runCommand) answer(ctx context.Context, app *app, pipeline *consumers.Embedded) (tally, error) {
-	out, given := app.resultWriter(int(c.Rows)), newTally()
-	_, onTerminal := terminalWidth(app.Stdout)
-	emit := func(result schemas.Result) error {
-		given.add(result)
-		return out.write(result)
-	}
-	flush := func() error {
-		if app.wantsTable() || !onTerminal { // or else the results themselves are scrolling by
-			app.progress.show("Answering", given.all, 0, func(n int64) string { return counted(n, "result") })
-		}
-		return out.flush()
+func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.Embedded, reader *producers.Reader) (in *load, given tally, held holdings, err error) {
+	in = new(load)
+	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
+		return in, given, held, err
 	}
 	app.progress.clear()
-	if err := pipeline.Answer(ctx, emit, flush); err != nil {
-		return given, err
+	_, onTerminal := terminalWidth(app.Stdout)
+	out := &runOutput{
+		Output: app.resultWriter(int(c.Rows), in.periods), app: app, tally: newTally(),
+		showProgress: app.wantsTable() || !onTerminal, // or else the results themselves are scrolling by
 	}
-	return given, out.close()
+	if err := pipeline.AnswerTo(ctx, out); err != nil {
+		return in, given, held, err
+	}
+	held, err = holdingsOf(ctx, pipeline)
+	return in, out.tally, held, err
 }
 
 // A tally counts results.
 type tally struct {
 	all                              int64
 	records, agents                  map[schemas.Verdict]int64
-	revised                          int
+	revised, withdrawn               int
+	strangers                        int // audits of a patient who is not known
 	audits, unusual, recommendations int
 }
 
@@ -95,6 +100,10 @@ func (t *tally) add(result schemas.Result) {
 	t.all++
 	switch r := result.(type) {
 	case *schemas.Reliability:
+		if r.Withdrawn {
+			t.withdrawn++
+			return
+		}
 		t.records[r.Verdict]++
 		if r.PreviousVerdict != "" {
 			t.revised++
@@ -104,6 +113,9 @@ func (t *tally) add(result schemas.Result) {
 	case *schemas.AuditResult:
 		t.audits++
 		t.unusual += unusualReads(r)
+		if !r.PatientKnown {
+			t.strangers++
+		}
 	case *schemas.Recommendation:
 		t.recommendations++
 	}

@@ -86,11 +86,13 @@ func (s *screen) prose(look style, indent int, text string) {
 	}
 }
 
+// factIndent is the width of a fact's label.
+const factIndent = 13
+
 // fact writes wrapped text beside a label.
 func (s *screen) fact(label, text string) {
-	const indent = 13
-	for _, line := range wrap(printable(text), min(s.width, proseWidth)-indent) {
-		s.line(s.paint(bold, pad(label, indent)) + line)
+	for _, line := range wrap(printable(text), min(s.width, proseWidth)-factIndent) {
+		s.line(s.paint(bold, pad(label, factIndent)) + line)
 		label = ""
 	}
 }

@@ -20,7 +20,7 @@ func (s *screen) reading(verb string, read producers.Summary) {
 	}
 	s.fact("Skipped", firstFew(skipped, 12))
 	if read.Refused > 0 {
-		s.fact("Refused", number(read.Refused)+", each named above")
+		s.fact("Refused", number(read.Refused)+", for the reasons above")
 	}
 	for _, word := range mostFirst(read.UnmappedWords) {
 		words = append(words, fmt.Sprintf("%q (%s)", word, number(read.UnmappedWords[word])))
@@ -56,6 +56,64 @@ func (s *screen) audits(given tally) {
 	if given.audits+given.recommendations > 0 {
 		s.fact("Audits", fmt.Sprintf("%s answered, with %s; %s of recommendations",
 			number(given.audits), counted(given.unusual, "unusual read"), counted(given.recommendations, "set")))
+	}
+	const advice = " The log and the audit commands may write a patient's id differently."
+	switch {
+	case given.strangers == 0:
+	case given.strangers == given.audits:
+		s.fact("Warning", "No audited patient is in the log."+advice)
+	default:
+		s.fact("Warning", fmt.Sprintf("In %s of %s the patient is not in the log.", number(given.strangers), counted(given.audits, "audit"))+advice)
+	}
+}
+
+func (s *screen) superseded(in *load) {
+	if in.superseded == 0 {
+		return
+	}
+	s.fact("Superseded", fmt.Sprintf("%s superseded by another version, and changed nothing: %s. %s",
+		countedWith(in.superseded, "event", "was", "were"), someOf(in.firstSuperseded[:min(in.superseded, aFew)], in.superseded), consumers.SupersededRemedy))
+}
+
+// unplaced counts what is stored, but is in no result for want of a patient.
+func (s *screen) unplaced(totals consumers.Totals) {
+	if n := totals.ReadsWithoutPatient; n > 0 {
+		s.fact("No patient", countedWith(n, "read", "has", "have")+" no known patient, and cannot show in any audit.")
+	}
+	if n := totals.RecordsWithoutPatient; n > 0 {
+		s.fact("No patient", countedWith(n, "record", "is", "are")+" about no patient, and cannot get a verdict.")
+	}
+}
+
+// doubtfulIDs names the ids that may put evidence on the wrong agent, or keep it from the right one.
+func (s *screen) doubtfulIDs(m consumers.Mismatches) {
+	var similar, conflicts []string
+	for _, group := range m.Similar[:min(aFew, len(m.Similar))] {
+		ids := make([]string, len(group))
+		for i, agent := range group {
+			ids[i] = agent.ID
+		}
+		similar = append(similar, fmt.Sprintf("%s %s", group[0].Kind, firstFew(quoted(ids), aFew)))
+	}
+	s.list("Similar ids", "These nearly match, but count as different agents. Write them alike, or link them with alias events.", similar, len(m.Similar))
+	for _, c := range m.Conflicts[:min(aFew, len(m.Conflicts))] {
+		conflicts = append(conflicts, fmt.Sprintf("%s %q: %s", c.Kind, c.ID, firstFew(quoted(c.Resources), aFew)))
+	}
+	s.list("Conflicts", "Each of these ids is claimed by several aliases or resources, and so links none.", conflicts, len(m.Conflicts))
+}
+
+// list writes a fact and the first of a number of items. Each has a line to itself
+// that is not wrapped, since that would hide the spaces in an id.
+func (s *screen) list(label, text string, first []string, total int) {
+	if total == 0 {
+		return
+	}
+	s.fact(label, text)
+	for _, item := range first {
+		s.line(pad("", factIndent) + printable(item))
+	}
+	if more := total - len(first); more > 0 {
+		s.fact("", fmt.Sprintf("and %s more, which credence check --format json lists", number(more)))
 	}
 }
 

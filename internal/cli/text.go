@@ -59,6 +59,14 @@ func counted[N int | int64](n N, noun string) string {
 	return number(n) + " " + noun
 }
 
+// countedWith writes "1 read has" or "2 reads have".
+func countedWith(n int, noun, singular, plural string) string {
+	if n == 1 {
+		return counted(n, noun) + " " + singular
+	}
+	return counted(n, noun) + " " + plural
+}
+
 func byteSize(n int64) string {
 	size, unit := float64(n)/1024, 0
 	units := []string{"KiB", "MiB", "GiB", "TiB"}
@@ -75,12 +83,29 @@ func mostFirst[K ~string, N int | int64](counts map[K]N) []K {
 	})
 }
 
+// aFew is how many examples a message gives.
+const aFew = 5
+
 // firstFew joins up to limit items, and says how many more there are.
 func firstFew(items []string, limit int) string {
-	if len(items) <= limit {
-		return strings.Join(items, ", ")
+	return someOf(items[:min(limit, len(items))], len(items))
+}
+
+// someOf joins the first of a number of items, and says how many more there are.
+func someOf(first []string, total int) string {
+	if len(first) == total {
+		return strings.Join(first, ", ")
 	}
-	return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), number(len(items)-limit))
+	return fmt.Sprintf("%s and %s more", strings.Join(first, ", "), number(total-len(first)))
+}
+
+// quoted puts ids in quotes, and escapes what would not show.
+func quoted(ids []string) []string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.Quote(id)
+	}
+	return texts
 }
 
 func sentences(reasons []schemas.Reason) string {

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"iter"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +23,9 @@ type Backend interface {
 	// take returns once the events are durable, evidence before questions.
 	// It calls refuse with each item that is not taken.
 	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
+	// takeVersions is take, and also calls superseded with each event that is
+	// known by then to have lost to another version.
+	takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(producers.Origin)) error
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
@@ -41,13 +43,17 @@ type embedded struct {
 }
 
 func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+	return e.takeVersions(ctx, items, refuse, func(producers.Origin) {})
+}
+
+func (e embedded) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(producers.Origin)) error {
 	var (
 		failure  error
 		refusals []consumers.Refusal
 	)
-	err := e.Ingest(ctx, func(yield func(schemas.Event) bool) {
+	err := consumers.IngestFrom(ctx, e.Embedded, func(yield func(schemas.Event, producers.Origin) bool) {
 		// A running pipeline answers the start of a large body while the rest is still going in.
-		var later [producers.Rounds][]schemas.Event
+		var later [producers.Rounds][]producers.Item
 		for item, err := range items {
 			if failure = err; err != nil {
 				return
@@ -60,13 +66,19 @@ func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 					})
 				}
 			} else if round, asks := producers.RoundOf(item.Event); asks {
-				later[round] = append(later[round], item.Event)
-			} else if !yield(item.Event) {
+				later[round] = append(later[round], item)
+			} else if !yield(item.Event, item.Origin) {
 				return
 			}
 		}
-		slices.Values(slices.Concat(later[:]...))(yield)
-	})
+		for _, round := range later {
+			for _, item := range round {
+				if !yield(item.Event, item.Origin) {
+					return
+				}
+			}
+		}
+	}, superseded)
 	if err != nil {
 		return err
 	}
@@ -104,6 +116,11 @@ func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 		return err
 	}
 	return publisher.PublishItems(ctx, items, refuse)
+}
+
+// takeVersions returns before any worker has compared the versions.
+func (k *onKafka) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(producers.Origin)) error {
+	return k.take(ctx, items, refuse)
 }
 
 func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err error) {

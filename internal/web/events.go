@@ -5,8 +5,10 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -19,6 +21,10 @@ type receipt struct {
 	Skipped       map[string]int `json:"skipped,omitempty"`
 	UnmappedWords map[string]int `json:"unmapped_words,omitempty"`
 	Notices       []string       `json:"notices,omitempty"`
+
+	// Superseded counts those of the events taken that lost to another version.
+	Superseded      int   `json:"superseded,omitzero"`
+	SupersededLines []int `json:"superseded_lines,omitempty"`
 }
 
 type refusal struct {
@@ -27,7 +33,7 @@ type refusal struct {
 	Detail string        `json:"detail"`
 }
 
-// maxListed bounds the refusals and the notices of one body.
+// maxListed bounds each list in the receipt of one body.
 const maxListed = 1000
 
 // origin names a body in refusals. Others read those, so it holds nothing of the client's.
@@ -36,6 +42,12 @@ const origin = "POST /v1/events"
 func (r *receipt) refuse(item producers.Item) {
 	if r.Refused++; r.Refused <= maxListed {
 		r.Refusals = append(r.Refusals, refusal{item.Origin.Line, item.Err.Cause, asParameters(item.Err.Detail)})
+	}
+}
+
+func (r *receipt) supersede(origin producers.Origin) {
+	if r.Superseded++; r.Superseded <= maxListed {
+		r.SupersededLines = append(r.SupersededLines, origin.Line)
 	}
 }
 
@@ -51,6 +63,10 @@ func (r *receipt) close(s producers.Summary) {
 	}
 	r.Taken -= r.Refused - s.Refused // read, and then refused by the broker
 	r.Skipped, r.UnmappedWords = s.Skipped, s.UnmappedWords
+	if r.Superseded > 0 {
+		slices.Sort(r.SupersededLines)
+		r.Notices = append(r.Notices, "a superseded event lost to another version, and changed nothing. "+consumers.SupersededRemedy)
+	}
 }
 
 func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
@@ -91,7 +107,7 @@ func (s *Server) ingest(ctx context.Context, reader *producers.Reader, body []by
 	defer cancel()
 	out := new(receipt)
 	reader.Durable, reader.Notice = true, out.notice
-	if err := s.backend.take(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse); err != nil {
+	if err := s.backend.takeVersions(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
 		return nil, err
 	}
 	out.close(reader.Summary())

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A load is one command's input on its way into a pipeline, and what became of it.
+type load struct {
+	keepAll bool // list every refusal and every superseded event
+
+	refusals        []refusal // only with keepAll
+	superseded      int
+	firstSuperseded []string // their origins
+	periods         auditPeriods
+}
+
+type refusal struct {
+	Origin string        `json:"origin"`
+	Cause  schemas.Cause `json:"cause"`
+	Detail string        `json:"detail"`
+}
+
+// ingest feeds paths to the pipeline, and names what it refuses.
+func (l *load) ingest(ctx context.Context, app *app, pipeline *consumers.Embedded, r *producers.Reader, paths []string) error {
+	refusals := refusalPrinter{app: app}
+	defer refusals.close()
+	l.periods = auditPeriods{}
+	var readErr error
+	events := func(yield func(schemas.Event, producers.Origin) bool) {
+		for item, err := range r.Paths(ctx, paths...) {
+			switch {
+			case err != nil:
+				readErr = err
+			case item.Err != nil:
+				refusals.print(item)
+				if l.keepAll {
+					l.refusals = append(l.refusals, refusal{item.Origin.String(), item.Err.Cause, item.Err.Detail})
+				}
+			default:
+				l.periods.note(item.Event)
+				if !yield(item.Event, item.Origin) {
+					return
+				}
+			}
+		}
+	}
+	err := consumers.IngestFrom(ctx, pipeline, events, func(origin producers.Origin) {
+		if l.superseded++; l.superseded <= aFew || l.keepAll {
+			l.firstSuperseded = append(l.firstSuperseded, origin.String())
+		}
+	})
+	return errors.Join(readErr, err)
+}
+
+// holdings is what a pipeline holds once its input is in.
+type holdings struct {
+	consumers.Status
+	Mismatches consumers.Mismatches
+}
+
+func holdingsOf(ctx context.Context, pipeline *consumers.Embedded) (holdings, error) {
+	view, err := pipeline.View(ctx)
+	if err != nil {
+		return holdings{}, err
+	}
+	status, err := pipeline.Status(ctx)
+	return holdings{status, view.Mismatches()}, err
+}
