@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/ledger"
+	"github.com/credence-health/credence/schemas"
 )
 
 // What names a way of reading patient data.
@@ -60,8 +61,9 @@ type ReadFilter struct {
 	Before  int64 // what [Reads.Page] returned for the page before
 }
 
+// matches cleans the id of a read, since an earlier release logged it as the caller spelled it.
 func (f ReadFilter) matches(r Read) bool {
-	return (f.Patient == "" || f.Patient == r.Patient) && (len(f.What) == 0 || slices.Contains(f.What, r.What))
+	return (f.Patient == "" || f.Patient == schemas.CleanID(r.Patient)) && (len(f.What) == 0 || slices.Contains(f.What, r.What))
 }
 
 // Page returns up to limit reads, newest first, and where the next page starts:

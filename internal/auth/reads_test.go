@@ -53,7 +53,7 @@ func TestPagesOfReadsAreFullHoweverManyOthersCameLater(t *testing.T) {
 }
 
 // hurried is a context whose deadline is always at hand, and never passes.
-type hurried struct{ context.Context } //nolint:containedctx // it is one
+type hurried struct{ context.Context }
 
 func (hurried) Deadline() (time.Time, bool) { return time.Now().Add(10 * time.Millisecond), true }
 

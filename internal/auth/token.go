@@ -31,6 +31,8 @@ func (g Grant) Validate() error {
 		return fmt.Errorf("--name must be 1 to %d bytes of text with no space around it", schemas.MaxNameBytes)
 	case g.Role == Patient && !IsID(g.Patient):
 		return fmt.Errorf("the role patient needs --patient: an id of 1 to %d bytes with no space around it", schemas.MaxNameBytes)
+	case schemas.IsFiller(g.Patient):
+		return errors.New("--patient is what systems write where they have no id, such as 0 or unknown: give the patient's own id")
 	case g.Role != Patient && g.Patient != "":
 		return errors.New("--patient binds only the role patient: other roles reach every patient")
 	case g.Lifetime < 0:
@@ -84,7 +86,7 @@ func (t Token) Check(now time.Time) error {
 }
 
 func (t Token) caller() Caller {
-	return Caller{ID: t.ID, Name: t.Name, Roles: []Role{t.Role}, Patient: t.Patient, Expires: t.Expires}
+	return Caller{ID: t.ID, Name: t.Name, Roles: []Role{t.Role}, Patient: schemas.CleanID(t.Patient), Expires: t.Expires}
 }
 
 // secretPrefix tells our tokens from JWTs, and lets a scanner find a leaked one.

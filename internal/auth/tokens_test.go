@@ -50,3 +50,15 @@ func TestARevocationHoldsAlthoughItExpiredUnread(t *testing.T) {
 		t.Errorf("the revoked token got %v, want a denial", err)
 	}
 }
+
+func TestAPatientsTokenIsBoundToTheIDThatEventsHave(t *testing.T) {
+	tokens := auth.NewTokens(ledger.Memory())
+	_, secret, err := tokens.Create(t.Context(), auth.Grant{Name: "Zoe", Role: auth.Patient, Patient: "Zoe\u0308"})
+	check(t, err)
+	if caller, err := tokens.Check(t.Context(), secret); err != nil || caller.Patient != "Zo\u00eb" {
+		t.Errorf("got %+q and %v, want the id in NFC", caller.Patient, err)
+	}
+	if _, _, err := tokens.Create(t.Context(), auth.Grant{Name: "x", Role: auth.Patient, Patient: "N/A"}); err == nil {
+		t.Error("a token was bound to a filler")
+	}
+}

@@ -217,7 +217,7 @@ func TestJWT(t *testing.T) {
 	options := Options{OIDC: auth.OIDC{Issuer: issuer.URL, Audience: "credence", RoleClaim: "realm.roles"}}
 	type claims = map[string]any
 	sign := func(key *rsa.PrivateKey, changes claims) string {
-		all := claims{"iss": issuer.URL, "aud": "credence", "sub": "u", "exp": time.Now().Add(time.Hour).Unix(),
+		all := claims{"iss": issuer.URL, "aud": "credence", "sub": "u", "scope": "api", "exp": time.Now().Add(time.Hour).Unix(),
 			"realm": claims{"roles": []string{"patient", "other"}}, "patient": 9007199254740993}
 		maps.Copy(all, changes)
 		return oidctest.SignIDToken(key, "k", "RS256", string(must(json.Marshal(all))))

@@ -64,6 +64,9 @@ func (s *Server) explain(c *call, err error) *problemError {
 	if c.r.Context().Err() == nil {
 		s.settings.Log.Error("a call failed", "route", c.r.Pattern, "error", err)
 	}
+	if errors.Is(err, auth.ErrIssuerUnavailable) {
+		return unavailable(auth.ErrIssuerUnavailable.Error() + ", and the server's log says why: it is safe to try again")
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return unavailable("no answer came in time, because of a backlog or an outage: it is safe to try again")
 	}
