@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A call is a request on its way through the API.
@@ -79,6 +80,9 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	if c.caller, err = s.identify(ctx, c.secret); err != nil {
 		return err
 	}
+	if err := c.checkExpectedCaller(); err != nil {
+		return err
+	}
 	var allowed bool
 	if c.role, allowed = c.caller.As(rt.roles...); !allowed {
 		return problemf(http.StatusForbidden, "this route is for the roles %v", rt.roles)
@@ -98,10 +102,11 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	if err != nil || c.role != auth.Patient {
 		return err
 	}
-	if c.patient != "" && c.patient != c.caller.Patient {
+	own := schemas.CleanID(c.caller.Patient)
+	if c.patient != "" && c.patient != own {
 		return problemf(http.StatusForbidden, "this token is bound to another patient")
 	}
-	c.patient = c.caller.Patient
+	c.patient = own
 	return nil
 }
 

@@ -5,7 +5,9 @@ info:
   description: >-
     Reliability of medical records, and audits of who read them. The security
     of each operation lists the roles that may call it. Responses may gain
-    members, so ignore those that you do not know.
+    members, so ignore those that you do not know. A request with a token may
+    name the caller's `id`, percent-encoded, in the header `Credence-Caller`. It
+    is then refused with 409 if the token is someone else's.
 paths:
   /healthz:
     get:
@@ -110,6 +112,7 @@ paths:
         - $ref: "#/components/parameters/QueryID"
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/After"
+        - {name: digest, in: query, schema: {type: boolean}, description: Adds `digest` to the first page.}
       responses:
         "200":
           description: A page. It is empty for an unknown patient.
@@ -120,6 +123,7 @@ paths:
                 required: [records]
                 properties:
                   records: {type: array, items: {$ref: "#/components/schemas/Reliability"}}
+                  digest: {$ref: "#/components/schemas/Digest"}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/patients/{id}/audits:
@@ -128,7 +132,8 @@ paths:
       summary: Who read a patient's data
       description: >-
         A patient's audit is an audit command, and shapes recommendations. An
-        officer's does not. For the next page, send the same body with `after`.
+        officer's does not. A page holds the next `limit` accesses by time, of all
+        the lists together. For the next page, send the same body with `after`.
       security: [{token: [officer]}, {token: [patient]}]
       parameters:
         - $ref: "#/components/parameters/PathID"
@@ -244,6 +249,13 @@ paths:
       parameters:
         - {name: type, in: query, schema: {type: array, items: {enum: [reliability, reputation, audit_result, recommendation]}}}
         - {name: patient, in: query, schema: {type: string}, description: Leaves out the results of other patients.}
+        - name: digest
+          in: query
+          schema: {type: boolean}
+          description: >-
+            With `patient` and the type `reliability`, adds an event `digest`
+            every two seconds, whose data is a DigestEvent. Read the records
+            again when it is not the digest that came with them.
       responses:
         "200": {description: The stream., content: {text/event-stream: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -269,7 +281,10 @@ components:
   responses:
     Text: {description: Plain text., content: {text/plain: {schema: {type: string}}}}
     Problem:
-      description: An error, as in RFC 9457.
+      description: >-
+        An error, as in RFC 9457. 401 means that the token is no good. 503 means
+        that the call or the check of its token could not be made, as when the
+        OIDC issuer's keys cannot be fetched: keep the token and try again.
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
   schemas:
     Problem:
@@ -281,6 +296,12 @@ components:
         detail: {type: string}
         receipt: {$ref: "#/components/schemas/Receipt"}
     Next: {type: string, description: Pass it as `after`. The last page has none.}
+    Digest:
+      type: string
+      description: >-
+        Of all of a patient's records. It changes with a field, its sources, its
+        verdict, its score to two decimals, or the reasons of one that is not reliable.
+    DigestEvent: {type: object, required: [digest], properties: {digest: {$ref: "#/components/schemas/Digest"}}}
     Time: {type: string, format: date-time}
     Names: {type: array, items: {type: string}}
     Numbers: {type: array, items: {type: number}}
@@ -343,6 +364,7 @@ components:
             properties:
               name: {type: string}
               display: {type: string}
+              status: {type: string, description: "What the source says of the entry, such as `refuted` or `not-done`."}
               provider: {type: [string, "null"]}
               provider_name: {type: string}
               provider_from: {$ref: "#/components/schemas/Attribution"}
@@ -427,33 +449,41 @@ components:
               counted_bad: {type: number}
     AuditResult:
       type: object
-      required: [type, id, patient, revision, accesses]
+      required: [type, id, patient, revision, patient_known, accesses, other_accesses]
       properties:
         type: {const: audit_result}
         id: {type: string}
         patient: {type: string}
         revision: {type: integer}
-        log_from: {$ref: "#/components/schemas/Time", description: The first access in the whole stored log.}
-        log_to: {$ref: "#/components/schemas/Time"}
-        accesses:
-          description: By time, then doctor.
-          type: array
-          items:
-            type: object
-            required: [time, doctor, indicators]
-            properties:
-              time: {$ref: "#/components/schemas/Time"}
-              doctor: {type: string}
-              doctor_name: {type: string}
-              indicators: {$ref: "#/components/schemas/Names", description: Empty where the whole chart was opened.}
-              displays: {$ref: "#/components/schemas/Displays"}
-              unusual: {type: boolean, description: For officers alone.}
-              reasons: {$ref: "#/components/schemas/Reasons", description: For officers alone.}
-              continued: {type: boolean}
-        total: {type: integer, description: The accesses on all pages. Not in the stream.}
+        patient_known: {type: boolean, description: "False where Credence holds no access and no record of this id, which may be mistyped."}
+        log_from: {$ref: "#/components/schemas/Time", description: The start of the whole stored log. The audit says nothing of earlier times.}
+        log_to: {$ref: "#/components/schemas/Time", description: Its end.}
+        accesses: {$ref: "#/components/schemas/Accesses", description: "Reads, searches and disclosures."}
+        other_accesses: {$ref: "#/components/schemas/Accesses", description: "Writes, deletions and denied attempts."}
+        withdrawn_accesses: {$ref: "#/components/schemas/Accesses", description: "What a source took back. For officers alone, and not in the stream."}
+        total: {type: integer, description: The length of `accesses` over all pages. No total is in the stream.}
+        other_total: {type: integer, description: Likewise of `other_accesses`.}
+        withdrawn_total: {type: integer, description: "Likewise of `withdrawn_accesses`, if there are any. For officers alone."}
         next: {$ref: "#/components/schemas/Next"}
         part: {type: integer}
         parts: {type: integer}
+    Accesses:
+      description: By time, then doctor.
+      type: array
+      items:
+        type: object
+        required: [time, doctor, action, indicators]
+        properties:
+          time: {$ref: "#/components/schemas/Time"}
+          doctor: {type: string, description: "Who made the access, or received the disclosure."}
+          doctor_name: {type: string}
+          action: {enum: [read, search, disclose, write, delete]}
+          denied: {type: boolean, description: The attempt was refused.}
+          indicators: {$ref: "#/components/schemas/Names", description: Empty for the whole chart.}
+          displays: {$ref: "#/components/schemas/Displays"}
+          unusual: {type: boolean, description: "For officers alone, and in `accesses` alone."}
+          reasons: {$ref: "#/components/schemas/Reasons", description: For officers alone.}
+          continued: {type: boolean}
     Recommendation:
       type: object
       required: [type, id, patient, from, to, recommendations]
@@ -489,7 +519,10 @@ components:
             taken: {$ref: "#/components/schemas/Counts", description: Events by type.}
             record_verdicts: {$ref: "#/components/schemas/Counts"}
             agent_verdicts: {$ref: "#/components/schemas/Counts"}
-          required: [refused, agents, records, patients, accesses, unmatched_withdrawals]
+            superseded: {type: integer, description: Events that lost to another version as they arrived.}
+            reads_without_patient: {type: integer, description: No audit shows them.}
+            records_without_patient: {type: integer, description: They get no verdict.}
+          required: [refused, agents, records, patients, accesses, unmatched_withdrawals, superseded, reads_without_patient, records_without_patient]
           additionalProperties: {type: integer}
         coverage:
           description: By kind, how many ids records name, and how many of those have evidence.

@@ -102,7 +102,8 @@ func conformsAsEvent(t testing.TB, event, data string) {
 	t.Helper()
 	if event != "ready" {
 		matches(t, "#/components/schemas/"+map[string]string{
-			"reliability": "Reliability", "reputation": "Agent", "audit_result": "AuditResult", "recommendation": "Recommendation", "end": "Problem",
+			"reliability": "Reliability", "reputation": "Agent", "audit_result": "AuditResult", "recommendation": "Recommendation",
+			"digest": "DigestEvent", "end": "Problem",
 		}[event], data)
 	}
 }

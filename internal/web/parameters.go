@@ -24,9 +24,9 @@ func (c *call) id() (string, error) {
 	return parseID(c.query.Get("id"))
 }
 
-// parseID trims an id as that of an event is trimmed.
+// parseID brings an id to the form in which that of an event is compared.
 func parseID(s string) (string, error) {
-	if s = strings.TrimSpace(s); !auth.IsID(s) {
+	if s = schemas.CleanID(s); !auth.IsID(s) {
 		return "", badRequest("an id is 1 to %d bytes of UTF-8", schemas.MaxNameBytes)
 	}
 	return s, nil
@@ -54,6 +54,12 @@ func choice[W ~string](c *call, name string, words ...W) (W, error) {
 		return "", badRequest("give %q once", name)
 	}
 	return chosen[0], nil
+}
+
+// flag reads a parameter that is "true" or "false", and false if it is absent.
+func (c *call) flag(name string) (bool, error) {
+	word, err := choice(c, name, "true", "false")
+	return word == "true", err
 }
 
 // period reads from and to as an event's would be read. An empty one is open.

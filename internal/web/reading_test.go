@@ -34,16 +34,13 @@ func same(t *testing.T, got []string, want ...string) {
 }
 
 func TestOddIDsStayTextAndReachable(t *testing.T) {
-	ids := []string{"<script>alert(1)</script>", "a/b", "/", "a//b/../c", ".", "..", "-", "100%", "%2F", "a?b#c&d;e+f", "a\x00\x1b[2J", "a\n\nevent: end", "名前"}
+	ids := []string{"<script>alert(1)</script>", "a/b", "a//b/../c", "100%", "%2F", "a?b#c&d;e+f", "a\x00\x1b[2J", "a\n\nevent: end", "名前"}
 	onBoth(t, func(t *testing.T, s *site) {
 		officer := s.role[auth.Officer]
 		next := s.listen(officer, "?type=reliability")
 		for _, id := range ids {
 			s.post(record(id, id, id), record("all", id, id), access(id, id, 1), experiences(id, "bad", 1))
-			forms := []string{"-%s?id=" + strings.ReplaceAll(url.QueryEscape(id), "%", "%%")}
-			if !slices.Contains([]string{".", "..", "/"}, id) {
-				forms = append(forms, strings.ReplaceAll(url.PathEscape(id), "%", "%%")+"%s")
-			}
+			forms := []string{"-%s?id=" + strings.ReplaceAll(url.QueryEscape(id), "%", "%%"), strings.ReplaceAll(url.PathEscape(id), "%", "%%") + "%s"}
 			for _, form := range forms {
 				records := s.want(200, officer, "GET /v1/patients/"+fmt.Sprintf(form, "/records"), "")
 				audit := s.want(200, officer, "POST /v1/patients/"+fmt.Sprintf(form, "/audits"), "")
@@ -54,6 +51,12 @@ func TestOddIDsStayTextAndReachable(t *testing.T) {
 				if strings.ContainsAny(records.text+audit.text+agent.text, "<\x00\x1b") {
 					t.Errorf("%q is not escaped", id)
 				}
+			}
+		}
+		// No new event may name these, but a store can hold them from before.
+		for _, id := range []string{".", "..", "/", "-"} {
+			if a := s.want(200, officer, "POST /v1/patients/-/audits?id="+id, ""); a.at("patient") != id {
+				t.Errorf("%q is out of reach: %s", id, a.text)
 			}
 		}
 		for streamed := map[any]bool{}; len(streamed) < len(ids); {

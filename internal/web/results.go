@@ -28,15 +28,23 @@ func verdictOf(r *schemas.Reputation) verdict {
 	return verdict{r.Type(), r.Agent, r.SameAs, r.Revision, r.Score, r.Verdict, r.Reasons}
 }
 
-// withoutFlags is what a patient sees of an audit. A flag is a suspicion about a
-// doctor that nobody has looked into yet.
-func withoutFlags(r *schemas.AuditResult) *schemas.AuditResult {
-	plain := *r
-	plain.Accesses = slices.Clone(r.Accesses)
-	for i := range plain.Accesses {
-		plain.Accesses[i].Unusual, plain.Accesses[i].Reasons = nil, nil
+// forPatient is what a patient sees of an audit. A flag is a suspicion about a
+// doctor that nobody has looked into yet, and a withdrawn access is one that its
+// source says did not happen. It names each member, so that nothing added to an
+// audit reaches that role unnoticed.
+func forPatient(r *schemas.AuditResult) *schemas.AuditResult {
+	return &schemas.AuditResult{
+		ID: r.ID, Patient: r.Patient, Revision: r.Revision, PatientKnown: r.PatientKnown, LogFrom: r.LogFrom, LogTo: r.LogTo,
+		Accesses: withoutFlags(r.Accesses), OtherAccesses: withoutFlags(r.OtherAccesses), Split: r.Split,
 	}
-	return &plain
+}
+
+func withoutFlags(accesses []schemas.AuditedAccess) []schemas.AuditedAccess {
+	plain := slices.Clone(accesses)
+	for i := range plain {
+		plain[i].Unusual, plain[i].Reasons = nil, nil
+	}
+	return plain
 }
 
 // present returns a result, of a type that the role may see, as the role sees it.
@@ -48,7 +56,7 @@ func present(role auth.Role, r schemas.Result) any {
 	case *schemas.Reputation:
 		return verdictOf(r)
 	case *schemas.AuditResult:
-		return result{withoutFlags(r)}
+		return result{forPatient(r)}
 	}
 	return result{r}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,21 @@ import (
 )
 
 func me(_ context.Context, c *call) (any, error) { return c.caller, nil }
+
+// callerHeader names, percent-encoded, the caller whom a client takes itself to be.
+const callerHeader = "Credence-Caller"
+
+// checkExpectedCaller refuses a client whose token is not whose it thinks. The tabs
+// of a browser share one token, and a tab can send a request before it hears that
+// someone else has signed in. The log of reads would then blame that person.
+func (c *call) checkExpectedCaller() error {
+	for _, value := range c.r.Header.Values(callerHeader) {
+		if id, err := url.PathUnescape(value); err != nil || id != c.caller.ID {
+			return problemf(http.StatusConflict, "the token is not that of the caller whom the header %s names", callerHeader)
+		}
+	}
+	return nil
+}
 
 type session struct {
 	Token  string      `json:"token"`

@@ -30,6 +30,9 @@ type stream struct {
 
 	recorded map[string]bool // patients
 	since    time.Time
+
+	digests    bool // whether the client asked for them
+	lastDigest time.Time
 }
 
 func (s *Server) stream(ctx context.Context, c *call) (any, error) {
@@ -39,6 +42,13 @@ func (s *Server) stream(ctx context.Context, c *call) (any, error) {
 	}
 	if len(types) == 0 {
 		types = visibleTypes(c.role)
+	}
+	digests, err := c.flag("digest")
+	if err != nil {
+		return nil, err
+	}
+	if digests && (c.patient == "" || !slices.Contains(types, schemas.TypeReliability)) {
+		return nil, badRequest(`"digest" needs "patient", and a stream with the type %s`, schemas.TypeReliability)
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
@@ -58,7 +68,7 @@ func (s *Server) stream(ctx context.Context, c *call) (any, error) {
 	if c.r.Method == http.MethodHead {
 		return nil, nil
 	}
-	st := &stream{Server: s, call: c, results: sub.results, recorded: map[string]bool{}, since: time.Now()}
+	st := &stream{Server: s, call: c, results: sub.results, recorded: map[string]bool{}, since: time.Now(), digests: digests}
 	err = st.run(ctx)
 	_ = st.send("end", s.explain(c, cmp.Or(context.Cause(ctx), err))) // the client may have gone
 	return nil, nil
@@ -96,13 +106,24 @@ func (st *stream) deliver(ctx context.Context, batch []schemas.Result) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	digest, err := st.dueDigest(ctx)
+	if err != nil {
+		return err
+	}
 	if _, err := st.identify(ctx, st.secret); err != nil {
 		return err
 	}
-	if len(batch) == 0 {
+	if len(batch) == 0 && digest == "" {
 		return st.write([]byte(":\n\n"))
 	}
-	if err := st.record(ctx, batch); err != nil {
+	var patients []string
+	for _, r := range batch {
+		patients = append(patients, patientOf(r))
+	}
+	if digest != "" {
+		patients = append(patients, st.patient)
+	}
+	if err := st.record(ctx, patients); err != nil {
 		return err
 	}
 	for _, r := range batch {
@@ -110,17 +131,39 @@ func (st *stream) deliver(ctx context.Context, batch []schemas.Result) error {
 			return err
 		}
 	}
-	return nil
+	if digest == "" {
+		return nil
+	}
+	return st.send("digest", map[string]string{"digest": digest})
 }
 
-func (st *stream) record(ctx context.Context, batch []schemas.Result) error {
+// dueDigest returns the digest of the patient's records once a pulse, and else "".
+// Behind a backlog it fails, so that the client does not go on calling old data live.
+func (st *stream) dueDigest(ctx context.Context) (string, error) {
+	if !st.digests || time.Since(st.lastDigest) < pulse {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, st.settings.patience)
+	defer cancel()
+	st.allowWriting(st.call, int(st.settings.patience.Seconds())*minRate) // see write
+	view, err := st.backend.View(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, digest := digestRecords(view, st.patient)
+	st.lastDigest = time.Now()
+	return digest, nil
+}
+
+// record logs a read of those patients whom the stream has not shown lately.
+func (st *stream) record(ctx context.Context, shown []string) error {
 	if len(st.recorded) >= maxRecorded || time.Since(st.since) >= recordAgainAfter {
 		clear(st.recorded)
 		st.since = time.Now()
 	}
 	var patients []string
-	for _, r := range batch {
-		if patient := patientOf(r); patient != "" && !st.recorded[patient] {
+	for _, patient := range shown {
+		if patient != "" && !st.recorded[patient] {
 			st.recorded[patient] = true
 			patients = append(patients, patient)
 		}
