@@ -3,6 +3,7 @@ package consumers
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,7 +19,12 @@ type DeadLetter struct {
 	Cause     schemas.Cause `json:"cause"`
 	Detail    string        `json:"detail"`
 	Message   Message       `json:"-"`
+	// Published is the message's timestamp. Letters that the first release wrote lack it.
+	Published time.Time `json:"published,omitzero"`
 }
+
+// headerTimestamp is on a dead letter: the refused message's timestamp, in milliseconds.
+const headerTimestamp = "credence_timestamp"
 
 // Message is the content of a Kafka message.
 type Message struct {
@@ -34,7 +40,7 @@ type Header struct {
 }
 
 func deadLetterOf(m *kgo.Record, why *schemas.InvalidError) DeadLetter {
-	letter := DeadLetter{m.Topic, m.Partition, m.Offset, why.Cause, why.Detail, Message{Key: m.Key, Value: m.Value}}
+	letter := DeadLetter{m.Topic, m.Partition, m.Offset, why.Cause, why.Detail, Message{Key: m.Key, Value: m.Value}, m.Timestamp}
 	for _, h := range m.Headers {
 		letter.Message.Headers = append(letter.Message.Headers, Header{[]byte(h.Key), h.Value})
 	}
@@ -73,6 +79,9 @@ func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
 		header(schemas.HeaderErrorCause, string(d.Cause)),
 		header(schemas.HeaderErrorDetail, d.Detail),
 	)
+	if !d.Published.IsZero() {
+		headers = append(headers, header(headerTimestamp, strconv.FormatInt(d.Published.UnixMilli(), 10)))
+	}
 	const partHeaderBytes = 80
 	room := max(maxBytes-envelopeBytes(key, headers)-partHeaderBytes, 256)
 	if len(value) <= room {

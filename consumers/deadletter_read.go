@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/producers"
@@ -54,6 +52,9 @@ func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
 		Topic: ours[schemas.HeaderErrorTopic], Partition: int32(partition), Offset: offset,
 		Cause: schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
 		Message: Message{Key: m.Key, Value: m.Value},
+	}
+	if millis, err := strconv.ParseInt(ours[headerTimestamp], 10, 64); err == nil {
+		part.Published = time.UnixMilli(millis)
 	}
 	if part.Wrapped = start == 1 && m.Headers[0].Key == schemas.HeaderWrapped; !part.Wrapped {
 		for _, h := range m.Headers[:start] {
@@ -178,50 +179,4 @@ func (j *joiner) leftOut() error {
 		return nil
 	}
 	return &UnreadableLettersError{len(incomplete), j.foreign}
-}
-
-var errNotInput = errors.New("its topic is no input of this namespace")
-
-// Resend publishes the letters' original messages to the topics that they came
-// from, with new timestamps, and returns how many Kafka acknowledged. It calls
-// refused for a letter that cannot be sent, and goes on with the others.
-func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, error], refused func(DeadLetter, error)) (sent int, err error) {
-	options, err := kafka.Franz()
-	if err != nil {
-		return 0, err
-	}
-	client, err := kgo.NewClient(append(options,
-		kgo.RequiredAcks(kgo.AllISRAcks()),
-		kgo.ProducerLinger(0),
-		kgo.ProducerBatchMaxBytes(2*schemas.MaxMessageBytes), // the broker took it once
-		kgo.RecordDeliveryTimeout(time.Minute),
-	)...)
-	if err != nil {
-		return 0, err
-	}
-	defer client.Close()
-	for letter, err := range letters {
-		if err != nil {
-			return sent, err
-		}
-		// Whoever can write a dead letter must not get to write anywhere through us.
-		if !slices.ContainsFunc(schemas.InputTopics(), func(t schemas.Topic) bool { return t.In(kafka.Namespace) == letter.Topic }) {
-			refused(letter, errNotInput)
-			continue
-		}
-		record := &kgo.Record{Topic: letter.Topic, Key: letter.Message.Key, Value: letter.Message.Value}
-		for _, h := range letter.Message.Headers {
-			record.Headers = append(record.Headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
-		}
-		// One at a time, so that a message too large takes no other with it.
-		switch err := client.ProduceSync(ctx, record).FirstErr(); {
-		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
-			refused(letter, err)
-		case err != nil:
-			return sent, fmt.Errorf("resend %s: %w", letter.Origin(), err)
-		default:
-			sent++
-		}
-	}
-	return sent, nil
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -33,7 +34,7 @@ func TestDeadLettersComeBackWholeAndOnce(t *testing.T) {
 		"wrapped":          {Key: bytes.Repeat([]byte("k"), 3000), Value: long, Headers: []Header{{[]byte("h"), []byte("v")}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			want := DeadLetter{"t.ratings", 2, 17, schemas.CauseMalformed, "why", message}
+			want := DeadLetter{"t.ratings", 2, 17, schemas.CauseMalformed, "why", message, time.UnixMilli(1_800_000_000_123)}
 			messages := slices.Concat(tailedLetter(want, 2000), tailedLetter(want, 2000), tailedLetter(want, 1200))
 			rand.New(rand.NewPCG(1, 2)).Shuffle(len(messages), func(i, j int) { messages[i], messages[j] = messages[j], messages[i] })
 			j := newJoiner()

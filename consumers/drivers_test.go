@@ -67,6 +67,7 @@ type cluster struct {
 	kafka consumers.Kafka
 	redis consumers.Redis
 
+	fake   *kfake.Cluster // nil on real servers
 	client *kgo.Client
 	read   map[string]map[int32]int64 // how far messages has got
 }
@@ -92,6 +93,7 @@ func fakeCluster(t *testing.T) *cluster {
 	t.Cleanup(kafka.Close)
 	redis := miniredis.RunT(t)
 	c := newCluster(t, kafka.ListenAddrs(), "redis://"+redis.Addr(), "test")
+	c.fake = kafka
 	return c
 }
 

@@ -25,15 +25,20 @@ type intake struct {
 	decoding *kgo.Record // for warnUnknownKey
 	batch    state.Batch
 	dead     []*kgo.Record
+
+	reconnects    uint64          // the broker's, when intake last checked for losses
+	warnedOfHoles map[string]bool // by topic
 }
 
 type intakeTopic struct {
 	carries schemas.Type
-	rank    uint8 // among the topics' names
+	// rank is the topic's place among the input topics in alphabetical order. It is
+	// stored in stamps and their digests, so a new topic must not shift the others.
+	rank uint8
 }
 
 func newIntake(s *session) *intake {
-	in := &intake{session: s, topics: map[string]intakeTopic{}}
+	in := &intake{session: s, topics: map[string]intakeTopic{}, warnedOfHoles: map[string]bool{}}
 	in.decoder.OnUnknownKey = in.warnUnknownKey
 	byName := slices.SortedFunc(slices.Values(schemas.InputTopics()), func(a, b schemas.Topic) int { return strings.Compare(a.Name, b.Name) })
 	for i, topic := range byName {
@@ -54,13 +59,52 @@ func (in *intake) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := in.take(ctx, runs); err != nil {
+		var whole, doubtful []fetched
+		for _, run := range runs {
+			if run.failure != nil || run.skips(in.offsetOf(run.Partition)) {
+				doubtful = append(doubtful, run)
+			} else {
+				whole = append(whole, run)
+			}
+		}
+		if err := in.takeChecked(ctx, whole...); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(runs, func(run fetched) bool { return run.unread != nil }) {
-			return errSteppedOver
+		for _, run := range doubtful {
+			if err := in.reread(ctx, run); err != nil {
+				return err
+			}
 		}
 	}
+}
+
+// takeChecked is take, with a check for losses if there may have been one.
+//
+// The runs may have been fetched before the loss or after it. The check ahead
+// finds it in the second case, while the old marks still stand. The check behind
+// finds it in the first, by the new marks.
+func (in *intake) takeChecked(ctx context.Context, runs ...fetched) error {
+	reconnects := in.broker.reconnects()
+	if reconnects == in.reconnects && !slices.ContainsFunc(runs, in.hasNewLeader) {
+		return in.take(ctx, runs)
+	}
+	in.reconnects = reconnects
+	if err := in.checkLosses(ctx); err != nil {
+		return err
+	}
+	if err := in.take(ctx, runs); err != nil {
+		return err
+	}
+	return in.checkLosses(ctx)
+}
+
+// hasNewLeader reports whether a run begins in another leader epoch than its partition's mark.
+func (in *intake) hasNewLeader(run fetched) (changed bool) {
+	in.replica.with(func(s *state.State) {
+		mark, marked := s.Marks()[run.Partition]
+		changed = marked && mark.Epoch != run.records[0].LeaderEpoch
+	})
+	return changed
 }
 
 // take returns once the journal covers the messages.
@@ -98,28 +142,33 @@ func (in *intake) take(ctx context.Context, runs []fetched) error {
 
 // pack adds to the batch the part of a run that the journal lacks.
 func (in *intake) pack(run fetched) error {
-	var from int64
-	in.replica.with(func(s *state.State) { from = s.Offsets()[run.Partition] })
-	to := run.records[len(run.records)-1].Offset + 1
+	from, to := in.offsetOf(run.Partition), run.next()
 	if to <= from {
 		return nil
 	}
 	in.batch.Cover(run.Partition, from, to)
+	in.batch.SetMark(run.Partition, run.mark(run.records[len(run.records)-1]))
 	topic := in.topics[run.Topic]
 	for _, m := range run.records {
 		if m.Offset < from || m.Attrs.IsControl() {
 			continue
 		}
-		if run.unread != nil {
-			in.refuse(m, run.unread)
+		if flaw, flawed := run.flaws[m.Offset]; flawed {
+			if err := in.stepOver(flaw, m); err != nil {
+				return err
+			}
 			continue
 		}
-		stamp := schemas.Stamp{Millis: m.Timestamp.UnixMilli(), Topic: topic.rank, Partition: m.Partition, Offset: m.Offset}
-		if err := in.add(topic.carries, m, stamp); err != nil {
+		if err := in.add(topic.carries, m, firstPublished(m, topic.rank)); err != nil {
 			return fmt.Errorf("take %s: %w", origin(m), err)
 		}
 	}
 	return nil
+}
+
+func (in *intake) offsetOf(p state.Partition) (next int64) {
+	in.replica.with(func(s *state.State) { next = s.Offsets()[p] })
+	return next
 }
 
 func origin(m *kgo.Record) string { return fmt.Sprintf("%s/%d@%d", m.Topic, m.Partition, m.Offset) }

@@ -22,43 +22,13 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A broker is Kafka as a session sees it. The fault simulation has another.
-type broker interface {
-	// list returns one end of every partition that the topics have now.
-	list(ctx context.Context, topics []schemas.Topic, which edge) (extents, error)
-	// join enters the consumer group. Whenever partitions are assigned, they are
-	// read from the offsets that applied then returns.
-	join(applied func() state.Offsets, rebalanced func())
-	// poll returns the next committed messages of the assigned partitions,
-	// transaction markers included.
-	poll(ctx context.Context) ([]fetched, error)
-	// replay reads partitions from some offsets, outside the group, until visit
-	// says that it has had enough.
-	replay(ctx context.Context, from state.Offsets, visit func([]fetched) (enough bool, err error)) error
-	// share returns the results that go with the assigned partitions.
-	share() state.Share
-	// produce returns once Kafka has acknowledged all the records, and has set
-	// their partitions and offsets.
-	produce(ctx context.Context, records []*kgo.Record) error
-	// maxBytes returns the size of the largest message that a topic takes.
-	maxBytes(topic string) int
-	// report tells lag tools how far the assigned partitions are.
-	report(ctx context.Context, applied state.Offsets)
-	close()
-}
-
-// fetched is a run of one partition's messages.
-type fetched struct {
-	state.Partition
-	records []*kgo.Record
-	unread  *schemas.InvalidError // why the messages could not be read, if so
-}
-
 // kafkaBroker is a [broker] on franz-go.
 type kafkaBroker struct {
 	*kafkaTopics
+	logs     *logReader
 	limits   map[string]int // by full topic name
-	dial     []kgo.Opt
+	retry    retrier
+	connects connectCounter
 	unpacker *unpacker
 	abort    func() // ends whatever the client is waiting for
 
@@ -70,7 +40,7 @@ type kafkaBroker struct {
 
 // dialKafka creates missing topics and connects. No message that it sends is
 // larger than ceiling, whatever the topics claim to take.
-func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, log *slog.Logger) (*kafkaBroker, error) {
+func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, log *slog.Logger, retry retrier) (*kafkaBroker, error) {
 	options, err := kafka.Franz()
 	if err != nil {
 		return nil, err
@@ -78,14 +48,16 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 	if err := kafka.EnsureTopics(ctx, schemas.Topics()...); err != nil {
 		return nil, err
 	}
-	unpacker, err := newUnpacker()
-	if err != nil {
-		return nil, err
-	}
 	lifetime, abort := context.WithCancel(context.WithoutCancel(ctx))
-	b := &kafkaBroker{limits: map[string]int{}, dial: slices.Clip(options), unpacker: unpacker, abort: abort}
-	client, err := kgo.NewClient(append(b.dial,
-		kgo.WithContext(lifetime),
+	b := &kafkaBroker{limits: map[string]int{}, retry: retry, abort: abort}
+	options = slices.Clip(append(options, kgo.WithContext(lifetime), kgo.WithHooks(&b.connects),
+		kgo.ConnIdleTimeout(5*time.Minute))) // each new connection costs a check for losses
+	if b.logs, err = newLogReader(kafka.Namespace, options...); err != nil {
+		abort()
+		return nil, fmt.Errorf("%w: %w", errStop, err)
+	}
+	b.unpacker = &unpacker{decompressor: b.logs.decompressor}
+	client, err := kgo.NewClient(append(options,
 		kgo.ConsumerGroup(kafka.Namespace),
 		// Every topic is spread over all workers. The sticky balancers even out only
 		// the total, and could leave one worker with all the records.
@@ -104,9 +76,9 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // a marker may be the last offset that a barrier waits for
-		kgo.FetchMaxBytes(4<<20),
-		kgo.WithDecompressor(unpacker),
-		kgo.WithHooks(unpacker),
+		kgo.FetchMaxBytes(maxFetchBytes),
+		kgo.WithDecompressor(b.unpacker),
+		kgo.WithHooks(b.unpacker),
 		kgo.FetchMaxWait(time.Second),
 
 		kgo.RequiredAcks(kgo.AllISRAcks()),
@@ -116,6 +88,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 	)...)
 	if err != nil {
 		abort()
+		b.logs.client.Close()
 		return nil, fmt.Errorf("%w: %w", errStop, err)
 	}
 	b.kafkaTopics = newKafkaTopics(client, kafka.Namespace)
@@ -182,6 +155,12 @@ func (b *kafkaBroker) partition(topic string, number int32) state.Partition {
 	return state.Partition{Topic: strings.TrimPrefix(topic, b.prefix), Number: number}
 }
 
+func (b *kafkaBroker) owns(p state.Partition) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Contains(b.assigned[b.prefix+p.Topic], p.Number)
+}
+
 // share follows the partitions of the records topic.
 func (b *kafkaBroker) share() state.Share {
 	const topic = "records"
@@ -189,58 +168,6 @@ func (b *kafkaBroker) share() state.Share {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return state.ShareOf(b.assigned[b.prefix+topic], partitions)
-}
-
-func (b *kafkaBroker) poll(ctx context.Context) ([]fetched, error) {
-	return b.runs(b.client.PollRecords(ctx, maxPollMessages))
-}
-
-func (b *kafkaBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {
-	partitions := map[string]map[int32]kgo.Offset{}
-	for p, offset := range from {
-		if partitions[b.prefix+p.Topic] == nil {
-			partitions[b.prefix+p.Topic] = map[int32]kgo.Offset{}
-		}
-		partitions[b.prefix+p.Topic][p.Number] = kgo.NewOffset().At(offset)
-	}
-	client, err := kgo.NewClient(append(b.dial, kgo.ConsumePartitions(partitions),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.KeepControlRecords(), kgo.FetchMaxBytes(4<<20))...)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	for {
-		runs, err := b.runs(client.PollFetches(ctx))
-		if err != nil {
-			return err
-		}
-		if enough, err := visit(runs); enough || err != nil {
-			return err
-		}
-	}
-}
-
-func (b *kafkaBroker) runs(fetches kgo.Fetches) ([]fetched, error) {
-	b.unpacker.unpacked.Store(0)
-	var runs []fetched
-	for _, e := range fetches.Errors() {
-		var lost *kgo.ErrGroupSession
-		var tooLarge *kgo.ErrDecompressTooLarge
-		switch {
-		case errors.As(e.Err, &lost) && !isRefusal(e.Err): // the client joins again by itself
-		case errors.Is(e.Err, errPollFull):
-		case errors.As(e.Err, &tooLarge):
-			runs = append(runs, b.unreadBatch(tooLarge))
-		default:
-			return nil, fmt.Errorf("fetch %s/%d: %w", e.Topic, e.Partition, e.Err)
-		}
-	}
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		if len(p.Records) > 0 {
-			runs = append(runs, fetched{Partition: b.partition(p.Topic, p.Partition), records: p.Records})
-		}
-	})
-	return runs, nil
 }
 
 // isRefusal reports whether Kafka has said no to who we are or what we ask,
@@ -288,4 +215,5 @@ func (b *kafkaBroker) close() {
 	_ = b.client.LeaveGroupContext(ctx) // failing that, our session times out
 	b.abort()
 	b.client.Close()
+	b.logs.client.Close()
 }

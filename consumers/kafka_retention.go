@@ -2,29 +2,54 @@ package consumers
 
 import (
 	"context"
+	"fmt"
+	"iter"
 	"log/slog"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/credence-health/credence/schemas"
 )
 
-// keepEverything is the settings under which a topic drops no message.
-var keepEverything = map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-
-// warnOfRetention names each setting by which an input topic drops messages, as
-// one does that a producer created by writing to it. That shows nowhere else
-// until the state must be rebuilt, and compaction not even then.
-//
-// It says nothing if we may not read the settings.
-func (k *kafkaTopics) warnOfRetention(ctx context.Context, log *slog.Logger) {
-	topics, _ := kadm.NewClient(k.client).DescribeTopicConfigs(ctx, k.inputNames()...)
-	for _, topic := range topics {
-		for _, config := range topic.Configs {
-			if want, matters := keepEverything[config.Key]; matters && config.MaybeValue() != want {
-				log.Warn("an input topic drops messages, so the state cannot be rebuilt from it",
-					"topic", topic.Name, "has", config.Key+"="+config.MaybeValue(), "needs", config.Key+"="+want)
+// inputSettings yields each setting of each input topic. It yields none where
+// we may not read them.
+func (k *kafkaTopics) inputSettings(ctx context.Context) iter.Seq2[string, kadm.Config] {
+	return func(yield func(string, kadm.Config) bool) {
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		topics, _ := kadm.NewClient(k.client).DescribeTopicConfigs(ctx, k.inputNames()...)
+		for _, topic := range topics {
+			for _, config := range topic.Configs {
+				if !yield(topic.Name, config) {
+					return
+				}
 			}
+		}
+	}
+}
+
+// refuseCompaction implements [broker]. Many events share a key, such as all
+// the reports on one doctor, and compaction would keep only the last of them.
+//
+// Where we may not read the settings, intake still stops at the first hole.
+func (k *kafkaTopics) refuseCompaction(ctx context.Context) error {
+	for topic, config := range k.inputSettings(ctx) {
+		if config.Key == "cleanup.policy" && strings.Contains(config.MaybeValue(), "compact") {
+			return fmt.Errorf("%w: the input topic %s is compacted, which deletes events that still count; set its cleanup.policy to delete", errStop, topic)
+		}
+	}
+	return nil
+}
+
+// warnOfRetention names each setting by which an input topic drops its oldest
+// messages, as one does that a producer created by writing to it. That shows
+// nowhere else until the state must be rebuilt.
+func (k *kafkaTopics) warnOfRetention(ctx context.Context, log *slog.Logger) {
+	for topic, config := range k.inputSettings(ctx) {
+		if (config.Key == "retention.ms" || config.Key == "retention.bytes") && config.MaybeValue() != "-1" {
+			log.Warn("an input topic drops messages, so the state cannot be rebuilt from it",
+				"topic", topic, "has", config.Key+"="+config.MaybeValue(), "needs", config.Key+"=-1")
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package consumers
 
 import (
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +17,8 @@ type metrics struct {
 	events, deadLetters, results, verdicts, retries *prometheus.CounterVec
 	revisions, reloads                              prometheus.Counter
 	lag, storeBytes, records, agents, coverage      *prometheus.GaugeVec
+	blocked, withoutPatient                         *prometheus.GaugeVec
+	superseded                                      prometheus.Gauge
 	barrierWait, assessment, latency                prometheus.Histogram
 }
 
@@ -42,9 +46,14 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		records:     gauges("credence_records", "Records by the verdict of their newest result.", "verdict"),
 		agents:      gauges("credence_agents", "Agents by the verdict of their newest result.", "verdict"),
 		coverage:    gauges("credence_evidence_coverage_ratio", "Share of the agents named by records that have any evidence.", "kind"),
-		barrierWait: seconds("credence_barrier_wait_seconds", "How long a round waited for the journal to catch up with the topics."),
-		assessment:  seconds("credence_assessment_duration_seconds", "How long a batch of results took to work out."),
-		latency:     seconds("credence_answer_latency_seconds", "From publication to acknowledged result, for the oldest question of each batch."),
+		blocked: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "credence_barrier_blocked_seconds", Help: "How long a partition has been holding up all answers. Absent while it is not.",
+		}, []string{"topic", "partition", "cause"}),
+		withoutPatient: gauges("credence_without_patient", "Reads that no audit shows, and records that get no verdict, because their patient was not found.", "type"),
+		superseded:     f.NewGauge(prometheus.GaugeOpts{Name: "credence_superseded_events", Help: "Events that lost, as they arrived, to another version. Every worker reports the whole."}),
+		barrierWait:    seconds("credence_barrier_wait_seconds", "How long a round waited for the journal to catch up with the topics."),
+		assessment:     seconds("credence_assessment_duration_seconds", "How long a batch of results took to work out."),
+		latency:        seconds("credence_answer_latency_seconds", "From publication to acknowledged result, for the oldest question of each batch."),
 	}
 	// A counter that first appears at 1 hides that increase from rate().
 	for _, topic := range schemas.InputTopics() {
@@ -97,9 +106,25 @@ func (m *metrics) delivered(answers []state.Answer) {
 	}
 }
 
+// showWaits replaces the waits that the gauge showed before.
+func (m *metrics) showWaits(before, now []Wait) {
+	labels := func(w Wait) []string { return []string{w.Topic, strconv.Itoa(int(w.Partition)), string(w.Cause)} }
+	for _, w := range now {
+		m.blocked.WithLabelValues(labels(w)...).Set(w.Seconds)
+	}
+	for _, old := range before {
+		if !slices.ContainsFunc(now, func(w Wait) bool { return slices.Equal(labels(w), labels(old)) }) {
+			m.blocked.DeleteLabelValues(labels(old)...)
+		}
+	}
+}
+
 func (m *metrics) show(s Status) {
 	m.storeBytes.WithLabelValues("journal").Set(float64(s.Store.Journal))
 	m.storeBytes.WithLabelValues("checkpoint").Set(float64(s.Store.Checkpoint))
+	m.superseded.Set(float64(s.Totals.Superseded))
+	m.withoutPatient.WithLabelValues("read").Set(float64(s.Totals.ReadsWithoutPatient))
+	m.withoutPatient.WithLabelValues("record").Set(float64(s.Totals.RecordsWithoutPatient))
 	for verdict, n := range s.Totals.RecordVerdicts {
 		m.records.WithLabelValues(string(verdict)).Set(float64(n))
 	}

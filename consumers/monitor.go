@@ -91,6 +91,9 @@ func (m *Monitor) Status(ctx context.Context) (status Status, running int, err e
 		}
 	}
 	status = latest.Status
+	if running == 0 {
+		status.Waits = nil // nobody is waiting any more
+	}
 	if m.topics != nil {
 		var ends extents
 		ends, err = m.topics.list(ctx, schemas.Topics(), endOffset)

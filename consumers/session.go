@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
@@ -45,6 +46,10 @@ type session struct {
 	envelopes *envelopes
 	receipts  chan *state.Batch       // holds the one batch, as a lock that a context can give up on
 	ends      atomic.Pointer[extents] // as last listed, for the lag
+	waits     atomic.Pointer[[]Wait]  // as last found
+	checkedAt atomic.Uint64           // the broker's reconnects at the last check for losses
+	checking  *semaphore.Weighted     // held during such a check, so that many callers share one
+	rereading *semaphore.Weighted     // held while flaws are taken, so that each gets one dead letter
 	shown     time.Time               // the settlement whose vectors are in Redis
 	regrouped atomic.Bool             // the group has changed since then
 }
@@ -58,6 +63,7 @@ func (s *session) start(ctx context.Context) error {
 	s.replica = r
 	s.answerer = &answerer{replica: r, outlet: s, now: s.settings.now, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
+	s.checking, s.rereading = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	s.receipts = make(chan *state.Batch, 1)
 	s.receipts <- new(state.Batch)
 	return s.reconcile(ctx)
@@ -69,6 +75,7 @@ func (s *session) run(ctx context.Context) error {
 		s.regrouped.Store(true)
 		s.replica.wake()
 	})
+	defer s.metrics.blocked.Reset()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return newIntake(s).run(ctx) })
 	group.Go(func() error { return s.follow(ctx) })
@@ -76,6 +83,9 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, receiptPeriod, s.commitReceipts) })
 	group.Go(func() error { return every(ctx, notePeriod, s.tell) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
+	group.Go(func() error { return every(ctx, time.Second, newWaitWatcher(s).look) })
+	group.Go(func() error { return every(ctx, settingsPeriod, s.broker.refuseCompaction) })
+	group.Go(func() error { return every(ctx, recheckPeriod, s.checkLosses) })
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
 	return group.Wait()
 }
@@ -118,7 +128,7 @@ func (s *session) follow(ctx context.Context) error {
 func (s *session) share() state.Share { return s.broker.share() }
 
 func (s *session) barrier(ctx context.Context, results bool) error {
-	ends, err := s.listEnds(ctx, schemas.InputTopics())
+	ends, err := s.listInputEnds(ctx)
 	if err != nil {
 		return err
 	}
@@ -128,6 +138,17 @@ func (s *session) barrier(ctx context.Context, results bool) error {
 		}
 	}
 	return s.replica.await(ctx, ends.offsets())
+}
+
+// listInputEnds also makes sure that the journal's offsets can be compared with
+// the ends. After a loss they would pass for messages that nobody has read.
+func (s *session) listInputEnds(ctx context.Context) (extents, error) {
+	applied := s.applied()
+	ends, err := s.listEnds(ctx, schemas.InputTopics())
+	if err != nil {
+		return nil, err
+	}
+	return ends, s.checkLossesIf(ctx, ends.fallShortOf(applied))
 }
 
 func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
@@ -141,7 +162,11 @@ func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
 	if err != nil {
 		return err
 	}
-	return s.confirm(ctx, answers, append(first, last...))
+	sent := append(first, last...)
+	if err := s.markResults(ctx, sent); err != nil {
+		return err
+	}
+	return s.confirm(ctx, answers, sent)
 }
 
 // drain waits until the results are out for all that the session has taken.

@@ -51,11 +51,24 @@ func (s *session) explainLoad(ctx context.Context, loadErr error) error {
 const remedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
 
 // errTopicChanged ends a session, so that the next one's reconcile can judge.
-var errTopicChanged = errors.New("a topic has been deleted or recreated")
+var errTopicChanged = errors.New("a topic no longer fits the store's offsets")
 
 // listTimeout is how long a broker that says nothing takes to show as an outage.
 // The client alone would try for half a minute.
 const listTimeout = 10 * time.Second
+
+// settingsPeriod is how often a worker reads the settings of the input topics.
+const settingsPeriod = 5 * time.Second
+
+// fallShortOf reports whether any listed partition ends before the journal's offset.
+func (e extents) fallShortOf(applied state.Offsets) bool {
+	for p, next := range applied {
+		if ends := e[p.Topic].offsets; int(p.Number) < len(ends) && ends[p.Number] < next {
+			return true
+		}
+	}
+	return false
+}
 
 // listEnds lists the ends of topics, and makes sure that they are still the
 // topics that the journal's offsets belong to.
@@ -84,8 +97,11 @@ func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends ex
 // Input that is missing stops the worker, unless the operator accepts the gap.
 // Results that are missing do not: they only told us what need not be said again.
 func (s *session) reconcile(ctx context.Context) error {
+	if err := s.broker.refuseCompaction(ctx); err != nil {
+		return err
+	}
 	// Other workers are moving the journal, and retention the starts. In this order
-	// neither can make a sound partition look out of range.
+	// neither can make a sound partition look trimmed.
 	starts, err := s.broker.list(ctx, consumedTopics(), startOffset)
 	if err != nil {
 		return err
@@ -94,14 +110,10 @@ func (s *session) reconcile(ctx context.Context) error {
 		return err
 	}
 	applied := s.applied()
-	ends, err := s.broker.list(ctx, consumedTopics(), endOffset)
-	if err != nil {
-		return err
-	}
 
 	var batch state.Batch
 	for _, topic := range consumedTopics() {
-		gap := s.bridge(&batch, topic.Name, applied, starts[topic.Name], ends[topic.Name])
+		gap := s.bridge(&batch, topic.Name, applied, starts[topic.Name])
 		if gap == "" || !isInput(topic.Name) {
 			continue
 		}
@@ -111,7 +123,7 @@ func (s *session) reconcile(ctx context.Context) error {
 		s.log.Warn("going on past a gap", "topic", topic.In(s.namespace), "gap", gap)
 	}
 	if batch.Len() == 0 {
-		return nil
+		return s.settleLosses(ctx, starts.offsets())
 	}
 	if err := s.replica.commit(ctx, &batch); err != nil {
 		return err
@@ -119,14 +131,14 @@ func (s *session) reconcile(ctx context.Context) error {
 	return s.reconcile(ctx) // another worker may have got in first, or a new topic be trimmed already
 }
 
-// bridge adds to the batch what would join the journal to a topic, and describes
-// the gap between them if there is one.
-func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets, starts, ends extent) (gap string) {
+// bridge adds to the batch what would join the journal to the start of a topic, and
+// describes the gap between them if there is one.
+func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets, starts extent) (gap string) {
 	var id state.TopicID
 	var known bool
 	s.replica.with(func(st *state.State) { id, known = st.Topic(name) })
-	if !known || id != ends.id {
-		batch.SetTopic(name, ends.id)
+	if !known || id != starts.id {
+		batch.SetTopic(name, starts.id)
 		if known {
 			return "has been recreated since the store last read it"
 		}
@@ -134,13 +146,9 @@ func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets,
 	}
 	for number, start := range starts.offsets {
 		p := state.Partition{Topic: name, Number: int32(number)}
-		switch at, end := applied[p], ends.offsets[number]; {
-		case at < start:
+		if at := applied[p]; at < start {
 			batch.Cover(p, at, start)
 			gap = fmt.Sprintf("has been trimmed: partition %d starts at offset %d, and the store has it only up to %d", number, start, at)
-		case at > end:
-			batch.Cover(p, at, start)
-			gap = fmt.Sprintf("has lost messages: partition %d ends at offset %d, and the store has it up to %d", number, end, at)
 		}
 	}
 	return gap

@@ -3,6 +3,7 @@ package consumers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/credence-health/credence/internal/state"
@@ -13,6 +14,9 @@ func (s *session) status(ctx context.Context) (Status, error) {
 	status, err := statusOf(ctx, s.replica)
 	if ends := s.ends.Load(); ends != nil {
 		status.Topics = ends.status(s.applied())
+	}
+	if waits := s.waits.Load(); waits != nil {
+		status.Waits = *waits
 	}
 	return status, err
 }
@@ -27,14 +31,16 @@ func (s *session) tell(ctx context.Context) error {
 		}
 		s.shown = settled.since
 	}
-	return s.outages.retry(ctx, "note", func() error {
-		status, err := s.status(ctx)
-		if err != nil {
-			return err
-		}
-		s.metrics.show(status)
-		return leaveNote(ctx, s.replica, s.name, status, settled)
-	})
+	return s.outages.retry(ctx, "note", func() error { return s.leaveNote(ctx, settled) })
+}
+
+func (s *session) leaveNote(ctx context.Context, settled settlement) error {
+	status, err := s.status(ctx)
+	if err != nil {
+		return err
+	}
+	s.metrics.show(status)
+	return leaveNote(ctx, s.replica, s.name, status, settled)
 }
 
 // showVectors writes those that have changed. After a rebalance it writes all:
@@ -58,10 +64,17 @@ func (s *session) showVectors(ctx context.Context) error {
 }
 
 // watchTopics keeps the lag up to date, here and in the group's offsets. It also
-// notices a recreated topic, and results that nobody has a receipt for.
+// notices a recreated topic, a loss, and results that nobody has a receipt for.
 func (s *session) watchTopics(ctx context.Context) error {
+	if losses := s.losses(); len(losses) > 0 { // another worker has found them
+		return fmt.Errorf("%w: %s", errTopicChanged, s.describeLosses(losses))
+	}
+	applied := s.applied()
 	ends, err := s.listEnds(ctx, schemas.Topics())
 	if err != nil {
+		return err
+	}
+	if err := s.checkLossesIf(ctx, ends.fallShortOf(applied)); err != nil {
 		return err
 	}
 	before := s.ends.Swap(&ends)

@@ -328,6 +328,30 @@ func (b *simBroker) replay(ctx context.Context, from state.Offsets, visit func([
 	return nil
 }
 
+func (b *simBroker) read(ctx context.Context, p state.Partition, from int64, _ int32) (run fetched, err error) {
+	err = b.call(ctx, "read log", func() error { run = fetched{Partition: p, records: b.logs[p][from:]}; return nil })
+	return run, err
+}
+
+// markAt takes no time and has no faults, since no partition of the simulation loses messages.
+func (b *simBroker) markAt(_ context.Context, p state.Partition, offset int64) (mark state.Mark, err error) {
+	b.locked(func() { mark = fetched{}.mark(b.logs[p][offset]) })
+	return mark, nil
+}
+
+func (b *simBroker) owns(p state.Partition) (owned bool) {
+	b.locked(func() { _, owned = b.positions[p] })
+	return owned
+}
+
+func (*simBroker) divergence(context.Context, state.Partition, state.Mark) (int64, error) {
+	return 0, fmt.Errorf("%w: it sees a loss where there is none", errStop)
+}
+
+func (*simBroker) stableOffsets(context.Context) state.Offsets { return nil }
+func (*simBroker) refuseCompaction(context.Context) error      { return nil }
+func (*simBroker) reconnects() uint64                          { return 0 }
+
 func (b *simBroker) share() (share state.Share) {
 	b.locked(func() {
 		for p := range b.positions {

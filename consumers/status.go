@@ -19,6 +19,8 @@ type (
 	Coverage = state.Coverage
 	// Refusal is a dead letter without its content.
 	Refusal = state.Refusal
+	// Loss is a partition's loss of messages that the store has read.
+	Loss = state.Loss
 	// StoreSize is in bytes.
 	StoreSize = store.Size
 )
@@ -28,8 +30,10 @@ type Status struct {
 	Totals   Totals                    `json:"totals"`
 	Coverage map[schemas.Kind]Coverage `json:"coverage"`
 	Store    StoreSize                 `json:"store"`
-	Topics   []TopicStatus             `json:"topics"`   // none when embedded
-	Refusals []Refusal                 `json:"refusals"` // the latest hundred, newest first
+	Topics   []TopicStatus             `json:"topics"`           // none when embedded
+	Refusals []Refusal                 `json:"refusals"`         // the latest hundred, newest first
+	Waits    []Wait                    `json:"waits,omitempty"`  // the partitions that hold up all answers
+	Losses   []Loss                    `json:"losses,omitempty"` // no worker runs until these are accepted
 }
 
 // TopicStatus is the state of one topic.
@@ -43,7 +47,7 @@ type TopicStatus struct {
 
 func statusOf(ctx context.Context, r *replica) (status Status, err error) {
 	r.with(func(s *state.State) {
-		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals()}
+		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals(), Losses: s.Losses()}
 	})
 	if r.store != nil {
 		status.Store, err = r.store.Size(ctx)

@@ -18,7 +18,7 @@ import (
 type WorkerOptions struct {
 	SessionTimeout time.Duration `name:"session-timeout" default:"6s" help:"How long a silent worker keeps its partitions."`
 	DrainTimeout   time.Duration `name:"drain-timeout" default:"5s" help:"How long a worker that is told to stop goes on answering what it has taken."`
-	AcceptGaps     bool          `name:"accept-gaps" help:"Go on although an input topic was recreated or trimmed past the store. What is missing stays missing, so use it for one start only."`
+	AcceptGaps     bool          `name:"accept-gaps" help:"Go on although an input topic was recreated, was trimmed past the store, has lost messages or has holes from compaction. What is missing stays missing, so use it for one start only."`
 }
 
 // ErrNotReady means that a worker is starting or is cut off from its servers.
@@ -68,7 +68,7 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 		return store.NewRedis(client, kafka.Namespace, fingerprint), err
 	}
 	w.dialBroker = func(ctx context.Context, maxMessageBytes int) (broker, error) {
-		return dialKafka(ctx, options, kafka, maxMessageBytes, settings.Log)
+		return dialKafka(ctx, options, kafka, maxMessageBytes, settings.Log, w.outages.retry)
 	}
 	return w, nil
 }

@@ -90,7 +90,7 @@ func TestWorkerWarnsOfInputTopicsThatDropMessages(t *testing.T) {
 	c := fakeCluster(t)
 	for topic, config := range map[string]kadm.AlterConfig{
 		"ratings": {Name: "retention.ms", Value: new("604800000")},
-		"records": {Name: "cleanup.policy", Value: new("compact")},
+		"records": {Name: "retention.bytes", Value: new("1000000")},
 	} {
 		altered, err := kadm.NewClient(c.client).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{config}, c.topic(topic))
 		check(t, err)
@@ -101,7 +101,7 @@ func TestWorkerWarnsOfInputTopicsThatDropMessages(t *testing.T) {
 	c.wait()
 	check(t, stop())
 	if got := log.String(); strings.Count(got, "drops messages") != 2 ||
-		!strings.Contains(got, `test.ratings has="retention.ms=604800000"`) || !strings.Contains(got, `test.records has="cleanup.policy=compact"`) {
+		!strings.Contains(got, `test.ratings has="retention.ms=604800000"`) || !strings.Contains(got, `test.records has="retention.bytes=1000000"`) {
 		t.Errorf("the log says:\n%s", got)
 	}
 }

@@ -116,7 +116,7 @@ type resendLettersCommand struct {
 }
 
 func (*resendLettersCommand) Help() string {
-	return `Sends each original key, value and headers to the topic that it came from. That helps once the cause is gone, as when a date is no longer in the future; otherwise the message is refused again. The letters stay until they expire. A resent record or FHIR resource counts as its newest version, so leave out any that has been corrected since.
+	return `Sends each original key, value and headers to the topic that it came from. That helps once the cause is gone, as when a date is no longer in the future; otherwise the message is refused again. The letters stay until they expire. A resent message keeps the place of its first publication among the versions of its event.
 
 	credence dead-letters resend --cause future_time`
 }

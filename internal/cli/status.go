@@ -104,6 +104,8 @@ func (c *statusCommand) watch(ctx context.Context, monitor *consumers.Monitor, d
 	switch {
 	case err != nil || unfinished == nil:
 		return report, err
+	case len(report.Waits) > 0:
+		return report, fmt.Errorf("%w after %s: waiting %s", errUnfinished, c.Wait, report.Waits[0])
 	case report.Running == 0:
 		return report, fmt.Errorf("%w after %s, and no worker is running: start credence serve with the same --namespace", errUnfinished, c.Wait)
 	}
@@ -134,6 +136,39 @@ func (s *screen) status(r statusReport) error {
 	if r.Totals.Accesses > 0 {
 		s.fact("Accesses", fmt.Sprintf("%s to the data of %s", number(r.Totals.Accesses), counted(r.Totals.Patients, "patient")))
 	}
+	s.setAside(r.Totals)
 	s.joins(r.Status, "credence check on the same files lists the ids")
+	s.holdUps(r.Status)
 	return s.Flush()
+}
+
+// setAside shows the events that were taken and yet count in no result.
+func (s *screen) setAside(totals consumers.Totals) {
+	if n := totals.Superseded; n > 0 {
+		s.fact("Superseded", counted(n, "event")+` lost to another version. To make one count, send it with a later "recorded".`)
+	}
+	if n := totals.ReadsWithoutPatient; n > 0 {
+		s.fact("No patient", "for "+counted(n, "read")+", which no audit shows")
+	}
+	if n := totals.RecordsWithoutPatient; n > 0 {
+		s.fact("No patient", "for "+counted(n, "record")+", left without a verdict")
+	}
+}
+
+// holdUps shows why no answers are coming.
+func (s *screen) holdUps(status consumers.Status) {
+	for _, loss := range status.Losses {
+		s.fact("Lost", fmt.Sprintf("%s/%d no longer has all of offsets %d to %d as the store read them", loss.Topic, loss.Partition, loss.From, loss.To-1))
+	}
+	if len(status.Losses) > 0 {
+		s.fact("Remedy", consumers.LossRemedy)
+	}
+	const shown = 3 // a rebuild waits for every partition
+	for _, wait := range status.Waits[:min(shown, len(status.Waits))] {
+		s.fact("Waiting", wait.String())
+		s.fact("Remedy", wait.Remedy)
+	}
+	if more := len(status.Waits) - shown; more > 0 {
+		s.fact("Waiting", "for "+counted(more, "other partition")+", which --format json lists")
+	}
 }

@@ -8,11 +8,28 @@ import (
 	"github.com/credence-health/credence/internal/pack"
 )
 
+// The facts about offsets that format 2 added. The values are stored.
+const (
+	factMark fact = iota + 32
+	factLoss
+	factRewound
+)
+
 // A Partition belongs to a topic, named without its namespace.
 type Partition struct {
 	Topic  string
 	Number int32
 }
+
+func (p Partition) write(w *pack.Writer) {
+	w.Text(p.Topic)
+	w.Uint(uint64(p.Number))
+}
+
+func readPartition(r *pack.Reader) Partition { return Partition{r.Text(), int32(r.Uint())} }
+
+// clone returns a partition that can outlive the journal entry that it was read from.
+func (p Partition) clone() Partition { return Partition{strings.Clone(p.Topic), p.Number} }
 
 // Offsets gives the next offset of each partition. One that is absent is at 0.
 type Offsets map[Partition]int64
@@ -36,25 +53,29 @@ type span struct {
 }
 
 func (s span) write(w *pack.Writer) {
-	w.Text(s.Topic)
-	w.Uint(uint64(s.Number))
+	s.Partition.write(w)
 	w.Int(s.from)
 	w.Int(s.to)
 }
 
 func readSpan(r *pack.Reader) span {
-	return span{Partition{r.Text(), int32(r.Uint())}, r.Int(), r.Int()}
+	return span{readPartition(r), r.Int(), r.Int()}
 }
 
 type offsets struct {
 	next   Offsets
 	ahead  map[Partition]map[int64]int64 // heard spans that do not yet join next, as from and to
+	marks  map[Partition]Mark
+	losses map[Partition]Loss
 	topics map[string]TopicID
 	spans  []span // reused
 }
 
 func newOffsets() offsets {
-	return offsets{next: Offsets{}, ahead: map[Partition]map[int64]int64{}, topics: map[string]TopicID{}}
+	return offsets{
+		next: Offsets{}, ahead: map[Partition]map[int64]int64{},
+		marks: map[Partition]Mark{}, losses: map[Partition]Loss{}, topics: map[string]TopicID{},
+	}
 }
 
 // advance reads an entry's spans and moves past them, unless any of them does
@@ -69,7 +90,7 @@ func (o *offsets) advance(r *pack.Reader) bool {
 		o.spans = append(o.spans, s)
 	}
 	for _, s := range o.spans {
-		o.next[Partition{strings.Clone(s.Topic), s.Number}] = s.to
+		o.next[s.clone()] = s.to
 	}
 	return true
 }
@@ -80,6 +101,12 @@ func (o *offsets) applyFact(kind fact, r *pack.Reader) {
 		o.putTopic(r)
 	case factHeard:
 		o.putHeard(readSpan(r))
+	case factMark:
+		o.putMark(r)
+	case factLoss:
+		o.putLoss(readSpan(r))
+	case factRewound:
+		o.forget(readPartition(r))
 	default:
 		r.Fail()
 	}
@@ -95,6 +122,12 @@ func (o *offsets) save(b *Batch) {
 			b.Heard(p, from, to)
 		}
 	}
+	for p, mark := range o.marks {
+		b.SetMark(p, mark)
+	}
+	for _, loss := range o.losses {
+		b.RecordLoss(loss)
+	}
 	for name, id := range o.topics {
 		b.SetTopic(name, id)
 	}
@@ -105,7 +138,7 @@ func (o *offsets) save(b *Batch) {
 func (b *Batch) Heard(p Partition, from, to int64) { span{p, from, to}.write(b.begin(factHeard)) }
 
 func (o *offsets) putHeard(s span) {
-	p := Partition{strings.Clone(s.Topic), s.Number}
+	p := s.clone()
 	if o.ahead[p] == nil {
 		o.ahead[p] = map[int64]int64{}
 	}
@@ -136,10 +169,16 @@ func (o *offsets) putTopic(r *pack.Reader) {
 	name := strings.Clone(r.Text())
 	copy(id[:], r.Text())
 	if old, known := o.topics[name]; known && old != id {
-		maps.DeleteFunc(o.next, func(p Partition, _ int64) bool { return p.Topic == name })
-		maps.DeleteFunc(o.ahead, func(p Partition, _ map[int64]int64) bool { return p.Topic == name })
+		forgetTopic(o.next, name)
+		forgetTopic(o.ahead, name)
+		forgetTopic(o.marks, name)
+		forgetTopic(o.losses, name)
 	}
 	o.topics[name] = id
+}
+
+func forgetTopic[V any](m map[Partition]V, name string) {
+	maps.DeleteFunc(m, func(p Partition, _ V) bool { return p.Topic == name })
 }
 
 // Offsets returns how far each partition has been applied. The map is the

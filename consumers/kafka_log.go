@@ -1,0 +1,190 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/credence-health/credence/internal/state"
+)
+
+// How much a fetch asks for. A broker sends at least one whole batch.
+const (
+	oneBatch      = 1
+	maxFetchBytes = 4 << 20
+)
+
+// fetchTimeout leaves room for the largest batch on a slow link.
+const fetchTimeout = 30 * time.Second
+
+// A logReader reads any offset of any partition, outside the consumer group. It
+// is slower than a consumer, but accounts for every offset: see [batchWalk].
+//
+// It has a client of its own, or its fetches would queue behind the consumer's long polls.
+type logReader struct {
+	client       *kgo.Client
+	prefix       string
+	decompressor decompressor
+
+	mu     sync.Mutex
+	topics map[string]kmsg.MetadataResponseTopic // as last described, by name without the namespace
+	stale  map[string]bool                       // a request that relied on that has failed
+}
+
+func newLogReader(namespace string, options ...kgo.Opt) (*logReader, error) {
+	decompressor, err := newDecompressor()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(options...)
+	return &logReader{
+		client: client, prefix: namespace + ".", decompressor: decompressor,
+		topics: map[string]kmsg.MetadataResponseTopic{}, stale: map[string]bool{},
+	}, err
+}
+
+// read implements [broker].
+func (r *logReader) read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (fetched, error) {
+	for {
+		// Only input waits for transactions: we open none on the other topics.
+		w, err := r.fetch(ctx, p, from, maxBytes, isInput(p.Topic))
+		if err != nil || len(w.run.records) > 0 || w.next == from {
+			return w.run, err
+		}
+		from, maxBytes = w.next, maxFetchBytes // all of that was aborted
+	}
+}
+
+// markAt implements [broker].
+func (r *logReader) markAt(ctx context.Context, p state.Partition, offset int64) (state.Mark, error) {
+	w, err := r.fetch(ctx, p, offset, oneBatch, false)
+	if err != nil || len(w.run.records) == 0 {
+		return state.Mark{Offset: offset, Epoch: -1}, err
+	}
+	mark := w.run.mark(w.run.records[0]) // a flaw that goes past the offset has its epoch at least
+	mark.Offset = offset
+	return mark, nil
+}
+
+// divergence implements [broker].
+//
+// The end of the mark's leader epoch is where a later leader began to write
+// (KIP-320). That is too late if the log also went back within the epoch, so
+// the first message that is newer than the mark's counts too.
+func (r *logReader) divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error) {
+	r.distrust(p)
+	_, leader, err := r.locate(ctx, p)
+	if err != nil || mark.Epoch < 0 || mark.Epoch >= leader.LeaderEpoch {
+		return 0, err
+	}
+	admin, topic := kadm.NewClient(r.client), r.prefix+p.Topic
+	epochs, err := admin.OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic: {p.Number: mark.Epoch}})
+	epoch := epochs[topic][p.Number]
+	if err := errors.Join(err, epoch.Err); err != nil {
+		return 0, fmt.Errorf("find the end of leader epoch %d of %s/%d: %w", mark.Epoch, topic, p.Number, err)
+	}
+	if epoch.EndOffset < 0 || epoch.EndOffset > mark.Offset {
+		return 0, nil
+	}
+	listed, err := admin.ListOffsetsAfterMilli(ctx, mark.Millis+1, topic)
+	newer, _ := listed.Lookup(topic, p.Number)
+	if err := errors.Join(err, newer.Err); err != nil {
+		return 0, fmt.Errorf("list offsets of %s/%d by time: %w", topic, p.Number, err)
+	}
+	return max(0, min(epoch.EndOffset, newer.Offset)), nil
+}
+
+// fetch makes one attempt, and walks the batches that it gets.
+func (r *logReader) fetch(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*batchWalk, error) {
+	w := &batchWalk{run: fetched{Partition: p}, topic: r.prefix + p.Topic, next: from, decompressor: r.decompressor}
+	reply, err := r.request(ctx, p, from, maxBytes, committed)
+	if errors.Is(err, kerr.OffsetOutOfRange) {
+		err = fmt.Errorf("%w: %w", errTopicChanged, err)
+	}
+	if err != nil {
+		r.distrust(p)
+		return w, fmt.Errorf("fetch %s/%d@%d: %w", w.topic, p.Number, from, err)
+	}
+	w.end, w.aborted = reply.HighWatermark, reply.AbortedTransactions
+	w.walk(reply.RecordBatches)
+	return w, nil
+}
+
+func (r *logReader) request(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*kmsg.FetchResponseTopicPartition, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	id, leader, err := r.locate(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.Partition, partition.CurrentLeaderEpoch = p.Number, leader.LeaderEpoch
+	partition.FetchOffset, partition.PartitionMaxBytes = from, maxBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.prefix + p.Topic, TopicID: id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	if committed {
+		request.IsolationLevel = 1
+	}
+	response, err := request.RequestWith(ctx, r.client.Broker(int(leader.Leader)))
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 { // as when a quota throttles us
+		return nil, errors.Join(errors.New("the broker left out the partition"), kerr.ErrorForCode(response.ErrorCode))
+	}
+	reply := &response.Topics[0].Partitions[0]
+	return reply, kerr.ErrorForCode(reply.ErrorCode)
+}
+
+func (r *logReader) distrust(p state.Partition) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stale[p.Topic] = true
+}
+
+// locate returns the id of a partition's topic, and who leads it.
+func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.TopicID, leader kmsg.MetadataResponseTopicPartition, err error) {
+	r.mu.Lock()
+	topic, known := r.topics[p.Topic]
+	stale := r.stale[p.Topic]
+	r.mu.Unlock()
+	if stale || int(p.Number) >= len(topic.Partitions) {
+		id = topic.TopicID
+		if topic, err = r.describe(ctx, p.Topic); err != nil {
+			return id, leader, err
+		}
+		if known && topic.TopicID != id {
+			return id, leader, errTopicChanged
+		}
+		r.mu.Lock()
+		r.topics[p.Topic], r.stale[p.Topic] = topic, false
+		r.mu.Unlock()
+	}
+	for _, partition := range topic.Partitions {
+		if partition.Partition == p.Number && partition.Leader >= 0 {
+			return topic.TopicID, partition, nil
+		}
+	}
+	return id, leader, kerr.LeaderNotAvailable
+}
+
+// describe asks a broker, since the client's cache may name an earlier leader.
+func (r *logReader) describe(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(r.prefix + name)}}
+	response, err := request.RequestWith(ctx, r.client)
+	if err != nil {
+		return topic, err
+	}
+	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
+		return topic, errTopicChanged
+	}
+	return response.Topics[0], kerr.ErrorForCode(response.Topics[0].ErrorCode)
+}

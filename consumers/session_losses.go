@@ -1,0 +1,231 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+)
+
+// A partition can lose messages that Kafka had acknowledged: a replica that was
+// behind becomes its leader, or its only broker loses power or is restored from
+// a snapshot. Producers then fill the same offsets with other messages.
+//
+// So the journal keeps a [state.Mark] for each partition, and a worker looks
+// whether the marked messages are still there. It must do so before it moves a
+// mark past a loss. Each cause above shows as a new connection or a new leader
+// epoch, so it looks then, and at every start.
+
+// recheckPeriod bounds how long a loss goes unnoticed where nothing hints at it.
+const recheckPeriod = time.Minute
+
+// checkLosses ends the session if a partition has lost messages. The next
+// session looks again with fresh connections, and decides.
+func (s *session) checkLosses(ctx context.Context) error {
+	reconnects := s.broker.reconnects()
+	losses, err := s.findLosses(ctx)
+	if err != nil {
+		return err
+	}
+	if len(losses) > 0 {
+		return fmt.Errorf("%w: %s", errTopicChanged, s.describeLosses(losses))
+	}
+	s.checkedAt.Store(reconnects)
+	return nil
+}
+
+// checkLossesIf is checkLosses where the caller suspects one, or the broker has
+// reconnected since the last check.
+func (s *session) checkLossesIf(ctx context.Context, suspected bool) error {
+	due := func() bool { return suspected || s.checkedAt.Load() != s.broker.reconnects() }
+	if !due() {
+		return nil
+	}
+	if err := s.checking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.checking.Release(1)
+	if !due() {
+		return nil
+	}
+	return s.checkLosses(ctx)
+}
+
+// findLosses holds every partition against its offset and its mark.
+func (s *session) findLosses(ctx context.Context) (losses []state.Loss, err error) {
+	// Other workers are moving the journal. In this order that cannot put it past an end.
+	applied, marks := s.position()
+	listed, err := s.listEnds(ctx, consumedTopics())
+	if err != nil {
+		return nil, err
+	}
+	for p, end := range listed.offsets() {
+		mark, marked := marks[p]
+		loss := state.Loss{Topic: p.Topic, Partition: p.Number, To: applied[p]}
+		if marked {
+			loss.To = max(loss.To, mark.Offset+1)
+		}
+		lost := loss.To > end
+		if marked && !lost {
+			found, err := s.markAt(ctx, p, mark.Offset)
+			if err != nil {
+				return nil, err
+			}
+			lost = found.Contradicts(mark)
+		}
+		if !lost {
+			continue
+		}
+		if marked {
+			err := s.outages.retry(ctx, "fetch", func() (err error) {
+				loss.From, err = s.broker.divergence(ctx, p, mark)
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		losses = append(losses, loss)
+	}
+	return losses, nil
+}
+
+// position returns the journal's offsets and marks as of one moment.
+func (s *session) position() (applied state.Offsets, marks map[state.Partition]state.Mark) {
+	s.replica.with(func(st *state.State) { applied, marks = maps.Clone(st.Offsets()), maps.Clone(st.Marks()) })
+	return applied, marks
+}
+
+// markAt returns a mark that contradicts nothing if retention has removed the message.
+func (s *session) markAt(ctx context.Context, p state.Partition, offset int64) (mark state.Mark, err error) {
+	err = s.outages.retry(ctx, "fetch", func() (err error) {
+		if mark, err = s.broker.markAt(ctx, p, offset); !errors.Is(err, errTopicChanged) {
+			return err
+		}
+		starts, listErr := s.broker.list(ctx, consumedTopics(), startOffset)
+		if listErr != nil || offset < starts.offsets()[p] {
+			return listErr
+		}
+		return err
+	})
+	return mark, err
+}
+
+// settleLosses records the losses of input, and stops the worker while any is
+// on record. Those that are accepted, and those of results, have their
+// partitions read again from where they began.
+func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error {
+	found, err := s.findLosses(ctx)
+	if err != nil {
+		return err
+	}
+	var batch state.Batch
+	for _, loss := range found {
+		batch.RecordLoss(loss)
+	}
+	if err := s.flush(ctx, &batch); err != nil {
+		return err
+	}
+
+	var unaccepted []state.Loss
+	applied := s.applied()
+	for _, loss := range s.losses() {
+		p := loss.Where()
+		if isInput(p.Topic) && !s.acceptGaps {
+			unaccepted = append(unaccepted, loss)
+			continue
+		}
+		from := min(applied[p], max(loss.From, starts[p]))
+		batch.Rewind(p, applied[p], from)
+		s.log.Warn("a partition has lost messages; reading it again", "partition", s.nameOf(p), "from", from, "had", loss.To)
+	}
+	if len(unaccepted) > 0 {
+		_ = s.leaveNote(ctx, settlement{}) // for the status command; the error says it all
+		return fmt.Errorf("%w: %s; %s", errStop, s.describeLosses(unaccepted), LossRemedy)
+	}
+	if batch.Len() == 0 {
+		return s.markUnmarked(ctx)
+	}
+	if err := s.flush(ctx, &batch); err != nil {
+		return err
+	}
+	return s.settleLosses(ctx, starts) // another worker may have got in first
+}
+
+// LossRemedy says what to do about a [Loss].
+const LossRemedy = "start once with --accept-gaps, which keeps what the store has and reads what producers have written at those offsets since; " +
+	"have them publish the lost events again, since the topic and any rebuild lack them"
+
+func (s *session) losses() (losses []state.Loss) {
+	s.replica.with(func(st *state.State) { losses = st.Losses() })
+	return losses
+}
+
+func (s *session) describeLosses(losses []state.Loss) string {
+	texts := make([]string, len(losses))
+	for i, l := range losses {
+		texts[i] = fmt.Sprintf("the topic %s.%s has lost messages: partition %d no longer has all of offsets %d to %d as the store read them",
+			s.namespace, l.Topic, l.Partition, l.From, l.To-1)
+	}
+	return strings.Join(texts, "; ")
+}
+
+// nameOf returns a partition as logs show it, such as "credence.ratings/2".
+func (s *session) nameOf(p state.Partition) string {
+	return fmt.Sprintf("%s.%s/%d", s.namespace, p.Topic, p.Number)
+}
+
+// markUnmarked marks the partitions that have an offset alone, as format 1 and a
+// rewind leave them. It has to trust what they hold now.
+func (s *session) markUnmarked(ctx context.Context) error {
+	var batch state.Batch
+	applied, marks := s.position()
+	for p, next := range applied {
+		if _, marked := marks[p]; marked || next == 0 {
+			continue
+		}
+		mark, err := s.markAt(ctx, p, next-1)
+		if err != nil {
+			return err
+		}
+		batch.SetMark(p, mark)
+	}
+	return s.flush(ctx, &batch)
+}
+
+// markResults moves the marks of the result partitions to messages that were just sent.
+func (s *session) markResults(ctx context.Context, sent []*kgo.Record) error {
+	type extremes struct{ first, last *kgo.Record }
+	runs := map[state.Partition]*extremes{}
+	for _, m := range sent {
+		p := state.Partition{Topic: m.Topic[len(s.namespace)+1:], Number: m.Partition}
+		if run := runs[p]; run != nil {
+			run.last = m
+		} else if m.Offset >= 0 { // Kafka gives no offset for a retry that it had already
+			runs[p] = &extremes{m, m}
+		}
+	}
+	// An offset that the journal has already is being used again, unless another
+	// worker was quick to read the message back.
+	reused := false
+	s.replica.with(func(st *state.State) {
+		for p, run := range runs {
+			reused = reused || run.first.Offset < st.Offsets()[p]
+		}
+	})
+	if err := s.checkLossesIf(ctx, reused); err != nil {
+		return err
+	}
+	return s.withReceipts(ctx, func(batch *state.Batch) error {
+		for p, run := range runs {
+			batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
+		}
+		return nil
+	})
+}
