@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"context"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -52,6 +53,9 @@ type logInspector interface {
 	// divergence returns an offset before which a partition that has lost the
 	// marked message is still as it was. That is 0 if there is no telling.
 	divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error)
+	// offsetsSince returns, for each partition of a topic, the first offset whose
+	// timestamp is not before a time, or else its end.
+	offsetsSince(ctx context.Context, topic string, since time.Time) (state.Offsets, error)
 	// reconnects grows with every connection to Kafka.
 	reconnects() uint64
 	// stableOffsets returns where each input partition's oldest open transaction

@@ -56,7 +56,7 @@ func (d DeadLetter) resent() *kgo.Record {
 // lookUpPublished returns the timestamp of a letter's message from its topic.
 // Failing that it returns the zero time, with which the message replaces no other version.
 func (d DeadLetter) lookUpPublished(ctx context.Context, logs *logReader) time.Time {
-	mark, err := logs.markAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, logs.prefix), Number: d.Partition}, d.Offset)
+	mark, err := logs.markAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, logs.fullName("")), Number: d.Partition}, d.Offset)
 	if err != nil || mark.Digest != contentDigest(&kgo.Record{Key: d.Message.Key, Value: d.Message.Value}) {
 		return time.Time{}
 	}
@@ -84,7 +84,7 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 	if err != nil {
 		return 0, err
 	}
-	defer logs.client.Close()
+	defer logs.inspector.Close()
 	for letter, err := range letters {
 		if err != nil {
 			return sent, err
@@ -98,7 +98,7 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 			letter.Published = letter.lookUpPublished(ctx, logs)
 		}
 		// One at a time, so that a message too large takes no other with it.
-		switch err := logs.client.ProduceSync(ctx, letter.resent()).FirstErr(); {
+		switch err := logs.inspector.ProduceSync(ctx, letter.resent()).FirstErr(); {
 		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 			refused(letter, err)
 		case err != nil:

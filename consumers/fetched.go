@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -36,6 +37,23 @@ func (run fetched) next() int64 { return run.records[len(run.records)-1].Offset 
 func (run fetched) skips(from int64) bool {
 	start := slices.IndexFunc(run.records, func(m *kgo.Record) bool { return m.Offset >= from })
 	return start >= 0 && int64(len(run.records)-start) != run.next()-from
+}
+
+// receipts yields those that the results of a run carry.
+func (run fetched) receipts() iter.Seq[state.Receipt] {
+	carries := resultTopic(run.Topic).Type
+	return func(yield func(state.Receipt) bool) {
+		for _, m := range run.records {
+			for _, h := range m.Headers {
+				if h.Key != schemas.HeaderSaid {
+					continue
+				}
+				if receipt, ok := state.ParseReceipt(carries, string(m.Key), h.Value); ok && !yield(receipt) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // mark identifies one of the run's records.

@@ -25,7 +25,7 @@ import (
 // kafkaBroker is a [broker] on franz-go.
 type kafkaBroker struct {
 	*kafkaTopics
-	logs     *logReader
+	*logReader
 	limits   map[string]int // by full topic name
 	retry    retrier
 	connects connectCounter
@@ -52,11 +52,11 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 	b := &kafkaBroker{limits: map[string]int{}, retry: retry, abort: abort}
 	options = slices.Clip(append(options, kgo.WithContext(lifetime), kgo.WithHooks(&b.connects),
 		kgo.ConnIdleTimeout(5*time.Minute))) // each new connection costs a check for losses
-	if b.logs, err = newLogReader(kafka.Namespace, options...); err != nil {
+	if b.logReader, err = newLogReader(kafka.Namespace, options...); err != nil {
 		abort()
 		return nil, fmt.Errorf("%w: %w", errStop, err)
 	}
-	b.unpacker = &unpacker{decompressor: b.logs.decompressor}
+	b.unpacker = &unpacker{decompressor: b.decompressor}
 	client, err := kgo.NewClient(append(options,
 		kgo.ConsumerGroup(kafka.Namespace),
 		// Every topic is spread over all workers. The sticky balancers even out only
@@ -88,7 +88,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 	)...)
 	if err != nil {
 		abort()
-		b.logs.client.Close()
+		b.inspector.Close()
 		return nil, fmt.Errorf("%w: %w", errStop, err)
 	}
 	b.kafkaTopics = newKafkaTopics(client, kafka.Namespace)
@@ -215,5 +215,5 @@ func (b *kafkaBroker) close() {
 	_ = b.client.LeaveGroupContext(ctx) // failing that, our session times out
 	b.abort()
 	b.client.Close()
-	b.logs.client.Close()
+	b.inspector.Close()
 }

@@ -69,18 +69,6 @@ func (b *kafkaBroker) replay(ctx context.Context, from state.Offsets, visit func
 	}
 }
 
-func (b *kafkaBroker) read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (fetched, error) {
-	return b.logs.read(ctx, p, from, maxBytes)
-}
-
-func (b *kafkaBroker) markAt(ctx context.Context, p state.Partition, offset int64) (state.Mark, error) {
-	return b.logs.markAt(ctx, p, offset)
-}
-
-func (b *kafkaBroker) divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error) {
-	return b.logs.divergence(ctx, p, mark)
-}
-
 func (b *kafkaBroker) stableOffsets(ctx context.Context) state.Offsets {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()

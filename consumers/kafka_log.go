@@ -29,13 +29,13 @@ const fetchTimeout = 30 * time.Second
 //
 // It has a client of its own, or its fetches would queue behind the consumer's long polls.
 type logReader struct {
-	client       *kgo.Client
-	prefix       string
+	inspector    *kgo.Client
+	namespace    string
 	decompressor decompressor
 
-	mu     sync.Mutex
-	topics map[string]kmsg.MetadataResponseTopic // as last described, by name without the namespace
-	stale  map[string]bool                       // a request that relied on that has failed
+	topicsMu sync.Mutex
+	topics   map[string]kmsg.MetadataResponseTopic // as last described, by name without the namespace
+	stale    map[string]bool                       // a request that relied on that has failed
 }
 
 func newLogReader(namespace string, options ...kgo.Opt) (*logReader, error) {
@@ -45,10 +45,12 @@ func newLogReader(namespace string, options ...kgo.Opt) (*logReader, error) {
 	}
 	client, err := kgo.NewClient(options...)
 	return &logReader{
-		client: client, prefix: namespace + ".", decompressor: decompressor,
+		inspector: client, namespace: namespace, decompressor: decompressor,
 		topics: map[string]kmsg.MetadataResponseTopic{}, stale: map[string]bool{},
 	}, err
 }
+
+func (r *logReader) fullName(topic string) string { return r.namespace + "." + topic }
 
 // read implements [broker].
 func (r *logReader) read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (fetched, error) {
@@ -84,8 +86,8 @@ func (r *logReader) divergence(ctx context.Context, p state.Partition, mark stat
 	if err != nil || mark.Epoch < 0 || mark.Epoch >= leader.LeaderEpoch {
 		return 0, err
 	}
-	admin, topic := kadm.NewClient(r.client), r.prefix+p.Topic
-	epochs, err := admin.OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic: {p.Number: mark.Epoch}})
+	topic := r.fullName(p.Topic)
+	epochs, err := kadm.NewClient(r.inspector).OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic: {p.Number: mark.Epoch}})
 	epoch := epochs[topic][p.Number]
 	if err := errors.Join(err, epoch.Err); err != nil {
 		return 0, fmt.Errorf("find the end of leader epoch %d of %s/%d: %w", mark.Epoch, topic, p.Number, err)
@@ -93,17 +95,26 @@ func (r *logReader) divergence(ctx context.Context, p state.Partition, mark stat
 	if epoch.EndOffset < 0 || epoch.EndOffset > mark.Offset {
 		return 0, nil
 	}
-	listed, err := admin.ListOffsetsAfterMilli(ctx, mark.Millis+1, topic)
-	newer, _ := listed.Lookup(topic, p.Number)
-	if err := errors.Join(err, newer.Err); err != nil {
-		return 0, fmt.Errorf("list offsets of %s/%d by time: %w", topic, p.Number, err)
+	newer, err := r.offsetsSince(ctx, p.Topic, time.UnixMilli(mark.Millis+1))
+	return min(epoch.EndOffset, newer[p]), err
+}
+
+// offsetsSince implements [broker].
+func (r *logReader) offsetsSince(ctx context.Context, topic string, since time.Time) (state.Offsets, error) {
+	listed, err := kadm.NewClient(r.inspector).ListOffsetsAfterMilli(ctx, max(0, since.UnixMilli()), r.fullName(topic))
+	if err := errors.Join(err, listed.Error()); err != nil {
+		return nil, fmt.Errorf("list offsets of %s by time: %w", r.fullName(topic), err)
 	}
-	return max(0, min(epoch.EndOffset, newer.Offset)), nil
+	offsets := state.Offsets{}
+	listed.Each(func(o kadm.ListedOffset) {
+		offsets[state.Partition{Topic: topic, Number: o.Partition}] = max(0, o.Offset)
+	})
+	return offsets, nil
 }
 
 // fetch makes one attempt, and walks the batches that it gets.
 func (r *logReader) fetch(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*batchWalk, error) {
-	w := &batchWalk{run: fetched{Partition: p}, topic: r.prefix + p.Topic, next: from, decompressor: r.decompressor}
+	w := &batchWalk{run: fetched{Partition: p}, topic: r.fullName(p.Topic), next: from, decompressor: r.decompressor}
 	reply, err := r.request(ctx, p, from, maxBytes, committed)
 	if errors.Is(err, kerr.OffsetOutOfRange) {
 		err = fmt.Errorf("%w: %w", errTopicChanged, err)
@@ -128,11 +139,11 @@ func (r *logReader) request(ctx context.Context, p state.Partition, from int64, 
 	partition.Partition, partition.CurrentLeaderEpoch = p.Number, leader.LeaderEpoch
 	partition.FetchOffset, partition.PartitionMaxBytes = from, maxBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.prefix + p.Topic, TopicID: id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.fullName(p.Topic), TopicID: id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	if committed {
 		request.IsolationLevel = 1
 	}
-	response, err := request.RequestWith(ctx, r.client.Broker(int(leader.Leader)))
+	response, err := request.RequestWith(ctx, r.inspector.Broker(int(leader.Leader)))
 	if err != nil {
 		return nil, err
 	}
@@ -144,28 +155,28 @@ func (r *logReader) request(ctx context.Context, p state.Partition, from int64, 
 }
 
 func (r *logReader) distrust(p state.Partition) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.topicsMu.Lock()
+	defer r.topicsMu.Unlock()
 	r.stale[p.Topic] = true
 }
 
 // locate returns the id of a partition's topic, and who leads it.
 func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.TopicID, leader kmsg.MetadataResponseTopicPartition, err error) {
-	r.mu.Lock()
+	r.topicsMu.Lock()
 	topic, known := r.topics[p.Topic]
 	stale := r.stale[p.Topic]
-	r.mu.Unlock()
+	r.topicsMu.Unlock()
 	if stale || int(p.Number) >= len(topic.Partitions) {
 		id = topic.TopicID
-		if topic, err = r.describe(ctx, p.Topic); err != nil {
+		if topic, err = r.leaders(ctx, p.Topic); err != nil {
 			return id, leader, err
 		}
 		if known && topic.TopicID != id {
 			return id, leader, errTopicChanged
 		}
-		r.mu.Lock()
+		r.topicsMu.Lock()
 		r.topics[p.Topic], r.stale[p.Topic] = topic, false
-		r.mu.Unlock()
+		r.topicsMu.Unlock()
 	}
 	for _, partition := range topic.Partitions {
 		if partition.Partition == p.Number && partition.Leader >= 0 {
@@ -175,11 +186,11 @@ func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.Top
 	return id, leader, kerr.LeaderNotAvailable
 }
 
-// describe asks a broker, since the client's cache may name an earlier leader.
-func (r *logReader) describe(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
+// leaders asks a broker, since the client's cache may name an earlier leader.
+func (r *logReader) leaders(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
 	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(r.prefix + name)}}
-	response, err := request.RequestWith(ctx, r.client)
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(r.fullName(name))}}
+	response, err := request.RequestWith(ctx, r.inspector)
 	if err != nil {
 		return topic, err
 	}

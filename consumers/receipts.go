@@ -3,13 +3,11 @@ package consumers
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/state"
-	"github.com/credence-health/credence/schemas"
 )
 
 // Nothing can fence Kafka: after a crash, a rollback or a pause, a result topic
@@ -122,26 +120,13 @@ func (s *session) readBack(ctx context.Context, ends extents) error {
 	var batch state.Batch
 	return s.broker.replay(ctx, maps.Clone(from), func(runs []fetched) (bool, error) {
 		for _, run := range runs {
-			hear(&batch, run, from[run.Partition])
-			from[run.Partition] = run.records[len(run.records)-1].Offset + 1
+			for receipt := range run.receipts() {
+				batch.Confirm(receipt)
+			}
+			batch.Heard(run.Partition, from[run.Partition], run.next())
+			from[run.Partition] = run.next()
 		}
 		err := s.flush(ctx, &batch)
 		return len(s.unheard(ends)) == 0, err
 	})
-}
-
-func hear(batch *state.Batch, run fetched, from int64) {
-	topics := heardTopics()
-	carries := topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Name == run.Topic })].Type
-	for _, m := range run.records {
-		for _, h := range m.Headers {
-			if h.Key != schemas.HeaderSaid {
-				continue
-			}
-			if receipt, ok := state.ParseReceipt(carries, string(m.Key), h.Value); ok {
-				batch.Confirm(receipt)
-			}
-		}
-	}
-	batch.Heard(run.Partition, from, run.records[len(run.records)-1].Offset+1)
 }

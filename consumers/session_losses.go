@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/state"
 )
@@ -82,7 +81,7 @@ func (s *session) findLosses(ctx context.Context) (losses []state.Loss, err erro
 		if !lost {
 			continue
 		}
-		if marked {
+		if marked && isInput(p.Topic) {
 			err := s.outages.retry(ctx, "fetch", func() (err error) {
 				loss.From, err = s.broker.divergence(ctx, p, mark)
 				return err
@@ -117,7 +116,7 @@ func (s *session) markAt(ctx context.Context, p state.Partition, offset int64) (
 	return mark, err
 }
 
-// settleLosses records the losses of input, and stops the worker while any is
+// settleLosses records the losses, and stops the worker while any of input is
 // on record. Those that are accepted, and those of results, have their
 // partitions read again from where they began.
 func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error {
@@ -133,24 +132,25 @@ func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error 
 		return err
 	}
 
-	var unaccepted []state.Loss
+	losses := s.losses()
+	if len(losses) == 0 {
+		return s.markUnmarked(ctx)
+	}
+	if ofInput := inputLosses(losses); len(ofInput) > 0 && !s.acceptGaps {
+		_ = s.leaveNote(ctx, settlement{}) // for the status command; the error says it all
+		return fmt.Errorf("%w: %s; %s", errStop, s.describeLosses(ofInput), LossRemedy)
+	}
 	applied := s.applied()
-	for _, loss := range s.losses() {
+	for _, loss := range losses {
 		p := loss.Where()
-		if isInput(p.Topic) && !s.acceptGaps {
-			unaccepted = append(unaccepted, loss)
-			continue
+		if !isInput(p.Topic) {
+			if loss.From, err = s.unconfirmLost(ctx, p); err != nil {
+				return err
+			}
 		}
 		from := min(applied[p], max(loss.From, starts[p]))
 		batch.Rewind(p, applied[p], from)
 		s.log.Warn("a partition has lost messages; reading it again", "partition", s.nameOf(p), "from", from, "had", loss.To)
-	}
-	if len(unaccepted) > 0 {
-		_ = s.leaveNote(ctx, settlement{}) // for the status command; the error says it all
-		return fmt.Errorf("%w: %s; %s", errStop, s.describeLosses(unaccepted), LossRemedy)
-	}
-	if batch.Len() == 0 {
-		return s.markUnmarked(ctx)
 	}
 	if err := s.flush(ctx, &batch); err != nil {
 		return err
@@ -165,6 +165,10 @@ const LossRemedy = "start once with --accept-gaps, which keeps what the store ha
 func (s *session) losses() (losses []state.Loss) {
 	s.replica.with(func(st *state.State) { losses = st.Losses() })
 	return losses
+}
+
+func inputLosses(losses []state.Loss) []state.Loss {
+	return slices.DeleteFunc(slices.Clone(losses), func(l state.Loss) bool { return !isInput(l.Topic) })
 }
 
 func (s *session) describeLosses(losses []state.Loss) string {
@@ -197,35 +201,4 @@ func (s *session) markUnmarked(ctx context.Context) error {
 		batch.SetMark(p, mark)
 	}
 	return s.flush(ctx, &batch)
-}
-
-// markResults moves the marks of the result partitions to messages that were just sent.
-func (s *session) markResults(ctx context.Context, sent []*kgo.Record) error {
-	type extremes struct{ first, last *kgo.Record }
-	runs := map[state.Partition]*extremes{}
-	for _, m := range sent {
-		p := state.Partition{Topic: m.Topic[len(s.namespace)+1:], Number: m.Partition}
-		if run := runs[p]; run != nil {
-			run.last = m
-		} else if m.Offset >= 0 { // Kafka gives no offset for a retry that it had already
-			runs[p] = &extremes{m, m}
-		}
-	}
-	// An offset that the journal has already is being used again, unless another
-	// worker was quick to read the message back.
-	reused := false
-	s.replica.with(func(st *state.State) {
-		for p, run := range runs {
-			reused = reused || run.first.Offset < st.Offsets()[p]
-		}
-	})
-	if err := s.checkLossesIf(ctx, reused); err != nil {
-		return err
-	}
-	return s.withReceipts(ctx, func(batch *state.Batch) error {
-		for p, run := range runs {
-			batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
-		}
-		return nil
-	})
 }

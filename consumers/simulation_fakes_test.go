@@ -348,6 +348,10 @@ func (*simBroker) divergence(context.Context, state.Partition, state.Mark) (int6
 	return 0, fmt.Errorf("%w: it sees a loss where there is none", errStop)
 }
 
+func (*simBroker) offsetsSince(context.Context, string, time.Time) (state.Offsets, error) {
+	return nil, fmt.Errorf("%w: it sees a loss where there is none", errStop)
+}
+
 func (*simBroker) stableOffsets(context.Context) state.Offsets { return nil }
 func (*simBroker) refuseCompaction(context.Context) error      { return nil }
 func (*simBroker) reconnects() uint64                          { return 0 }

@@ -47,7 +47,7 @@ type TopicStatus struct {
 
 func statusOf(ctx context.Context, r *replica) (status Status, err error) {
 	r.with(func(s *state.State) {
-		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals(), Losses: s.Losses()}
+		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals(), Losses: inputLosses(s.Losses())}
 	})
 	if r.store != nil {
 		status.Store, err = r.store.Size(ctx)

@@ -3,6 +3,7 @@ package consumers_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -149,6 +150,14 @@ func TestALostTailStopsWorkersUntilItIsAccepted(t *testing.T) {
 			c.start(consumers.WorkerOptions{}, settings)
 			c.sendRecords(c.producer(), "later", 1)
 			c.mustHaveRecords(31 + test.refill)
+			clear(c.read)
+			answered := map[string]bool{}
+			for _, m := range c.messages(schemas.Topic{Name: "reliability"}) {
+				answered[string(m.Key)] = true
+			}
+			if len(answered) != 31+test.refill {
+				t.Errorf("%d records have a result on the topic, want all %d", len(answered), 31+test.refill)
+			}
 		})
 	}
 }
@@ -173,6 +182,56 @@ func TestALossIsRememberedOnceItsTracesAreGone(t *testing.T) {
 	mustSay(t, c.mustStop(settings), "has lost messages")
 	check(t, c.fake.DeleteRecords(c.topic("records"), 0, 3))
 	mustSay(t, c.mustStop(settings), "has lost messages")
+}
+
+func TestLostResultsAreGivenAgainAndNoOthers(t *testing.T) {
+	t.Parallel()
+	for _, running := range []bool{false, true} {
+		t.Run(fmt.Sprint("running=", running), func(t *testing.T) {
+			t.Parallel()
+			c := newDiskCluster(t)
+			c.serveOnce(story)
+			c.publish(parseEvents(t, `{"type":"rating","id":"r","time":"2026-12-01","provider":"lab","level":3}
+5 {"type":"record","id":"r#","patient":"ann","fields":[{"name":"x"}]}
+{"type":"audit_command","id":"a","time":"2026-12-01","patient":"ann"}
+{"type":"recommendation_request","id":"q","patient":"ann"}`))
+			restore := c.snapshot()
+			stop := c.start(consumers.WorkerOptions{}, consumers.Settings{Now: today})
+			keys := func() (keys []string) {
+				c.wait()
+				for _, m := range c.messages(schemas.ResultTopics()...) {
+					key := fmt.Sprintf("%s %s", m.Topic, m.Key)
+					if m.Topic == c.topic("audit-results") || m.Topic == c.topic("recommendations") {
+						key += " " + headerOf(m, schemas.HeaderID) // a patient may have got it before the loss
+					}
+					keys = append(keys, key)
+				}
+				return slices.Sorted(slices.Values(keys))
+			}
+			read := map[string]map[int32]int64{}
+			for topic, offsets := range c.read {
+				read[topic] = maps.Clone(offsets)
+			}
+			lost := keys()
+			if !running {
+				check(t, stop())
+			}
+			restore(func(*cluster) {})
+			if c.read = read; !running {
+				c.withWorker()
+			}
+			var again []string
+			stacktest.Eventually(t, "give the results again", func() error {
+				if again = append(again, keys()...); len(again) < len(lost) {
+					return fmt.Errorf("got %q", again)
+				}
+				return nil
+			})
+			if slices.Sort(again); len(lost) < 8 || !slices.Equal(again, lost) {
+				t.Errorf("got %q, want the lost %q", again, lost)
+			}
+		})
+	}
 }
 
 func (c *cluster) setPolicy(topic, policy string) {

@@ -191,7 +191,8 @@ func (as *audits) confirm(r Receipt) {
 		kept = &q.audit
 	}
 	// A repeat has its first's revision, and the two may be heard in either order.
-	if r.said.revision < kept.revision || r.said.revision == kept.revision && kept.question == q.asked {
+	// A receipt without a question takes the result back: see [Batch.Unconfirm].
+	if r.said.revision < kept.revision || r.said.revision == kept.revision && kept.question == q.asked && r.said.question != 0 {
 		return
 	}
 	if *kept = r.said; kept.question != q.asked {

@@ -1,0 +1,124 @@
+package consumers
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A result partition can lose messages as an input partition can. That needs no
+// operator: the state has all that it takes to give those results again.
+
+// clockSlack bounds how far a result's revision, which is a worker's clock, is
+// from the timestamp of its message.
+const clockSlack = 5 * time.Minute
+
+// resultTopic returns the result topic of a name, which must be one's.
+func resultTopic(name string) schemas.Topic {
+	topics := schemas.ResultTopics()
+	return topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Name == name })]
+}
+
+// unconfirmLost makes the results that a partition has lost owed again. It
+// returns an offset before which the partition is as it was.
+func (s *session) unconfirmLost(ctx context.Context, p state.Partition) (intact int64, err error) {
+	topic := resultTopic(p.Topic)
+
+	// Whatever was written after the loss is newer than the journal's last result.
+	// So an older message came before the loss, and the lost ones are newer than it.
+	var latest time.Time
+	s.replica.with(func(st *state.State) { latest = st.Witnessed() })
+	recent, err := s.offsetsSince(ctx, p.Topic, latest.Add(-clockSlack))
+	if err != nil {
+		return 0, err
+	}
+	var survivor state.Mark
+	if intact = recent[p]; intact > 0 {
+		if survivor, err = s.markAt(ctx, p, intact-1); err != nil {
+			return 0, err
+		}
+	}
+	since := time.UnixMilli(survivor.Millis).Add(-clockSlack)
+
+	var missing map[state.Receipt]bool
+	s.replica.with(func(st *state.State) { missing = st.ReceiptsSince(topic.Type, since) })
+	if err := s.visitReceipts(ctx, topic, since.Add(-clockSlack), func(r state.Receipt) { delete(missing, r) }); err != nil {
+		return 0, err
+	}
+	var batch state.Batch
+	for r := range missing {
+		if batch.Unconfirm(r); batch.Len() >= entryBytes {
+			if err := s.flush(ctx, &batch); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return intact, s.flush(ctx, &batch)
+}
+
+func (s *session) offsetsSince(ctx context.Context, topic string, since time.Time) (offsets state.Offsets, err error) {
+	err = s.outages.retry(ctx, "list", func() (err error) {
+		offsets, err = s.broker.offsetsSince(ctx, topic, since)
+		return err
+	})
+	return offsets, err
+}
+
+// visitReceipts reads the receipts on a result topic, from a time to its present end.
+func (s *session) visitReceipts(ctx context.Context, topic schemas.Topic, since time.Time, visit func(state.Receipt)) error {
+	from, err := s.offsetsSince(ctx, topic.Name, since)
+	if err != nil {
+		return err
+	}
+	listed, err := s.listEnds(ctx, []schemas.Topic{topic})
+	ends := listed.offsets()
+	if err != nil || from.Reached(ends) {
+		return err
+	}
+	return s.broker.replay(ctx, maps.Clone(from), func(runs []fetched) (bool, error) {
+		for _, run := range runs {
+			for r := range run.receipts() {
+				visit(r)
+			}
+			from[run.Partition] = run.next()
+		}
+		return from.Reached(ends), nil
+	})
+}
+
+// markResults moves the marks of the result partitions to messages that were just sent.
+func (s *session) markResults(ctx context.Context, sent []*kgo.Record) error {
+	type extremes struct{ first, last *kgo.Record }
+	runs := map[state.Partition]*extremes{}
+	for _, m := range sent {
+		p := state.Partition{Topic: m.Topic[len(s.namespace)+1:], Number: m.Partition}
+		if run := runs[p]; run != nil {
+			run.last = m
+		} else if m.Offset >= 0 { // Kafka gives no offset for a retry that it had already
+			runs[p] = &extremes{m, m}
+		}
+	}
+	// An offset that the journal has already is being used again, unless another
+	// worker was quick to read the message back.
+	reused := false
+	s.replica.with(func(st *state.State) {
+		for p, run := range runs {
+			reused = reused || run.first.Offset < st.Offsets()[p]
+		}
+	})
+	if err := s.checkLossesIf(ctx, reused); err != nil {
+		return err
+	}
+	return s.withReceipts(ctx, func(batch *state.Batch) error {
+		for p, run := range runs {
+			batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
+		}
+		return nil
+	})
+}
