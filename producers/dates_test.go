@@ -29,6 +29,11 @@ func TestDateSpellings(t *testing.T) {
 			"2026-03-24 21:30", "2026-03-24 21:30:00.000", "2026-03-24 9:30 pm", "3/24/2026 9:30:00\u202fPM", "24.03.2026, 21:30", "Mar 24, 2026 at 9:30 p.m.",
 			"46105.895833333336", "46105,8958", "20260324213000", "20260324T203000Z", "2026-03-24T15:30:00-05:00", "2026-03-24 20:30:00 UTC",
 			"Tue, 24 Mar 2026 20:30:00 GMT", "24/03/2026 22:30 +0200", "1774384200", "1774384200000",
+			"24-MAR-26 09.30.00.000000 PM", "24-MAR-26 09.30.00.000000000 PM +01:00", "2026-03-24-21.30.00.000000", "24.3.2026 21.30", "24MAR2026:21:30:00",
+			"24MAR26:21:30:00.000", "[24/Mar/2026:15:30:00 -0500]", "Tue Mar 24 21:30:00 2026", "Tue Mar 24 16:30:00 EDT 2026", "Tue Mar 24 20:30:00 UTC 2026",
+			"Tue Mar 24 09:30:00 PM CET 2026", "Tue Mar 24 20:30:00 +0000 2026", "Mar 24, 2026 @ 21:30:00.000", "Mar 24 2026  9:30:00:000PM", "2026-03-24 21:30 CET",
+			"3/24/2026 1:30 PM PDT", "Tue Mar 24 2026 21:30:00 GMT+0100 (Central European Standard Time)", "2026-03-24T21:30:00+01:00[Europe/Berlin]",
+			"2026-03-24 21:30:00 +0100 CET", "2026-03-24 21:30:00 EUROPE/BERLIN", "/Date(1774384200000)/", "1774384200000000", "1774384200000000000",
 		},
 		"2026-03-23T23:05:07Z":     {"3/24/2026 12:05:07 AM", "46105.003553"},
 		"2026-03-24T11:00:00Z":     {"3/24/2026 12:00 PM", "46105.5"},
@@ -44,8 +49,28 @@ func TestDateSpellings(t *testing.T) {
 			})
 		}
 	}
-	for _, text := range []string{"2026", "7", "March 2026", "31/02/2026", "13/13/2026", "24/03/202", "09:30", "2026-03-24 25:00", "2026-03-24 13:00 PM", "2026-03-24 09:30 EST", "24 Mai 2026", "yesterday"} {
+	for _, text := range []string{"2026", "7", "March 2026", "31/02/2026", "13/13/2026", "24/03/202", "09:30", "2026-03-24 25:00", "2026-03-24 13:00 PM", "24 Mai 2026", "yesterday"} {
 		t.Run(text, func(t *testing.T) { read(t, none, accessesAt(text)).wantEvents(t).wantRefusals(t, "2 invalid_value") })
+	}
+}
+
+func TestZoneNames(t *testing.T) {
+	in := func(zone, text string) outcome { return read(t, producers.Options{Timezone: zone}, accessesAt(text)) }
+	in("America/Chicago", "2026-03-02 10:00 CST").wantEvents(t, accessAt("2026-03-02T16:00:00Z"))
+	in("Asia/Shanghai", "2026-03-02 10:00 CST").wantEvents(t, accessAt("2026-03-02T02:00:00Z"))
+	in("", "2026-03-02 10:00 CST").wantEvents(t).wantRefusals(t, "2 ambiguous…--timezone")
+	in("UTC", "2026-03-02 10:00 ET").wantEvents(t).wantRefusals(t, "2 ambiguous…--timezone")
+	// The name tells apart the hour that repeats.
+	in("America/Chicago", "2026-11-01 01:30 CDT").wantEvents(t, accessAt("2026-11-01T06:30:00Z"))
+	in("America/Chicago", "2026-11-01 01:30 CST").wantEvents(t, accessAt("2026-11-01T07:30:00Z"))
+}
+
+func TestYearsAndMonthsServeForEvidence(t *testing.T) {
+	for text, day := range map[string]string{
+		"2025": "2025-01-01", "2025-03": "2025-03-01", "03/2025": "2025-03-01", "March 2025": "2025-03-01", "Mar-2025": "2025-03-01",
+	} {
+		read(t, none, "id,time,provider,level\nr,"+text+",h,4\n").
+			wantEvents(t, `{"type":"rating","id":"r","time":"`+day+`T00:00:00Z","provider":"h","level":4}`)
 	}
 }
 

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -19,34 +17,6 @@ import (
 	"github.com/credence-health/credence/producers/internal/lookahead"
 	"github.com/credence-health/credence/producers/internal/table"
 	"github.com/credence-health/credence/schemas"
-)
-
-type format int
-
-const (
-	formatUnknown format = iota
-	formatJSON
-	formatLines // JSON whose name promises a value a line
-	formatTable
-)
-
-func formatByName(name string) format {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
-	case ".json":
-		return formatJSON
-	case ".jsonl", ".ndjson":
-		return formatLines
-	case ".csv", ".tsv", ".tab", ".xlsx", ".xlsm":
-		return formatTable
-	}
-	return formatUnknown
-}
-
-// What files of other kinds than text start with.
-const (
-	gzipMagic      = "\x1f\x8b"
-	zipMagic       = "PK\x03\x04"
-	oldOfficeMagic = "\xd0\xcf\x11\xe0"
 )
 
 // headBytes is how much of a text is looked at to tell its format.
@@ -65,6 +35,7 @@ type file struct {
 	source  io.Reader
 	yield   func(Item, error) bool
 	now     time.Time
+	isTable bool
 	err     error // why reading cannot go on
 	stopped bool  // the caller wants no more
 }
@@ -73,10 +44,11 @@ type file struct {
 func (r *Reader) read(ctx context.Context, path string, in io.Reader, yield func(Item, error) bool) bool {
 	r.summary.Files++
 	f := &file{Reader: r, ctx: ctx, path: path, source: in, yield: yield, now: r.Now()}
-	before := r.summary.total()
+	answered, skipped := r.summary.answered(), r.summary.skipped()
 	f.readBytes()
-	if f.active() && r.summary.total() == before {
-		r.notice(fmt.Sprintf("%q holds no events", path))
+	// A FHIR export has a file for each kind of resource that is skipped.
+	if f.active() && r.summary.answered() == answered && (f.isTable || r.summary.skipped() == skipped) {
+		r.noticeEmpty(path)
 	}
 	if f.err != nil && !f.stopped {
 		yield(Item{}, fmt.Errorf("read %s: %w", path, f.err))
@@ -112,8 +84,8 @@ func (f *file) Read(p []byte) (int, error) {
 
 func (f *file) readBytes() {
 	in := bufio.NewReaderSize(f, 256<<10)
-	magic, _ := in.Peek(4) // a failure is in f.err, and a short file is text
-	switch {
+	magic, _ := in.Peek(magicBytes) // a failure is in f.err, and a short file is text
+	switch foreign := foreignBinary(magic); {
 	case f.err != nil:
 	case bytes.HasPrefix(magic, []byte(gzipMagic)):
 		text, err := gzip.NewReader(in)
@@ -122,10 +94,10 @@ func (f *file) readBytes() {
 			return
 		}
 		f.readText(text)
-	case string(magic) == zipMagic:
+	case bytes.HasPrefix(magic, []byte(zipMagic)):
 		f.takeTable(table.ReadWorkbook(in, f.tableSettings()))
-	case string(magic) == oldOfficeMagic:
-		f.refuse(0, malformed("an .xls or password-protected workbook cannot be read: save it as .xlsx or CSV"))
+	case foreign != nil:
+		f.refuse(0, foreign)
 	default:
 		f.readText(in)
 	}
@@ -141,9 +113,12 @@ func (f *file) readText(in io.Reader) {
 		text.EndLinesAtReturns()
 	}
 	named := formatByName(f.path)
-	switch {
+	switch foreign := foreignText(head); {
 	case notText(head):
 		f.refuse(0, malformed("not UTF-8 text: if it is UTF-16 with no byte-order mark, set --encoding utf-16le"))
+		return
+	case foreign != nil && !hasJSONLine.Match(head) && !f.hasHeader(text):
+		f.refuse(0, foreign)
 		return
 	case named == formatJSON, named == formatLines, startsAsJSON.Match(head),
 		named == formatUnknown && hasJSONLine.Match(head) && !f.hasHeader(text):
@@ -174,9 +149,13 @@ func (f *file) emit(line int, event schemas.Event) {
 		f.refuse(line, err)
 	} else if f.active() {
 		f.summary.Read[event.Type()]++
-		f.position = Origin{f.path, line}
-		f.stopped = !f.yield(Item{Event: event, Origin: f.position}, nil)
+		f.send(line, event)
 	}
+}
+
+func (f *file) send(line int, event schemas.Event) {
+	f.position = Origin{f.path, line}
+	f.stopped = !f.yield(Item{Event: event, Origin: f.position}, nil)
 }
 
 // refuse yields each refusal that err holds.

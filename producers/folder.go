@@ -1,45 +1,64 @@
 package producers
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/credence-health/credence/schemas"
 )
 
-const stdinPath = "-"
+const (
+	stdinPath = "-"
+	stdinName = "stdin"
+)
 
-// A listing is the files that a set of paths stands for.
+// A listing is the files that one path stands for.
 type listing struct {
-	files   []string
-	bytes   int64
-	unsized bool            // a pipe is among the files
-	folders map[string]bool // by real path, since links can form a loop
+	path       string
+	isFolder   bool
+	overlaps   bool // it holds a folder that another path has listed
+	files      []string
+	bytes      int64
+	unsized    bool     // a pipe is among the files
+	passedOver int      // files of other kinds
+	unread     []string // of those that may well hold data, the first with each ending
+
+	folders map[string]*listing // who listed each, by real path, since links can form a loop
 	skipped map[string]int
 }
 
 // list expands folders, and sets the total that progress is measured against.
-func (r *Reader) list(ctx context.Context, paths []string) ([]string, error) {
-	l := listing{folders: map[string]bool{}, skipped: r.summary.Skipped}
+func (r *Reader) list(ctx context.Context, paths []string) (listings []*listing, err error) {
+	folders := map[string]*listing{}
 	for _, path := range paths {
 		if path == stdinPath {
-			l.files, l.unsized = append(l.files, path), true
+			listings = append(listings, &listing{path: stdinName, files: []string{path}, unsized: true})
 			continue
 		}
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err
 		}
+		l := &listing{path: path, isFolder: info.IsDir(), folders: folders, skipped: r.summary.Skipped}
 		if err := l.add(ctx, path, info); err != nil {
 			return nil, err
 		}
+		listings = append(listings, l)
 	}
-	r.done, r.total = 0, l.bytes
-	if l.unsized {
-		r.total = 0
+	r.done, r.total = 0, 0
+	if !slices.ContainsFunc(listings, func(l *listing) bool { return l.unsized }) {
+		for _, l := range listings {
+			r.total += l.bytes
+		}
 	}
-	return l.files, nil
+	return listings, nil
 }
 
 func (l *listing) add(ctx context.Context, path string, info fs.FileInfo) error {
@@ -57,10 +76,14 @@ func (l *listing) addFolder(ctx context.Context, folder string) error {
 		return err
 	}
 	target, err := filepath.EvalSymlinks(folder)
-	if err != nil || l.folders[target] {
+	if err != nil {
 		return err
 	}
-	l.folders[target] = true
+	if first := l.folders[target]; first != nil {
+		l.overlaps = l.overlaps || first != l
+		return nil
+	}
+	l.folders[target] = l
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
@@ -74,10 +97,10 @@ func (l *listing) addFolder(ctx context.Context, folder string) error {
 		known := formatByName(path) != formatUnknown
 		info, err := os.Stat(path)
 		switch {
-		case err == nil && (info.IsDir() || known && info.Mode().IsRegular()):
+		case err == nil && (info.IsDir() || info.Mode().IsRegular() && (known || isHealthXML(path))):
 			err = l.add(ctx, path, info)
 		case err == nil || !known:
-			l.skipped["file of another kind"]++
+			l.passOver(path)
 			err = nil
 		}
 		if err != nil {
@@ -85,6 +108,56 @@ func (l *listing) addFolder(ctx context.Context, folder string) error {
 		}
 	}
 	return nil
+}
+
+// whyNothing explains a folder that gave neither an event nor a refusal.
+func (l *listing) whyNothing() *schemas.InvalidError {
+	switch {
+	case len(l.files) > 0:
+		return malformed("no file in this folder holds an event: each is empty, or has only what the summary lists as skipped")
+	case l.passedOver > 0:
+		return malformed("no file in this folder ends in .jsonl, .ndjson, .json, .csv, .tsv, .tab, .xlsx or .xlsm, " +
+			"with or without .gz: name a file to have it read by its content")
+	}
+	return malformed("this folder is empty, or holds only hidden files")
+}
+
+var (
+	dataEndings = []string{".txt", ".log", ".dat", ".psv", ".xls", ".xlsb", ".ods", ".hl7", ".zip", ".tar", ".tgz", ".zst", ".bz2", ".xz", ".parquet", ".avro"}
+	// A log that has been rotated keeps its ending before a number or a date.
+	rotated     = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|csv|tsv|log)[-._]\d[-\d]*(\.gz)?$`)
+	aboutFolder = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice|notes)\b`)
+)
+
+func (l *listing) passOver(path string) {
+	l.skipped["file of another kind"]++
+	l.passedOver++
+	kind := func(path string) string {
+		if rotated.MatchString(path) {
+			return ".log"
+		}
+		return ending(path)
+	}
+	if slices.Contains(dataEndings, kind(path)) && !aboutFolder.MatchString(filepath.Base(path)) &&
+		!slices.ContainsFunc(l.unread, func(other string) bool { return kind(other) == kind(path) }) {
+		l.unread = append(l.unread, path)
+	}
+}
+
+// isHealthXML reports whether a file holds FHIR or an audit log in XML. It is
+// then listed, to be refused by name, since passing over it would lose data.
+func isHealthXML(path string) bool {
+	if !strings.EqualFold(filepath.Ext(path), ".xml") {
+		return false
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
+	head, _ := io.ReadAll(io.LimitReader(in, headBytes)) // what came before a failure serves
+	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
+	return fhirXML.Match(head) || auditXML.Match(head)
 }
 
 // hidden includes the lock file that Excel keeps beside an open workbook, and

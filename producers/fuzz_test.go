@@ -14,7 +14,10 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-var fuzzOptions = producers.Options{Words: map[string]string{"Accusation Filed": "low", "Dismissed": "withdrawn", "Name Change": "skip"}}
+var fuzzOptions = producers.Options{Words: map[string]string{
+	"Accusation Filed": "low", "Dismissed": "withdrawn", "Name Change": "skip",
+	"Petition Filed": "low", "Petition to Revoke Probation Withdrawn": "withdrawn", "Citation": "low", "Citation Vacated": "withdrawn",
+}}
 
 // readAnything holds a reader to what it promises for any bytes: no failure,
 // and only events that come back the same from their own JSON.
@@ -62,7 +65,8 @@ func FuzzJSON(f *testing.F) {
 
 func FuzzCSV(f *testing.F) {
 	examples, _ := filepath.Glob("../examples/csv/*.csv")
-	for _, path := range examples {
+	exports, _ := filepath.Glob("testdata/exports/*/*.csv")
+	for _, path := range append(examples, exports...) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)
@@ -70,6 +74,7 @@ func FuzzCSV(f *testing.F) {
 		f.Add(data)
 	}
 	f.Add([]byte("id\tdate\ttime\tkind\tsame_as\nx\tTue, 3rd Mar 26\t9:30 PM +01\tprovider\t\"a|\nb\"\n"))
+	f.Add([]byte("id,patient,field,recorded,is_deleted\nr,Patient/p,x,2026-01-01,0\nr,p,x,2026-01-02,1\n"))
 	f.Add([]byte("id;patient;from;to;limit\n=\"01\";'02;20260301T0930Z;46085,5;5\n"))
 	f.Fuzz(func(t *testing.T, data []byte) { readAnything(t, "in.csv", data) })
 }

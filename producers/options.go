@@ -19,6 +19,7 @@ type Options struct {
 	Preset    string            `help:"The system that exported the spreadsheets: openemr or epic-clarity. By default their columns tell." placeholder:"NAME"`
 	Timezone  string            `help:"Zone of dates and times that name none, such as America/Chicago or UTC." placeholder:"ZONE"`
 	DateOrder string            `help:"How to read a date such as 03/04/2026: dmy, mdy or ymd. By default the file's other dates tell." placeholder:"ORDER"`
+	Dated     string            `help:"Date of the evidence in a spreadsheet that has no column for it, such as a snapshot of ratings." placeholder:"DATE"`
 	Encoding  string            `help:"Encoding of text files that have no byte-order mark, such as windows-1252. UTF-8 by default." placeholder:"NAME"`
 }
 
@@ -32,6 +33,11 @@ func (o Options) tables() (s table.Settings, err error) {
 	if o.Timezone != "" {
 		if s.Location, err = time.LoadLocation(o.Timezone); err != nil {
 			return s, fmt.Errorf("--timezone %q is not known: give a name such as America/Chicago or UTC", o.Timezone)
+		}
+	}
+	if s.Dated = strings.TrimSpace(o.Dated); s.Dated != "" {
+		if _, _, err := schemas.ParseTime("--dated", s.Dated, s.Location, schemas.StartOfDay); err != nil {
+			return s, fmt.Errorf("--dated %q is no date: give one such as 2026-03-01", o.Dated)
 		}
 	}
 	var errs [4]error

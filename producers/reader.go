@@ -42,8 +42,8 @@ type Item struct {
 // A Reader turns files into events. Set its fields before reading. It is not
 // safe for concurrent use.
 type Reader struct {
-	// Durable says that the events will be stored or published. An access
-	// cannot be taken back, so one whose time zone is a guess is then refused.
+	// Durable says that the events will be stored or published. An access whose
+	// time zone is a guess is then refused, since patients would be shown it.
 	Durable bool
 	// Notice, if set, is told once about each assumption, unknown key and empty
 	// file. The text may quote a key, a column's name or a path, never a value.
@@ -91,27 +91,50 @@ func NewReader(o Options) (*Reader, error) {
 }
 
 // Paths reads files, folders and "-", in the order given. A folder is read
-// recursively and by name, passing over hidden files and files of other kinds.
+// recursively and by name, passing over hidden files and files of other kinds,
+// and is refused if it gives nothing.
 // An error means that reading cannot go on, and is the last thing yielded; a
 // path that does not exist gives one before anything is read.
 func (r *Reader) Paths(ctx context.Context, paths ...string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
-		files, err := r.list(ctx, paths)
+		listings, err := r.list(ctx, paths)
 		if err != nil {
 			yield(Item{}, err)
 			return
 		}
-		for _, path := range files {
-			if !r.readPath(ctx, path, yield) {
+		for _, l := range listings {
+			if !r.readListing(ctx, l, yield) {
 				return
 			}
 		}
 	}
 }
 
+// readListing sees to it that a path which gives nothing does not pass in silence.
+func (r *Reader) readListing(ctx context.Context, l *listing, yield func(Item, error) bool) bool {
+	for _, path := range l.unread {
+		r.notice(fmt.Sprintf("files such as %q are not read from a folder: name them to have them read", path))
+	}
+	answered := r.summary.answered()
+	for _, path := range l.files {
+		if !r.readPath(ctx, path, yield) {
+			return false
+		}
+	}
+	switch {
+	case r.summary.answered() > answered, l.overlaps:
+	case l.isFolder:
+		r.summary.Refused++
+		return yield(Item{Err: l.whyNothing(), Origin: Origin{Path: l.path}}, nil)
+	default:
+		r.noticeEmpty(l.path)
+	}
+	return true
+}
+
 func (r *Reader) readPath(ctx context.Context, path string, yield func(Item, error) bool) bool {
 	if path == stdinPath {
-		return r.read(ctx, "stdin", r.Stdin, yield)
+		return r.read(ctx, stdinName, r.Stdin, yield)
 	}
 	in, err := os.Open(path)
 	if err != nil {
@@ -141,6 +164,8 @@ func (r *Reader) notice(text string) {
 		r.Notice(text)
 	}
 }
+
+func (r *Reader) noticeEmpty(path string) { r.notice(fmt.Sprintf("%q holds no events", path)) }
 
 func (r *Reader) unknownKey(name string) {
 	name = shorten(name)

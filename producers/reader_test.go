@@ -108,6 +108,15 @@ func (o outcome) wantRefusals(t testing.TB, want ...string) outcome {
 	return o
 }
 
+// wantNotices takes for each something that it must mention.
+func (o outcome) wantNotices(t testing.TB, want ...string) outcome {
+	t.Helper()
+	if !slices.EqualFunc(o.notices, want, strings.Contains) {
+		t.Errorf("notices:\n%s\nwant:\n%s", strings.Join(o.notices, "\n"), strings.Join(want, "\n"))
+	}
+	return o
+}
+
 func wantCounts(t testing.TB, got, want map[string]int) {
 	t.Helper()
 	if !maps.Equal(got, want) {
@@ -299,6 +308,46 @@ func TestEmptyFilesGetANotice(t *testing.T) {
 	}
 }
 
+func TestPathsThatGiveNothingAreNamed(t *testing.T) {
+	from := func(files map[string]string) outcome {
+		r, dir := newReader(t, none), writeFiles(t, files)
+		return collect(t, r, r.Paths(t.Context(), dir, dir))
+	}
+	for why, files := range map[string]map[string]string{
+		"is empty":     nil,
+		"hidden files": {".events.jsonl": experience("a")},
+		"as skipped":   {"Claim.ndjson": `{"resourceType":"Claim","id":"c"}`, "none.csv": ""},
+	} {
+		from(files).wantEvents(t).wantRefusals(t, "0 malformed…"+why)
+	}
+	out := from(map[string]string{"part-00000": experience("a"), "log.txt": experienceTable("b")})
+	if out.wantEvents(t).wantRefusals(t, "0 malformed…name a file"); out.summary.Refused != 1 {
+		t.Errorf("the summary has %d refusals", out.summary.Refused)
+	}
+	out = from(map[string]string{"a.jsonl": experience("a"), "a.jsonl.1": "", "b.xls": "", "c.xls": "", "README.txt": "", "pom.xml": "<project/>"})
+	out.wantEvents(t, experience("a")).wantRefusals(t).wantNotices(t, "a.jsonl.1", "b.xls")
+
+	r, dir := newReader(t, none), writeFiles(t, map[string]string{"evidence/a.jsonl": experience("a")})
+	collect(t, r, r.Paths(t.Context(), filepath.Join(dir, "evidence"), dir)).wantEvents(t, experience("a")).wantRefusals(t)
+
+	read(t, none, "date,event,user,patient_id\n2026-03-04,login,u,0\n").wantEvents(t).wantNotices(t, `"in" holds no events`)
+}
+
+func TestForeignFormatsAreNamed(t *testing.T) {
+	for name, text := range map[string]string{
+		"FHIR XML": "<?xml version=\"1.0\"?>\n<!-- export -->\n<Bundle\n  xmlns='http://hl7.org/fhir'>\n</Bundle>",
+		"ATNA":     "<AuditMessage><EventIdentification/></AuditMessage>",
+		"HTML":     "<!DOCTYPE html>\n<title>Sign in</title>",
+		"XML":      "<rows>\n<row/></rows>",
+		"HL7 v2":   "MSH|^~\\&|LAB\rPID|1\r",
+		"PDF":      "%PDF-1.7\n",
+		"zstd":     "\x28\xb5\x2f\xfd\x00",
+	} {
+		read(t, none, text).wantRefusals(t, "0 malformed…"+name)
+	}
+	read(t, none, "<html> export\n"+experienceTable("a")).wantEvents(t, experience("a")).wantRefusals(t)
+}
+
 func TestWrongSettingsAreNamed(t *testing.T) {
 	for setting, o := range map[string]producers.Options{
 		"--type":       {Type: "ratings!"},
@@ -307,6 +356,7 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		"--preset":     {Preset: "cerner"},
 		"--timezone":   {Timezone: "Mars/Olympus"},
 		"--date-order": {DateOrder: "myd"},
+		"--dated":      {Dated: "last spring"},
 		"--encoding":   {Encoding: "ebcdic"},
 	} {
 		if _, err := producers.NewReader(o); err == nil || !strings.HasPrefix(err.Error(), setting) {

@@ -28,12 +28,16 @@ func newSummary() Summary {
 	}
 }
 
-// total counts all that was read, skipped or refused.
-func (s *Summary) total() int {
+// answered counts all that was read or refused.
+func (s *Summary) answered() int {
 	n := s.Refused
 	for _, events := range s.Read {
 		n += events
 	}
+	return n
+}
+
+func (s *Summary) skipped() (n int) {
 	for _, skipped := range s.Skipped {
 		n += skipped
 	}

@@ -5,11 +5,12 @@ import (
 
 	"github.com/credence-health/credence/producers/internal/lookahead"
 	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
 )
 
 func (f *file) tableSettings() table.Settings {
 	settings := f.tables
-	settings.Durable = f.Durable
+	settings.Durable, settings.Now = f.Durable, f.now
 	return settings
 }
 
@@ -20,6 +21,7 @@ func (f *file) hasHeader(text *lookahead.Buffer) bool {
 
 func (f *file) takeTable(findings iter.Seq[table.Finding]) {
 	path := f.path
+	f.isTable = true
 	for found := range findings {
 		if f.path = path; found.Sheet != "" {
 			f.path += "[" + shorten(found.Sheet) + "]"
@@ -28,6 +30,10 @@ func (f *file) takeTable(findings iter.Seq[table.Finding]) {
 			count(f.summary.UnmappedWords, found.Unmapped, 1)
 		}
 		switch {
+		case found.Extra:
+			if f.active() && schemas.CheckDate(found.Event, f.now) == nil {
+				f.send(found.Line, found.Event)
+			}
 		case found.Event != nil:
 			f.emit(found.Line, found.Event)
 		case found.Err != nil:

@@ -213,29 +213,3 @@ B2,Accusation Filed,45672
 		t.Errorf("each row first shares its id with row %v, want %v", groups, want)
 	}
 }
-
-func TestOpenEMRLog(t *testing.T) {
-	o := producers.Options{Timezone: "America/Chicago"}
-	r := newReader(t, o)
-	out := collect(t, r, r.Paths(t.Context(), "../examples/csv/openemr-log.csv")).wantRefusals(t).wantEvents(t,
-		`{"type":"access","time":"2026-02-10T15:01:15Z","doctor":"mruiz","patient":"17"}`,
-		`{"type":"access","time":"2026-02-10T15:01:40Z","doctor":"mruiz","patient":"17"}`,
-		`{"type":"access","time":"2026-02-12T01:45:09Z","doctor":"self","patient":"17"}`)
-	wantCounts(t, out.summary.Skipped, map[string]int{"log row with no patient": 1, "log row that reads nothing": 1, "log row of a failure": 1})
-	if len(out.notices) > 0 {
-		t.Errorf("notices: %q", out.notices)
-	}
-
-	o.Preset, o.Map = "OpenEMR", map[string]string{"indicators": "category"}
-	read(t, o, "date,user,patient_id,category\n2026-07-01 09:00:00,,17,Vitals\n2026-07-01 09:00:00,u,0,Vitals\n").
-		wantEvents(t, `{"type":"access","time":"2026-07-01T14:00:00Z","doctor":"unknown","patient":"17","indicators":["Vitals"]}`)
-}
-
-func TestClarityAccessLog(t *testing.T) {
-	r := newReader(t, producers.Options{Timezone: "UTC", Words: map[string]string{"20710": "pulse"}})
-	out := collect(t, r, r.Paths(t.Context(), "../examples/csv/clarity-access-log.csv")).wantRefusals(t).wantEvents(t,
-		`{"type":"access","time":"2026-02-12T07:30:11Z","doctor":"004417","patient":"0031"}`,
-		`{"type":"access","time":"2026-02-12T07:31:02Z","doctor":"004417","patient":"0031","indicators":["pulse"]}`,
-		`{"type":"access","time":"2026-02-13T22:14:37Z","doctor":"012093","patient":"0031"}`)
-	wantCounts(t, out.summary.Skipped, map[string]int{"log row with no patient": 1})
-}

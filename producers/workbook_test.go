@@ -94,6 +94,26 @@ func TestEachSheetIsATable(t *testing.T) {
 	}
 }
 
+func TestMergedCellsReachDown(t *testing.T) {
+	b := book{File: excelize.NewFile()}
+	b.sheet("Sheet1", []any{"About this export"})
+	b.sheet("Ratings",
+		[]any{"id", "time", "level", "note", "provider", "practitioner"},
+		[]any{nil, nil, nil, "free text"},
+		[]any{"a", 46085, 1, nil, "h", "d"},
+		[]any{"b", nil, 2},
+		[]any{nil, nil, nil, "the note's second line"},
+		[]any{"c", 46086, 3, nil, "g"})
+	for _, cells := range []string{"A1:A2", "B1:B2", "B3:B5", "E3:E5", "F3:F5", "A4:A5", "C4:C5", "E6:F6"} {
+		from, to, _ := strings.Cut(cells, ":")
+		b.check(b.MergeCell("Ratings", from, to))
+	}
+	b.read(t).wantRefusals(t).wantEvents(t,
+		`{"type":"rating","id":"a","time":"2026-03-04T00:00:00Z","provider":"h","practitioner":"d","level":1}`,
+		`{"type":"rating","id":"b","time":"2026-03-04T00:00:00Z","provider":"h","practitioner":"d","level":2}`,
+		`{"type":"rating","id":"c","time":"2026-03-05T00:00:00Z","provider":"g","level":3}`)
+}
+
 func TestFilesThatAreNoWorkbook(t *testing.T) {
 	archive := func(name string, size uint64) string {
 		var packed bytes.Buffer

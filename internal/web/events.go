@@ -127,7 +127,7 @@ func (c *call) reader() (*producers.Reader, error) {
 	}
 	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}}
 	single := map[string]*string{
-		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "encoding": &o.Encoding,
+		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "dated": &o.Dated, "encoding": &o.Encoding,
 	}
 	pairs := map[string]map[string]string{"map": o.Map, "words": o.Words}
 	for name, values := range c.query {
@@ -136,7 +136,7 @@ func (c *call) reader() (*producers.Reader, error) {
 			continue
 		}
 		if pairs[name] == nil {
-			return nil, badRequest("the parameters are type, preset, timezone, date-order and encoding, once each, and map and words")
+			return nil, badRequest("the parameters are type, preset, timezone, date-order, dated and encoding, once each, and map and words")
 		}
 		for _, value := range values {
 			key, meaning, ok := strings.Cut(value, "=")
@@ -153,7 +153,7 @@ func (c *call) reader() (*producers.Reader, error) {
 	return reader, nil
 }
 
-var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|encoding|map|words)\b`)
+var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|map|words)\b`)
 
 // asParameters turns advice about the command's flags into advice about the query.
 func asParameters(text string) string { return readerFlag.ReplaceAllString(text, "?$1") }

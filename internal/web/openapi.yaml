@@ -90,6 +90,7 @@ paths:
         - {name: words, in: query, schema: {type: array, items: {type: string}}, description: WORD=MEANING}
         - {name: preset, in: query, schema: {type: string}, description: The system that exported the spreadsheet.}
         - {name: date-order, in: query, schema: {enum: [dmy, mdy, ymd]}}
+        - {name: dated, in: query, schema: {type: string}, description: The date of evidence in a spreadsheet that has no column for it.}
         - {name: encoding, in: query, schema: {type: string}, description: "Such as windows-1252. UTF-8 by default."}
       requestBody:
         required: true

@@ -45,13 +45,13 @@ func (l *layout) checkWidth(row []string) error {
 
 func (l *layout) pick(row []string, c *cells) error {
 	for k, i := range l.columns {
-		if i < len(row) {
-			c[k] = clean(row[i])
-		}
+		c[k] = cellAt(row, i)
 	}
 	for k, cell := range c {
 		switch {
 		case cell == "":
+		case l.guessed[k]:
+			c[k] = strings.ToValidUTF8(cell[:min(len(cell), schemas.MaxNameBytes)], "")
 		case !utf8.ValidString(cell):
 			return ErrNotUTF8
 		case cell[0] == '#' && formulaError.MatchString(cell):
@@ -59,6 +59,27 @@ func (l *layout) pick(row []string, c *cells) error {
 		}
 	}
 	return nil
+}
+
+func cellAt(row []string, column int) string {
+	if column >= len(row) {
+		return ""
+	}
+	return clean(row[column])
+}
+
+// onlyContinues reports whether all that a row says comes from cells merged with
+// those above: it is then the lower part of a tall row, and no event of its own.
+func (l *layout) onlyContinues(r row) bool {
+	if len(r.merged) == 0 {
+		return false
+	}
+	for _, i := range l.columns {
+		if cellAt(r.cells, i) != "" && !slices.Contains(r.merged, i) {
+			return false
+		}
+	}
+	return true
 }
 
 var formulaError = regexp.MustCompile(`^#(#+|N/A|[A-Z/0]+[!?])$`)

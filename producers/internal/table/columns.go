@@ -40,10 +40,17 @@ const (
 	keyTo
 	keyHistory
 	keyLimit
+	keyRecorded
+	keyAction
+	keyDenied
+	keySuccess // the opposite of keyDenied
+	keyPatientUnknown
+	keyFieldStatus
 	// Only presets have these.
 	keyEvent
-	keySuccess
 	keyLogFrom
+	keyComments
+	keyRecipient
 	keyMetric
 
 	keyCount
@@ -77,11 +84,28 @@ var keyNames = [keyCount][]string{
 	keyTo:                {"to"},
 	keyHistory:           {"history"},
 	keyLimit:             {"limit"},
-	keyEvent:             {"event"},
+	keyRecorded:          {"recorded"},
+	keyAction:            {"action", "action_type", "access_action", "access_type"},
+	keyDenied:            {"denied", "is_denied", "access_denied"},
 	keySuccess:           {"success"},
+	keyPatientUnknown:    {"patient_unknown"},
+	keyFieldStatus:       {"field_status", "status"},
+	keyEvent:             {"event"},
 	keyLogFrom:           {"log_from"},
+	keyComments:          {"comments"},
+	keyRecipient:         {"recipient"},
 	keyMetric:            {"metric_id"},
 }
+
+// fallbackNames are tried for a needed key that has no column otherwise. They
+// are those of the hospital ratings that CMS publishes.
+var fallbackNames = map[key][]string{
+	keyProvider: {"facility_id"},
+	keyLevel:    {"hospital_overall_rating", "overall_rating", "star_rating"},
+}
+
+// vagueKeys have names that exports also use for other things. See [layout.guessed].
+var vagueKeys = []key{keyRecorded, keyAction, keyDenied, keySuccess, keyComments, keyRecipient}
 
 func (k key) String() string { return keyNames[k][0] }
 
@@ -95,6 +119,11 @@ type shape struct {
 	signs []key
 }
 
+// isEvidence includes aliases, which like evidence describe an agent as of some day.
+func (s shape) isEvidence() bool {
+	return slices.Contains([]schemas.Type{schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeAlias}, s.eventType)
+}
+
 func (s shape) keys() []key {
 	return slices.Concat(slices.Concat(s.needs...), s.optional, []key{keyType})
 }
@@ -102,19 +131,23 @@ func (s shape) keys() []key {
 var shapes = func() []shape {
 	id, patient := []key{keyID}, []key{keyPatient}
 	when, subject := []key{keyTime, keyDate}, []key{keyPractitioner, keyProvider}
+	versioned := func(keys ...key) []key { return append(keys, keyRecorded, keyWithdrawn) }
 	return []shape{
-		{eventType: schemas.TypeExperience, needs: [][]key{when, subject, {keyOutcome}}, optional: []key{keyID, keyWithdrawn}},
-		{eventType: schemas.TypeRating, needs: [][]key{when, subject, {keyLevel}}, optional: []key{keyID, keyWithdrawn, keyRater}},
-		{eventType: schemas.TypeReport, needs: [][]key{when, subject, {keySeverity}}, optional: []key{keyID, keyWithdrawn}},
-		{eventType: schemas.TypeAlias, needs: [][]key{id, when, {keyKind}, {keySameAs}}, optional: []key{keyWithdrawn}},
-		{eventType: schemas.TypeAccess, needs: [][]key{when, {keyDoctor}, patient}, optional: []key{keyDoctorName, keyIndicators}},
+		{eventType: schemas.TypeExperience, needs: [][]key{when, subject, {keyOutcome}}, optional: versioned(keyID)},
+		{eventType: schemas.TypeRating, needs: [][]key{when, subject, {keyLevel}}, optional: versioned(keyID, keyRater)},
+		{eventType: schemas.TypeReport, needs: [][]key{when, subject, {keySeverity}}, optional: versioned(keyID)},
+		{eventType: schemas.TypeAlias, needs: [][]key{id, when, {keyKind}, {keySameAs}}, optional: versioned()},
+		{
+			eventType: schemas.TypeAccess, needs: [][]key{when, {keyDoctor}, patient},
+			optional: versioned(keyDoctorName, keyIndicators, keyAction, keyDenied, keySuccess, keyPatientUnknown),
+		},
 		{
 			eventType: schemas.TypeRecord, needs: [][]key{id, patient, {keyField, keyFields}},
-			optional: slices.Concat(when, subject, []key{keyDisplay, keyFieldProvider, keyFieldPractitioner}),
+			optional: slices.Concat(when, subject, versioned(keyDisplay, keyFieldProvider, keyFieldPractitioner, keyFieldStatus)),
 		},
 		{
 			eventType: schemas.TypeAuditCommand, needs: [][]key{id, when, patient},
-			optional: []key{keyFrom, keyTo, keyIndicators, keyHistory}, signs: []key{keyFrom, keyTo, keyHistory},
+			optional: versioned(keyFrom, keyTo, keyIndicators, keyHistory), signs: []key{keyFrom, keyTo, keyHistory},
 		},
 		{
 			eventType: schemas.TypeRecommendationRequest, needs: [][]key{id, patient},

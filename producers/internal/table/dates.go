@@ -48,21 +48,21 @@ type calendar struct {
 }
 
 var (
-	numericDate = regexp.MustCompile(`^(?:[A-Za-z]+,? +)?(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d{4}|\d{2})\b`)
-	serialDate  = regexp.MustCompile(`^([1-6]\d{4})(?:[.,](\d+))?(?: (.+))?$`) // 1927 to 2091
-	compactDate = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d(?:\.\d+)?)?(Z|[-+]\d{4})?)?$`)
-	unixTime    = regexp.MustCompile(`^(1\d{9})(\d{3}|\.\d{1,9})?$`) // 2001 to 2033, in seconds or milliseconds
-	clockSuffix = regexp.MustCompile(`(?i)(?:^|[T ,]+|,? at )(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m\.?)? *(Z|UTC|GMT)? *([-+]\d\d(?::?\d\d)?)?(?: UTC)?$`)
-	dayFraction = regexp.MustCompile(`^0(?:[.,](\d+))?$`)
-	datePart    = regexp.MustCompile(`\pL+|\d+(?:st|nd|rd|th)?|[^-/., ]`)
+	numericDate   = regexp.MustCompile(`^(?:[A-Za-z]+,? +)?(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d{4}|\d{2})\b`)
+	serialDate    = regexp.MustCompile(`^([1-6]\d{4})(?:[.,](\d+))?(?: (.+))?$`) // 1927 to 2091
+	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d)(\d\d)(\d\d(?:\.\d+)?)?(Z|[-+]\d{4})?)?$`)
+	unixTime      = regexp.MustCompile(`^(1\d{9})(\d{3}|\.\d{1,9})?$`) // 2001 to 2033, in seconds or milliseconds
+	clockSuffix   = regexp.MustCompile(`(?i)(?:^|[T ,]+|,? at )(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m\.?)? *(Z|UTC|GMT)? *([-+]\d\d(?::?\d\d)?)?(?: UTC)?$`)
+	startsAsClock = regexp.MustCompile(`^T?\d{1,2}:\d\d`)
+	dayFraction   = regexp.MustCompile(`^0(?:[.,](\d+))?$`)
+	datePart      = regexp.MustCompile(`\pL+|\d+(?:st|nd|rd|th)?|[^-/., ]`)
 )
 
 func isISO(text string) bool { return len(text) >= 10 && text[4] == '-' && text[7] == '-' }
 
 // isClock reports whether a cell is a time of day alone, as text or as a spreadsheet keeps it.
 func isClock(text string) bool {
-	at := clockSuffix.FindStringIndex(text)
-	return at != nil && at[0] == 0 || dayFraction.MatchString(text)
+	return startsAsClock.MatchString(text) || dayFraction.MatchString(text)
 }
 
 // observe notes what some cells show of the order of day and month, and reports
@@ -87,7 +87,31 @@ func mayStartWithYear(m []string) bool {
 	return m[2] == "-" && len(m[1]) == 2 && len(m[4]) == 2 && number(m[3]) <= 12
 }
 
+// maxDateBytes is more than any spelling takes.
+const maxDateBytes = 100
+
 func (c *calendar) parse(k key, text string, place *time.Location, edge schemas.DayEdge) (time.Time, form, error) {
+	t, f, err := c.parseUsual(k, text, place, edge)
+	if err == nil || len(text) > maxDateBytes {
+		return t, f, err
+	}
+	text, zone := cutZoneName(usualSpelling(text))
+	if zone == "" {
+		return c.parseUsual(k, text, place, edge)
+	}
+	clock, f, err := c.parseUsual(k, text, nil, edge)
+	if err != nil {
+		return time.Time{}, 0, err
+	}
+	offset, known := zoneOffset(zone, clock, place)
+	if !known || f != zoneless {
+		return time.Time{}, 0, refuse(schemas.CauseAmbiguous,
+			"%q ends in a name that is no zone, or that several zones have: set --timezone to a zone that uses it, or write an offset", k)
+	}
+	return clock.Add(-offset), zoned, nil
+}
+
+func (c *calendar) parseUsual(k key, text string, place *time.Location, edge schemas.DayEdge) (time.Time, form, error) {
 	if isISO(text) {
 		if t, f, err := parseISO(k, text, place, edge); err == nil {
 			return t, f, nil
@@ -117,7 +141,7 @@ func parseISO(k key, text string, place *time.Location, edge schemas.DayEdge) (t
 
 // respell returns the empty string for what is no date.
 func (c *calendar) respell(k key, text string) (string, error) {
-	if len(text) > 100 {
+	if len(text) > maxDateBytes {
 		return "", nil
 	}
 	text = strings.Join(strings.Fields(text), " ") // also the narrow space before AM

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"regexp"
+	"unicode/utf8"
 
 	"github.com/credence-health/credence/producers/internal/lookahead"
 	"github.com/credence-health/credence/schemas"
@@ -22,15 +24,19 @@ var (
 	errBadQuote = refuse(schemas.CauseMalformed, "a quote is not closed, or text follows it: double any quote inside a quoted cell")
 )
 
-// ReadDelimited reads a table whose cells are set apart by commas, semicolons,
-// tabs or bars. It stops, with no finding, at a line that text cannot finish.
+const delimiters = ",;\t|~^"
+
+// declaration is the first line by which a file names its delimiter to Excel.
+var declaration = regexp.MustCompile(`(?i)^"?sep=([^"\r\n\x00\x{FFFD}])"?[ ,;\t]*\r?\n`)
+
+// ReadDelimited reads a table whose cells are set apart by one character. It
+// stops, with no finding, at a line that text cannot finish.
 func ReadDelimited(text *lookahead.Buffer, settings Settings) iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
 		delimiter, _ := FindHeader(text, settings)
+		text.Discard(len(declaration.Find(text.Peek(headBytes))))
 		s := sheet{Settings: settings, yield: yield, ids: contentIDs{}}
-		if noHeader := s.read(delimitedRows(text, delimiter)); noHeader.Err != nil {
-			s.report(noHeader)
-		}
+		s.reportMiss(s.read(delimitedRows(text, delimiter)))
 	}
 }
 
@@ -40,8 +46,13 @@ func ReadDelimited(text *lookahead.Buffer, settings Settings) iter.Seq[Finding] 
 func FindHeader(text *lookahead.Buffer, settings Settings) (delimiter rune, found bool) {
 	head := text.Peek(headBytes)
 	head = head[:min(len(head), headBytes)]
-	best, closest := ',', 0
-	for _, delimiter := range ",;\t|" {
+	candidates := delimiters
+	if m := declaration.FindSubmatch(head); m != nil {
+		candidates, head = string(m[1])+candidates, head[len(m[0]):]
+	}
+	best, _ := utf8.DecodeRuneInString(candidates)
+	var closest nearMiss
+	for _, delimiter := range candidates {
 		search := headerSearch{Settings: settings}
 		for r := range delimitedRows(lookahead.New(bytes.NewReader(head)), delimiter) {
 			if search.try(r) != nil || search.final {
@@ -51,8 +62,8 @@ func FindHeader(text *lookahead.Buffer, settings Settings) (delimiter rune, foun
 				break
 			}
 		}
-		if search.closeness > closest {
-			best, closest = delimiter, search.closeness
+		if search.closest.closerThan(closest) {
+			best, closest = delimiter, search.closest
 		}
 	}
 	return best, false
@@ -97,7 +108,7 @@ func delimitedRows(text *lookahead.Buffer, delimiter rune) iter.Seq[row] {
 		f := &feed{text: text, delimiter: []byte(string(delimiter))}
 		parser := csv.NewReader(f)
 		parser.Comma, parser.FieldsPerRecord, parser.ReuseRecord = delimiter, -1, true
-		parser.TrimLeadingSpace = delimiter != '\t'
+		parser.TrimLeadingSpace = delimiter != '\t' && delimiter != ' '
 		for {
 			first, whole := text.PeekLine(0, schemas.MaxMessageBytes)
 			if len(first) == 0 || !whole && len(first) <= schemas.MaxMessageBytes {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/credence-health/credence/schemas"
 )
@@ -18,7 +17,11 @@ type builder struct {
 
 	err      error
 	unmapped string
-	skipped  bool
+	skipped  string // the kind of a row that is no event
+
+	withdrawn     bool
+	grade         grade
+	otherPatients []string // of an access that names several
 }
 
 func (b *builder) check(err error) { b.err = cmp.Or(b.err, err) }
@@ -29,66 +32,62 @@ func (b *builder) build() schemas.Event {
 			b.check(refuse(schemas.CauseInvalid, "a table holds one type of event, and this one's is %s: split it, or set --type", b.layout.eventType))
 		}
 	}
+	b.withdrawn = b.isWithdrawn()
 	switch b.layout.eventType {
 	case schemas.TypeExperience:
-		outcome, g := gradeOf(b, keyOutcome, schemas.ParseOutcome)
-		return &schemas.Experience{Evidence: b.evidence(g), Outcome: outcome}
+		outcome := gradeOf(b, keyOutcome, schemas.ParseOutcome)
+		return &schemas.Experience{Evidence: b.evidence(), Outcome: outcome}
 	case schemas.TypeRating:
-		level, g := gradeOf(b, keyLevel, parseLevel)
-		return &schemas.Rating{Evidence: b.evidence(g), Level: level, Rater: b.id(keyRater)}
+		level := gradeOf(b, keyLevel, parseLevel)
+		return &schemas.Rating{Evidence: b.evidence(), Level: level, Rater: b.id(keyRater)}
 	case schemas.TypeReport:
-		severity, g := gradeOf(b, keySeverity, schemas.ParseSeverity)
-		return &schemas.Report{Evidence: b.evidence(g), Severity: severity}
+		severity := gradeOf(b, keySeverity, schemas.ParseSeverity)
+		return &schemas.Report{Evidence: b.evidence(), Severity: severity}
 	case schemas.TypeAlias:
-		withdrawn := b.flag(keyWithdrawn)
-		kind, _ := gradeOf(b, keyKind, schemas.ParseKind)
-		return &schemas.Alias{ID: b.id(keyID), Time: b.when(schemas.DayEdge(withdrawn)), Kind: kind, SameAs: b.ids(keySameAs), Withdrawn: withdrawn}
+		return &schemas.Alias{
+			Kind: gradeOf(b, keyKind, schemas.ParseKind), ID: b.id(keyID), Time: b.when(schemas.DayEdge(b.withdrawn)),
+			SameAs: b.ids(keySameAs), Recorded: b.recorded(), Withdrawn: b.withdrawn,
+		}
 	case schemas.TypeRecord:
 		return &schemas.Record{
-			ID: b.id(keyID), Patient: b.id(keyPatient), Time: b.when(schemas.StartOfDay),
+			ID: b.id(keyID), Patient: b.patient(), Time: b.when(schemas.StartOfDay),
 			Provider: b.id(keyProvider), Practitioner: b.id(keyPractitioner), Fields: b.fields(),
+			Recorded: b.recorded(), Withdrawn: b.withdrawn,
 		}
 	case schemas.TypeAccess:
-		return &schemas.Access{
-			Time: b.when(schemas.StartOfDay), Doctor: b.id(keyDoctor), DoctorName: b.text(keyDoctorName),
-			Patient: b.id(keyPatient), Indicators: b.indicators(),
-		}
+		return b.access()
 	case schemas.TypeAuditCommand:
 		return &schemas.AuditCommand{
-			ID: b.id(keyID), Time: b.when(schemas.StartOfDay), Patient: b.id(keyPatient),
+			ID: b.id(keyID), Time: b.when(schemas.StartOfDay), Patient: b.patient(),
 			From: b.time(keyFrom, schemas.StartOfDay), To: b.time(keyTo, schemas.EndOfDay),
-			Indicators: b.indicators(), History: b.flag(keyHistory),
+			Indicators: b.indicators(), History: b.flag(keyHistory), Recorded: b.recorded(), Withdrawn: b.withdrawn,
 		}
 	default:
 		return &schemas.RecommendationRequest{
-			ID: b.id(keyID), Patient: b.id(keyPatient),
+			ID: b.id(keyID), Patient: b.patient(),
 			From: b.time(keyFrom, schemas.StartOfDay), To: b.time(keyTo, schemas.EndOfDay), Limit: b.limit(),
 		}
 	}
 }
 
-func (b *builder) evidence(g grade) schemas.Evidence {
+func (b *builder) evidence() schemas.Evidence {
 	e := schemas.Evidence{
 		ID: b.id(keyID), Provider: b.id(keyProvider), Practitioner: b.id(keyPractitioner),
-		Withdrawn: b.flag(keyWithdrawn) || g.withdraws,
+		Time: b.when(schemas.DayEdge(b.withdrawn)), Recorded: b.recorded(), Withdrawn: b.withdrawn,
 	}
-	e.Time = b.when(schemas.DayEdge(e.Withdrawn))
-	if b.layout.has(keyID) || b.err != nil || b.skipped {
+	// A report's id can depend on other rows: see [builder.file].
+	if b.layout.has(keyID) || b.layout.eventType == schemas.TypeReport || b.err != nil || b.skipped != "" {
 		return e
 	}
-	eventType, rater := b.layout.eventType, b.cells[keyRater]
-	switch ungraded := e.Withdrawn && g.source == ""; {
-	case eventType == schemas.TypeReport && (g.inCase || ungraded):
-		e.ID = caseID(e.Provider, e.Practitioner)
-	case ungraded && rater == "":
+	if rater := b.cells[keyRater]; b.ungraded() && (rater == "" || schemas.IsFiller(rater)) {
 		b.check(refuse(schemas.CauseMissing, `a withdrawal needs an "id" column, or a rater, to say what it takes back`))
-	default:
-		// The time as written, so that a corrected --timezone does not count the row again.
-		written, _, _ := b.dates.parse(keyTime, b.whenText(), nil, schemas.StartOfDay)
-		e.ID = b.sheet.ids.next(string(eventType), written.Format(time.RFC3339Nano), e.Provider, e.Practitioner, rater, g.source)
 	}
+	e.ID = b.rowID(e.Time)
 	return e
 }
+
+// ungraded reports whether the row is a withdrawal that does not repeat what it takes back.
+func (b *builder) ungraded() bool { return b.withdrawn && b.grade.source == "" }
 
 func (b *builder) fields() (fields []schemas.Field) {
 	names := splitList(b.text(keyFields))
@@ -96,7 +95,9 @@ func (b *builder) fields() (fields []schemas.Field) {
 		names = append(names, name)
 	}
 	for _, name := range names {
-		fields = append(fields, schemas.Field{Name: name, Provider: b.id(keyFieldProvider), Practitioner: b.id(keyFieldPractitioner)})
+		fields = append(fields, schemas.Field{
+			Name: schemas.CleanID(name), Provider: b.id(keyFieldProvider), Practitioner: b.id(keyFieldPractitioner), Status: b.fieldStatus(),
+		})
 	}
 	if len(fields) == 1 {
 		fields[0].Display = b.text(keyDisplay)
@@ -104,18 +105,31 @@ func (b *builder) fields() (fields []schemas.Field) {
 	return fields
 }
 
+// negations are the statuses by which an entry does not assert what its name says.
+var negations = map[string]string{"refuted": "refuted", "ruledout": "refuted", "notdone": "not-done", "nottaken": "not-taken", "notgiven": "not-done"}
+
+// fieldStatus takes only a negation from a column that is merely called "status",
+// which mostly says "final" or "active".
+func (b *builder) fieldStatus() string {
+	if b.layout.guessed[keyFieldStatus] {
+		return negations[fold(b.cells[keyFieldStatus])]
+	}
+	return b.text(keyFieldStatus)
+}
+
 // text copies a cell, so that an event does not keep its whole row alive.
 func (b *builder) text(k key) string { return strings.Clone(b.cells[k]) }
 
 func (b *builder) id(k key) string {
 	b.check(checkID(k, b.cells[k]))
-	return b.text(k)
+	return schemas.CleanID(b.text(k))
 }
 
 func (b *builder) ids(k key) []string {
 	ids := splitList(b.text(k))
-	for _, id := range ids {
+	for i, id := range ids {
 		b.check(checkID(k, id))
+		ids[i] = schemas.CleanID(id)
 	}
 	return ids
 }
@@ -126,7 +140,7 @@ func (b *builder) indicators() []string {
 		if scientific.MatchString(name) {
 			b.check(checkID(keyIndicators, name))
 		}
-		names[i] = cmp.Or(b.Words.indicator(name), name)
+		names[i] = schemas.CleanID(cmp.Or(b.Words.indicator(name), name))
 	}
 	return names
 }
@@ -157,48 +171,4 @@ func parseNumber(cell string) (float64, bool) {
 	}
 	n, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
 	return n, err == nil
-}
-
-// whenText joins a day and a clock that have a column each.
-func (b *builder) whenText() string {
-	day, clock := b.cells[keyDate], b.cells[keyTime]
-	if day != "" && isClock(clock) {
-		return day + " " + clock
-	}
-	return cmp.Or(clock, day)
-}
-
-func (b *builder) when(edge schemas.DayEdge) time.Time {
-	return b.parseTime(keyTime, b.whenText(), edge)
-}
-
-func (b *builder) time(k key, edge schemas.DayEdge) time.Time {
-	return b.parseTime(k, b.cells[k], edge)
-}
-
-func (b *builder) parseTime(k key, text string, edge schemas.DayEdge) time.Time {
-	if text == "" {
-		return time.Time{}
-	}
-	t, form, err := b.dates.parse(k, text, b.Location, edge)
-	switch {
-	case err != nil:
-		b.check(err)
-	case form == zoned:
-	case b.Location != nil:
-		if form == zoneless && repeats(t, b.Location) {
-			b.report(Finding{Line: b.line, Notice: "some times fall in the hour that repeats when the clocks go back, and may be an hour off"})
-		}
-	case b.Durable && b.layout.eventType == schemas.TypeAccess:
-		b.check(schemas.ZonelessAccess())
-	case form == zoneless:
-		b.report(Finding{Line: b.line, AssumedUTC: true})
-	}
-	return t
-}
-
-// repeats reports whether the clocks of a place show t's time twice.
-func repeats(t time.Time, place *time.Location) bool {
-	t = t.In(place)
-	return t.Add(time.Hour).Hour() == t.Hour() || t.Add(-time.Hour).Hour() == t.Hour()
 }

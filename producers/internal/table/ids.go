@@ -5,10 +5,14 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
+	"time"
+
+	"github.com/credence-health/credence/schemas"
 )
 
 // The ids made here are stored. Changing how they are made would count every
-// file that was imported before a second time.
+// file that was imported before a second time. That is why they come from the
+// cells as written, before fillers are dropped and Unicode is normalised.
 
 type digest [12]byte
 
@@ -31,10 +35,24 @@ func (ids contentIDs) next(content ...string) string {
 	return "row-" + hex.EncodeToString(d[:]) + "-" + strconv.Itoa(int(ids[d]))
 }
 
-// caseID is shared by a subject's accusation, its amendments and its dismissal,
-// which makes them versions of one report: the latest counts, whatever the
-// order of the rows and even if they come in different files.
-func caseID(provider, practitioner string) string {
-	d := digestOf(provider, practitioner)
+// rowID makes the id of a row of evidence whose time is t.
+func (b *builder) rowID(t time.Time) string {
+	// The time as written, so that a corrected --timezone does not count the row again.
+	if written, _, err := b.dates.parse(keyTime, b.whenText(), nil, schemas.StartOfDay); err == nil {
+		t = written
+	}
+	c := b.cells
+	return b.sheet.ids.next(string(b.layout.eventType), t.Format(time.RFC3339Nano), c[keyProvider], c[keyPractitioner], c[keyRater], b.grade.source)
+}
+
+// caseID is shared by the actions of one of a subject's cases, which makes them
+// versions of one report: the latest counts, whatever the order of the rows and
+// even if they come in different files. An accusation's case has no name.
+func (b *builder) caseID(name string) string {
+	parts := []string{b.cells[keyProvider], b.cells[keyPractitioner]}
+	if name != "" {
+		parts = append(parts, name)
+	}
+	d := digestOf(parts...)
 	return "case-" + hex.EncodeToString(d[:])
 }

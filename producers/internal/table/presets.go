@@ -3,11 +3,8 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/credence-health/credence/schemas"
 )
 
 // A Preset knows one system's access log.
@@ -17,28 +14,31 @@ import (
 // so by default an access has none, and shows in every audit.
 type Preset struct {
 	name      string
-	columns   map[key]string
+	columns   map[key][]string
 	extra     []key    // that no event has
 	signature []string // the columns that give the system away
-	// prepare amends a row, or returns its kind if it is no access.
-	prepare func(*sheet, *cells) (skipped string)
+	// prepare amends the cells of a row, or skips it.
+	prepare func(*builder)
 }
 
 var presets = []*Preset{
 	{
 		name: "openemr",
-		columns: map[key]string{
-			keyTime: "date", keyDoctor: "user", keyPatient: "patient_id",
-			keyEvent: "event", keySuccess: "success", keyLogFrom: "log_from",
+		columns: map[key][]string{
+			keyTime: {"date"}, keyDoctor: {"user"}, keyPatient: {"patient_id"},
+			keyEvent: {"event"}, keyLogFrom: {"log_from"}, keyComments: {"comments"}, keyRecipient: {"recipient"},
 		},
-		extra:     []key{keyEvent, keySuccess, keyLogFrom},
+		extra:     []key{keyEvent, keyLogFrom, keyComments, keyRecipient},
 		signature: []string{"date", "event", "user", "patient_id"},
 		prepare:   prepareOpenEMR,
 	},
 	{
-		name:      "epic-clarity",
-		columns:   map[key]string{keyTime: "ACCESS_TIME", keyDoctor: "USER_ID", keyPatient: "PAT_ID", keyMetric: "METRIC_ID"},
-		extra:     []key{keyMetric},
+		name: "epic-clarity",
+		columns: map[key][]string{
+			keyTime: {"ACCESS_TIME"}, keyDoctor: {"USER_ID"}, keyPatient: {"PAT_ID"}, keyMetric: {"METRIC_ID"},
+			keyEvent: {"METRIC_NAME"}, keyAction: {"ACCESS_ACTION_NAME", "ACCESS_ACTION", "ACTION", "ACCESS_ACTION_C"},
+		},
+		extra:     []key{keyMetric, keyEvent},
 		signature: []string{"ACCESS_TIME", "USER_ID", "PAT_ID"},
 		prepare:   prepareClarity,
 	},
@@ -61,34 +61,18 @@ func (p *Preset) recognises(folded []string) bool {
 	return !slices.ContainsFunc(p.signature, func(name string) bool { return !slices.Contains(folded, fold(name)) })
 }
 
-const noPatient = "log row with no patient"
-
-// OpenEMR logs "view" when a chart is opened, and SQL statements as an area and
-// a verb, such as "patient-record-select". Modules add events of their own, so
-// this lists what is known to read nothing: an audit had better show too much.
-var openEMRNoRead = regexp.MustCompile(`(?i)^(log(in|out)|auth|security)|(^|[- ])(insert|update|delete|replace)$`)
-
-func prepareOpenEMR(_ *sheet, c *cells) (skipped string) {
-	succeeded, err := parseFlag(keySuccess, c[keySuccess])
-	switch {
-	case c[keyPatient] == "0", c[keyPatient] == "" && c[keyEvent] != "":
-		return noPatient
-	case err == nil && !succeeded:
-		return "log row of a failure"
-	case openEMRNoRead.MatchString(c[keyEvent]):
-		return "log row that reads nothing"
-	case c[keyLogFrom] == "patient-portal":
-		c[keyDoctor] = schemas.DoctorSelf
+// prepareClarity lets the word table say what a metric is, since each site has its own.
+func prepareClarity(b *builder) {
+	c := b.cells
+	switch word := cmp.Or(b.Words.of(c[keyMetric]), b.Words.of(c[keyEvent])); {
+	case word == wordSkip:
+		b.skipped = skippedByWord
+	case word == wordDenied:
+		c[keyDenied] = "true"
+	case isActionMeaning(word):
+		c[keyAction] = word
+	case isAbsent(c[keyPatient]) && signIn.MatchString(c[keyEvent]):
+		b.skipped = skippedSignIn
 	}
-	c[keyDoctor] = cmp.Or(c[keyDoctor], schemas.DoctorUnknown)
-	return ""
-}
-
-func prepareClarity(s *sheet, c *cells) (skipped string) {
-	if c[keyPatient] == "" && c[keyDoctor] != "" {
-		return noPatient
-	}
-	c[keyDoctor] = cmp.Or(c[keyDoctor], schemas.DoctorUnknown)
-	c[keyIndicators] = cmp.Or(c[keyIndicators], s.Words.indicator(c[keyMetric]))
-	return ""
+	c[keyIndicators] = cmp.Or(c[keyIndicators], b.Words.indicator(c[keyMetric]))
 }

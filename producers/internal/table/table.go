@@ -24,16 +24,19 @@ type Settings struct {
 	Preset    *Preset
 	Location  *time.Location // nil is UTC, as a guess
 	DateOrder DateOrder
-	Durable   bool // refuse an access whose zone would be a guess
+	Dated     string    // the time of evidence in a table that has no column for it
+	Durable   bool      // the events will be stored or published
+	Now       time.Time // tells the date of a deletion from one that lies ahead
 }
 
 // A Finding is one thing learnt from a table. Besides Sheet and Line it has one
-// field set, except that Unmapped comes with the Err of its row.
+// field set, except that Unmapped comes with an Err and Extra with an Event.
 type Finding struct {
 	Sheet string // in a workbook of several
 	Line  int
 
 	Event         schemas.Event // valid
+	Extra         bool          // the event is no row of the table: see [builder.retire]
 	Err           error         // a refusal if it is a *schemas.InvalidError, else a failure
 	Unmapped      string        // a word with no meaning
 	Skipped       string        // the kind of a row or sheet that is no event
@@ -44,9 +47,10 @@ type Finding struct {
 
 // A row is a line of a table, or the reason that it could not be split into cells.
 type row struct {
-	line  int
-	cells []string // valid until the next row
-	err   error
+	line   int
+	cells  []string // valid until the next row
+	merged []int    // the columns whose cells are merged with those above, and repeat them
+	err    error
 }
 
 // A sheet is one table while it is being read.
@@ -58,11 +62,15 @@ type sheet struct {
 	stopped bool
 	ids     contentIDs
 	dates   calendar
+	// The column "recorded" may come from another program than the other dates,
+	// and must not put their order in doubt.
+	recordedDates calendar
 
 	layout  *layout
 	held    spool.Spool // the rows from the first date whose order is in doubt
 	holding bool
 	records recordSet
+	cases   caseFile
 }
 
 func (s *sheet) report(f Finding) {
@@ -72,11 +80,16 @@ func (s *sheet) report(f Finding) {
 	}
 }
 
+func (s *sheet) notice(line int, format string, args ...any) {
+	s.report(Finding{Line: line, Notice: fmt.Sprintf(format, args...)})
+}
+
 // read reports the events under the header, or returns why it found no header.
 // A table with nothing in it has none to find.
-func (s *sheet) read(rows iter.Seq[row]) (noHeader Finding) {
+func (s *sheet) read(rows iter.Seq[row]) nearMiss {
 	defer s.held.Close()
 	s.dates.order = s.DateOrder
+	s.recordedDates = s.dates
 	search := headerSearch{Settings: s.Settings}
 	for r := range rows {
 		if s.layout != nil {
@@ -87,14 +100,14 @@ func (s *sheet) read(rows iter.Seq[row]) (noHeader Finding) {
 			break
 		}
 		if s.stopped {
-			return Finding{}
+			return nearMiss{}
 		}
 	}
 	if s.layout == nil {
-		return search.failure
+		return search.closest
 	}
 	s.finish()
-	return Finding{}
+	return nearMiss{}
 }
 
 func (s *sheet) announce(line int) {
@@ -102,12 +115,15 @@ func (s *sheet) announce(line int) {
 		s.report(Finding{Line: line, UnknownColumn: name})
 	}
 	for _, k := range s.layout.absent {
-		s.report(Finding{Line: line, Notice: fmt.Sprintf("a table has no column %q, which --map names for %s", s.Columns[k.String()], k)})
+		s.notice(line, "a table has no column %q, which --map names for %s", s.Columns[k.String()], k)
+	}
+	if s.layout.remark != "" {
+		s.notice(line, "%s", s.layout.remark)
 	}
 }
 
 func (s *sheet) take(r row) {
-	if r.err == nil && s.layout.isFiller(r.cells) {
+	if r.err == nil && (s.layout.isFiller(r.cells) || s.layout.onlyContinues(r)) {
 		return
 	}
 	if r.err == nil && !s.gridded {
@@ -118,8 +134,12 @@ func (s *sheet) take(r row) {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}
+	if err := s.findDeletion(r, &c); err != nil {
+		s.report(Finding{Line: r.line, Err: err})
+		return
+	}
 	// The row that shows the order, or contradicts it, may be the last.
-	if s.DateOrder == "" && s.dates.observe(c[keyTime], c[keyDate], c[keyFrom], c[keyTo]) {
+	if s.DateOrder == "" && s.observeDates(&c) {
 		s.holding = true
 	}
 	if !s.holding {
@@ -127,6 +147,12 @@ func (s *sheet) take(r row) {
 	} else if err := s.held.Add(r.line, c[:]...); err != nil {
 		s.fail(err)
 	}
+}
+
+// observeDates reports whether a row's dates depend on the order of day and month.
+func (s *sheet) observeDates(c *cells) bool {
+	depends := s.dates.observe(c[keyTime], c[keyDate], c[keyFrom], c[keyTo])
+	return c[keyRecorded] != "" && s.recordedDates.observe(c[keyRecorded], c[keyTime], c[keyDate]) || depends
 }
 
 func (s *sheet) finish() {
@@ -142,6 +168,7 @@ func (s *sheet) finish() {
 	for line, record := range s.records.all() {
 		s.emit(line, record)
 	}
+	s.closeCases()
 }
 
 func (s *sheet) fail(err error) {
@@ -150,30 +177,49 @@ func (s *sheet) fail(err error) {
 }
 
 func (s *sheet) convert(line int, c *cells) {
-	if preset := s.layout.preset; preset != nil {
-		if skipped := preset.prepare(s, c); skipped != "" {
-			s.report(Finding{Line: line, Skipped: skipped})
-			return
-		}
-	}
 	b := builder{sheet: s, line: line, cells: c}
-	event := b.build()
-	record, isRecord := event.(*schemas.Record)
+	if preset := s.layout.preset; preset != nil {
+		preset.prepare(&b)
+	}
+	var event schemas.Event
+	if b.skipped == "" {
+		event = b.build()
+	}
 	switch {
-	case b.skipped:
-		s.report(Finding{Line: line, Skipped: `row whose word means "skip"`})
+	case b.skipped != "":
+		s.report(Finding{Line: line, Skipped: b.skipped})
 	case b.err != nil:
 		s.report(Finding{Line: line, Err: b.err, Unmapped: b.unmapped})
-	case isRecord && record.Validate() == nil:
-		s.records.add(line, record)
 	default:
-		s.emit(line, event)
+		b.dropFillers(event)
+		b.deliver(event)
 	}
+}
+
+// deliver reports a row's event, unless it must wait for other rows.
+func (b *builder) deliver(event schemas.Event) {
+	switch e := event.(type) {
+	case *schemas.Record:
+		if e.Validate() == nil {
+			b.records.add(b.line, e)
+			return
+		}
+	case *schemas.Report:
+		b.file(e)
+		return
+	case *schemas.Access:
+		for _, patient := range b.otherPatients {
+			other := *e
+			other.Patient = patient
+			b.emit(b.line, &other)
+		}
+	}
+	b.emit(b.line, event)
 }
 
 func (s *sheet) emit(line int, event schemas.Event) {
 	if err := event.Validate(); err != nil {
-		s.report(Finding{Line: line, Err: err})
+		s.report(Finding{Line: line, Err: explainFiller(event, err)})
 	} else {
 		s.report(Finding{Line: line, Event: event})
 	}

@@ -4,49 +4,48 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/schemas"
 )
 
-// Meanings that any grade's column can have.
+// Meanings beyond the values of a key.
 const (
 	wordWithdrawn = "withdrawn"
 	wordSkip      = "skip"
+	wordDenied    = "denied"
 )
+
+const skippedByWord = `row whose word means "skip"`
 
 // Words says what a source's words mean. An entry applies to a column only
 // where its meaning can stand, so one table serves all the files of a run.
 type Words map[string]meaning
 
 type meaning struct {
-	word   string
-	inCase bool // of an accusation or its amendment, not of a sanction
+	word string
+	step step // if the source's word is a board's action
 }
-
-// accusation matches the actions that open or amend a case, unless their
-// meaning starts with "case:" or "sanction:" to say otherwise.
-var accusation = regexp.MustCompile(`accusation|allegation|complaint|charges|^(\w+ )?amend(ed|ment)( filed)?$`)
 
 // ParseWords checks a --words setting.
 func ParseWords(setting map[string]string) (Words, error) {
-	words := Words{}
+	words, given := Words{}, map[string]string{}
 	for _, source := range slices.Sorted(maps.Keys(setting)) {
+		word, role := strings.TrimSpace(setting[source]), ""
+		if prefix, rest, _ := strings.Cut(strings.ToLower(word), ":"); prefix == roleCase || prefix == roleSanction {
+			word, role = strings.TrimSpace(rest), prefix
+		}
+		if isFixedWord(word) {
+			word = strings.ToLower(word)
+		}
 		folded := foldWord(source)
-		m := meaning{strings.TrimSpace(setting[source]), accusation.MatchString(folded)}
-		if role, word, _ := strings.Cut(strings.ToLower(m.word), ":"); role == "case" || role == "sanction" {
-			m = meaning{strings.TrimSpace(word), role == "case"}
-		}
-		if isFixedWord(m.word) {
-			m.word = strings.ToLower(m.word)
-		}
-		if earlier, ok := words[folded]; m.word == "" || ok && earlier != m {
+		if earlier, ok := given[folded]; word == "" || ok && earlier != role+":"+word {
 			return nil, fmt.Errorf("--words must give %q one meaning, such as extreme, withdrawn or skip", source)
 		}
-		words[folded] = m
+		words[folded], given[folded] = meaning{word, stepOf(folded, role)}, role+":"+word
 	}
+	words.linkCases()
 	return words, nil
 }
 
@@ -57,73 +56,98 @@ func isFixedWord(word string) bool {
 	_, notSeverity := schemas.ParseSeverity(word)
 	_, notKind := schemas.ParseKind(word)
 	_, notFlag := parseFlag(keyWithdrawn, word)
-	return notLevel == nil || notSeverity == nil || notKind == nil || notFlag == nil || strings.EqualFold(word, wordSkip)
+	word = strings.ToLower(word)
+	return notLevel == nil || notSeverity == nil || notKind == nil || notFlag == nil || word == wordSkip || isActionMeaning(word)
+}
+
+// isActionMeaning leaves out the other words for an action, such as "print", which may name an indicator.
+func isActionMeaning(word string) bool {
+	action, err := schemas.ParseAction(word)
+	return err == nil && string(action) == word || word == wordDenied
+}
+
+// of returns the meaning of a cell, or the empty string.
+func (w Words) of(cell string) string {
+	if len(w) == 0 || cell == "" {
+		return ""
+	}
+	return w[foldWord(cell)].word
 }
 
 // indicator returns the indicator that a source's word stands for, if any.
 func (w Words) indicator(source string) string {
-	if m, ok := w[foldWord(source)]; ok && !isFixedWord(m.word) {
-		return m.word
+	if word := w.of(source); word != "" && !isFixedWord(word) {
+		return word
 	}
 	return ""
 }
 
 // A grade is what a row's outcome, level or severity says beyond its value.
 type grade struct {
-	source    string // the cell in a form that no setting affects; empty if it gives no value
-	withdraws bool
-	inCase    bool
+	source string // the cell in a form that no setting affects; empty if it gives no value
+	step   step
 }
 
-func gradeOf[T any](b *builder, k key, parse func(string) (T, error)) (value T, g grade) {
+// gradeOf reads an outcome, a level, a severity or a kind, and sets b.grade.
+func gradeOf[T any](b *builder, k key, parse func(string) (T, error)) (value T) {
 	cell := b.cells[k]
 	if cell == "" {
-		return value, g
+		return value
 	}
-	g.source = foldWord(cell)
-	m := b.Words[g.source]
+	folded := foldWord(cell)
+	m := b.Words[folded]
+	b.grade = grade{source: folded}
 	value, err := parse(cell)
 	if err == nil {
-		g.source = fmt.Sprint(value)
+		b.grade.source = fmt.Sprint(value)
 		_, numeric := parseNumber(cell)
 		if _, rescaled := parseNumber(m.word); numeric && !rescaled {
-			return value, g // 1=good is meant for outcomes, not for one star
+			return value // 1=good is meant for outcomes, not for one star
 		}
 	}
 	if mapped, err := parse(m.word); err == nil {
-		return mapped, grade{source: g.source, inCase: m.inCase}
+		b.grade.step = m.step
+		return mapped
 	}
-	switch word := cmp.Or(m.word, g.source); {
+	switch word := cmp.Or(m.word, folded); {
 	case word == wordSkip:
-		b.skipped = true
+		b.skipped = skippedByWord
 	case word == wordWithdrawn && k != keyKind:
 		var none T
-		return none, grade{withdraws: true}
-	case err != nil && k != keyKind && b.flag(keyWithdrawn):
-		return value, grade{} // a withdrawal needs no grade
+		b.withdrawn, b.grade = true, grade{step: m.step}
+		return none
+	case err != nil && k != keyKind && b.withdrawn:
+		b.grade = grade{} // a withdrawal needs no grade
+	case err != nil && k == keyLevel && slices.Contains(unratedWords, folded):
+		b.skipped = "row with no rating"
 	case err != nil:
 		b.unmappable(cell, err)
 	}
-	return value, g
+	return value
 }
 
+var unratedWords = []string{"not available", "not applicable", "not rated", "unrated", "no rating"}
+
 func (b *builder) flag(k key) bool {
-	cell := b.cells[k]
+	value, err := b.Words.flag(k, b.cells[k])
+	if err != nil {
+		b.unknownWord(k, err)
+	}
+	return value
+}
+
+// flag reads a cell that says yes or no, in its own words or by its meaning.
+func (w Words) flag(k key, cell string) (bool, error) {
 	if cell == "" {
-		return false
+		return false, nil
 	}
 	value, err := parseFlag(k, cell)
-	if err == nil {
-		return value
+	if err != nil {
+		if mapped, unmapped := parseFlag(k, w.of(cell)); unmapped == nil {
+			return mapped, nil
+		}
 	}
-	word := b.Words[foldWord(cell)].word
-	if value, unmapped := parseFlag(k, word); unmapped == nil {
-		return value
-	}
-	if b.skipped = b.skipped || word == wordSkip; !b.skipped {
-		b.unmappable(cell, err)
-	}
-	return false
+	return value, err
 }
 
 func parseFlag(k key, word string) (bool, error) {
@@ -137,6 +161,18 @@ func parseFlag(k key, word string) (bool, error) {
 		return n == 1, nil
 	}
 	return schemas.ParseFlag(k.String(), word)
+}
+
+// unknownWord deals with a cell that holds no value of its key.
+func (b *builder) unknownWord(k key, err error) {
+	switch {
+	case b.Words.of(b.cells[k]) == wordSkip:
+		b.skipped = skippedByWord
+	case b.layout.guessed[k]:
+		b.notice(b.line, "ignoring a cell of the column %q: %v; --words WORD=MEANING says what another word means", b.layout.name(k), err)
+	default:
+		b.unmappable(b.cells[k], err)
+	}
 }
 
 func (b *builder) unmappable(word string, err error) {

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"math"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,29 +37,40 @@ func ReadWorkbook(in io.Reader, settings Settings) iter.Seq[Finding] {
 		defer book.Close()
 
 		ids := contentIDs{}
+		type cover struct {
+			*sheet
+			miss nearMiss
+		}
+		var covers []cover
 		var found bool
-		var others []Finding
 		for _, name := range book.visible {
-			s := sheet{Settings: settings, gridded: true, yield: yield, ids: ids, dates: calendar{from1904: book.from1904}}
+			s := &sheet{Settings: settings, gridded: true, yield: yield, ids: ids, dates: calendar{from1904: book.from1904}}
 			if len(book.visible) > 1 {
 				s.name = name
 			}
-			noHeader := s.read(book.rows(name))
+			miss := s.read(book.rows(name))
 			found = found || s.layout != nil
-			if noHeader.Sheet = s.name; errors.Is(noHeader.Err, errNoHeader) {
-				others = append(others, noHeader)
-			} else if noHeader.Err != nil {
-				s.report(noHeader)
+			if miss.isRemote() {
+				covers = append(covers, cover{s, miss})
+			} else {
+				s.reportMiss(miss)
 			}
 			if s.stopped {
 				return
 			}
 		}
-		for _, f := range append(others, slices.Repeat([]Finding{{Skipped: "hidden sheet"}}, book.hidden)...) {
-			if found && f.Err != nil {
-				f = Finding{Sheet: f.Sheet, Skipped: "sheet with no events"}
+		for _, c := range covers {
+			if found {
+				c.report(Finding{Skipped: "sheet with no events"})
+			} else {
+				c.reportMiss(c.miss)
 			}
-			if !yield(f) {
+			if c.stopped {
+				return
+			}
+		}
+		for range book.hidden {
+			if !yield(Finding{Skipped: "hidden sheet"}) {
 				return
 			}
 		}
@@ -72,6 +82,7 @@ type workbook struct {
 	visible  []string
 	hidden   int
 	from1904 bool
+	merges   map[string][]merge // by the name of a sheet
 }
 
 // guard runs calls of excelize, which can panic on a damaged file, and whose
@@ -106,10 +117,14 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 		if book.File, err = excelize.OpenReader(bytes.NewReader(packed), limits); err != nil {
 			return err
 		}
+		merges := map[string][]merge{}
 		for _, part := range archive.File {
-			if err := book.checkPart(part); err != nil {
+			if merges[part.Name], err = book.checkPart(part); err != nil {
 				return err
 			}
+		}
+		if book.merges, err = bySheet(archive, merges); err != nil {
+			return err
 		}
 		for _, name := range book.GetSheetList() {
 			if visible, err := book.GetSheetVisible(name); visible || err != nil {
@@ -141,26 +156,31 @@ func checkUnpackedSize(archive *zip.Reader) error {
 }
 
 // checkPart finds the damage that excelize passes over. It ignores a wrong
-// checksum, and takes broken XML in a sheet for the end of the rows.
-func (w *workbook) checkPart(part *zip.File) error {
+// checksum, and takes broken XML in a sheet for the end of the rows. On the way
+// it collects a sheet's merged cells, for which excelize would load all cells.
+func (w *workbook) checkPart(part *zip.File) (merges []merge, err error) {
 	content, err := part.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer content.Close()
 	if sheet, _ := path.Match("xl/worksheets/*.xml", part.Name); !sheet {
 		_, err := io.Copy(io.Discard, io.LimitReader(content, maxWorkbookBytes))
-		return err
+		return nil, err
 	}
 	decoder := xml.NewDecoder(content)
 	decoder.CharsetReader = w.CharsetReader
-	for err == nil {
-		_, err = decoder.Token()
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return merges, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if m, ok := mergeOf(token); ok {
+			merges = append(merges, m)
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // rows walks a sheet twice in step, for its values and for how they are shown.
@@ -173,6 +193,7 @@ func (w *workbook) rows(name string) iter.Seq[row] {
 			}
 			return err
 		})
+		merged := newMerger(w.merges[name])
 		for line := 1; ; line++ {
 			r, more := row{line: line}, false
 			if err == nil {
@@ -186,7 +207,7 @@ func (w *workbook) rows(name string) iter.Seq[row] {
 			if err != nil {
 				yield(row{line: line, err: err})
 			}
-			if err != nil || !more || len(r.cells) > 0 && !yield(r) {
+			if err != nil || !more || len(r.cells) > 0 && !yield(merged.fill(r)) {
 				return
 			}
 		}
