@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/consumers"
@@ -34,8 +33,8 @@ type explanation struct {
 
 func (c *explainCommand) Run(ctx context.Context, app *app) error {
 	agents := slices.DeleteFunc([]schemas.Agent{
-		{Kind: schemas.Practitioner, ID: strings.TrimSpace(c.Practitioner)},
-		{Kind: schemas.Provider, ID: strings.TrimSpace(c.Provider)},
+		{Kind: schemas.Practitioner, ID: schemas.CleanID(c.Practitioner)},
+		{Kind: schemas.Provider, ID: schemas.CleanID(c.Provider)},
 	}, func(a schemas.Agent) bool { return a.ID == "" })
 	if len(agents) == 0 {
 		return usagef("say whom to explain: --practitioner ID or --provider ID")
@@ -90,7 +89,7 @@ func (c *explainCommand) view(ctx context.Context, app *app) (view *consumers.Vi
 		return nil, read, err
 	}
 	defer pipeline.Close()
-	if err := app.ingest(ctx, pipeline, reader, c.Paths); err != nil {
+	if err := new(load).ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return nil, read, err
 	}
 	view, err = pipeline.View(ctx)

@@ -26,7 +26,7 @@ func (p auditPeriods) note(event schemas.Event) {
 	if !ok {
 		return
 	}
-	key, asked := auditKey{c.Patient, c.ID}, period{c.From, c.To}
+	key, asked := auditKey{schemas.CleanID(c.Patient), schemas.CleanID(c.ID)}, period{c.From, c.To}
 	if before, seen := p[key]; seen && before != asked {
 		p[key] = period{} // we cannot tell which version wins
 	} else if asked != (period{}) {

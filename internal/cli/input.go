@@ -8,7 +8,6 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers"
-	"github.com/credence-health/credence/schemas"
 )
 
 // reader returns a reader that reports to the user. Durable says that its
@@ -33,24 +32,6 @@ func (a *app) reader(durable bool) (*producers.Reader, error) {
 func (a *app) refuse(item producers.Item) {
 	a.progress.clear()
 	fmt.Fprintln(a.Stderr, printable(fmt.Sprintf("%s: refused (%s): %s", item.Origin, item.Err.Cause, item.Err.Detail)))
-}
-
-// ingest feeds paths to the pipeline, and names what it refuses.
-func (a *app) ingest(ctx context.Context, pipeline *consumers.Embedded, r *producers.Reader, paths []string) error {
-	var readErr error
-	err := pipeline.Ingest(ctx, func(yield func(schemas.Event) bool) {
-		for item, err := range r.Paths(ctx, paths...) {
-			switch {
-			case err != nil:
-				readErr = err
-			case item.Err != nil:
-				a.refuse(item)
-			case !yield(item.Event):
-				return
-			}
-		}
-	})
-	return errors.Join(readErr, err)
 }
 
 // openCopy returns a pipeline in memory, which starts from --data if that is set.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"regexp"
+
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -15,9 +17,18 @@ type refusalPrinter struct {
 	reasons  []reason // in the order met
 }
 
+// A reason is what equal refusals share. They may differ in a position or a count,
+// as "invalid JSON at byte 25" does from "invalid JSON at byte 31".
 type reason struct {
-	cause  schemas.Cause
-	detail string
+	cause   schemas.Cause
+	wording string // the detail without its numbers
+}
+
+// quotedOrNumber also matches quoted names, so that the numbers in them are kept.
+var quotedOrNumber = regexp.MustCompile(`("[^"]*")|\d+`)
+
+func reasonFor(item producers.Item) reason {
+	return reason{item.Err.Cause, quotedOrNumber.ReplaceAllString(item.Err.Detail, "$1")}
 }
 
 type repeats struct {
@@ -30,7 +41,7 @@ const maxReasons = 1000
 
 func (p *refusalPrinter) print(item producers.Item) {
 	p.total++
-	why := reason{item.Err.Cause, item.Err.Detail}
+	why := reasonFor(item)
 	if p.byReason == nil {
 		p.byReason = map[reason]*repeats{}
 	}
@@ -55,7 +66,7 @@ func (p *refusalPrinter) close() {
 			p.app.refuse(r.last)
 		case r.count > aFew:
 			unnamed = true
-			p.app.notef("%s more refused (%s), the last at %s: %s", number(r.count-aFew), why.cause, r.last.Origin, why.detail)
+			p.app.notef("%s more refused (%s), the last at %s: %s", number(r.count-aFew), why.cause, r.last.Origin, r.last.Err.Detail)
 		}
 	}
 	if unnamed {

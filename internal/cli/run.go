@@ -45,7 +45,12 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	if app.wantsTable() {
 		s.line("")
 	}
-	s.reading("Read", reader.Summary())
+	switch {
+	case len(c.Paths) > 0:
+		s.reading("Read", reader.Summary())
+	case given.all == 0:
+		s.fact("Owed", "nothing: every result has been delivered")
+	}
 	s.superseded(in)
 	s.verdicts("Records", given.records)
 	if given.withdrawn > 0 {

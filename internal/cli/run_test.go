@@ -130,3 +130,17 @@ func TestShortlistKeepsTheFirstOfAStableSort(t *testing.T) {
 		}
 	}
 }
+
+func TestALongListOfUnmappedWordsIsCutShort(t *testing.T) {
+	t.Parallel()
+	sheet := "id,time,practitioner,severity\n"
+	for i := range 100 {
+		sheet += fmt.Sprintf("c%d,2026-06-01,d,word%02d\n", i, i)
+	}
+	process, _, stderr := shell{}.process(sheet)
+	Main(t.Context(), process, []string{"run", "-"})
+	summary := strings.Join(strings.Fields(stderr.String()), " ")
+	if !strings.Contains(summary, `"word29" (1) and 70 more.`) || !strings.Contains(summary, "For the whole list") {
+		t.Errorf("the summary was: %s", summary)
+	}
+}

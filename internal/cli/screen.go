@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -97,8 +98,12 @@ func (s *screen) fact(label, text string) {
 	}
 }
 
+// unbroken matches the stretches between single spaces. A run of spaces stays whole,
+// since it may be all that tells two ids or two words apart.
+var unbroken = regexp.MustCompile(`[^ ]+( {2,}[^ ]+)*`)
+
 func wrap(text string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range unbroken.FindAllString(text, -1) {
 		if last := len(lines) - 1; last >= 0 && uniseg.StringWidth(lines[last])+1+uniseg.StringWidth(word) <= width {
 			lines[last] += " " + word
 		} else {

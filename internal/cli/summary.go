@@ -26,8 +26,17 @@ func (s *screen) reading(verb string, read producers.Summary) {
 		words = append(words, fmt.Sprintf("%q (%s)", word, number(read.UnmappedWords[word])))
 	}
 	if len(words) > 0 {
-		s.fact("Unmapped", strings.Join(words, ", ")+". Say what each word means with --words, or under [words] in the --config file.")
+		const shown = 30
+		s.fact("Unmapped", firstFew(words, shown)+". Say what each word means with --words, or under [words] in the --config file."+whereTheRestIs(len(words), shown))
 	}
+}
+
+// whereTheRestIs ends the text about a list, if that list was cut short.
+func whereTheRestIs(total, shown int) string {
+	if total <= shown {
+		return ""
+	}
+	return " For the whole list, use credence check --format json."
 }
 
 // events writes counts by type, in the order of the topics.
@@ -72,7 +81,8 @@ func (s *screen) superseded(in *load) {
 		return
 	}
 	s.fact("Superseded", fmt.Sprintf("%s superseded by another version, and changed nothing: %s. %s",
-		countedWith(in.superseded, "event", "was", "were"), someOf(in.firstSuperseded[:min(in.superseded, aFew)], in.superseded), consumers.SupersededRemedy))
+		countedWith(in.superseded, "event", "was", "were"), someOf(in.firstSuperseded[:min(in.superseded, aFew)], in.superseded), consumers.SupersededRemedy)+
+		whereTheRestIs(in.superseded, aFew))
 }
 
 // unplaced counts what is stored, but is in no result for want of a patient.
@@ -103,7 +113,7 @@ func (s *screen) doubtfulIDs(m consumers.Mismatches) {
 }
 
 // list writes a fact and the first of a number of items. Each has a line to itself
-// that is not wrapped, since that would hide the spaces in an id.
+// that is not wrapped, since a break would hide a space in an id.
 func (s *screen) list(label, text string, first []string, total int) {
 	if total == 0 {
 		return
