@@ -2,156 +2,149 @@ package fhir
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/schemas"
 )
 
-// A disclosure is an AuditEvent with its references followed.
-type disclosure struct {
+// A resolvedEvent is an AuditEvent with its references followed.
+type resolvedEvent struct {
 	*reading
-	reader   reader
-	patients map[string][]auditrec.Term // what was read of each, by reference
-	searched []auditrec.Term            // what was read of all, by code
-	unknown  bool                       // something was read whose code is not known
-	target   string                     // the same in client's and server's log of a request
+	reader, requestor reader
+	patients          map[string]*exposure
+	data              []string // Type/id of each resource read, sorted
+	unknown           bool     // something was read whose owner is not known
+	lost              bool     // so that it may be missing from somebody's audit
+	format1           bool
+	target            string // the same in client's and server's log of a request
 }
 
-// A reader is who read, and how well the log identifies them.
-type reader struct {
-	Author
-	patient bool // ID, if any, is a patient's
-	rank    int  // a reference 3, an identifier 2, a name 1, nobody 0
+// An exposure is what an event did to one patient's data.
+type exposure struct {
+	named   bool            // the event names the patient, and not only their data
+	terms   []auditrec.Term // of their own records that were read
+	uncoded bool            // something of theirs was read that has no code
 }
 
-func (g *Graph) disclosure(r *Resource) *disclosure {
-	d := &disclosure{reading: r.reading, reader: g.reader(r), patients: map[string][]auditrec.Term{}, unknown: r.reading.unnamed}
-	var data []*Resource
-	var targets []string
+func (g *Graph) resolveEvent(n nodeID) *resolvedEvent {
+	r := g.load(n)
+	e := &resolvedEvent{
+		reading: r.reading, reader: g.reader(r.first(asActor), r), requestor: g.reader(r.first(asRequestor), r),
+		patients: map[string]*exposure{}, unknown: r.reading.unnamed, format1: g.nodes[n].inherited,
+	}
+	var named, ownerless bool
+	var unresolved []string
 	for _, f := range r.targets {
 		var target *Resource
 		if f.kind != patient {
-			target, _ = g.follow(f, r)
+			target = g.followData(f, r)
 		}
 		switch {
 		case f.kind == patient || target != nil && target.kind == patient:
-			d.patients[g.patientID(f, r)] = nil
+			if id := g.patientID(f, r); id != "" && f.form != byContainedID {
+				e.exposureOf(id).named, named = true, true
+			}
+		case target != nil && impersonalKinds[target.kind]:
 		case target != nil:
-			data, targets = append(data, target), append(targets, target.Key())
+			e.data = append(e.data, target.Key())
+			ownerless = !g.addData(e, target) || ownerless
+		case f.form == byID:
+			e.data = append(e.data, f.kind+"/"+f.value)
+			e.unknown, ownerless = true, ownerless || f.kind != bundle // which holds the results that are listed beside it
 		default:
-			d.unknown, targets = true, append(targets, f.kind+"/"+f.value)
+			unresolved, ownerless = append(unresolved, f.value), true
 		}
 	}
-	delete(d.patients, "")
-	g.addData(d, data)
-	for _, code := range d.codes {
-		d.searched = append(d.searched, g.senses.terms(code)...)
-		targets = append(targets, "?"+code.String())
-	}
-	if d.request != "" {
-		slices.Sort(targets)
+	slices.Sort(e.data)
+	e.data = slices.Compact(e.data)
+	e.unknown = e.unknown || ownerless
+	e.lost = e.revealed() && (len(e.patients) == 0 || ownerless && !named)
+	if e.request != "" {
 		var w pack.Writer
-		w.Texts(append(slices.Compact(targets), d.request, d.verb))
-		d.target = string(w)
+		w.Texts(append(unresolved, e.request, string(e.action)))
+		w.Texts(e.data)
+		w.Bool(e.denied)
+		packer{Writer: &w}.identifiers(e.codes)
+		e.target = string(w)
 	}
-	return d
+	return e
 }
 
-// addData files the codes of the resources read under their patients. The
-// owners are the event's patients only if it names none itself.
-func (g *Graph) addData(d *disclosure, data []*Resource) {
-	named := slices.Collect(maps.Keys(d.patients))
-	for _, r := range data {
-		owner := g.patientID(r.first(asSubject), r)
-		if len(named) == 1 {
-			owner = named[0] // the log may know the patient by another id than the record
+// followData is follow, and also leads from a Binary to the document whose content it is.
+func (g *Graph) followData(f ref, event *Resource) *Resource {
+	target, _ := g.follow(f, event)
+	if f.kind == binary && (target == nil || target.isDeletion()) {
+		if n, ok := g.only(g.find(alias{binary, f.identifier}.key()), 0); ok {
+			return g.loadHead(n)
 		}
-		terms, listed := d.patients[owner]
-		if owner == "" || !listed && len(named) > 0 {
-			d.unknown = true
+	}
+	return target
+}
+
+func (e *resolvedEvent) exposureOf(patient string) *exposure {
+	if e.patients[patient] == nil {
+		e.patients[patient] = new(exposure)
+	}
+	return e.patients[patient]
+}
+
+// addData files a resource that was read under its owners, and reports whether
+// it has any. Its codes go to them alone, whichever patient the event names.
+func (g *Graph) addData(e *resolvedEvent, r *Resource) (owned bool) {
+	for f := range r.all(asSubject) {
+		owner := g.patientID(f, r)
+		if owner == "" {
 			continue
 		}
-		if r.IsRecord() && !g.concepts(r)[0].empty() {
+		owned = true
+		if x := e.exposureOf(owner); r.IsRecord() && !g.concepts(r)[0].empty() {
 			for _, c := range g.concepts(r) {
-				terms = append(terms, c.term())
+				x.terms = append(x.terms, c.term())
 			}
 		} else {
-			d.unknown = true
-		}
-		d.patients[owner] = terms
-	}
-}
-
-func (g *Graph) reader(r *Resource) reader {
-	f := r.first(asActor)
-	var c credit
-	g.creditOne(&c, f, r)
-	who := reader{Author: Author{ID: g.plain(f.identifier).String(), Name: f.display}, patient: c.patient}
-	switch {
-	case c.patient:
-		who.Author = Author{ID: g.patientID(f, r)}
-	case len(c.practitioners) > 0:
-		who.Author = c.practitioners[0]
-	case f.form == byContainedID:
-		who.ID = ""
-	case f.form == byID:
-		who.ID = f.kind + "/" + f.value // Device/7 is not doctor 7
-	case f.form == byURL:
-		if target, _ := g.follow(f, r); target != nil {
-			who.ID = target.Key()
+			x.uncoded = true
 		}
 	}
-	switch {
-	case who.ID != "" && f.form != byIdentifier:
-		who.rank = 3
-	case who.ID != "":
-		who.rank = 2
-	case who.Name != "" || who.patient:
-		who.rank = 1
-	}
-	return who
-}
-
-// doctor returns the reader as a patient's audit shows them.
-func (r reader) doctor(patient string) (id, name string) {
-	switch id = cmp.Or(r.ID, r.Name, schemas.DoctorUnknown); {
-	case r.patient && r.ID == patient:
-		return schemas.DoctorSelf, ""
-	case r.patient: // no result names another patient
-		return schemas.DoctorUnknown, "a patient"
-	case id == schemas.DoctorSelf: // nobody else passes for the patient
-		return practitioner + "/" + id, r.Name
-	}
-	return id, r.Name
+	return owned
 }
 
 // A sighting is one log's account of an access.
 type sighting struct {
 	auditrec.Derived
-	rank int
+	rank rank
 }
 
 // sighting returns the access to one patient. It has no indicators unless all
 // that was read is accounted for, so that no audit hides it.
-func (d *disclosure) sighting(patient string) sighting {
-	s := sighting{rank: d.reader.rank}
-	s.Time, s.Patient = d.time, patient
-	s.Doctor, s.DoctorName = d.reader.doctor(patient)
-	if !d.unknown || len(d.searched) > 0 {
-		s.Terms = mergeTerms(slices.Concat(d.patients[patient], d.searched))
+func (g *Graph) sighting(e *resolvedEvent, patient string) sighting {
+	s, x := sighting{rank: e.reader.rank}, e.patients[patient]
+	s.Time, s.Patient, s.Action, s.Denied = e.time, patient, e.action, e.denied
+	s.Doctor, s.DoctorName = e.reader.doctor(patient)
+	switch {
+	case len(e.codes) > 0 && (x.named || len(e.patients) == 1):
+		s.Terms = slices.Clone(x.terms)
+		for _, code := range e.codes {
+			s.Terms = append(s.Terms, g.vocabularyOf(patient).terms(code)...)
+		}
+	case !e.unknown && !x.uncoded:
+		s.Terms = slices.Clone(x.terms)
 	}
+	s.Terms = mergeTerms(s.Terms)
 	for _, term := range s.Terms {
 		s.Indicators = append(s.Indicators, term.Name)
 	}
 	return s
 }
 
+// compareAccess is 0 for two accounts of the same access.
+func (s sighting) compareAccess(t sighting) int {
+	return cmp.Or(s.Time.Compare(t.Time), cmp.Compare(s.Doctor, t.Doctor), slices.Compare(s.Indicators, t.Indicators),
+		cmp.Compare(s.Action, t.Action), cmp.Compare(bit(s.Denied, 1), bit(t.Denied, 1)))
+}
+
 func (s sighting) compare(t sighting) int {
-	return cmp.Or(s.Time.Compare(t.Time), cmp.Compare(s.Doctor, t.Doctor),
-		slices.Compare(s.Indicators, t.Indicators), cmp.Compare(t.DoctorName, s.DoctorName))
+	return cmp.Or(s.compareAccess(t), cmp.Compare(t.DoctorName, s.DoctorName))
 }
 
 // mergeSightings makes one access of several logs' accounts of a request: the

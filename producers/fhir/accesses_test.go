@@ -33,39 +33,58 @@ func expectLog(t *testing.T, documents []string, want ...string) {
 	inAnyOrder(t, documents, func(m *mirror) { equal(t, documents[0], m.log(), want) })
 }
 
-func TestWhichEventsAreAccesses(t *testing.T) {
-	for elements, isAccess := range map[string]bool{
-		`"subtype":[{"code":"search-type"}],"action":"E"`:                           true,
-		`"subtype":[{"code":"search-type"}],"action":"R"`:                           true,
-		`"subtype":[{"code":"vread"}],"outcome":"0"`:                                true,
-		`"type":{"code":"110107"},"subtype":[{"code":"disclose"}],"action":"C"`:     true,
-		`"type":{"code":"110112"},"action":"E"`:                                     true,
-		`"type":{"code":"110106"}`:                                                  true,
-		`"type":{"code":"110110"},"action":"R"`:                                     true,
-		`"code":{"coding":[{"code":"read"}]},"outcome":{"code":{"code":"success"}}`: true,
-		`"category":[{"coding":[{"code":"110112"}]}],"action":"E"`:                  true,
+func TestWhatAnEventDid(t *testing.T) {
+	check := func(document, want string) {
+		t.Helper()
+		inAnyOrder(t, []string{document}, func(m *mirror) {
+			var got string
+			for _, a := range m.accesses["sara"] {
+				got += did(a.Access)
+			}
+			equal(t, document, got, want)
+		})
+	}
+	for elements, want := range map[string]string{
+		`"subtype":[{"code":"search-type"}],"action":"E"`:                           "search",
+		`"subtype":[{"code":"search-type"}],"action":"R"`:                           "search",
+		`"subtype":[{"code":"vread"}],"outcome":"0"`:                                "read",
+		`"type":{"code":"110107"},"subtype":[{"code":"disclose"}],"action":"C"`:     "disclose",
+		`"type":{"code":"110107"},"subtype":[{"code":"ITI-43"}],"action":"C"`:       "read",
+		`"type":{"code":"110112"},"action":"E"`:                                     "search",
+		`"type":{"code":"110106"}`:                                                  "disclose",
+		`"type":{"code":"110110"},"action":"R"`:                                     "read",
+		`"code":{"coding":[{"code":"read"}]},"outcome":{"code":{"code":"success"}}`: "read",
+		`"category":[{"coding":[{"code":"110112"}]}],"action":"E"`:                  "search",
+		`"subtype":[{"code":"operation"}],"action":"E"`:                             "read",
+		`"subtype":[{"code":"batch"}],"action":"E"`:                                 "read",
+		`"type":{"code":"a-vendors-own"}`:                                           "read",
 
-		`"subtype":[{"code":"operation"}],"action":"E"`:                              false,
-		`"subtype":[{"code":"update"}],"action":"R"`:                                 false,
-		`"type":{"code":"110114"},"subtype":[{"code":"110122"}],"action":"R"`:        false,
-		`"type":{"code":"110113"},"subtype":[{"code":"AuthZ-Consent"}],"action":"E"`: false,
-		`"type":{"code":"110110"},"action":"U"`:                                      false,
-		`"subtype":[{"code":"read"}],"outcome":"4"`:                                  false,
-		`"code":{"coding":[{"code":"read"}]},"outcome":{"code":{"code":"error"}}`:    false,
+		`"subtype":[{"code":"update"}],"action":"R"`:                                  "write",
+		`"type":{"code":"110110"},"action":"U"`:                                       "write",
+		`"type":{"code":"110106"},"subtype":[{"code":"ATC_POL_UPDATE"}],"action":"C"`: "write",
+		`"subtype":[{"code":"delete"}]`:                                               "delete",
+		`"subtype":[{"code":"read"}],"outcome":"4"`:                                   "read denied",
+		`"subtype":[{"code":"create"}],"outcome":8`:                                   "write denied",
+		`"code":{"coding":[{"code":"read"}]},"outcome":{"code":{"code":"error"}}`:     "read denied",
+		`"subtype":[{"code":"AuthZ-Consent"}],"outcome":"8"`:                          "read denied",
+
+		`"type":{"code":"110114"},"subtype":[{"code":"110122"}],"action":"R"`:        "",
+		`"type":{"code":"110113"},"subtype":[{"code":"AuthZ-Consent"}],"action":"E"`: "",
 	} {
-		var want []string
-		if isAccess {
-			want = []string{noon("sara", "tony")}
-		}
-		expectLog(t, []string{event(elements, atNoon, byTony, entities(saraEntity))}, want...)
+		check(event(elements, atNoon, byTony, entities(saraEntity)), want)
 	}
-
-	operation := func(query string) []string {
-		return []string{event(`"subtype":[{"code":"operation"}],"action":"E"`, atNoon, byTony, entities(saraEntity, asking(query)))}
+	for request, want := range map[string]string{
+		"GET /fhir/Patient/sara/$everything":      "search",
+		"POST /fhir/Patient/sara/$ehi-export":     "read",
+		"GET /fhir/Composition/c/$document":       "read",
+		"POST /fhir/Patient/sara/$erase?reason=x": "delete",
+		"PUT /fhir/Observation?identifier=s|1":    "write",
+		"DELETE /fhir/Observation?patient=sara":   "delete",
+		"POST /fhir/Observation/_search":          "search",
+	} {
+		check(event(`"subtype":[{"code":"operation"}],"action":"E"`, atNoon, byTony, entities(saraEntity, asking(request))), want)
 	}
-	expectLog(t, operation("GET /fhir/Patient/sara/$everything"), noon("sara", "tony"))
-	expectLog(t, operation("POST /fhir/Patient/sara/$erase?reason=x"))
-	expectLog(t, []string{event(aRead, atNoon, byTony, entities(what("ValueSet/1")))})
+	check(event(aRead, atNoon, byTony, entities(what("ValueSet/1"))), "")
 }
 
 func TestWhoRead(t *testing.T) {

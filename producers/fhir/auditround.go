@@ -16,13 +16,21 @@ type marks map[uint64]struct{}
 
 var markSeed = maphash.MakeSeed()
 
-func (m marks) add(text string, millis int64) {
-	m[maphash.String(markSeed, text)^uint64(millis)] = struct{}{}
+// format1Mark marks the time of an event that a new one may restate, whoever its doctor.
+const format1Mark = "\xff"
+
+func mark(text string, millis int64) uint64 { return maphash.String(markSeed, text) ^ uint64(millis) }
+
+func (m marks) add(text string, millis int64) { m[mark(text, millis)] = struct{}{} }
+
+func (m marks) has(text string, millis int64) bool {
+	_, found := m[mark(text, millis)]
+	return found
 }
 
 func (m marks) meet(others marks) bool {
-	for mark := range others {
-		if _, found := m[mark]; found {
+	for other := range others {
+		if _, found := m[other]; found {
 			return true
 		}
 	}
@@ -32,36 +40,37 @@ func (m marks) meet(others marks) bool {
 // An auditRound is the work of one Drain on AuditEvents.
 type auditRound struct {
 	graph    *Graph
-	patients []string               // whose accesses may have changed
-	fresh    map[string][]nodeID    // by busy patient: the events that are new to them
-	shared   map[nodeID]*disclosure // events with several patients, worked out once
+	patients []string                  // whose accesses may have changed
+	fresh    map[string][]nodeID       // by busy patient: the events that are new to them
+	shared   map[nodeID]*resolvedEvent // events with several patients, worked out once
 }
 
-func (a *auditRound) disclosure(n nodeID) *disclosure {
-	d := a.shared[n]
-	if d == nil {
-		if d = a.graph.disclosure(a.graph.load(n)); len(d.patients) > 1 {
+func (a *auditRound) event(n nodeID) *resolvedEvent {
+	e := a.shared[n]
+	if e == nil {
+		if e = a.graph.resolveEvent(n); len(e.patients) > 1 {
 			if a.shared == nil {
-				a.shared = map[nodeID]*disclosure{}
+				a.shared = map[nodeID]*resolvedEvent{}
 			}
-			a.shared[n] = d
+			a.shared[n] = e
 		}
 	}
-	return d
+	return e
 }
 
 // refile lists an AuditEvent under the patients that it leads to now.
 func (a *auditRound) refile(n nodeID) {
 	g := a.graph
 	before := pack.NewReader(g.text(g.nodes[n].reported)).Texts(nil)
-	now := slices.Sorted(maps.Keys(a.disclosure(n).patients))
-	g.setOrphan(n, len(now) == 0, &g.orphanReads)
+	event := a.event(n)
+	now := slices.Sorted(maps.Keys(event.patients))
+	g.setOrphan(n, event.lost, &g.orphanReads)
 	for _, patient := range now {
 		_, listed := slices.BinarySearch(before, patient)
 		if !listed {
 			g.audited.add(g.intern(patient), 0, n)
 		}
-		if listed || g.busy[g.find(patient)] == nil {
+		if known := g.busy[g.find(patient)]; listed || known == nil || event.format1 || known.has(format1Mark, event.time.UnixMilli()) {
 			a.patients = append(a.patients, patient)
 			continue
 		}
@@ -105,26 +114,30 @@ func (a *auditRound) reportAll(patient string, to Changes) {
 
 // accesses returns the patient's accesses in some events by time, then doctor,
 // and their marks if there are enough of them.
-func (a *auditRound) accesses(patient string, events iter.Seq[nodeID], enough int) (all []auditrec.Derived, m marks) {
+func (a *auditRound) accesses(patient string, nodes iter.Seq[nodeID], enough int) (all []auditrec.Derived, m marks) {
+	var events []*resolvedEvent
+	for n := range nodes {
+		if e := a.event(n); e.patients[patient] != nil {
+			events = append(events, e)
+		}
+	}
+	events = withoutRestated(events, patient)
+
 	var sightings []sighting
 	requests := map[string][]sighting{}
-	for n := range events {
-		d := a.disclosure(n)
-		if _, still := d.patients[patient]; !still {
-			continue
-		}
-		if s := d.sighting(patient); d.target == "" {
+	for _, e := range events {
+		if s := a.graph.sighting(e, patient); e.target == "" {
 			sightings = append(sightings, s)
 		} else {
-			requests[d.target] = append(requests[d.target], s)
+			requests[e.target] = append(requests[e.target], s)
 		}
 	}
 	for _, group := range requests {
 		sightings = append(sightings, mergeSightings(group))
 	}
 	slices.SortFunc(sightings, sighting.compare)
-	for _, s := range sightings {
-		if last := len(all) - 1; last >= 0 && all[last].Time.Equal(s.Time) && all[last].Doctor == s.Doctor && slices.Equal(all[last].Indicators, s.Indicators) {
+	for i, s := range sightings {
+		if last := len(all) - 1; i > 0 && s.compareAccess(sightings[i-1]) == 0 {
 			all[last].Terms = mergeTerms(slices.Concat(all[last].Terms, s.Terms))
 		} else {
 			all = append(all, s.Derived)
@@ -139,6 +152,11 @@ func (a *auditRound) accesses(patient string, events iter.Seq[nodeID], enough in
 	}
 	for target := range requests {
 		m.add(target, 0)
+	}
+	for _, e := range events {
+		if e.format1 {
+			m.add(format1Mark, e.time.UnixMilli())
+		}
 	}
 	return all, m
 }

@@ -20,20 +20,21 @@ type Author struct{ ID, Name string }
 // A credit is whom one group of references names.
 type credit struct {
 	practitioners, providers []Author
-	patient                  bool
+	lay                      bool // it names a patient or a relative
+	layInformant             bool // such a person told them what they wrote
 }
 
 // An attribution takes credits in order of rank and keeps, for each kind of
 // agent, the first that names one.
 type attribution struct {
 	practitioners, providers Authors
-	byPatient                bool // so it has no practitioner at all
+	secondHand               bool // so nobody whom a later credit names is its practitioner
 }
 
 func (a *attribution) consider(from schemas.Attribution, c credit) {
-	if a.practitioners.From == "" && !a.byPatient {
+	if a.practitioners.From == "" && !a.secondHand {
 		a.practitioners = authorsOf(from, c.practitioners)
-		a.byPatient = c.patient && len(c.practitioners) == 0 && from != schemas.FromEncounter
+		a.secondHand = c.lay && len(c.practitioners) == 0 && from != schemas.FromEncounter
 	}
 	if a.providers.From == "" {
 		a.providers = authorsOf(from, c.providers)
@@ -41,7 +42,7 @@ func (a *attribution) consider(from schemas.Attribution, c credit) {
 }
 
 func (a *attribution) complete() bool {
-	return a.providers.From != "" && (a.practitioners.From != "" || a.byPatient)
+	return a.providers.From != "" && (a.practitioners.From != "" || a.secondHand)
 }
 
 func authorsOf(from schemas.Attribution, candidates []Author) Authors {
@@ -54,45 +55,43 @@ func authorsOf(from schemas.Attribution, candidates []Author) Authors {
 
 // attribute works out who wrote a record.
 func (g *Graph) attribute(r *Resource) (a attribution) {
-	own := g.credit(credit{}, r, asAsserter, r)
-	a.byPatient = own.patient
-	a.consider(schemas.FromResource, g.credit(own, r, asActor, r))
+	sources := g.credit(credit{}, r, asAsserter, r)
+	few, bulk := g.provenances(r)
+	a.secondHand = sources.lay || few.layInformant
+	if r.secondHand && !a.secondHand { // only a practitioner who is named as the source stands for it
+		a.practitioners, a.secondHand = authorsOf(schemas.FromResource, slices.Clone(sources.practitioners)), true
+	}
+	a.consider(schemas.FromResource, g.credit(sources, r, asActor, r))
 	a.consider(schemas.FromResource, g.credit(credit{}, r, asRecorder, r))
+	a.consider(schemas.FromProvenance, few)
 	if a.complete() {
 		return a
 	}
-	few, bulk := g.provenances(r)
-	a.consider(schemas.FromProvenance, few)
 	if visit, within := g.follow(r.first(asEncounter), r); visit != nil && !visit.withdrawn {
+		owner := g.patientID(visit.first(asSubject), within)
+		foreign := owner != "" && owner != g.patientID(r.first(asSubject), r)
 		// A participant's role supplies the provider only if serviceProvider does not.
-		a.consider(schemas.FromEncounter, g.credit(credit{}, visit, asOrganization, within))
-		a.consider(schemas.FromEncounter, g.credit(credit{}, visit, asActor, within))
+		for _, as := range []role{asOrganization, asActor} {
+			c := g.credit(credit{}, visit, as, within)
+			if foreign { // as a mother's is to her newborn's records
+				c.practitioners, c.providers = withoutNames(c.practitioners), withoutNames(c.providers)
+			}
+			a.consider(schemas.FromEncounter, c)
+		}
 	}
+	a.consider(schemas.FromResource, g.credit(credit{}, r, asOrganization, r))
 	a.consider(schemas.FromBulkProvenance, bulk)
 	return a
 }
 
-// provenances returns whom the Provenances of r credit: those with few
-// targets, and those with many.
-func (g *Graph) provenances(r *Resource) (few, bulk credit) {
-	for _, c := range r.contained {
-		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
-			few = g.credit(few, c, asActor, r)
+// withoutNames keeps the ids of authors, and none of the text that came with them.
+func withoutNames(authors []Author) (ids []Author) {
+	for _, who := range authors {
+		if who.ID != "" {
+			ids = append(ids, Author{ID: who.ID})
 		}
 	}
-	if len(g.targeted.entries) == 0 {
-		return few, bulk
-	}
-	for _, name := range []string{r.id, r.url} {
-		for n := range g.targeted.under(g.find(name), g.find(r.kind), g.nodes) {
-			if p := g.loadHead(n); p.bulk {
-				bulk = g.credit(bulk, p, asActor, p)
-			} else {
-				few = g.credit(few, p, asActor, p)
-			}
-		}
-	}
-	return few, bulk
+	return ids
 }
 
 // credit adds to c those whom r names in a role.
@@ -115,7 +114,7 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 		who.ID = g.plain(f.identifier).String()
 	}
 	var target, within *Resource
-	if !f.selfContained() && kind != patient {
+	if !f.selfContained() && !isLay(kind) {
 		target, within = g.follow(f, container)
 	}
 	if target != nil {
@@ -129,9 +128,9 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 	}
 
 	switch {
-	case kind == patient:
-		c.patient = true
-	case kind == practitionerRole && target != nil:
+	case isLay(kind):
+		c.lay = true
+	case kind == practitionerRole && target != nil && !target.withdrawn:
 		if holder := target.first(asActor); holder.kind == practitioner {
 			before := len(c.practitioners)
 			if g.creditOne(c, holder, within); len(c.practitioners) > before {
@@ -145,7 +144,7 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 	case kind == organization:
 		c.providers = append(c.providers, who)
 	case kind == practitionerRole && (f.form == byID || f.form == byURL):
-		// The role has not come. Its id must not pass for the Practitioner's with the same id.
+		// The role has not come, or is deleted. Its id must not pass for the Practitioner's with the same id.
 		c.practitioners = append(c.practitioners, Author{practitionerRole + "/" + who.ID, who.Name})
 	case kind == practitioner, kind == practitionerRole, kind == "" && !f.mayBePatient():
 		c.practitioners = append(c.practitioners, who)

@@ -6,6 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
 )
 
 type bundleJSON struct {
@@ -15,11 +19,13 @@ type bundleJSON struct {
 }
 
 type entryJSON struct {
-	FullURL  string         `json:"fullUrl"`
-	Resource jsontext.Value `json:"resource"`
+	FullURL  string            `json:"fullUrl,omitzero"`
+	Resource jsontext.Value    `json:"resource,omitzero"`
+	Request  entryRequestJSON  `json:"request,omitzero"`
+	Response entryResponseJSON `json:"response,omitzero"`
 }
 
-// unpack harvests the entries of a Bundle, and of the Bundles in it.
+// unpack harvests the entries of a Bundle, and of the Bundles in it, oldest first.
 func (h *harvest) unpack(place string, data []byte) {
 	var b struct {
 		Type  string           `json:"type"`
@@ -30,7 +36,11 @@ func (h *harvest) unpack(place string, data []byte) {
 		return
 	}
 	placeOf := func(entry int) string { return fmt.Sprintf("%sBundle entry %d: ", place, entry+1) }
-	entries := make([]*Resource, len(b.Entry))
+	isHistory := b.Type == "history"
+	var (
+		entries []*Resource
+		numbers []int // of the entries, from 0
+	)
 	atURL := map[string]*Resource{}
 	for i, raw := range b.Entry {
 		var entry entryJSON
@@ -39,31 +49,65 @@ func (h *harvest) unpack(place string, data []byte) {
 			continue
 		}
 		b.Entry[i] = nil
-		if len(entry.Resource) == 0 {
-			h.skip("Bundle entry with no resource")
+		r, err := h.parseEntry(&entry, isHistory)
+		if err != nil {
+			h.refuse(placeOf(i), err)
+		}
+		if err != nil || r == nil {
 			continue
 		}
-		switch r, err := h.parse(entry.Resource, entry.FullURL); {
-		case err != nil:
-			h.refuse(placeOf(i), err)
-		case r.kind == bundle:
-			h.unpack(placeOf(i), entry.Resource)
-		default:
-			entries[i] = r
-			if at := parseReference(entry.FullURL); at.form == byURL {
-				atURL[at.value] = r
-			}
+		if r.kind == bundle && !r.withdrawn {
+			b.Entry[i] = entry.Resource
+		}
+		entries, numbers = append(entries, r), append(numbers, i)
+		if at := parseReference(entry.FullURL).cleaned(); at.form == byURL {
+			atURL[at.value] = r
 		}
 	}
 
-	start := len(h.resources)
-	for i, r := range entries {
-		if r != nil {
+	if isHistory { // which starts with the newest
+		slices.Reverse(entries)
+		slices.Reverse(numbers)
+		dateDeletions(entries)
+	}
+	for k, r := range entries {
+		if i := numbers[k]; b.Entry[i] != nil {
+			h.unpack(placeOf(i), b.Entry[i])
+		} else {
 			r.relink(atURL)
 			h.keep(placeOf(i), r)
 		}
 	}
-	h.resources = append(h.resources[:start], h.newest(h.resources[start:], b.Type == "history")...)
+}
+
+// parseEntry returns the version that an entry makes, or nil if it has counted the entry as skipped.
+func (h *harvest) parseEntry(e *entryJSON, inHistory bool) (*Resource, error) {
+	switch {
+	case e.does(methodDelete) && e.Response.failed():
+		h.skip("DELETE that failed")
+		return nil, nil
+	case e.does(methodDelete):
+		return e.deletion(inHistory, h.Location)
+	case len(e.Resource) == 0 && e.does("PATCH"):
+		return nil, errPatch()
+	case len(e.Resource) == 0:
+		h.skip("Bundle entry with no resource")
+		return nil, nil
+	}
+	r, err := h.parse(e.Resource, e.FullURL)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.does("PATCH") && (r.kind == binary || r.kind == "Parameters"): // a history has the patched resource instead
+		return nil, errPatch()
+	case r.made == versions.Made{} && r.version == "" && r.kind != auditEvent:
+		err = e.Response.meta().read(r, h.Location)
+	}
+	return r, err
+}
+
+func errPatch() error {
+	return invalid(schemas.CauseInvalid, "a PATCH cannot be applied without the server: send the whole resource as it is afterwards")
 }
 
 // relink turns references to the entries of a Bundle into Type/id. They then
@@ -80,26 +124,57 @@ func (r *Resource) relink(atURL map[string]*Resource) {
 			}
 			if target.id != "" {
 				f.form, f.value = byID, target.id
+				*f = f.cleaned()
 			}
 		}
 	}
 }
 
-// newest keeps one version of each resource, since all in a Bundle share a
-// stamp. That is the last one, except in a history, which starts with the newest.
-func (h *harvest) newest(resources []*Resource, history bool) []*Resource {
-	if !history {
-		slices.Reverse(resources)
+// gatherVersions leaves one resource for each Type/id: the version that wins
+// among them. It carries those others that a graph must know of, to tell their
+// retry from a correction or to find the patient of what was deleted.
+func (h *harvest) gatherVersions() {
+	same := make(map[[2]string][]*Resource, len(h.resources))
+	for _, r := range h.resources {
+		if r.kind != auditEvent {
+			same[[2]string{r.kind, r.id}] = append(same[[2]string{r.kind, r.id}], r)
+		}
 	}
-	seen := make(map[[2]string]bool, len(resources))
-	resources = slices.DeleteFunc(resources, func(r *Resource) bool {
-		key := [2]string{r.kind, r.id}
-		older := seen[key] && r.kind != auditEvent
-		if seen[key] = true; older {
+	winners := map[*Resource]bool{}
+	for _, all := range same {
+		if len(all) > 1 {
+			winners[settle(all)] = true
+		}
+	}
+	h.resources = slices.DeleteFunc(h.resources, func(r *Resource) bool {
+		older := len(same[[2]string{r.kind, r.id}]) > 1 && !winners[r]
+		if older {
 			h.skip("older version in the same Bundle")
 		}
 		return older
 	})
-	slices.Reverse(resources)
-	return resources
+}
+
+// settle takes versions in the order in which they were made, and returns the
+// winner with its earlier ones set. A Bundle does not retry, so a version that
+// it repeats stands in its last place.
+func settle(all []*Resource) *Resource {
+	var h history
+	seen := map[version]bool{}
+	for place, r := range slices.Backward(all) {
+		var content pack.Writer
+		packer{Writer: &content}.resource(r)
+		if v := (version{Content: string(content), Made: r.made}); !seen[v] {
+			seen[v], v.First.Offset = true, int64(place)
+			h.add(v, r.isDeletion())
+		}
+	}
+	winner, kept := all[h.winner().First.Offset], h.all()
+	slices.SortFunc(kept, func(a, b version) int { return a.First.Compare(b.First) })
+	for _, v := range kept {
+		if r := all[v.First.Offset]; r != winner {
+			winner.earlier = append(winner.earlier, r)
+		}
+	}
+	return winner
 }

@@ -64,19 +64,27 @@ func TestHL7AuditExamples(t *testing.T) {
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-26T23:42:24Z 95 []", // pixQuery
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-27T23:42:24Z 95 []", // media
 		"example 2013-06-20T23:42:24Z 95 []",                                      // rest
-		"example 2013-09-22T00:08:00Z SomeIdiot@nowhere []",                       // disclosure
+		"example 2013-09-22T00:08:00Z example []",                                 // disclosure
 	})
 }
 
 func TestBALPExamples(t *testing.T) {
 	m := read(t, dataSet(t, "ihe-balp")...)
-	// All are dated alike, so the three searches by John Smith are one access, as
-	// are the five disclosures that the patient asked for.
+	// All but the last are dated alike, so the events with one reader and action are one access.
+	const then = "ex-patient 2020-04-29T09:49:00Z "
 	equal(t, "accesses", m.log(), []string{
-		"ex-patient 2020-04-29T09:49:00Z John Smith []",                                                 // Query*
-		"ex-patient 2020-04-29T09:49:00Z http://localhost:5100|35fb1058-7f36-415b-b862-677a37c95f35 []", // five Read* of one request
-		"ex-patient 2020-04-29T09:49:00Z self []",                                                       // PrivacyDisclosure*
-		"ex-patient 2020-04-29T09:49:00Z unknown []",                                                    // ReadNoUser
+		then + "Betty Jones [] delete", then + "Betty Jones [] write",
+		then + "Charley Miller [] delete", then + "Charley Miller [] write",
+		then + "Device/ex-device []", // PrivacyDisclosure-recipient*, which the patient authorised
+		then + "John Smith [] delete",
+		then + "John Smith []", // Query*
+		then + "John Smith [] write",
+		then + "http://localhost:5100|35fb1058-7f36-415b-b862-677a37c95f35 []", // five Read* of one request
+		then + "myMachine.example.org [] delete",
+		then + "myMachine.example.org []", // the other PrivacyDisclosure*
+		then + "myMachine.example.org []", // ReadNoUser
+		then + "myMachine.example.org [] write",
+		"ex-patient 2021-12-27T09:49:00Z ex-practitioner [] read denied", // AuthZconsent-deny
 	})
 
 	search := slices.DeleteFunc(dataSet(t, "ihe-balp"), func(d string) bool { return !strings.Contains(d, `"ex-auditBasicQueryGetServer"`) })

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -46,6 +47,7 @@ func (d Decoder) Decode(data []byte) (resources []*Resource, skipped map[string]
 		h.refuse("", err)
 	} else if r.kind == bundle {
 		h.unpack("", data)
+		h.gatherVersions()
 	} else {
 		h.keep("", r)
 	}
@@ -86,16 +88,14 @@ func (h *harvest) refuse(place string, err error) {
 }
 
 func (h *harvest) keep(place string, r *Resource) {
-	for m := range r.family() {
-		m.prune()
-	}
+	r.prune()
 	switch {
-	case !usable(r.kind):
+	case !usable(r.kind), isOwned(r.kind) && !r.withdrawn && (r.id == "" || r.links == nil):
 		h.skip(r.kind)
 	case r.kind == auditEvent && !r.matters():
 		h.skip("AuditEvent that is no access")
-	case r.IsRecord() && !r.withdrawn && r.first(asSubject) == ref{}:
-		h.skip(r.kind + " about no patient")
+	case isPlaceholder(r.kind, r.id) && r.kind != auditEvent:
+		h.skip(r.kind + " with a placeholder for its id")
 	default:
 		if err := r.Validate(); err != nil {
 			h.refuse(place, err)
@@ -103,43 +103,6 @@ func (h *harvest) keep(place string, r *Resource) {
 		}
 		h.resources = append(h.resources, r)
 	}
-}
-
-// prune drops what the references of r turned out to have no need of. That
-// includes which patient wrote something. Anyone may be an AuditEvent's reader.
-func (r *Resource) prune() {
-	if r.kind == auditEvent {
-		return
-	}
-	r.links = slices.DeleteFunc(r.links, func(l link) bool { return !l.fits() })
-	for i, l := range r.links {
-		if l.kind == patient && l.role != asSubject {
-			r.links[i].ref = ref{kind: patient}
-		}
-	}
-}
-
-// fits reports whether the link's target is of a type that is of use in its role.
-func (l link) fits() bool {
-	switch l.role {
-	case asSubject:
-		return l.kind == patient
-	case asEncounter:
-		return l.kind == encounter
-	case asMedication:
-		return l.kind == medication
-	case asOrganization:
-		return l.kind == organization
-	default:
-		return l.kind == "" || l.kind == practitioner || l.kind == practitionerRole || l.kind == organization || l.kind == patient
-	}
-}
-
-// matters reports whether an AuditEvent is a reading that may lead to a patient.
-func (r *Resource) matters() bool {
-	return r.reading != nil && slices.ContainsFunc(r.targets, func(f ref) bool {
-		return f.kind == "" || f.kind == patient || f.kind == encounter || isRecord(f.kind)
-	})
 }
 
 // parse reads a resource that was found under fullURL, if any. One that
@@ -152,13 +115,16 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 	if err := r.contain(contained); err != nil {
 		return nil, err
 	}
-	at := parseReference(fullURL)
+	if isPlaceholder(r.kind, r.id) && r.IsRecord() {
+		r.id = "" // or each record would replace the last
+	}
+	at := parseReference(fullURL).cleaned()
 	if r.id == "" && (at.form == byID || at.form == byURL) && isID(at.value) {
 		r.id = at.value
 	}
 	if r.id == "" && r.reading != nil {
 		r.id = contentID(packed(r)) // the graph knows an AuditEvent by what is kept of it
-	} else if r.id == "" {
+	} else if r.id == "" && !isOwned(r.kind) {
 		// Canonical JSON, so that spacing and the order of keys do not matter.
 		content := jsontext.Value(data).Clone()
 		if err := content.Canonicalize(); err != nil {
@@ -188,31 +154,45 @@ func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 	if kind == bundle {
 		return r, nil, nil
 	}
+	if err := miscased(kind); err != nil {
+		return nil, nil, err
+	}
 	s := shapeOf(kind)
 	if s == nil {
-		return r, nil, cmp.Or(miscased(kind), json.Unmarshal(data, &struct{}{}))
+		return r, nil, json.Unmarshal(data, &struct{}{})
 	}
 	if err := json.Unmarshal(data, s); err != nil {
 		return nil, nil, err
 	}
-	if r.id = string(s.header().ID); r.id != "" && !isID(r.id) {
+	header := s.header()
+	if r.id = schemas.CleanID(string(header.ID)); r.id != "" && !isID(r.id) {
 		return nil, nil, invalid(schemas.CauseInvalid, "the id of the %s must not hold /, ? or #", kind)
 	}
-	s.header().zone = d
-	return r, s.header().Contained, s.read(r)
+	header.zone = d
+	if err := s.read(r); err != nil || kind == auditEvent { // which has no versions
+		return r, header.Contained, err
+	}
+	return r, header.Contained, header.Meta.read(r, d.Location)
 }
 
 // contain adds the contained resources that can tell who wrote r or what it is about.
 func (r *Resource) contain(contained []jsontext.Value) error {
 	for _, data := range contained {
+		kind, err := resourceType(data)
+		if err = cmp.Or(err, miscased(kind)); err != nil {
+			return err
+		}
+		if kind == auditEvent || kind != relatedPerson && !slices.Contains(supportingKinds, kind) {
+			continue
+		}
 		c, _, err := Decoder{}.parseAlone(data)
 		if err != nil {
 			return err
 		}
-		if c.kind == provenance && c.id == "" {
+		if c.made = (versions.Made{}); c.kind == provenance && c.id == "" {
 			c.id = contentID(data) // nothing refers to it, so it needs none of its own
 		}
-		if c.id != "" && !c.IsRecord() && c.kind != auditEvent {
+		if c.id != "" {
 			r.contained = append(r.contained, c)
 		}
 	}
@@ -287,28 +267,4 @@ func tooDeep(data []byte) bool {
 		}
 	}
 	return depth > schemas.MaxDepth
-}
-
-// MarshalJSON writes the elements that Credence uses. A resource that others
-// may know by its fullUrl is written as a Bundle of one entry, which keeps it.
-func (r *Resource) MarshalJSON() ([]byte, error) {
-	s := shapeOf(r.kind)
-	if s == nil {
-		return nil, r.Validate()
-	}
-	header := s.header()
-	header.ResourceType, header.ID = r.kind, token(r.id)
-	for _, c := range r.contained {
-		data, err := c.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		header.Contained = append(header.Contained, data)
-	}
-	s.write(r)
-	data, err := json.Marshal(s)
-	if err != nil || r.url == "" {
-		return data, err
-	}
-	return json.Marshal(bundleJSON{ResourceType: bundle, Type: "collection", Entry: []entryJSON{{fullURL(r.url), data}}})
 }

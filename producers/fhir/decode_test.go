@@ -57,7 +57,7 @@ func TestRefusals(t *testing.T) {
 		{resource("Observation/SECRET/1"), schemas.CauseInvalid, "id"},
 		{event(aRead, entities(saraEntity)), schemas.CauseMissing, "recorded"},
 		{event(aRead, entities(saraEntity), `"recorded":"SECRET"`), schemas.CauseInvalid, "RFC 3339"},
-		{event(aRead, entities(saraEntity), `"recorded":"2026-03-01T12:00:00"`), schemas.CauseInvalid, "zone"},
+		{event(aRead, entities(saraEntity), `"recorded":"2026-03-01T12:00:00"`), schemas.CauseAmbiguous, "zone"},
 		{resource("Patient/" + long), schemas.CauseLimit, "512"},
 		{resource("Observation/r", `"subject":`+to("Patient/"+long)), schemas.CauseLimit, "512"},
 		{resource("Observation/r", ofSara, `"code":{"text":"`+long+`"}`), schemas.CauseLimit, "512"},
@@ -91,8 +91,8 @@ func TestBundle(t *testing.T) {
 		"", event(`"action":"C"`),
 		"https://ehr.example/Patient/from-url", `{"resourceType":"Patient"}`,
 	)))
-	equal(t, "resources", keys(resources), []string{"Patient/inner", "Observation/good", "Patient/from-url"})
-	equal(t, "skipped", skipped, map[string]int{"Claim": 1, "Observation about no patient": 1, "AuditEvent that is no access": 1})
+	equal(t, "resources", keys(resources), []string{"Observation/good", "Patient/inner", "Observation/water", "Patient/from-url"})
+	equal(t, "skipped", skipped, map[string]int{"Claim": 1, "AuditEvent that is no access": 1})
 	equal(t, "errors", strings.Split(fmt.Sprint(err), "\n"), []string{
 		"Bundle entry 2: the FHIR element /subject has the wrong JSON type",
 		"Bundle entry 4: a JSON object has the same key twice",

@@ -22,17 +22,18 @@ type Changes struct {
 // the one reported before under the same patient and id.
 type Record struct {
 	ID, Patient string
-	Stamp       schemas.Stamp
-	// Gone says that the patient has no such record: it was entered in error or
-	// now has another patient. It has no fields then, and may never have been reported.
+	// Stamp is that of the latest publication of any version, so it never goes back.
+	Stamp schemas.Stamp
+	// Gone says that the patient has no such record: it was entered in error, deleted
+	// or now has another patient. It has no fields then, and may never have been reported.
 	Gone                     bool
-	Fields                   []schemas.Field // with Name and Display
+	Fields                   []schemas.Field // with Name, Display and Status
 	Providers, Practitioners Authors
 }
 
 // Drain reports what may have changed since the last Drain, at a cost that
-// follows the change. A record is reported whenever a later version of it was
-// put, even an equal one, and whenever something that it refers to changed.
+// follows the change. A record is reported whenever it is published again,
+// in any version, and whenever something that it refers to changed.
 func (g *Graph) Drain(to Changes) {
 	if g.propagate(); len(g.queue) == 0 {
 		return
@@ -44,8 +45,8 @@ func (g *Graph) Drain(to Changes) {
 			continue
 		}
 		switch kind := g.kindOf(n); {
-		case isRecord(kind) && to.Record != nil:
-			g.reportRecord(n, to.Record)
+		case isRecord(kind):
+			g.reportRecord(n, to.Record, &audits)
 		case kind == auditEvent:
 			audits.refile(n)
 		case (kind == practitioner || kind == organization) && to.Agent != nil:
@@ -58,16 +59,33 @@ func (g *Graph) Drain(to Changes) {
 	}
 }
 
-func (g *Graph) reportRecord(n nodeID, report func(Record)) {
-	r, at := g.load(n), &g.nodes[n]
-	record := Record{ID: r.Key(), Patient: g.patientID(r.first(asSubject), r), Stamp: at.stamp, Gone: r.withdrawn}
-	if before := g.text(at.reported); before != record.Patient {
-		if before != "" {
-			report(Record{ID: record.ID, Patient: before, Stamp: at.stamp, Gone: true})
-		}
-		at.reported = g.intern(record.Patient)
+// WithoutPatient counts the reads whose patient was not found, and the records
+// about no patient, as of the last Drain.
+func (g *Graph) WithoutPatient() (reads, records int) { return g.orphanReads, g.orphanRecords }
+
+// setOrphan keeps a count of the nodes that lead to no patient.
+func (g *Graph) setOrphan(n nodeID, orphan bool, count *int) {
+	switch was := g.nodes[n].orphan; {
+	case orphan && !was:
+		*count++
+	case was && !orphan:
+		*count--
 	}
-	if g.setOrphan(n, record.Patient == "" && !record.Gone, &g.orphanRecords); record.Patient == "" {
+	g.nodes[n].orphan = orphan
+}
+
+func (g *Graph) reportRecord(n nodeID, report func(Record), audits *auditRound) {
+	r, before := g.load(n), g.text(g.nodes[n].reported)
+	record := Record{ID: r.Key(), Patient: g.patientID(r.first(asSubject), r), Stamp: g.nodes[n].last, Gone: r.withdrawn}
+	g.setOrphan(n, record.Patient == "" && !record.Gone, &g.orphanRecords)
+	audits.patients = append(audits.patients, g.chart(n, r, record.Patient)...)
+	if report == nil {
+		return
+	}
+	if before != "" && before != record.Patient {
+		report(Record{ID: record.ID, Patient: before, Stamp: record.Stamp, Gone: true})
+	}
+	if record.Patient == "" {
 		return
 	}
 	if !record.Gone {
@@ -100,6 +118,9 @@ func (g *Graph) fields(r *Resource) []schemas.Field {
 			seen[field.Name] = true
 			fields = append(fields, field)
 		}
+	}
+	for i := range fields {
+		fields[i].Status = r.status
 	}
 	return fields
 }

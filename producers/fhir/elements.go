@@ -49,17 +49,32 @@ func (m *many[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return json.UnmarshalDecode(dec, &(*m)[0])
 }
 
+// extensionsJSON is read only to learn that a value is absent, and is never written.
+type extensionsJSON []struct {
+	URL string `json:"url"`
+}
+
+func (list extensionsJSON) sayAbsent() bool {
+	for _, extension := range list {
+		if saysAbsent(extension.URL) {
+			return true
+		}
+	}
+	return false
+}
+
 type identifierJSON struct {
-	Type   *conceptJSON `json:"type,omitzero"`
-	System token        `json:"system,omitzero"`
-	Value  token        `json:"value,omitzero"`
+	Type      *conceptJSON   `json:"type,omitzero"`
+	System    token          `json:"system,omitzero"`
+	Value     token          `json:"value,omitzero"`
+	Extension extensionsJSON `json:"extension,omitzero"`
 }
 
 func (j *identifierJSON) identifier() identifier {
-	if j == nil {
+	if j == nil || j.Extension.sayAbsent() {
 		return identifier{}
 	}
-	return identifier{string(j.System), string(j.Value)}
+	return identifier{string(j.System), string(j.Value)}.cleaned()
 }
 
 // personal reports a social security, passport, driving licence or national number.
@@ -119,6 +134,25 @@ func (j *conceptJSON) has(codes ...string) bool {
 		is := func(c codingJSON) bool { return strings.EqualFold(string(c.Code), code) }
 		return is(j.codingJSON) || slices.ContainsFunc(j.Coding, is) || strings.EqualFold(j.Text, code)
 	})
+}
+
+// codes returns the concept's codes and its text.
+func (j *conceptJSON) codes() (codes []string) {
+	if j == nil {
+		return nil
+	}
+	for _, c := range j.Coding {
+		codes = append(codes, string(c.Code))
+	}
+	return append(codes, string(j.Code), j.Text)
+}
+
+func codesOf(concepts []*conceptJSON, one *conceptJSON) []string {
+	codes := one.codes()
+	for _, j := range concepts {
+		codes = append(codes, j.codes()...)
+	}
+	return codes
 }
 
 func anyHas(concepts []*conceptJSON, codes ...string) bool {

@@ -1,11 +1,10 @@
 package fhir
 
 import (
-	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -32,11 +31,15 @@ type Graph struct {
 	nodes   []node
 	agents  []nodeID // the Practitioners and Organizations
 
+	histories map[citation]*history // of the resources with more than one version that matters
+
 	named    index // id or alias → the resources that go by it
-	cited    index // id, identifier or code → the resources that refer to it
+	cited    index // id or identifier → the resources that refer to it
 	targeted index // id → the Provenances that target it
 	audited  index // patient → the AuditEvents that ever led to them
-	senses   vocabulary
+	charts   index // patient → the records that ever were theirs
+
+	vocabularies map[symbol]*vocabulary // of the patients whose data was searched by code
 
 	// A patient with busyFrom accesses has too many to work out again for each new one.
 	busy     map[symbol]marks
@@ -49,22 +52,37 @@ type Graph struct {
 	scratch pack.Writer
 }
 
-// A node is one version of a resource.
+// A node is the winning version of a resource, or was until it was superseded.
 type node struct {
-	stamp      schemas.Stamp
-	body       int    // where it starts in bodies
-	reported   symbol // the patient of a record at the last Drain, or the packed patients of an AuditEvent
+	made     versions.Made
+	first    schemas.Stamp // of this version's first publication, as [placed] gives it
+	last     schemas.Stamp // of the latest publication of any version
+	body     int           // where it starts in bodies
+	reported symbol        // the patient of a record at the last Drain, or the packed patients of an AuditEvent
+
 	superseded bool
-	orphan     bool // it is counted as leading to no patient
 	queued     bool
 	spread     bool // its dependants have been touched since the last Drain
+	orphan     bool // it is counted as leading to no patient
+	charted    bool // a record whose patient and codes have not changed since the last Drain
+	inherited  bool // it is known only as a store of format 1 held it
 }
+
+// version returns the node's version, given its content.
+func (n *node) version(content string) version {
+	return version{Content: content, Made: n.made, First: n.first, Inherited: n.inherited}
+}
+
+func (n *node) setVersion(v version) { n.made, n.first, n.inherited = v.Made, v.First, v.Inherited }
 
 type citation struct{ value, kind symbol }
 
 // NewGraph returns an empty graph.
 func NewGraph(options Options) *Graph {
-	g := &Graph{options: options, senses: vocabulary{}, busy: map[symbol]marks{}, busyFrom: 256, touched: map[citation]struct{}{}}
+	g := &Graph{
+		options: options, histories: map[citation]*history{}, vocabularies: map[symbol]*vocabulary{},
+		busy: map[symbol]marks{}, busyFrom: 256, touched: map[citation]struct{}{},
+	}
 	g.symbols.Add("")
 	return g
 }
@@ -72,186 +90,100 @@ func NewGraph(options Options) *Graph {
 // Put reads one resource that [Resource.Pack] wrote, and retains nothing of
 // the input. If that is corrupt, in.Err says so and the graph is unchanged.
 //
-// Of two versions the later stamp wins. AuditEvents have no versions: one that
-// reuses an id, by accident or to cover an access, adds to the first.
-//
-// Put reports whether the version lost on arrival. A repeat of the winner does not.
+// Versions are settled by package [versions], and Put reports whether this one
+// lost on arrival. A repeat of the winner does not. AuditEvents have no
+// versions: one that reuses an id, by accident or to cover an access, adds to the first.
 func (g *Graph) Put(in *pack.Reader, stamp schemas.Stamp) (superseded bool) {
-	r := unpacker{Reader: in}.resource()
+	if !takeFormat2(in) {
+		if r := (unpacker{Reader: in}).format1(); in.Err() == nil {
+			g.putFormat1(r, stamp)
+		}
+		return false
+	}
+	all := unpackVersions(in, make([]*Resource, 0, 1))
 	if in.Err() != nil {
 		return false
 	}
-	n := g.put(r, stamp)
-	return g.nodes[n].stamp != stamp && !bytes.Equal(packed(r), packed(g.load(n)))
-}
-
-// WithoutPatient counts the reads whose patient was not found, and the records
-// about no patient, as of the last Drain.
-func (g *Graph) WithoutPatient() (reads, records int) { return g.orphanReads, g.orphanRecords }
-
-// setOrphan keeps a count of the nodes that lead to no patient.
-func (g *Graph) setOrphan(n nodeID, orphan bool, count *int) {
-	switch was := g.nodes[n].orphan; {
-	case orphan && !was:
-		*count++
-	case was && !orphan:
-		*count--
-	}
-	g.nodes[n].orphan = orphan
-}
-
-// put returns the node that now stands for r.
-func (g *Graph) put(r *Resource, stamp schemas.Stamp) nodeID {
-	if r.kind == auditEvent {
-		r.id, r.url = auditEvent, ""
-		r.id = contentID(packed(r))
-	}
-	id, kind := g.intern(r.id), g.intern(r.kind)
-	old, exists := g.only(id, kind)
-	if exists && !g.beats(r, stamp, old) {
-		return old
-	}
-	g.scratch = g.scratch[:0]
-	packer{&g.scratch, &g.symbols}.resource(r)
-	if exists && strings.HasPrefix(g.body(old), string(g.scratch)) {
-		// Every Bundle repeats its practitioners: that must not wake their records.
-		g.nodes[old].stamp = stamp
-		if r.IsRecord() {
-			g.enqueue(old)
+	for place, r := range all {
+		var n nodeID
+		if r.kind == auditEvent {
+			n = g.putEvent(r, false)
+		} else {
+			n, superseded = g.putVersion(r, version{Made: r.made, First: placed(stamp, place)})
 		}
-		return old
+		g.published(n, stamp)
 	}
+	return superseded
+}
 
-	n := nodeID(len(g.nodes))
-	g.nodes = append(g.nodes, node{stamp: stamp, body: g.bodies.Len(), spread: true})
-	g.bodies.Write(g.scratch)
-	g.named.add(id, kind, n)
+// published notes a publication of a node's resource. Each asks for a record's verdict again.
+func (g *Graph) published(n nodeID, stamp schemas.Stamp) {
+	if stamp.Compare(g.nodes[n].last) > 0 {
+		if g.nodes[n].last = stamp; !g.nodes[n].queued && isRecord(g.kindOf(n)) {
+			g.enqueue(n)
+		}
+	}
+}
+
+// putEvent knows an AuditEvent by what is kept of it, whatever its id.
+func (g *Graph) putEvent(r *Resource, inherited bool) nodeID {
+	r.id, r.url, r.made = auditEvent, "", versions.Made{}
+	r.id = contentID(packed(r))
+	key := g.keyOf(r)
+	n, exists := g.only(key.value, key.kind)
+	if !exists {
+		n = g.insert(r)
+		g.nodes[n].inherited = inherited
+	} else if g.nodes[n].inherited && !inherited {
+		g.nodes[n].inherited = false
+		g.enqueue(n)
+	}
+	return n
+}
+
+func (g *Graph) keyOf(r *Resource) citation { return citation{g.intern(r.id), g.intern(r.kind)} }
+
+// insert makes a node for r.
+func (g *Graph) insert(r *Resource) nodeID {
+	n, key := nodeID(len(g.nodes)), g.keyOf(r)
+	g.nodes = append(g.nodes, node{body: g.bodies.Len(), spread: true})
+	g.bodies.Write(g.compact(r))
+	g.named.add(key.value, key.kind, n)
 	g.enter(r, n)
 	g.enqueue(n)
-	if exists {
-		g.nodes[old].superseded = true
-		g.nodes[n].reported, g.nodes[n].orphan = g.nodes[old].reported, g.nodes[old].orphan
-		previous := g.load(old)
-		g.countSenses(previous, -1)
-		g.touchDependants(previous)
-	}
 	g.touchDependants(r)
 	return n
 }
 
-// beats settles equal stamps by content, so that arrival never decides.
-func (g *Graph) beats(r *Resource, stamp schemas.Stamp, old nodeID) bool {
-	if order := stamp.Compare(g.nodes[old].stamp); order != 0 {
-		return order > 0
+// replace returns the node that stands for a resource now that r is its content.
+func (g *Graph) replace(old nodeID, r *Resource) nodeID {
+	if g.holds(old, r) {
+		return old // every Bundle repeats its practitioners: that must not wake their records
 	}
-	return bytes.Compare(packed(r), packed(g.load(old))) > 0
+	g.nodes[old].superseded = true
+	n := g.insert(r)
+	was, now := &g.nodes[old], &g.nodes[n]
+	now.last, now.reported, now.orphan = was.last, was.reported, was.orphan
+	g.touchDependants(g.load(old))
+	return n
 }
 
-func packed(r *Resource) (w pack.Writer) {
-	r.Pack(&w)
-	return w
+// holds reports whether a node's content is r.
+func (g *Graph) holds(n nodeID, r *Resource) bool {
+	content, body := g.compact(r), g.body(n)
+	return len(body) >= len(content) && body[:len(content)] == string(content)
 }
 
-// enter lists a new node under its aliases and under all that it refers to.
-func (g *Graph) enter(r *Resource, n nodeID) {
-	for _, a := range g.aliases(r) {
-		g.named.add(g.intern(a.key()), 0, n)
-	}
-	for m := range r.family() {
-		for _, l := range m.links {
-			g.cite(l.ref, n)
-		}
-	}
-	g.countSenses(r, +1)
-	switch r.kind {
-	case practitioner, organization:
-		g.agents = append(g.agents, n)
-	case provenance:
-		for _, f := range r.targets {
-			g.targeted.add(g.intern(f.value), g.intern(f.kind), n)
-		}
-	case auditEvent:
-		for _, f := range r.targets {
-			g.cite(f, n)
-		}
-		for _, code := range r.reading.codes {
-			g.cited.add(g.intern(code.value), g.intern(codeKind), n)
-		}
-	}
+// compact packs r with the graph's symbols. The bytes are good until the next call.
+func (g *Graph) compact(r *Resource) []byte {
+	g.scratch = g.scratch[:0]
+	packer{&g.scratch, &g.symbols}.resource(r)
+	return g.scratch
 }
 
-// cite notes that n depends on the target of f, unless f already says all that
-// its target could.
-func (g *Graph) cite(f ref, n nodeID) {
-	switch {
-	case f.form == byURL:
-		g.cited.add(g.intern(f.value), 0, n)
-	case f.form != byID && f.form != byIdentifier, f.kind == patient, f.selfContained():
-	default:
-		g.cited.add(g.intern(f.value), g.intern(f.kind), n)
-	}
-}
-
-// touchDependants arranges for the next Drain to look again at all that r bears on.
-func (g *Graph) touchDependants(r *Resource) {
-	g.touch(r.id, r.kind)
-	for _, a := range g.aliases(r) {
-		// An alias with three claimants was contested before, and still is.
-		if claimants := g.claimants(a, 3); len(claimants) < 3 {
-			g.touch(a.value, a.kind)
-			for _, n := range claimants {
-				g.enqueue(n)
-			}
-		}
-	}
-	if r.kind != provenance {
-		return
-	}
-	for _, f := range r.targets {
-		for _, key := range []string{f.value, urlAlias(f.value).key()} {
-			for n := range g.named.under(g.find(key), 0, g.nodes) {
-				if isRecord(g.kindOf(n)) {
-					g.enqueue(n)
-				}
-			}
-		}
-	}
-}
-
-func (g *Graph) touch(value, kind string) {
-	if s := g.find(value); g.cited.has(s) {
-		g.touched[citation{s, g.intern(kind)}] = struct{}{}
-	}
-}
-
-func (g *Graph) enqueue(n nodeID) {
-	if !g.nodes[n].queued {
-		g.nodes[n].queued = true
-		g.queue = append(g.queue, n)
-	}
-}
-
-// propagate queues what depends on the touched resources, however indirectly:
-// a Practitioner bears on a role, its Encounters and their records. It visits
-// each node once.
-func (g *Graph) propagate() {
-	for len(g.touched) > 0 {
-		round := g.touched
-		g.touched = map[citation]struct{}{}
-		for c := range round {
-			// What reads a record depends on its patient and code, not on who wrote it.
-			kind := g.text(c.kind)
-			authorsOnly := kind != "" && kind != patient && kind != medication
-			for n := range g.cited.under(c.value, c.kind, g.nodes) {
-				g.enqueue(n)
-				if !g.nodes[n].spread && (!authorsOnly || !isRecord(g.kindOf(n))) {
-					g.nodes[n].spread = true
-					g.touchDependants(g.load(n))
-				}
-			}
-		}
-	}
-	slices.Sort(g.queue)
+// expand undoes compact.
+func (g *Graph) expand(content string) *Resource {
+	return unpacker{pack.NewReader(content), &g.symbols}.resource()
 }
 
 func (g *Graph) intern(s string) symbol {
@@ -276,9 +208,7 @@ func (g *Graph) kindOf(n nodeID) string {
 	return unpacker{pack.NewReader(g.body(n)), &g.symbols}.text()
 }
 
-func (g *Graph) load(n nodeID) *Resource {
-	return unpacker{pack.NewReader(g.body(n)), &g.symbols}.resource()
-}
+func (g *Graph) load(n nodeID) *Resource { return g.expand(g.body(n)) }
 
 // loadHead is load without the targets.
 func (g *Graph) loadHead(n nodeID) *Resource {

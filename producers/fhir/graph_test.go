@@ -76,7 +76,7 @@ func TestOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 		want := newMirror()
 		for _, document := range rapid.SliceOfN(rapid.Custom(anyDocument), 20, 60).Draw(t, "documents") {
 			for _, r := range decode(t, document) {
-				v := version{r, schemas.Stamp{Millis: rapid.Int64Range(0, 5).Draw(t, "stamp")}}
+				v := version{r, schemas.Stamp{Millis: rapid.Int64Range(0, 5).Draw(t, "stamp"), Offset: int64(len(versions))}}
 				versions = append(versions, v)
 				want.put(t, v.resource, v.stamp)
 			}

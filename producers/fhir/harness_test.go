@@ -148,14 +148,27 @@ func (a Authors) String() string {
 	return fmt.Sprintf("%s: %s", a.From, strings.Join(each, ", "))
 }
 
-// log lists the accesses as "patient time doctor [indicators]".
+// log lists the accesses as "patient time doctor [indicators]". One that revealed
+// nothing ends in its action, and in "denied" if it was.
 func (m *mirror) log() (lines []string) {
 	for _, patient := range slices.Sorted(maps.Keys(m.accesses)) {
 		for _, a := range m.accesses[patient] {
-			lines = append(lines, fmt.Sprintf("%s %s %s %v", a.Patient, a.Time.Format(time.RFC3339), a.Doctor, a.Indicators))
+			line := fmt.Sprintf("%s %s %s %v", a.Patient, a.Time.Format(time.RFC3339), a.Doctor, a.Indicators)
+			if a.Denied || !a.Action.Reveals() {
+				line += " " + did(a.Access)
+			}
+			lines = append(lines, line)
 		}
 	}
 	return lines
+}
+
+// did returns an access's action, such as "read" or "write denied".
+func did(a schemas.Access) string {
+	if a.Denied {
+		return string(a.Action) + " denied"
+	}
+	return string(a.Action)
 }
 
 // audit returns how many accesses a real audit of an indicator shows.

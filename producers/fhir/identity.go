@@ -25,7 +25,7 @@ type Conflict struct {
 }
 
 // An alias is a second way to find a resource: an identifier among those of
-// its type, or with no type a fullUrl.
+// its type, the id of a Binary that holds its content, or with no type a fullUrl.
 type alias struct {
 	kind string
 	identifier
@@ -50,11 +50,15 @@ func (g *Graph) aliases(r *Resource) (aliases []alias) {
 	for _, id := range r.identifiers {
 		aliases = append(aliases, alias{r.kind, g.plain(id)})
 	}
-	if r.kind == practitioner || r.kind == organization {
+	if (r.kind == practitioner || r.kind == organization) && !r.withdrawn {
 		aliases = append(aliases, alias{r.kind, identifier{value: r.id}})
 	}
 	slices.SortFunc(aliases, func(a, b alias) int { return a.compare(b.identifier) })
-	if aliases = slices.Compact(aliases); r.url != "" {
+	aliases = slices.Compact(aliases)
+	for f := range r.all(asAttachment) {
+		aliases = append(aliases, alias{binary, f.identifier})
+	}
+	if r.url != "" {
 		aliases = append(aliases, urlAlias(r.url))
 	}
 	return aliases

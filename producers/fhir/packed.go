@@ -1,10 +1,54 @@
 package fhir
 
-import "github.com/credence-health/credence/internal/pack"
+import (
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// format2 begins a packed resource and a part of a saved graph. Format 1 began
+// both with a string that is not empty, and so never with a zero.
+const format2 = "\x00\x02"
+
+// takeFormat2 reads that mark, if it comes next.
+func takeFormat2(in *pack.Reader) bool {
+	ahead := *in
+	if ahead.Byte() != format2[0] || ahead.Byte() != format2[1] {
+		return false
+	}
+	*in = ahead
+	return true
+}
 
 // Pack appends the resource in the form that [Graph.Put] reads. No setting
 // affects that form, so it can be stored.
-func (r *Resource) Pack(w *pack.Writer) { packer{Writer: w}.resource(r) }
+func (r *Resource) Pack(w *pack.Writer) {
+	*w = append(*w, format2...)
+	w.Len(len(r.earlier) + 1)
+	for _, v := range r.versions() {
+		w.Int(v.made.Micros)
+		w.Int(v.made.Rank)
+		packer{Writer: w}.resource(v)
+	}
+}
+
+// unpackVersions reads what Pack wrote after its mark.
+func unpackVersions(in *pack.Reader, all []*Resource) []*Resource {
+	for n := in.Len(); n > 0 && in.Err() == nil; n-- {
+		made := versions.Made{Micros: in.Int(), Rank: in.Int()}
+		r := unpacker{Reader: in}.resource()
+		r.made, all = made, append(all, r)
+	}
+	if len(all) == 0 {
+		in.Fail()
+	}
+	return all
+}
+
+func packed(r *Resource) (w pack.Writer) {
+	r.Pack(&w)
+	return w
+}
 
 // A packer writes resources. Given symbols, it writes each string as its number there.
 type packer struct {
@@ -29,7 +73,20 @@ const (
 	hasNames
 	hasContained
 	hasReading
+	isSecondHand
+	hasVersion
+	hasStatus
 )
+
+// Bits of a reading.
+const (
+	isUnnamed = 1 << iota
+	isDenied
+	isByProcess
+)
+
+// refHasVersion is a bit beside a reference's form.
+const refHasVersion = 1 << 7
 
 func bit(set bool, value byte) byte {
 	if set {
@@ -43,7 +100,14 @@ func (p packer) resource(r *Resource) {
 	p.text(r.id)
 	named := r.url != "" || r.name != "" || len(r.identifiers) > 0
 	p.Byte(bit(r.withdrawn, isWithdrawn) | bit(r.bulk, isBulk) | bit(named, hasNames) |
-		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil, hasReading))
+		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil, hasReading) |
+		bit(r.secondHand, isSecondHand) | bit(r.version != "", hasVersion) | bit(r.status != "", hasStatus))
+	if r.version != "" {
+		p.text(r.version)
+	}
+	if r.status != "" {
+		p.text(r.status)
+	}
 	if named {
 		p.text(r.url)
 		p.text(r.name)
@@ -71,10 +135,10 @@ func (p packer) resource(r *Resource) {
 	}
 	if a := r.reading; a != nil {
 		p.Time(a.time)
-		p.text(a.verb)
+		p.text(string(a.action))
 		p.text(a.request)
 		p.identifiers(a.codes)
-		p.Bool(a.unnamed)
+		p.Byte(bit(a.unnamed, isUnnamed) | bit(a.denied, isDenied) | bit(a.byProcess, isByProcess))
 	}
 	p.Len(len(r.targets))
 	for _, f := range r.targets {
@@ -83,10 +147,13 @@ func (p packer) resource(r *Resource) {
 }
 
 func (p packer) ref(f ref) {
-	p.Byte(byte(f.form))
+	p.Byte(byte(f.form) | bit(f.version != "", refHasVersion))
 	p.text(f.kind)
 	p.identifier(f.identifier)
 	p.text(f.display)
+	if f.version != "" {
+		p.text(f.version)
+	}
 }
 
 func (p packer) identifier(id identifier) {
@@ -127,7 +194,13 @@ func (u unpacker) resource() *Resource { return u.withTargets(u.head(true)) }
 func (u unpacker) head(mayContain bool) *Resource {
 	r := &Resource{kind: u.text(), id: u.text()}
 	flags := u.Byte()
-	r.withdrawn, r.bulk = flags&isWithdrawn != 0, flags&isBulk != 0
+	r.withdrawn, r.bulk, r.secondHand = flags&isWithdrawn != 0, flags&isBulk != 0, flags&isSecondHand != 0
+	if flags&hasVersion != 0 {
+		r.version = u.text()
+	}
+	if flags&hasStatus != 0 {
+		r.status = u.text()
+	}
 	if flags&hasNames != 0 {
 		r.url, r.name, r.identifiers = u.text(), u.text(), u.identifiers()
 	}
@@ -149,7 +222,9 @@ func (u unpacker) head(mayContain bool) *Resource {
 		}
 	}
 	if flags&hasReading != 0 {
-		r.reading = &reading{time: u.Time(), verb: u.text(), request: u.text(), codes: u.identifiers(), unnamed: u.Bool()}
+		r.reading = &reading{time: u.Time(), action: schemas.Action(u.text()), request: u.text(), codes: u.identifiers()}
+		bits := u.Byte()
+		r.reading.unnamed, r.reading.denied, r.reading.byProcess = bits&isUnnamed != 0, bits&isDenied != 0, bits&isByProcess != 0
 	}
 	coded := r.IsRecord() || r.kind == medication
 	if !usable(r.kind) || r.id == "" || coded != (len(r.concepts) > 0) || (r.kind == auditEvent) != (r.reading != nil) {
@@ -175,7 +250,12 @@ func sized[T any](u unpacker) []T {
 }
 
 func (u unpacker) ref() ref {
-	return ref{form: form(u.Byte()), kind: u.text(), identifier: u.identifier(), display: u.text()}
+	first := u.Byte()
+	f := ref{form: form(first &^ refHasVersion), kind: u.text(), identifier: u.identifier(), display: u.text()}
+	if first&refHasVersion != 0 {
+		f.version = u.text()
+	}
+	return f
 }
 
 func (u unpacker) identifier() identifier { return identifier{u.text(), u.text()} }

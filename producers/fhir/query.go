@@ -2,54 +2,79 @@ package fhir
 
 import (
 	"encoding/base64"
+	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/credence-health/credence/producers/internal/auditlog"
 )
 
 // A query is what Credence keeps of a logged request. The rest may hold
 // tokens, names and clinical values, and is dropped.
 type query struct {
-	search   bool // it reads, whatever the event's action says
-	codes    []identifier
-	patients []ref
-	data     []ref
+	auditlog.Request
+	mentions
+	kind  string // the type of resource that it asks for, or ""
+	codes []identifier
 }
 
-// parseQuery reads a query string, a URL or a whole HTTP request, in base64 or not.
-func parseQuery(text string) (q query) {
-	if plain, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n")); err == nil && utf8.Valid(plain) {
-		text = string(plain)
+func (q query) empty() bool {
+	return q.kind == "" && q.codes == nil && len(q.patients)+len(q.identified)+len(q.data)+len(q.leads) == 0
+}
+
+// parseQuery reads a query string, a URL, a whole HTTP request or its body, in base64 or not.
+func parseQuery(text string) query {
+	if text == "" {
+		return query{}
 	}
-	method, path, params := splitRequest(text)
-	path, last := strings.TrimSuffix(path, "/"), ""
-	if rest, segment := cutLastSegment(path); strings.HasPrefix(segment, "$") || strings.HasPrefix(segment, "_") {
-		path, last = rest, segment
+	if text = fromBase64(text); !strings.ContainsAny(text, "?=") {
+		text = unescape(text) // as a whole
 	}
-	switch last {
-	case "_search", "_history", "$everything", "$export", "$lastn", "$summary":
-		q.search = method != "DELETE"
-	case "":
-		q.search = params != "" && (method == "" || method == "GET")
+	return parseRequest(text)
+}
+
+// fromBase64 returns the text itself unless it is text in base64.
+func fromBase64(text string) string {
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		if plain, err := encoding.DecodeString(strings.TrimRight(text, "=\r\n")); err == nil && utf8.Valid(plain) {
+			return string(plain)
+		}
+	}
+	return text
+}
+
+// searchOperations return a patient's data by some criteria, as a search does.
+var searchOperations = []string{"_search", "_history", "$everything", "$export", "$lastn", "$summary"}
+
+func parseRequest(text string) (q query) {
+	method, path, params, body := splitRequest(text)
+	kind, operation := q.addPath(path)
+	q.kind, q.Method, q.Typed = kind, method, kind != ""
+	if strings.HasPrefix(operation, "$") {
+		q.Operation = operation
+	}
+	if operation == "" {
+		q.Search = params != "" && (method == "" || method == "GET")
+	} else {
+		q.Search = method != "DELETE" && slices.Contains(searchOperations, operation)
 	}
 
-	// The path is Type, Type/id, or Patient/id/Type for a search in a compartment.
-	compartment, kind := cutLastSegment(path)
-	for _, f := range []ref{parseReference(compartment), parseReference(path)} {
-		switch {
-		case f.form == byID && f.kind == patient:
-			q.patients = append(q.patients, f)
-		case f.form == byID && isRecord(f.kind):
-			q.data = append(q.data, f)
-		}
+	var document any
+	if json.Unmarshal([]byte(body), &document) == nil {
+		q.addJSON(document)
+	} else if operation != "" || method == "POST" {
+		form, _, _ := strings.Cut(body, "\n")
+		params += "&" + form
 	}
 	var includes bool
 	for name, values := range parameters(params) {
 		includes = includes || strings.HasPrefix(name, "_include") || strings.HasPrefix(name, "_revinclude")
-		for value := range strings.SplitSeq(values, ",") {
-			q.addParameter(kind, name, strings.TrimSpace(value))
-		}
+		q.addNamed(name, values)
 	}
 	// Included resources have codes of their own, and system| asks for every code of a system.
 	if includes || slices.ContainsFunc(q.codes, func(code identifier) bool { return code.value == "" }) {
@@ -58,45 +83,78 @@ func parseQuery(text string) (q query) {
 	return q
 }
 
-func (q *query) addParameter(kind, name, value string) {
+// graphQLPatient matches the ways in which a GraphQL query asks for one patient or their data.
+var graphQLPatient = regexp.MustCompile(`(?:Patient[ +]*\([ +]*id|\b(?:patient|subject))[ +]*:[ +]*"([^"]+)"`)
+
+func (q *query) addNamed(name, values string) {
 	switch name {
 	case "code", "combo-code", "component-code", "vaccine-code", "medication.code":
-		q.codes = append(q.codes, parseToken(value))
-	case "_id":
-		if f := parseReference(kind + "/" + value); f.form == byID && f.kind == patient {
-			q.patients = append(q.patients, f)
-		} else if f.form == byID && isRecord(f.kind) {
-			q.data = append(q.data, f)
+		for _, value := range splitValues(values) {
+			q.codes = append(q.codes, parseToken(value))
 		}
-	case "patient", "subject:Patient", "subject":
-		if name != "subject" && isID(value) {
-			value = patient + "/" + value
+	case "_type":
+		if q.kind == "" && isKnown(values) {
+			q.kind = values
 		}
-		if f := parseReference(value); f.form == byID && f.kind == patient {
-			q.patients = append(q.patients, f)
+	case "query":
+		for _, match := range graphQLPatient.FindAllStringSubmatch(values, -1) {
+			q.addValue(patient, match[1], false)
+		}
+	default:
+		q.addParameter(q.kind, name, values)
+	}
+}
+
+// addJSON takes the patients in a request's body: a Parameters resource, the
+// requests of a batch, a resource to write, or search parameters as an object.
+func (q *query) addJSON(value any) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			q.addJSON(item)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			text, isText := v[key].(string)
+			name, _ := v["name"].(string)
+			switch {
+			case !isText:
+				q.addJSON(v[key])
+			case key == "url":
+				q.scan(text)
+			case key == "query":
+				q.addNamed(key, text)
+			case strings.HasPrefix(key, "value"):
+				q.addParameter(q.kind, name, text)
+			case key == "reference" || targetOf(key) == patient && !strings.Contains(text, " "):
+				q.addParameter(q.kind, key, text)
+			}
 		}
 	}
 }
 
-// splitRequest returns the parts of a request. The parameters include those in
-// the body of a search by POST.
-func splitRequest(text string) (method, path, params string) {
+func cutMethod(line string) (method, rest string) {
+	if word, rest, _ := strings.Cut(line, " "); slices.Contains([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, word) {
+		return word, strings.TrimSpace(rest)
+	}
+	return "", line
+}
+
+// splitRequest returns the parts of a request, and leaves out its headers.
+func splitRequest(text string) (method, path, params, body string) {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "<") {
+		return "", "", "", text
+	}
 	head, body, _ := strings.Cut(text, "\n\n")
 	target, _, _ := strings.Cut(head, "\n")
-	if word, rest, _ := strings.Cut(target, " "); slices.Contains([]string{"GET", "POST", "PUT", "PATCH", "DELETE"}, word) {
-		method, target = word, rest
-	}
+	method, target = cutMethod(target)
 	target, _, _ = strings.Cut(target, " HTTP/")
 	path, params, found := strings.Cut(target, "?")
 	if !found && strings.Contains(target, "=") {
 		path, params = "", target
 	}
-	if strings.HasSuffix(path, "_search") {
-		body, _, _ = strings.Cut(strings.TrimSpace(body), "\n")
-		params += "&" + body
-	}
-	return method, strings.TrimSpace(path), params
+	return method, strings.TrimSpace(path), params, strings.TrimSpace(body)
 }
 
 // searchedCodes returns the codes that the queries asked for, or none if any

@@ -3,7 +3,10 @@ package fhir
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/credence-health/credence/schemas"
 )
 
 // An identifier is a value within a system: of an agent, a patient or a code.
@@ -39,6 +42,7 @@ type ref struct {
 	kind       string // the target's resource type, or "" where the reference does not tell
 	identifier        // the system is set only byIdentifier
 	display    string
+	version    string // set only in the target of a Provenance
 }
 
 // The values of a form are stored.
@@ -80,6 +84,16 @@ func parseReference(s string) ref {
 	return ref{form: byURL, identifier: identifier{value: path}}
 }
 
+// versionOf returns the version that a reference ends in, or "".
+func versionOf(reference string) string {
+	reference, _, _ = strings.Cut(reference, "?")
+	_, version, _ := strings.Cut(reference, "/_history/")
+	if version = schemas.CleanID(version); !isID(version) || isTemplate(version) {
+		return ""
+	}
+	return version
+}
+
 func conditionalReference(kind, query string) ref {
 	for name, value := range parameters(query) {
 		if id := parseToken(value); name == "identifier" && id.value != "" {
@@ -92,12 +106,6 @@ func conditionalReference(kind, query string) ref {
 // parameters yields the names and values of a query string. Unlike
 // url.ParseQuery it keeps a value that was logged without being escaped.
 func parameters(query string) func(yield func(name, value string) bool) {
-	unescape := func(s string) string {
-		if plain, err := url.PathUnescape(s); err == nil {
-			return strings.ToValidUTF8(plain, "\uFFFD")
-		}
-		return s
-	}
 	return func(yield func(name, value string) bool) {
 		for pair := range strings.SplitSeq(query, "&") {
 			name, value, _ := strings.Cut(pair, "=")
@@ -106,6 +114,14 @@ func parameters(query string) func(yield func(name, value string) bool) {
 			}
 		}
 	}
+}
+
+// unescape undoes percent-encoding, if s has none but valid escapes.
+func unescape(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil {
+		return strings.ToValidUTF8(plain, "\uFFFD")
+	}
+	return s
 }
 
 func cutLastSegment(path string) (rest, last string) {
@@ -137,11 +153,22 @@ func fullURL(value string) string {
 	return uuidScheme + value
 }
 
+func (f ref) compare(other ref) int {
+	return cmp.Or(cmp.Compare(f.kind, other.kind), cmp.Compare(f.form, other.form), f.identifier.compare(other.identifier))
+}
+
+// distinct sorts references that have no display name, and drops the repeats.
+func distinct(refs []ref) []ref {
+	slices.SortFunc(refs, ref.compare)
+	return slices.Compact(refs)
+}
+
 type referenceJSON struct {
 	Reference  string          `json:"reference,omitzero"`
 	Type       string          `json:"type,omitzero"`
 	Identifier *identifierJSON `json:"identifier,omitzero"`
 	Display    string          `json:"display,omitzero"`
+	Extension  extensionsJSON  `json:"extension,omitzero"`
 }
 
 // ref reads the reference. The target is of type usual unless it says otherwise.
@@ -154,14 +181,18 @@ func (j *referenceJSON) ref(usual string) ref {
 	if _, stated := cutLastSegment(j.Type); f.kind == "" && isTypeName(stated) {
 		f.kind = stated
 	}
-	if f.form == byNothing && j.Identifier.identifier().value != "" {
-		f.form, f.identifier = byIdentifier, j.Identifier.identifier()
+	if !j.Extension.sayAbsent() {
+		f.display = strings.TrimSpace(j.Display)
 	}
-	f.display = strings.TrimSpace(j.Display)
-	if f == (ref{}) {
-		return f
+	stated := f.kind
+	f.kind = cmp.Or(stated, usual)
+	if f = f.cleaned(); f.form == byNothing {
+		if f.identifier = j.Identifier.identifier(); f.value != "" {
+			f.form = byIdentifier
+		} else if stated == "" && f.display == "" {
+			return ref{}
+		}
 	}
-	f.kind = cmp.Or(f.kind, usual)
 	if f.mayBePatient() {
 		f.display = ""
 	}
@@ -210,6 +241,9 @@ func (f ref) json() *referenceJSON {
 	switch f.form {
 	case byID:
 		j.Reference, j.Type = f.kind+"/"+f.value, ""
+		if f.version != "" {
+			j.Reference += "/_history/" + f.version
+		}
 	case byURL:
 		j.Reference = fullURL(f.value)
 	case byContainedID:

@@ -7,50 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
-
-// The resource types that Credence reads.
-const (
-	allergyIntolerance = "AllergyIntolerance"
-	condition          = "Condition"
-	diagnosticReport   = "DiagnosticReport"
-	immunization       = "Immunization"
-	medicationRequest  = "MedicationRequest"
-	observation        = "Observation"
-	procedure          = "Procedure"
-
-	auditEvent       = "AuditEvent"
-	bundle           = "Bundle"
-	encounter        = "Encounter"
-	medication       = "Medication"
-	organization     = "Organization"
-	patient          = "Patient"
-	practitioner     = "Practitioner"
-	practitionerRole = "PractitionerRole"
-	provenance       = "Provenance"
-)
-
-var (
-	recordKinds = []string{observation, condition, medicationRequest, procedure, diagnosticReport, immunization, allergyIntolerance}
-	otherKinds  = []string{auditEvent, encounter, medication, organization, patient, practitioner, practitionerRole, provenance}
-)
-
-func isRecord(kind string) bool { return slices.Contains(recordKinds, kind) }
-
-// usable reports whether a resource type has a shape.
-func usable(kind string) bool { return isRecord(kind) || slices.Contains(otherKinds, kind) }
-
-// miscased refuses a type that would be usable in other letter case. Skipping
-// it would quietly leave records without their authors.
-func miscased(kind string) error {
-	for _, known := range slices.Concat(recordKinds, otherKinds, []string{bundle}) {
-		if strings.EqualFold(kind, known) {
-			return invalid(schemas.CauseUnknownType, "FHIR is case-sensitive: write resourceType as %s", known)
-		}
-	}
-	return nil
-}
 
 // A Resource is the part of a FHIR resource that Credence uses. It marshals to
 // FHIR JSON with those elements alone, which [Decode] reads back to the same.
@@ -58,7 +17,11 @@ type Resource struct {
 	kind, id    string
 	url         string // its Bundle entry's fullUrl, where the id does not imply it
 	name        string // of a Practitioner or an Organization
-	withdrawn   bool   // entered in error
+	made        versions.Made
+	version     string // a record's meta.versionId, which a Provenance may target
+	withdrawn   bool   // entered in error, or deleted
+	status      string // of a record that does not assert what its code says
+	secondHand  bool   // a record of what somebody else said or did
 	bulk        bool   // a Provenance with more than fewTargets
 	identifiers []identifier
 	links       []link
@@ -66,6 +29,7 @@ type Resource struct {
 	contained   []*Resource // by id
 	reading     *reading    // of an AuditEvent
 	targets     []ref       // of a Provenance, or an AuditEvent's patients and data
+	earlier     []*Resource // other versions from the same Bundle, oldest first
 }
 
 // A link is a reference and the part that it plays in its resource.
@@ -81,10 +45,12 @@ const (
 	asSubject role = iota
 	asEncounter
 	asMedication
-	asAsserter
-	asActor // performer, requester, participant, author, reader, or a role's practitioner
+	asAsserter // or any other source of the information
+	asActor    // performer, requester, participant, author, reader, or a role's practitioner
 	asRecorder
 	asOrganization
+	asAttachment // the Binary that holds a document's content
+	asRequestor  // of an AuditEvent, where that is not its reader
 )
 
 // Type returns [schemas.TypeFHIR].
@@ -93,10 +59,11 @@ func (*Resource) Type() schemas.Type { return schemas.TypeFHIR }
 // IsRecord reports whether the resource asks for a verdict.
 func (r *Resource) IsRecord() bool { return isRecord(r.kind) }
 
-// Dated returns the time of an AuditEvent, and the zero time for other resources.
+// Dated returns the time of an AuditEvent, or when another resource was last
+// updated. It is the zero time if the resource does not say.
 func (r *Resource) Dated() time.Time {
 	if r.reading == nil {
-		return time.Time{}
+		return r.made.Time()
 	}
 	return r.reading.time
 }
@@ -144,6 +111,17 @@ func (r *Resource) all(as role) iter.Seq[ref] {
 		}
 	}
 }
+
+// references returns the references in a role as JSON.
+func (r *Resource) references(as role) (list []referenceJSON) {
+	for f := range r.all(as) {
+		list = append(list, *f.json())
+	}
+	return list
+}
+
+// versions returns the earlier versions that the resource carries, and then itself.
+func (r *Resource) versions() []*Resource { return append(slices.Clip(r.earlier), r) }
 
 // refs yields every reference of the resource itself, for reading or changing.
 func (r *Resource) refs() iter.Seq[*ref] {
@@ -204,10 +182,10 @@ func (r *Resource) Validate() error {
 // it, and of the longest list. A Provenance's targets are not counted: one that
 // covers a lifetime's chart has more than any limit, and each costs little.
 func (r *Resource) extent(container *Resource) (longest, most int) {
-	longest = max(len(r.kind)+1+len(r.id), len(r.url), len(r.name))
+	longest = max(len(r.kind)+1+len(r.id), len(r.url), len(r.name), len(r.version))
 	most = max(len(r.links), len(r.identifiers), len(r.concepts), len(r.contained))
 	for f := range r.refs() {
-		longest = max(longest, f.size(), len(f.kind), len(f.display))
+		longest = max(longest, f.size(), len(f.kind), len(f.display), len(f.version))
 		if f.form == byContainedID {
 			longest = max(longest, len(container.Key())+1+len(f.value))
 		}

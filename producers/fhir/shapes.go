@@ -39,6 +39,9 @@ func shapeOf(kind string) shape {
 	if isRecord(kind) {
 		return new(recordJSON)
 	}
+	if isOwned(kind) {
+		return new(ownedJSON)
+	}
 	return nil
 }
 
@@ -46,125 +49,15 @@ func shapeOf(kind string) shape {
 type headerJSON struct {
 	ResourceType string           `json:"resourceType"`
 	ID           token            `json:"id,omitzero"`
+	Meta         metaJSON         `json:"meta,omitzero"`
 	Contained    []jsontext.Value `json:"contained,omitzero"`
 
-	zone Decoder
+	zone Decoder // for the times that name none
 }
 
 func (j *headerJSON) header() *headerJSON { return j }
 func (*headerJSON) read(*Resource) error  { return nil }
 func (*headerJSON) write(*Resource)       {}
-
-const enteredInError = "entered-in-error"
-
-type recordJSON struct {
-	headerJSON
-	Status             string              `json:"status,omitzero"`
-	VerificationStatus *conceptJSON        `json:"verificationStatus,omitzero"`
-	Code               *conceptJSON        `json:"code,omitzero"`
-	VaccineCode        *conceptJSON        `json:"vaccineCode,omitzero"`
-	MedicationConcept  *conceptJSON        `json:"medicationCodeableConcept,omitzero"`
-	Medication         *referenceJSON      `json:"medicationReference,omitzero"`
-	Subject            *referenceJSON      `json:"subject,omitzero"`
-	Patient            *referenceJSON      `json:"patient,omitzero"`
-	Encounter          *referenceJSON      `json:"encounter,omitzero"`
-	Requester          *referenceJSON      `json:"requester,omitzero"`
-	Asserter           *referenceJSON      `json:"asserter,omitzero"`
-	Performer          many[performerJSON] `json:"performer,omitzero"`
-	ResultsInterpreter []*referenceJSON    `json:"resultsInterpreter,omitzero"`
-	Recorder           *referenceJSON      `json:"recorder,omitzero"`
-	Component          []componentJSON     `json:"component,omitzero"`
-}
-
-// performerJSON is a Reference, or in a Procedure or Immunization holds one.
-type performerJSON struct {
-	referenceJSON
-	Actor      *referenceJSON `json:"actor,omitzero"`
-	OnBehalfOf *referenceJSON `json:"onBehalfOf,omitzero"`
-}
-
-type componentJSON struct {
-	Code *conceptJSON `json:"code"`
-}
-
-func (j *recordJSON) read(r *Resource) error {
-	r.withdrawn = strings.EqualFold(j.Status, enteredInError) || j.VerificationStatus.has(enteredInError)
-	r.concepts = append(make([]concept, 0, 1+len(j.Component)), cmp.Or(j.Code, j.VaccineCode, j.MedicationConcept).concept())
-	for _, component := range j.Component {
-		if c := component.Code.concept(); !c.empty() {
-			r.concepts = append(r.concepts, c)
-		}
-	}
-
-	subject := cmp.Or(j.Subject, j.Patient)
-	r.links = make([]link, 0, 3)
-	r.add(asSubject, subject.bareRef(patient))
-	r.add(asEncounter, j.Encounter.bareRef(encounter))
-	r.add(asMedication, j.Medication.ref(medication))
-	r.add(asAsserter, author(j.Asserter, subject))
-	if r.kind == medicationRequest { // its performer is who should give the drug
-		r.add(asActor, author(j.Requester, subject))
-	} else {
-		for _, p := range j.Performer {
-			r.add(asActor, author(cmp.Or(p.Actor, &p.referenceJSON), subject))
-			r.add(asActor, p.OnBehalfOf.agentRef(organization))
-		}
-		for _, interpreter := range j.ResultsInterpreter {
-			r.add(asActor, author(interpreter, subject))
-		}
-	}
-	r.add(asRecorder, author(j.Recorder, subject))
-	return nil
-}
-
-// author reads a reference to someone who, even if it gives no type, may be the
-// resource's own patient.
-func author(j, subject *referenceJSON) ref {
-	f := j.agentRef("")
-	namesake := f.kind == "" && f.display != "" && subject != nil && strings.EqualFold(f.display, strings.TrimSpace(subject.Display))
-	if namesake || f.kind == "" && j.repeats(subject) {
-		return ref{kind: patient}
-	}
-	return f
-}
-
-func (j *recordJSON) write(r *Resource) {
-	switch {
-	case !r.withdrawn:
-	case r.kind == condition || r.kind == allergyIntolerance:
-		j.VerificationStatus = conceptOf("", enteredInError)
-	default:
-		j.Status = enteredInError
-	}
-	switch code := r.concepts[0].json(); r.kind {
-	case immunization:
-		j.VaccineCode = code
-	case medicationRequest:
-		j.MedicationConcept = code
-	default:
-		j.Code = code
-	}
-	for _, c := range r.concepts[1:] {
-		j.Component = append(j.Component, componentJSON{c.json()})
-	}
-	if r.kind == immunization || r.kind == allergyIntolerance {
-		j.Patient = r.first(asSubject).json()
-	} else {
-		j.Subject = r.first(asSubject).json()
-	}
-	j.Encounter, j.Medication = r.first(asEncounter).json(), r.first(asMedication).json()
-	j.Asserter, j.Recorder = r.first(asAsserter).json(), r.first(asRecorder).json()
-	for f := range r.all(asActor) {
-		switch r.kind {
-		case medicationRequest:
-			j.Requester = f.json()
-		case procedure, immunization:
-			j.Performer = append(j.Performer, performerJSON{Actor: f.json()})
-		default:
-			j.Performer = append(j.Performer, performerJSON{referenceJSON: *f.json()})
-		}
-	}
-}
 
 type encounterJSON struct {
 	headerJSON
@@ -178,6 +71,7 @@ type encounterJSON struct {
 type participantJSON struct {
 	Type       []*conceptJSON `json:"type,omitzero"`
 	Individual *referenceJSON `json:"individual,omitzero"`
+	Actor      *referenceJSON `json:"actor,omitzero"` // R5's individual
 }
 
 func (j *encounterJSON) read(r *Resource) error {
@@ -187,11 +81,11 @@ func (j *encounterJSON) read(r *Resource) error {
 	r.add(asOrganization, j.ServiceProvider.agentRef(organization))
 	for _, p := range firstGroup(j.Participant,
 		func(p participantJSON) bool {
-			return p.Individual != nil && anyHas(p.Type, "PPRF", "ATND", "primary performer", "attender")
+			return cmp.Or(p.Individual, p.Actor) != nil && anyHas(p.Type, "PPRF", "ATND", "primary performer", "attender")
 		},
 		func(p participantJSON) bool { return len(p.Type) == 0 },
 	) {
-		r.add(asActor, author(p.Individual, j.Subject))
+		r.add(asActor, author(cmp.Or(p.Individual, p.Actor), j.Subject))
 	}
 	return nil
 }
@@ -219,53 +113,6 @@ func (j *encounterJSON) write(r *Resource) {
 	j.Subject, j.ServiceProvider = r.first(asSubject).json(), r.first(asOrganization).json()
 	for f := range r.all(asActor) {
 		j.Participant = append(j.Participant, participantJSON{Individual: f.json()})
-	}
-}
-
-// fewTargets is the most targets of a Provenance that speaks of one act of
-// writing. One with more speaks of an export, and often names the wrong doctor.
-const fewTargets = 10
-
-type provenanceJSON struct {
-	headerJSON
-	Target []*referenceJSON      `json:"target,omitzero"`
-	Agent  []provenanceAgentJSON `json:"agent,omitzero"`
-}
-
-type provenanceAgentJSON struct {
-	Type       *conceptJSON   `json:"type,omitzero"`
-	Role       []*conceptJSON `json:"role,omitzero"`
-	Who        *referenceJSON `json:"who,omitzero"`
-	OnBehalfOf *referenceJSON `json:"onBehalfOf,omitzero"`
-}
-
-func (j *provenanceJSON) read(r *Resource) error {
-	for _, target := range j.Target {
-		if f := target.bareRef(""); f.form != byNothing && f.form != byIdentifier {
-			r.targets = append(r.targets, f)
-		}
-	}
-	r.bulk = len(r.targets) > fewTargets
-	for _, a := range firstGroup(j.Agent,
-		func(a provenanceAgentJSON) bool {
-			return a.Type.has("author", "AUT") || a.Type == nil && anyHas(a.Role, "author", "AUT")
-		},
-		func(a provenanceAgentJSON) bool { return a.Type == nil && !anyHas(a.Role, "transmitter") },
-	) {
-		r.add(asActor, author(a.Who, nil))
-		if f := a.OnBehalfOf.agentRef(organization); f.kind != patient {
-			r.add(asActor, f)
-		}
-	}
-	return nil
-}
-
-func (j *provenanceJSON) write(r *Resource) {
-	for _, f := range r.targets {
-		j.Target = append(j.Target, f.json())
-	}
-	for f := range r.all(asActor) {
-		j.Agent = append(j.Agent, provenanceAgentJSON{Type: conceptOf(participationSystem, "AUT"), Who: f.json()})
 	}
 }
 

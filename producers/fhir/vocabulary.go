@@ -8,58 +8,88 @@ import (
 	"github.com/credence-health/credence/auditrec"
 )
 
-// A vocabulary says what each code means in the live records, so that a search
-// that gave one coding, or a code without its system, shows in an audit by any other.
-type vocabulary map[string]map[sense]*int // how many codings have the sense
+// A vocabulary says what each code means in one patient's records, so that a
+// search that gave one coding, or a code without its system, shows in an audit
+// by any other. No other patient's records count: their texts are theirs.
+type vocabulary struct {
+	senses   map[string]map[sense]bool // by code
+	searched map[string]bool           // the codes that were looked up
+}
 
 type sense struct {
 	system, display string
 	others          string // what else a search for it finds, a line each: its other codings, and a panel's components
 }
 
-// codeKind stands for a resource type where an AuditEvent cites a code.
-const codeKind = "code"
-
-// countSenses adds the codings of r to the vocabulary, or takes them out.
-func (g *Graph) countSenses(r *Resource, change int) {
-	for m := range r.family() {
-		for i, c := range m.concepts {
-			var names []string
-			if len(c.codings) > 1 {
-				names = c.names()
-			}
-			if i == 0 {
-				for _, component := range m.concepts[1:] {
-					names = append(names, component.term().Synonyms...)
-				}
-			}
-			others := strings.Join(names, "\n")
-			for _, coding := range c.codings {
-				g.countSense(coding.value, sense{coding.system, coding.display, others}, change)
+// vocabularyOf returns a patient's vocabulary. Most patients never need one, so
+// it is made from their records at the first search by code.
+func (g *Graph) vocabularyOf(patient string) *vocabulary {
+	key := g.intern(patient)
+	if g.vocabularies[key] == nil {
+		v := &vocabulary{map[string]map[sense]bool{}, map[string]bool{}}
+		for n := range g.charts.under(key, 0, g.nodes) {
+			if r := g.load(n); g.nodes[n].reported == key && !r.withdrawn {
+				v.add(g.concepts(r))
 			}
 		}
+		g.vocabularies[key] = v
 	}
+	return g.vocabularies[key]
 }
 
-func (g *Graph) countSense(code string, s sense, change int) {
-	count := g.senses[code][s]
-	if count == nil {
-		own := func(text string) string { return g.text(g.intern(text)) }
-		if g.senses[code] == nil {
-			g.senses[own(code)] = map[sense]*int{}
+// chart files a record under its patient, who may be "". It returns the
+// patients whose searches may now mean something else.
+func (g *Graph) chart(n nodeID, r *Resource, patient string) (changed []string) {
+	now, at := g.intern(patient), &g.nodes[n]
+	before := at.reported
+	if at.charted && before == now {
+		return nil
+	}
+	if at.reported, at.charted = now, true; now != 0 {
+		g.charts.add(now, 0, n)
+	}
+	if before == 0 { // a new record can only add senses
+		if v := g.vocabularies[now]; v != nil && !r.withdrawn && v.add(g.concepts(r)) {
+			return []string{patient}
 		}
-		count = new(int)
-		g.senses[code][sense{own(s.system), own(s.display), own(s.others)}] = count
-		g.touch(code, codeKind)
+		return nil
 	}
-	if *count += change; *count == 0 {
-		delete(g.senses[code], s)
-		g.touch(code, codeKind)
+	for _, key := range []symbol{before, now} {
+		if g.vocabularies[key] != nil {
+			delete(g.vocabularies, key)
+			changed = append(changed, g.text(key))
+		}
 	}
+	return changed
+}
+
+// add takes the concepts of a record, and reports whether a code that was looked up gained a sense.
+func (v *vocabulary) add(concepts []concept) (changed bool) {
+	for i, c := range concepts {
+		var names []string
+		if len(c.codings) > 1 {
+			names = c.names()
+		}
+		if i == 0 {
+			for _, component := range concepts[1:] {
+				names = append(names, component.term().Synonyms...)
+			}
+		}
+		others := strings.Join(names, "\n")
+		for _, coding := range c.codings {
+			code, s := coding.value, sense{coding.system, coding.display, others}
+			if v.senses[code] == nil {
+				v.senses[code] = map[sense]bool{}
+			}
+			changed = changed || v.searched[code] && !v.senses[code][s]
+			v.senses[code][s] = true
+		}
+	}
+	return changed
 }
 
 // commonSystems are where a code with no system is assumed to be from, as long
-// as no record has it.
+// as no record of the patient has it.
 var commonSystems = []string{
 	"http://loinc.org",
 	"http://snomed.info/sct",
@@ -70,8 +100,9 @@ var commonSystems = []string{
 }
 
 // terms returns the indicators that a search for a code touched.
-func (v vocabulary) terms(code identifier) (terms []auditrec.Term) {
-	for s := range v[code.value] {
+func (v *vocabulary) terms(code identifier) (terms []auditrec.Term) {
+	v.searched[code.value] = true
+	for s := range v.senses[code.value] {
 		if code.system == "" || code.system == s.system {
 			term := auditrec.Term{Name: identifier{s.system, code.value}.String(), Display: s.display}
 			term.Synonyms = append(strings.Split(s.others, "\n"), code.String())

@@ -1,0 +1,121 @@
+package fhir
+
+import (
+	"cmp"
+	"slices"
+)
+
+// fewTargets is the most targets of a Provenance that speaks of one act of
+// writing. One with more speaks of an export, and often names the wrong doctor.
+const fewTargets = 10
+
+type provenanceJSON struct {
+	headerJSON
+	Target []*referenceJSON      `json:"target,omitzero"`
+	Agent  []provenanceAgentJSON `json:"agent,omitzero"`
+}
+
+type provenanceAgentJSON struct {
+	Type                *conceptJSON   `json:"type,omitzero"`
+	Role                []*conceptJSON `json:"role,omitzero"`
+	Who                 *referenceJSON `json:"who,omitzero"`
+	OnBehalfOf          *referenceJSON `json:"onBehalfOf,omitzero"`
+	WhoReference        *referenceJSON `json:"whoReference,omitzero"` // STU3's, like the next
+	OnBehalfOfReference *referenceJSON `json:"onBehalfOfReference,omitzero"`
+}
+
+// is reports whether the agent's type, or for want of one its role, has one of the codes.
+func (a provenanceAgentJSON) is(codes ...string) bool {
+	return a.Type.has(codes...) || a.Type == nil && anyHas(a.Role, codes...)
+}
+
+func (a provenanceAgentJSON) who() ref { return author(cmp.Or(a.Who, a.WhoReference), nil) }
+
+func (j *provenanceJSON) read(r *Resource) error {
+	for _, target := range j.Target {
+		f := target.bareRef("")
+		if f.form == byID {
+			f.version = versionOf(target.Reference)
+		}
+		if f.form != byNothing && f.form != byIdentifier {
+			r.targets = append(r.targets, f)
+		}
+	}
+	r.bulk = len(r.targets) > fewTargets
+	for _, a := range j.Agent {
+		if f := a.who(); a.is(informant, "INF") && (isLay(f.kind) || f.mayBePatient()) {
+			r.add(asAsserter, f)
+		}
+	}
+	for _, a := range firstGroup(j.Agent,
+		func(a provenanceAgentJSON) bool { return a.is("author", "AUT") },
+		func(a provenanceAgentJSON) bool { return a.Type == nil && !a.is("transmitter", informant, "INF") },
+	) {
+		r.add(asActor, a.who())
+		if f := cmp.Or(a.OnBehalfOf, a.OnBehalfOfReference).agentRef(organization); !isLay(f.kind) {
+			r.add(asActor, f)
+		}
+	}
+	return nil
+}
+
+func (j *provenanceJSON) write(r *Resource) {
+	for _, f := range r.targets {
+		j.Target = append(j.Target, f.json())
+	}
+	for _, l := range r.links {
+		code := token("AUT")
+		if l.role == asAsserter {
+			code = "INF"
+		}
+		j.Agent = append(j.Agent, provenanceAgentJSON{Type: conceptOf(participationSystem, code), Who: l.json()})
+	}
+}
+
+// enterProvenance lists a Provenance under its targets. One that targets a
+// version is listed for that version, and for a record that gives none.
+func (g *Graph) enterProvenance(p *Resource, n nodeID) {
+	for _, f := range p.targets {
+		id := g.intern(f.value)
+		if f.version == "" {
+			g.targeted.add(id, g.intern(f.kind), n)
+		} else {
+			g.targeted.add(id, g.intern(versioned(f.kind, f.version)), n)
+			g.targeted.add(id, g.intern(versioned(f.kind, "")), n)
+		}
+	}
+}
+
+// versioned stands for a resource type where a Provenance targets one version.
+func versioned(kind, version string) string { return kind + "/" + version }
+
+// provenances returns whom the Provenances of r credit: those with few
+// targets, and those with many.
+func (g *Graph) provenances(r *Resource) (few, bulk credit) {
+	addFew := func(p, container *Resource) {
+		few = g.credit(few, p, asActor, container)
+		few.layInformant = few.layInformant || g.credit(credit{}, p, asAsserter, container).lay
+	}
+	for _, c := range r.contained {
+		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
+			addFew(c, r)
+		}
+	}
+	if len(g.targeted.entries) == 0 {
+		return few, bulk
+	}
+	id, kind := g.find(r.id), g.find(r.kind)
+	for _, key := range []citation{{id, kind}, {g.find(r.url), kind}, {id, g.find(versioned(r.kind, r.version))}} {
+		if key.kind == 0 {
+			continue
+		}
+		for n := range g.targeted.under(key.value, key.kind, g.nodes) {
+			if p := g.loadHead(n); p.bulk {
+				bulk = g.credit(bulk, p, asActor, p)
+			} else {
+				addFew(p, p)
+			}
+		}
+	}
+	return few, bulk
+}
