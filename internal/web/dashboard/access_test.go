@@ -72,7 +72,7 @@ func TestARevokedTokenClearsThePage(t *testing.T) {
 	b.excuse("status of 401")
 	b.fill(secret)
 	b.see("mark", "allergies")
-	if eval[int](b, "localStorage.length") != 0 {
+	if strings.Contains(eval[string](b, "JSON.stringify(localStorage)"), secret) {
 		t.Error("a pasted token would outlast its tab")
 	}
 
@@ -110,6 +110,8 @@ func TestEachRoleHasItsPages(t *testing.T) {
 
 	as(auth.Grant{Name: "Pat", Role: auth.Patient, Patient: tour.Snooped}, "Privacy")
 	b.open(s.address("privacy", "patient", tour.Doubtful))
+	b.see("h1", "This is not your record")
+	b.click("a", "Go to your own record")
 	b.see("main", "Patient id: "+tour.Snooped, "All reads")
 	b.lacks("main", "Unusual", "unusual", tour.Doubtful)
 	b.lacks("main a", "")
@@ -168,6 +170,7 @@ func TestAnotherOriginCannotUseTheSignIn(t *testing.T) {
 
 	// Nor does a link with a wrong secret end the sign-in.
 	visitor.open(s.URL() + "/#sign-in=credence_WRONG")
+	visitor.click("button", "That was me")
 	visitor.see("h1", "Overview")
 }
 

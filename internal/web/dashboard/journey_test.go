@@ -117,7 +117,7 @@ func TestOverviewFollowsThePipeline(t *testing.T) {
 	s := clinic(t)
 	b := signedIn(s)
 	b.see(".rows", "dr-hart", seriousFinding)
-	b.see(".tile", "Reads of records\n3\nacross 1 patient")
+	b.see(".tile", "Accesses to records\n3\nacross 1 patient")
 	b.see(".connection", "Live")
 
 	s.post(hartCleared())

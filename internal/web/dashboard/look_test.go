@@ -86,12 +86,12 @@ func TestEveryPageWhenEmpty(t *testing.T) {
 	b.look("empty-overview", "Nothing has been taken in yet.", "Waiting for results", "No agent is unreliable", "Nothing has been refused.")
 	b.lacks("body", "Simulated")
 	for _, p := range []struct{ name, address, text string }{
-		{"reads", s.address("reads"), "No reads here"},
+		{"reads", s.address("reads"), "No look-ups yet"},
 		{"agents", s.address("agents"), "No agents here"},
 		{"agent", s.address("agent", "kind", "practitioner", "id", "dr-new"), "Nothing is on file"},
 		{"choose", s.address("record"), "Which patient?"},
 		{"record", s.address("record", "patient", "ann"), "No records for this id"},
-		{"privacy", s.address("privacy", "patient", "ann"), "No reads found"},
+		{"privacy", s.address("privacy", "patient", "ann"), "No patient has this id"},
 	} {
 		b.open(p.address)
 		b.look("empty-"+p.name, p.text)

@@ -31,6 +31,7 @@ type site struct {
 	dir      string
 	stop     func() // stops the server alone
 	ingest   string
+	proxy    *proxy // nil unless the browser goes through one
 }
 
 func check(t *testing.T, err error) {
@@ -83,10 +84,12 @@ func (s *site) token(g auth.Grant) string {
 	return secret
 }
 
-func (s *site) link() string {
-	link, err := s.Link(s.t.Context())
+func (s *site) link() string { return s.linkFor(auth.Grant{Name: "operator", Role: auth.Officer}) }
+
+func (s *site) linkFor(g auth.Grant) string {
+	_, secret, err := s.Tokens().CreateLink(s.t.Context(), g)
 	check(s.t, err)
-	return link
+	return web.Options{URL: s.URL()}.Link(secret)
 }
 
 // address returns the URL of a page. The parameters are names and values in turn.

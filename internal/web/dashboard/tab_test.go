@@ -13,7 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -108,13 +110,20 @@ func eval[T any](b *tab, expression string) T {
 // open types an address. Within the dashboard, only the fragment changes.
 func (b *tab) open(address string) {
 	b.t.Helper()
-	page, _, _ := strings.Cut(address, "#")
-	if strings.HasPrefix(run(b, chromedp.Location()), page) && strings.Contains(address, "#") {
+	document, _, _ := strings.Cut(address, "#")
+	if strings.HasPrefix(run(b, chromedp.Location()), document) && strings.Contains(address, "#") {
 		eval[string](b, "location.href = "+quote(address))
 		b.settle()
 		return
 	}
 	run(b, chromedp.Navigate(address))
+}
+
+// front brings the tab into view.
+func (b *tab) front() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{})
+	check(b.t, err)
 }
 
 // settle lets the page answer a change of address, so that the next check does not see the last page.

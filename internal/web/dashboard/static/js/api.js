@@ -1,6 +1,6 @@
 // Calls the API with the token of whoever is signed in.
 
-const slot = "credence.token";
+import { keptToken } from "./kept.js";
 
 /** A Problem is a failed call, in words for the user. Its status is 0 if no answer came. */
 export class Problem extends Error {
@@ -10,28 +10,16 @@ export class Problem extends Error {
   }
 }
 
-/** Fires "denied", with the reason as its detail, when the kept token no longer serves. */
-export const tokenEvents = new EventTarget();
+/** Fires "refused", with {token, problem} as its detail, when the kept token has ended or is someone else's. */
+export const refusals = new EventTarget();
 
-const deny = (detail) => tokenEvents.dispatchEvent(new CustomEvent("denied", { detail }));
+let shownCaller = null;
 
-// A sign-out in one tab must clear the others, also those that would fetch nothing more.
-addEventListener("storage", ({ key, oldValue }) => {
-  if (key === slot && oldValue && !keptToken()) deny("you have signed out in another tab");
-});
-
-export const keptToken = () => sessionStorage.getItem(slot) ?? localStorage.getItem(slot);
-
-/** Keeps a token in sessionStorage or localStorage. */
-export function keepToken(storage, token) {
-  sessionStorage.removeItem(slot); // it would come first
-  storage.setItem(slot, token);
-}
-
-export function forgetToken() {
-  sessionStorage.removeItem(slot);
-  localStorage.removeItem(slot);
-}
+/**
+ * Sets the id of the caller whom this tab shows. Each request names it, so the server
+ * refuses one that is sent after another tab has put a new person's token in its place.
+ */
+export const actAs = (id) => void (shownCaller = id);
 
 /** Encodes a query. A list repeats its name, and an empty value is left out. */
 export const encode = (query) =>
@@ -40,31 +28,36 @@ export const encode = (query) =>
   ).toString();
 
 /** Returns a good response, or throws a Problem. Ids go in the query, where no browser rewrites "..". */
-export async function request(path, { method, query = {}, body, signal, token } = {}) {
-  const headers = { Authorization: `Bearer ${token ?? keptToken()}` };
+export async function request(path, { query = {}, body, token: given, ...options } = {}) {
+  const token = given ?? keptToken();
+  const headers = { Authorization: `Bearer ${token ?? ""}` };
+  if (given === undefined) headers["Credence-Caller"] = shownCaller ? encodeURIComponent(shownCaller) : "nobody";
   if (body) headers["Content-Type"] = "application/json";
-  const response = await fetch(`v1/${path}?${encode(query)}`, { method, headers, body: JSON.stringify(body), signal })
+  const response = await fetch(`v1/${path}?${encode(query)}`, { ...options, headers, body: JSON.stringify(body) })
     .catch(() => Promise.reject(new Problem(0, "the server cannot be reached")));
   if (response.ok) return response;
 
-  // A proxy's error is not JSON.
-  const { detail } = await response.json().catch(() => ({ detail: `the server answered ${response.status}` }));
-  if (response.status === 401 && !token) deny(detail);
-  throw new Problem(response.status, detail);
+  // A proxy's error is not JSON, or not ours.
+  const { detail } = await response.json().catch(() => ({}));
+  const problem = new Problem(response.status, detail || `the server answered ${response.status}`);
+  if (given === undefined && [401, 409].includes(problem.status)) {
+    refusals.dispatchEvent(new CustomEvent("refused", { detail: { token, problem } }));
+  }
+  throw problem;
 }
 
 export const call = async (path, options) => (await request(path, options)).json();
 
-const pageSize = 1000;
-const maxPages = 10;
-
-/** Joins the pages of the list called name. The answer has a next if the list goes on past ten thousand. */
-export async function callAll(path, name, options) {
-  const items = [];
-  let page = {};
-  for (let n = 0; n === 0 || (page.next && n < maxPages); n++) {
-    page = await call(path, { ...options, query: { ...options.query, limit: pageSize, after: page.next } });
-    items.push(...page[name]);
-  }
-  return { ...page, [name]: items };
+/**
+ * Returns the first page, with each of the named lists joined over all pages. To
+ * stop sooner, enough says when the answer so far will do; it then has a next.
+ */
+export async function callAll(path, lists, { query, enough = () => false, ...options }) {
+  let answer;
+  do {
+    const page = await call(path, { ...options, query: { limit: 1000, ...query, ...(answer && { after: answer.next }) } });
+    const joined = lists.map((list) => [list, (answer?.[list] ?? []).concat(page[list] ?? [])]);
+    answer = { ...(answer ?? page), ...Object.fromEntries(joined), next: page.next };
+  } while (answer.next && !enough(answer));
+  return answer;
 }

@@ -1,17 +1,16 @@
 // Shows the page that the address names, to whoever is signed in.
 
-import { forgetToken, tokenEvents } from "./api.js";
 import { h, patch } from "./dom.js";
 import { address, here, name } from "./links.js";
 import { agentPage } from "./pages/agent.js";
 import { agentsPage } from "./pages/agents.js";
-import { arrivalPage, missingPage } from "./pages/notices.js";
+import { arrivalPage, missingPage, otherPatientPage, unconfirmedPage, waitingPage } from "./pages/notices.js";
 import { overviewPage } from "./pages/overview.js";
 import { privacyPage } from "./pages/privacy.js";
 import { readsPage } from "./pages/reads.js";
 import { recordPage } from "./pages/record.js";
 import { signInPage } from "./pages/sign-in.js";
-import { linkSecret, resume, signInWithLink, signOut } from "./session.js";
+import { linkSecret, signInWithLink, signOut, watchSession } from "./session.js";
 import { sentence } from "./words.js";
 
 // The roles only spare users a page of refusals: the API decides what they get.
@@ -26,7 +25,9 @@ const routes = [
 
 const main = document.querySelector("main");
 const tour = await (await fetch("tour.json")).json(); // null outside the demo
-let caller = null;
+let session = { checking: true }; // see watchSession
+let caller = null; // whose name and pages this tab shows
+let linkProblem = null; // why the sign-in link in the address did not work
 let leaving = new AbortController();
 
 /** Replaces the page, and stops all that the last one had under way. A title never names a patient. */
@@ -48,17 +49,24 @@ function showBar(current) {
   patch(document.querySelector(".account"),
     tour && h("span", { class: "chip" }, "Simulated"),
     caller && h("span", { class: "who" }, name(caller.name), h("small", {}, caller.roles.join(", "))),
-    caller && h("button", { onclick: leave }, "Sign out"));
+    caller && h("button", { onclick: signOut }, "Sign out"));
 }
 
-function showPage() {
+/** With ask, a page about a patient waits for the user's word. */
+function showPage({ ask } = {}) {
   const { page, params } = here();
   const allowed = allowedRoutes();
   const route = page ? allowed.find((r) => r.page === page) : allowed[0];
   showBar(route?.under ?? route?.page);
   if (!route) return show("No such page", () => missingPage(allowed[0]));
+  if (route.page === "privacy" && !is("officer") && params.patient && !sameID(params.patient, caller.patient)) {
+    return show("Not your record", otherPatientPage);
+  }
+  if (ask && params.patient) return show("Open this patient?", () => arrivalPage(params.patient, navigate));
   return show(route.title, (signal) => route.build({ page: route.page, params, caller, is, tour, signal }));
 }
+
+const sameID = (a, b) => a.trim().normalize() === b.trim().normalize();
 
 /** Shows the page and moves the focus to its heading, unless the control that had it is still there. */
 function navigate() {
@@ -67,47 +75,55 @@ function navigate() {
   (control ?? main.querySelector("h1")).focus({ preventScroll: true });
 }
 
-function showSignIn(message) {
-  caller = null;
+const clearAddress = () => history.replaceState(null, "", location.pathname);
+
+/** Shows what the sign-in allows. While a link is in the address, nobody's data shows: whoever opened it may be someone else. */
+function showSession() {
+  const link = linkSecret(location.hash);
+  caller = (!link && session.caller) || null;
+  if (caller) return welcome();
   showBar();
-  show("Sign in", () => signInPage(message, (who) => {
-    caller = who;
-    navigate();
-  }));
+  if (link ? !linkProblem : session.checking) return show("Signing in", waitingPage);
+  if (!link && session.unconfirmed) return show("Still signed in", () => unconfirmedPage(session.unconfirmed, signOut));
+
+  const why = link ? linkProblem.message : session.why;
+  const earlier = link && (session.caller || session.unconfirmed) && { keep: leaveLink, end: signOut };
+  show("Sign in", () => signInPage({ message: why && sentence(why), earlier, onSignedIn: leaveLink }));
   main.querySelector("input").focus();
 }
 
-async function leave() {
-  const told = signOut();
-  history.replaceState(null, "", location.pathname); // the next user should not land on this patient
-  showSignIn("You have signed out.");
-  await told.catch(() => caller || showSignIn("This browser has forgotten your sign-in, but the server could not be told to end it."));
+const lastCallerSlot = "credence.last-caller";
+
+/** Any site can open our address, and must not get a read logged in the user's name. Nor must a tab that someone else left. */
+function welcome() {
+  const reloaded = performance.getEntriesByType("navigation")[0].type === "reload" && sessionStorage.getItem(lastCallerSlot) === caller.id;
+  sessionStorage.setItem(lastCallerSlot, caller.id);
+  if (session.byUser) navigate();
+  else showPage({ ask: !reloaded });
 }
 
-/** Signs in from the link in the address, or else with the kept token. A bad link ends no sign-in. */
-async function start() {
+/** A link that fails ends no sign-in, since any site can make one up. It stays in the address, so that a reload shows no more. */
+async function openLink() {
   const secret = linkSecret(location.hash);
-  let message;
-  const failed = (problem) => void (message = sentence(problem.message));
-  if (secret) history.replaceState(null, "", location.pathname);
-  caller = (secret && (await signInWithLink(secret).catch(failed))) ?? (await resume().catch(failed));
-  if (!caller) return showSignIn(message);
-
-  // Any site can open our address, and must not get a read logged in the user's name.
-  const { patient } = here().params;
-  if (!patient || performance.getEntriesByType("navigation")[0].type === "reload") return showPage();
-  showBar();
-  show("Open this patient?", () => arrivalPage(patient, navigate));
+  linkProblem = null;
+  showSession();
+  const problem = await signInWithLink(secret).catch((problem) => problem);
+  if (secret !== linkSecret(location.hash)) return;
+  if (!problem) return leaveLink();
+  linkProblem = problem;
+  showSession();
 }
 
-tokenEvents.addEventListener("denied", ({ detail }) => {
-  forgetToken();
-  showSignIn(sentence(detail));
-});
+function leaveLink() {
+  if (!linkSecret(location.hash)) return;
+  clearAddress();
+  showSession();
+}
 
 addEventListener("hashchange", () => {
-  if (linkSecret(location.hash)) start();
+  if (linkSecret(location.hash)) openLink();
   else if (caller) navigate();
+  else showSession();
 });
 
 document.querySelector(".skip").addEventListener("click", (event) => {
@@ -115,4 +131,9 @@ document.querySelector(".skip").addEventListener("click", (event) => {
   main.focus();
 });
 
-await start();
+watchSession((state) => {
+  if (caller) clearAddress(); // the next user should not land on this patient
+  session = state;
+  showSession();
+});
+if (linkSecret(location.hash)) openLink();

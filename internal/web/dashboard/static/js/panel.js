@@ -1,7 +1,7 @@
 // A panel is a part of a page that loads its data, and says so when it cannot.
 
 import { h, patch } from "./dom.js";
-import { sleep } from "./live.js";
+import { sleep, visible } from "./live.js";
 import { notice } from "./parts.js";
 import { sentence } from "./words.js";
 
@@ -20,12 +20,16 @@ export class Panel {
     this.#pause = pause;
   }
 
-  /** Loads again. All calls that come during a load are served by one more. */
+  get failed() {
+    return Boolean(this.#problem);
+  }
+
+  /** Loads again, once the tab is in view. All calls that come during a load are served by one more. */
   refresh = async () => {
     this.#stale = true;
     if (this.#running) return;
     this.#running = true;
-    while (this.#stale && !this.#signal.aborted) {
+    while (this.#stale && (await visible(this.#signal))) {
       this.#stale = false;
       try {
         [this.#data, this.#problem] = [await this.#load(), null];

@@ -7,7 +7,7 @@ import { path } from "../charts/path.js";
 import { triangle } from "../charts/triangle.js";
 import { h } from "../dom.js";
 import { agentLink, name } from "../links.js";
-import { follow } from "../live.js";
+import { keepLoading } from "../live.js";
 import { Panel } from "../panel.js";
 import { badge, card, empty, heading, notice, reasons } from "../parts.js";
 import { count, label, score, sum } from "../words.js";
@@ -15,12 +15,8 @@ import { count, label, score, sum } from "../words.js";
 export function agentPage({ params, signal }) {
   const kind = params.kind === "provider" ? "provider" : "practitioner";
   const id = params.id ?? "";
-  const panel = new Panel({ signal, pause: 1000, load: () => call(`agents/${kind}/-`, { query: { id }, signal }), draw });
-  const onResult = (agent) => agent.kind === kind && [agent.id, ...(agent.same_as ?? [])].includes(id) && panel.refresh();
-  return [
-    heading(label(kind), name(id), follow({ query: { type: "reputation" }, signal, catchUp: panel.refresh, onResult })),
-    panel.element,
-  ];
+  const panel = new Panel({ signal, load: () => call(`agents/${kind}/-`, { query: { id }, signal }), draw });
+  return [heading(label(kind), name(id), keepLoading(panel, signal)), panel.element];
 }
 
 function draw(agent) {

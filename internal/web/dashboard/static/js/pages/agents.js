@@ -4,13 +4,14 @@ import { call, callAll } from "../api.js";
 import { meter } from "../charts/meter.js";
 import { h } from "../dom.js";
 import { agentLink, link, name } from "../links.js";
-import { follow } from "../live.js";
+import { keepLoading } from "../live.js";
 import { Panel } from "../panel.js";
 import { badge, empty, finder, heading, notice, pager, table, tabs } from "../parts.js";
 import { label, number, verdicts } from "../words.js";
 
 const kinds = ["practitioner", "provider"];
 const pageSize = 25;
+const maxSearched = 10_000;
 
 export const agentsPage = (view) => (view.params.find ? searchPage(view) : listPage(view));
 
@@ -20,7 +21,6 @@ function listPage({ params, signal }) {
   const { kind, verdict, after } = params;
   const panel = new Panel({
     signal,
-    pause: 2000,
     load: () => call("agents", { query: { kind, verdict, after, limit: pageSize }, signal }),
     draw: ({ agents, next }) => [
       agents.length > 0 ? agentTable(agents) : empty("No agents here", "An agent is listed once there is an experience, a rating or a report about them."),
@@ -28,7 +28,7 @@ function listPage({ params, signal }) {
     ],
   });
   return [
-    top(follow({ query: { type: "reputation" }, signal, catchUp: panel.refresh, onResult: panel.refresh })),
+    top(keepLoading(panel, signal)),
     h("div", { class: "spread" },
       tabs("agents", params, "verdict", [["", "All"], ...verdicts.map((v) => [v, label(v)])]),
       tabs("agents", params, "kind", [["", "Both kinds"], ...kinds.map((k) => [k, `${label(k)}s`])])),
@@ -36,11 +36,11 @@ function listPage({ params, signal }) {
   ];
 }
 
-/** The API matches whole ids, so parts of ids are looked for here, in as much of the list as callAll gives. */
+/** The API matches whole ids, so parts of ids are looked for here, in the start of the list. */
 function searchPage({ params: { find }, signal }) {
   async function load() {
     const [list, ...named] = await Promise.all([
-      callAll("agents", "agents", { signal }),
+      callAll("agents", ["agents"], { signal, enough: ({ agents }) => agents.length >= maxSearched }),
       ...kinds.map((kind) => call(`agents/${kind}/-`, { query: { id: find }, signal })),
     ]);
     const partial = list.agents.filter(({ id }) => id !== find && id.toLowerCase().includes(find.toLowerCase()));
@@ -50,7 +50,7 @@ function searchPage({ params: { find }, signal }) {
   const draw = ({ found, searched }) => [
     searched && notice("note", `Only the first ${number(searched)} agents were searched. A whole id finds any agent.`),
     found.length > limit && notice("note", `These are the first ${limit} of ${number(found.length)} matches.`),
-    found.length > 0 ? agentTable(found.slice(0, limit)) : empty("No agent matches", "Try a shorter part of the id."),
+    found.length > 0 ? agentTable(found.slice(0, limit)) : empty(searched ? "None of those matches" : "No agent matches", "Try a shorter part of the id."),
   ];
   const panel = new Panel({ signal, load, draw });
   panel.refresh();

@@ -17,8 +17,10 @@ export function feed(signal, redraw) {
 
   function onResult(record) {
     const entry = { ...record, key: JSON.stringify([record.patient, record.id]), seen: Date.now() };
-    const add = (list) => [entry, ...list.filter(({ key }) => key !== entry.key)].slice(0, length);
-    latest = { all: add(latest.all), changes: changed(record) ? add(latest.changes) : latest.changes };
+    const same = ({ key }) => key === entry.key;
+    if ([...latest.all, ...latest.changes].some((row) => same(row) && row.revision > entry.revision)) return; // results can overtake each other
+    const add = (list) => [entry, ...list.filter((row) => !same(row))].slice(0, length);
+    latest = { all: add(latest.all), changes: changed(record) ? add(latest.changes) : latest.changes.map((row) => (same(row) ? entry : row)) };
   }
 
   // The rows hold still for someone who is about to choose one.
@@ -26,7 +28,7 @@ export function feed(signal, redraw) {
     if (shown === latest || on.paused || document.querySelector(".feed:is(:hover, :focus-within)")) return;
     shown = latest;
     redraw();
-  }, drawPause, signal);
+  }, signal, drawPause);
 
   const toggle = (text, setting) =>
     h("button", { "aria-pressed": String(on[setting]), onclick() { on[setting] = !on[setting]; redraw(); } }, text);
@@ -39,7 +41,10 @@ export function feed(signal, redraw) {
         : empty(on.changesOnly ? "No verdict has changed yet" : "Waiting for results", "A record appears here when it arrives, and when its verdict changes."));
   }
 
-  return { draw, status: follow({ query: { type: "reliability" }, signal, catchUp() {}, onResult }) };
+  // A row from before a gap may have been revised within it.
+  const catchUp = () => void (latest = { all: [], changes: [] });
+
+  return { draw, status: follow({ query: { type: "reliability" }, signal, catchUp, on: { reliability: onResult } }) };
 }
 
 const changed = (record) => Boolean(record.previous_verdict) && record.previous_verdict !== record.verdict;

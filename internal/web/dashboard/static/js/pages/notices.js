@@ -2,6 +2,8 @@
 
 import { h } from "../dom.js";
 import { link, name } from "../links.js";
+import { notice } from "../parts.js";
+import { sentence } from "../words.js";
 
 const prompt = (title, ...content) => h("section", { class: "card prompt" }, h("h1", { tabindex: -1 }, title), content);
 
@@ -18,3 +20,16 @@ export const arrivalPage = (patient, open) =>
   prompt("Open this patient?",
     h("p", { class: "muted" }, "You followed a link to ", h("strong", {}, name(patient)), ". The look-up will be logged in your name."),
     h("button", { class: "primary", onclick: open }, "Open"));
+
+export const otherPatientPage = () =>
+  prompt("This is not your record",
+    h("p", { class: "muted" }, "The address names another patient. You can see only who has read your own record."),
+    link("privacy", {}, "Go to your own record"));
+
+export const waitingPage = () => h("p", { class: "loading", role: "status" }, "Checking the sign-in…");
+
+export const unconfirmedPage = (problem, signOut) =>
+  prompt("This browser is still signed in",
+    notice("problem", `The sign-in cannot be checked just now. ${sentence(problem.message)}`),
+    h("p", { class: "muted" }, "The page opens by itself once the server answers. Sign out if you are leaving."),
+    h("button", { onclick: signOut }, "Sign out"));

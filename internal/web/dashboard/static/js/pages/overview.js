@@ -11,7 +11,6 @@ import { card, empty, heading, icon, notice, table } from "../parts.js";
 import { count, label, moment, number, score, sum } from "../words.js";
 import { feed } from "./feed.js";
 
-const pollPause = 2000;
 const keptSamples = 31;
 const shownAgents = 5;
 const shownRefusals = 5;
@@ -38,7 +37,7 @@ export function overviewPage({ tour, signal }) {
   ];
   const panel = new Panel({ load, draw, signal });
   const revisions = feed(signal, panel.redraw);
-  poll(panel.refresh, pollPause, signal);
+  poll(panel.refresh, signal);
   return [heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status), tour && tourLinks(tour), panel.element];
 }
 
@@ -66,17 +65,24 @@ function tiles({ totals, lag, mode }, samples) {
   return h("dl", { class: "tiles" },
     tile("Events a second", rates.length ? number(rates.at(-1)) : "…", `${number(samples.at(-1).taken)} in all`, rates.length > 1 && sparkline(rates)),
     tile("Lag", number(lag), mode === "kafka" ? "messages waiting in Kafka" : "embedded, so nothing queues"),
-    tile("Reads of records", number(totals.accesses), `across ${count(totals.patients, "patient")}`),
+    tile("Accesses to records", number(totals.accesses), `across ${count(totals.patients, "patient")}`),
     tile("Refused", number(totals.refused), totals.refused ? "see the dead letters below" : "all input was taken"));
 }
 
-/** Points out ids that join nothing, which is how a mismatch between two systems shows. */
+/** Points out input that was taken but has no effect, which is how a mismatch between two systems shows. */
 function gaps({ coverage, totals }) {
   const notes = Object.entries(coverage)
     .filter(([, { named, with_evidence }]) => with_evidence < named / 2)
     .map(([kind, { named, with_evidence }]) =>
       `Records name ${count(named, kind)}, and there is evidence on ${number(with_evidence)}. Check that records and evidence use the same ids.`);
-  if (totals.unmatched_withdrawals > 0) notes.push(`${count(totals.unmatched_withdrawals, "withdrawal")} matched no evidence.`);
+  for (const [n, noun, consequence] of [
+    [totals.reads_without_patient, "read", "had no known patient, and will be in no audit until the patient is found."],
+    [totals.records_without_patient, "record", "had no known patient, and will get no verdict until the patient is found."],
+    [totals.superseded, "event", "arrived superseded by another version, and changed nothing. To make such a version count, send it with a later “recorded”."],
+    [totals.unmatched_withdrawals, "withdrawal", "matched no evidence."],
+  ]) {
+    if (n > 0) notes.push(`${count(n, noun)} ${consequence}`);
+  }
   return notes.length > 0 && notice("note", h("div", {}, notes.map((note) => h("p", {}, note))));
 }
 

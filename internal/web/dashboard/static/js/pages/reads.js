@@ -1,6 +1,6 @@
 // Log of reads: who looked at patient data through Credence itself.
 
-import { call } from "../api.js";
+import { callAll } from "../api.js";
 import { h } from "../dom.js";
 import { name, patientLink } from "../links.js";
 import { Panel } from "../panel.js";
@@ -23,11 +23,13 @@ export function readsPage(view) {
   const { patient, after, show } = params;
   const panel = new Panel({
     signal,
-    load: () => call("reads", { query: { patient, after, what: show === "all" ? [] : lookUps, limit: 50 }, signal }),
-    draw: ({ reads, next }) => [
-      reads.length > 0 ? readTable(reads) : empty("No reads here", next ? "The log goes on: try the next page." : "Each look at a patient’s data through Credence is listed here."),
-      pager("reads", params, next),
-    ],
+    // The search of a long log can pause before it has found anything.
+    load: () => callAll("reads", ["reads"], {
+      query: { patient, after, what: show === "all" ? [] : lookUps, limit: 50 },
+      enough: ({ reads }) => reads.length > 0,
+      signal,
+    }),
+    draw: ({ reads, next }) => [reads.length > 0 ? readTable(reads) : noReads(params), pager("reads", params, next)],
   });
   panel.refresh();
   const find = finder("reads", "patient", "Patient id");
@@ -38,6 +40,14 @@ export function readsPage(view) {
       tabs("reads", params, "show", [["", "Look-ups"], ["all", "With live feeds and this log"]])),
     h("section", { class: "card" }, panel.element),
   ];
+}
+
+function noReads({ patient, after, show }) {
+  const what = show === "all" ? "reads" : "look-ups";
+  return empty(after ? `No earlier ${what}` : `No ${what} ${patient ? "of this id" : "yet"}`,
+    "The log was searched to its start.",
+    patient && " Ids are case-sensitive.",
+    show !== "all" && " Patients who were shown in a live feed are under “With live feeds and this log”.");
 }
 
 const readTable = (reads) =>

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { agentLink, name } from "../links.js";
 import { follow } from "../live.js";
 import { Panel } from "../panel.js";
-import { badge, choosePatient, empty, finder, heading, icon, notice, patientPages, reasons, showMore } from "../parts.js";
+import { badge, choosePatient, empty, finder, heading, icon, patientPages, reasons, showMore } from "../parts.js";
 import { count, number, verdicts } from "../words.js";
 
 const step = 30;
@@ -19,17 +19,28 @@ export function recordPage(view) {
   }
   let shown = step;
   const more = () => { shown += step; panel.redraw(); };
-  const panel = new Panel({
+  let outdatedBy = () => false;
+  async function load() {
+    outdatedBy = () => false; // this load may bring it
+    let answer;
+    try {
+      return (answer = await callAll("patients/-/records", ["records"], { query: { id: patient, digest: true }, signal }));
+    } finally {
+      outdatedBy = (digest) => digest !== answer?.digest;
+    }
+  }
+  const panel = new Panel({ signal, pause: 500, load, draw: (answer) => draw(answer, shown, more) });
+  // A revision tells of a flipped verdict at once. The digest tells of all else, such as a new reason.
+  const status = follow({
+    query: { type: "reliability", patient, digest: true },
     signal,
-    pause: 500,
-    load: () => callAll("patients/-/records", "records", { query: { id: patient }, signal }),
-    draw: (answer) => draw(answer, shown, more),
+    catchUp: panel.refresh,
+    on: { reliability: panel.refresh, digest: ({ digest }) => outdatedBy(digest) && panel.refresh() },
   });
-  const status = follow({ query: { type: "reliability", patient }, signal, catchUp: panel.refresh, onResult: panel.refresh });
   return [heading("Patient record", name(patient), status, finder("record", "patient", "Another patient’s id")), patientPages(view), panel.element];
 }
 
-function draw({ records, next }, shown, more) {
+function draw({ records }, shown, more) {
   const fields = records
     .flatMap(({ id, fields }) => fields.map((field) => ({ ...field, record: id })))
     .sort((a, b) => verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict));
@@ -40,7 +51,6 @@ function draw({ records, next }, shown, more) {
   const sources = (f) => JSON.stringify([f.provider, f.provider_name, f.practitioner, f.practitioner_name]);
   const entries = [...Map.groupBy(fields, sources)];
   return [
-    next && notice("note", `This patient has more than ${number(records.length)} records. The rest are neither shown nor counted.`),
     summary(fields),
     h("ul", { class: "card entries" }, entries.slice(0, shown).map(entry)),
     showMore(entries.length - shown, more),
@@ -58,7 +68,8 @@ function summary(fields) {
     h("div", {}, h("h2", {}, advice[worst]), h("p", { class: "muted" }, `Fields: ${tally}. A verdict is about who made an entry, not about its value.`)));
 }
 
-const titleOf = (field) => field.display || field.name;
+// Without its status, a refuted allergy would read as an allergy.
+const titleOf = ({ display, name, status }) => (display || name) + (status ? ` (${status === "not-done" ? "not done" : status})` : "");
 
 function entry([key, fields]) {
   const [worst] = fields;

@@ -5,13 +5,15 @@ import { field, notice, submit } from "../parts.js";
 import { linkSecret, signInWithLink, signInWithToken } from "../session.js";
 import { sentence } from "../words.js";
 
-export function signInPage(message, onSignedIn) {
+/** Earlier is {keep, end} where a link has failed in a browser that someone is signed in to. */
+export function signInPage({ message, earlier, onSignedIn }) {
   const outcome = h("div", { role: "status" }, message && notice("note", message));
 
   async function signIn({ token }) {
     const secret = linkSecret(token);
     try {
-      onSignedIn(await (secret ? signInWithLink(secret) : signInWithToken(token.trim())));
+      await (secret ? signInWithLink(secret) : signInWithToken(token.trim()));
+      onSignedIn();
     } catch (problem) {
       patch(outcome, notice("problem", sentence(problem.message)));
     }
@@ -26,5 +28,13 @@ export function signInPage(message, onSignedIn) {
       pattern: "\\s*[!-~]+\\s*", title: "A token has no spaces or accented letters.",
     }),
     h("button", { class: "primary" }, "Sign in"),
-    h("p", { class: "muted" }, "No token? Whoever runs Credence can make you a link with ", h("code", {}, "credence token link"), "."));
+    h("p", { class: "muted" }, "No token? Whoever runs Credence can make you a link with ", h("code", {}, "credence token link"), "."),
+    earlier && earlierSignIn(earlier));
 }
+
+// It names nobody, since the user may be someone else.
+const earlierSignIn = ({ keep, end }) =>
+  notice("note",
+    h("p", {}, "This browser is still signed in from earlier. If that was not you, sign out."),
+    h("button", { type: "button", onclick: end }, "Sign out"),
+    h("button", { type: "button", onclick: keep }, "That was me"));
