@@ -342,9 +342,15 @@ components:
               line: {type: integer, description: "From 1, or 0 for the body as a whole."}
               cause: {$ref: "#/components/schemas/Cause"}
               detail: {type: string}
+        superseded:
+          type: integer
+          description: >-
+            How many of the events taken lost to another version, and so changed nothing.
+            Absent if none did, and on Kafka, where versions are compared after the answer.
+        superseded_lines: {type: array, items: {type: integer}, description: "The lines of up to 1,000 of them."}
         skipped: {$ref: "#/components/schemas/Counts", description: "What means nothing to Credence, by kind."}
         unmapped_words: {$ref: "#/components/schemas/Counts", description: What `words` should explain.}
-        notices: {$ref: "#/components/schemas/Names", description: Assumptions made and keys ignored.}
+        notices: {$ref: "#/components/schemas/Names", description: "Assumptions made, keys ignored, and the remedy for superseded events."}
     Reliability:
       type: object
       required: [type, id, patient, revision, score, verdict, fields]

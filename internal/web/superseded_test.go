@@ -1,7 +1,6 @@
 package web
 
 import (
-	"io"
 	"strings"
 	"testing"
 
@@ -12,9 +11,7 @@ func TestReceiptNamesWhatWasSuperseded(t *testing.T) {
 	t.Parallel()
 	s := embeddedSite(t)
 	post := func(lines ...string) answer {
-		r := s.open(s.role[auth.Ingest], "POST /v1/events", strings.NewReader(strings.Join(lines, "\n")))
-		defer r.Body.Close()
-		return answer{text: string(must(io.ReadAll(r.Body)))}
+		return s.want(200, s.role[auth.Ingest], "POST /v1/events", strings.Join(lines, "\n"))
 	}
 	const report = `{"type":"report","id":"c","practitioner":"dr",`
 	if a := post(record("alice", "r", "tony"), record("alice", "r", "karen"), report+`"time":"2026-07-01","withdrawn":true}`); a.at("taken") != 3.0 || a.at("superseded") != nil {
