@@ -36,6 +36,7 @@ type subscriber struct {
 	wants   func(schemas.Result) bool
 	results chan schemas.Result
 	end     context.CancelCauseFunc
+	shown   *shownPatients // set by the hub, and the same for all of a caller's subscribers
 }
 
 var (
@@ -61,9 +62,11 @@ func (h *hub) add(sub *subscriber) (watching <-chan struct{}, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	own := 0
+	sub.shown = newShownPatients()
 	for other := range h.subscribers {
 		if other.caller == sub.caller {
 			own++
+			sub.shown = other.shown
 		}
 	}
 	switch {

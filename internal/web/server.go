@@ -91,7 +91,7 @@ func Listen(options Options, backend Backend, settings Settings) (*Server, error
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", options.Listen)
+	listener, err := listen(options.Listen)
 	if err != nil {
 		store.Close()
 		return nil, fmt.Errorf("%w (choose another address with --listen)", err)

@@ -8,18 +8,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/schemas"
 )
 
 const (
 	// pulse is how often an idle stream checks its token, and shows proxies that it lives.
 	pulse = 2 * time.Second
-	// maxBatch is how many results share one check of the token and one write to the log of reads.
-	maxBatch = 1024
-	// A stream records a patient once, and again after this long or after this many others.
-	recordAgainAfter = time.Hour
-	maxRecorded      = 4096
+	// A batch of results shares one check of the token and one write to the log of reads.
+	// It is logged whole before any of it is sent, so its size grows with what the client
+	// has taken: one that stalls is logged for at most firstBatch more than twice that.
+	firstBatch = 16
+	maxBatch   = 1024
 )
 
 // A stream sends results to one client as server-sent events.
@@ -27,9 +26,8 @@ type stream struct {
 	*Server
 	*call
 	results <-chan schemas.Result
-
-	recorded map[string]bool // patients
-	since    time.Time
+	sent    int // how many of them
+	shown   *shownPatients
 
 	digests    bool // whether the client asked for them
 	lastDigest time.Time
@@ -68,7 +66,7 @@ func (s *Server) stream(ctx context.Context, c *call) (any, error) {
 	if c.r.Method == http.MethodHead {
 		return nil, nil
 	}
-	st := &stream{Server: s, call: c, results: sub.results, recorded: map[string]bool{}, since: time.Now(), digests: digests}
+	st := &stream{Server: s, call: c, results: sub.results, shown: sub.shown, digests: digests}
 	err = st.run(ctx)
 	_ = st.send("end", s.explain(c, cmp.Or(context.Cause(ctx), err))) // the client may have gone
 	return nil, nil
@@ -91,7 +89,7 @@ func (st *stream) next(ctx context.Context) (batch []schemas.Result) {
 	select {
 	case r := <-st.results:
 		batch = append(batch, r)
-		for range min(len(st.results), maxBatch-1) {
+		for range min(len(st.results), firstBatch+st.sent-1, maxBatch-1) {
 			batch = append(batch, <-st.results)
 		}
 	case <-time.After(pulse):
@@ -123,13 +121,14 @@ func (st *stream) deliver(ctx context.Context, batch []schemas.Result) error {
 	if digest != "" {
 		patients = append(patients, st.patient)
 	}
-	if err := st.record(ctx, patients); err != nil {
+	if err := st.shown.record(ctx, st.reads, st.call, patients); err != nil {
 		return err
 	}
 	for _, r := range batch {
 		if err := st.send(string(r.Type()), present(st.role, r)); err != nil {
 			return err
 		}
+		st.sent++
 	}
 	if digest == "" {
 		return nil
@@ -153,22 +152,6 @@ func (st *stream) dueDigest(ctx context.Context) (string, error) {
 	_, digest := digestRecords(view, st.patient)
 	st.lastDigest = time.Now()
 	return digest, nil
-}
-
-// record logs a read of those patients whom the stream has not shown lately.
-func (st *stream) record(ctx context.Context, shown []string) error {
-	if len(st.recorded) >= maxRecorded || time.Since(st.since) >= recordAgainAfter {
-		clear(st.recorded)
-		st.since = time.Now()
-	}
-	var patients []string
-	for _, patient := range shown {
-		if patient != "" && !st.recorded[patient] {
-			st.recorded[patient] = true
-			patients = append(patients, patient)
-		}
-	}
-	return st.reads.Record(ctx, st.caller, st.role, auth.ReadStream, patients...)
 }
 
 // send writes one event. JSON escapes every line break, so no data can start another.
