@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/schemas"
@@ -26,6 +25,7 @@ type call struct {
 	caller  auth.Caller
 	role    auth.Role // in which the caller acts
 	patient string    // whose data is asked for; always set for the role patient
+	quota   *quota    // the caller's, once the call counts against it
 }
 
 func (s *Server) endpoint(rt route) http.Handler {
@@ -36,6 +36,7 @@ func (s *Server) endpoint(rt route) http.Handler {
 		}
 		defer s.handling.RUnlock()
 		c := &call{w: w, r: r}
+		defer func() { s.quotas.leave(c.quota) }() // after the reply, which a slow client can hold up
 		body, err := s.answer(r.Context(), rt, c)
 		if err == nil && body != nil {
 			err = s.reply(c, body)
@@ -57,10 +58,11 @@ func (s *Server) answer(ctx context.Context, rt route, c *call) (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := s.await(ctx, s.calls, 1); err != nil {
+	release, err := s.await(ctx, c, s.quotas.calls, 1)
+	if err != nil {
 		return nil, err
 	}
-	defer s.calls.Release(1)
+	defer release()
 	body, err := rt.handle(ctx, c)
 	if err == nil && rt.reads != "" {
 		err = s.reads.Record(ctx, c.caller, c.role, rt.reads, c.patient)
@@ -79,6 +81,11 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	}
 	if c.caller, err = s.identify(ctx, c.secret); err != nil {
 		return err
+	}
+	if !rt.free {
+		if c.quota, err = s.quotas.enter(c.caller.ID, time.Now()); err != nil {
+			return err
+		}
 	}
 	if err := c.checkExpectedCaller(); err != nil {
 		return err
@@ -121,16 +128,6 @@ var (
 	errBusy     = unavailable("the server is busy: try again")
 	errStopping = unavailable("the server is stopping: try again")
 )
-
-// await takes n of a resource, or gives up.
-func (s *Server) await(ctx context.Context, resource *semaphore.Weighted, n int64) error {
-	ctx, cancel := context.WithTimeout(ctx, s.settings.patience)
-	defer cancel()
-	if resource.Acquire(ctx, n) != nil {
-		return errBusy
-	}
-	return nil
-}
 
 var jsonOptions = json.JoinOptions(
 	json.Deterministic(true),

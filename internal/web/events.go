@@ -80,10 +80,11 @@ func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
 	} else if c.r.ContentLength >= 0 {
 		size = c.r.ContentLength
 	}
-	if err := s.await(ctx, s.uploads, size); err != nil {
+	release, err := s.await(ctx, c, s.quotas.uploads, size)
+	if err != nil {
 		return nil, err
 	}
-	defer s.uploads.Release(size)
+	defer release()
 	body, err := s.readBody(c, s.maxBody)
 	if err != nil {
 		return nil, err
@@ -91,15 +92,16 @@ func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
 	if len(body) == 0 {
 		return nil, badRequest("the body is empty")
 	}
-	return s.ingest(ctx, reader, body)
+	return s.ingest(ctx, c, reader, body)
 }
 
-func (s *Server) ingest(ctx context.Context, reader *producers.Reader, body []byte) (*receipt, error) {
-	if err := s.await(ctx, s.parsing, 1); err != nil {
+func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, body []byte) (*receipt, error) {
+	release, err := s.await(ctx, c, s.quotas.parsing, 1)
+	if err != nil {
 		return nil, err
 	}
-	defer s.parsing.Release(1)
-	body, err := inflate(body, s.maxBody)
+	defer release()
+	body, err = inflate(body, s.maxBody)
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func TestHubDropsTheSlowAndKeepsTheRest(t *testing.T) {
 		ready()
 		<-ctx.Done()
 		return nil
-	}, slog.Default())
+	}, defaultTokenStreams, slog.Default())
 	defer h.close()
 	join := func(room int) (*subscriber, context.Context) {
 		ctx, end := context.WithCancelCause(t.Context())
@@ -144,7 +144,7 @@ func TestJoiningTheHubWaitsForItsWatch(t *testing.T) {
 			ready()
 			<-ctx.Done()
 			return nil
-		}, slog.Default())
+		}, defaultTokenStreams, slog.Default())
 		defer h.close()
 		var streams sync.WaitGroup
 		for range 2 { // one starts the watch, and the other finds it starting

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	maxStreams         = 512
-	maxStreamsOfCaller = 16
-	maxBehind          = 8192 // results that a stream may have waiting; they are shared, not copied
+	maxStreams = 512
+	maxBehind  = 8192 // results that a stream may have waiting; they are shared, not copied
 )
 
 // A watchFunc is the Watch of a [Backend].
@@ -21,8 +20,9 @@ type watchFunc func(ctx context.Context, ready func(), see func(schemas.Result))
 // A hub shares one watch of the pipeline among all streams, and runs it only
 // while there are any. It never waits for a stream.
 type hub struct {
-	watch watchFunc
-	log   *slog.Logger
+	watch     watchFunc
+	perCaller int // how many streams one may have
+	log       *slog.Logger
 
 	mu          sync.Mutex
 	subscribers map[*subscriber]bool
@@ -44,8 +44,8 @@ var (
 	errNoSource = unavailable("the results cannot be followed just now: connect again")
 )
 
-func newHub(watch watchFunc, log *slog.Logger) *hub {
-	return &hub{watch: watch, log: log, subscribers: map[*subscriber]bool{}}
+func newHub(watch watchFunc, perCaller int, log *slog.Logger) *hub {
+	return &hub{watch: watch, perCaller: perCaller, log: log, subscribers: map[*subscriber]bool{}}
 }
 
 // join returns once the subscriber gets every later result. It waits without the
@@ -72,8 +72,8 @@ func (h *hub) add(sub *subscriber) (watching <-chan struct{}, err error) {
 	switch {
 	case h.closed:
 		return nil, errStopping
-	case own >= maxStreamsOfCaller:
-		return nil, problemf(http.StatusTooManyRequests, "a token may have %d streams open", maxStreamsOfCaller)
+	case own >= h.perCaller:
+		return nil, overQuota(limitStreams, "a token may have %d streams open (--http.token-streams)", h.perCaller)
 	case len(h.subscribers) >= maxStreams:
 		return nil, errBusy
 	case len(h.subscribers) == 0:

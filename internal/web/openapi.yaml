@@ -286,6 +286,10 @@ components:
         An error, as in RFC 9457. 401 means that the token is no good. 503 means
         that the call or the check of its token could not be made, as when the
         OIDC issuer's keys cannot be fetched: keep the token and try again.
+        429 means that the token has used up the part of its quota that `limit`
+        names, and that the call did nothing.
+      headers:
+        Retry-After: {description: "With 429 and 503, the seconds to wait.", schema: {type: integer}}
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
   schemas:
     Problem:
@@ -295,6 +299,7 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string}
+        limit: {enum: [request_rate, concurrent_requests, uploads, streams]}
         receipt: {$ref: "#/components/schemas/Receipt"}
     Next: {type: string, description: Pass it as `after`. The last page has none.}
     Digest:

@@ -18,6 +18,7 @@ type problemError struct {
 	Title   string   `json:"title"`
 	Status  int      `json:"status"`
 	Detail  string   `json:"detail"`
+	Limit   limit    `json:"limit,omitzero"`
 	Receipt *receipt `json:"receipt,omitzero"`
 }
 
@@ -40,7 +41,11 @@ func (p *problemError) write(w http.ResponseWriter) {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="credence"`)
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
-		w.Header().Set("Retry-After", "5")
+		seconds := "5"
+		if p.Limit == limitRate {
+			seconds = "1" // the lowest rate is one a second
+		}
+		w.Header().Set("Retry-After", seconds)
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(p.Status)

@@ -20,6 +20,8 @@ type route struct {
 	roles []auth.Role
 	// link takes the secret of a sign-in link in place of a token. The handler checks it.
 	link bool
+	// free spares the caller's quota, so that whoever floods with a stolen session cannot keep its owner from ending it.
+	free bool
 	// reads is how the log of reads names a call, for a route that returns patient data.
 	reads auth.What
 	// long marks a route that bounds its own time and concurrency.
@@ -43,7 +45,7 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/openapi.yaml", roles: anyone, handle: describe},
 		{pattern: "GET /v1/me", roles: anyone, handle: me},
 		{pattern: "POST /v1/session", link: true, handle: s.signIn},
-		{pattern: "DELETE /v1/session", roles: anyone, handle: s.signOut},
+		{pattern: "DELETE /v1/session", roles: anyone, free: true, handle: s.signOut},
 		{pattern: "POST /v1/events", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postEvents},
 		{pattern: "GET /v1/patients/{id}/records", roles: staff, reads: auth.ReadRecords, handle: s.listRecords},
 		{pattern: "POST /v1/patients/{id}/audits", roles: auditors, reads: auth.ReadAudit, handle: s.audit},

@@ -21,7 +21,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/net/netutil"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/internal/ledger"
@@ -39,13 +38,13 @@ type Settings struct {
 	patience time.Duration // tests shorten it
 }
 
-// The bounds on what clients can hold.
+// The bounds on what all clients together can hold. quota.go gives each its share.
 const (
 	maxConnections = 2048
 	maxHeaderBytes = 64 << 10
 	maxCalls       = 128 // under way at once, apart from streams and uploads
 	maxUploads     = 4   // of the largest size, in memory at once
-	maxParsing     = 2   // uploads being decompressed and read
+	maxParsing     = 3   // uploads being decompressed and read
 
 	// defaultPatience is how long a client may stall, and a call wait for its turn.
 	defaultPatience = 10 * time.Second
@@ -73,9 +72,9 @@ type Server struct {
 	reads  auth.Reads
 	hub    *hub
 
-	maxBody                 int64
-	calls, uploads, parsing *semaphore.Weighted // uploads is in bytes
-	handling                sync.RWMutex        // held for reading by each call of the API
+	maxBody  int64
+	quotas   *quotas
+	handling sync.RWMutex // held for reading by each call of the API
 }
 
 // Listen binds the address. The caller must go on to [Server.Serve].
@@ -109,11 +108,9 @@ func Listen(options Options, backend Backend, settings Settings) (*Server, error
 		listener: netutil.LimitListener(listener, maxConnections),
 		metrics:  newMetrics(settings.Metrics),
 		ledger:   store, tokens: auth.NewTokens(store), issuer: auth.NewIssuer(options.OIDC), reads: auth.NewReads(store),
-		hub:     newHub(backend.Watch, settings.Log),
+		hub:     newHub(backend.Watch, cmp.Or(options.TokenStreams, defaultTokenStreams), settings.Log),
 		maxBody: maxBody,
-		calls:   semaphore.NewWeighted(maxCalls),
-		uploads: semaphore.NewWeighted(maxUploads * maxBody),
-		parsing: semaphore.NewWeighted(maxParsing),
+		quotas:  newQuotas(cmp.Or(options.TokenRate, defaultTokenRate), maxBody),
 	}
 	s.http = &http.Server{
 		Handler:        s.handler(),
