@@ -1,11 +1,7 @@
 package table
 
 import (
-	"archive/zip"
 	"cmp"
-	"encoding/xml"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,58 +16,12 @@ type merge struct {
 	value       string
 }
 
-func mergeOf(token xml.Token) (m merge, ok bool) {
-	element, ok := token.(xml.StartElement)
-	if !ok || element.Name.Local != "mergeCell" {
-		return merge{}, false
-	}
-	for _, attribute := range element.Attr {
-		from, to, _ := strings.Cut(attribute.Value, ":")
-		column, first, errFrom := excelize.CellNameToCoordinates(from)
-		_, last, errTo := excelize.CellNameToCoordinates(to)
-		if attribute.Name.Local == "ref" && errFrom == nil && errTo == nil && last > first {
-			return merge{column: column - 1, first: first, last: last}, true
-		}
-	}
-	return merge{}, false
-}
-
-// bySheet files the merges of each part of a workbook under the name of its sheet.
-func bySheet(archive *zip.Reader, byPart map[string][]merge) (map[string][]merge, error) {
-	var parts struct {
-		Sheets []struct {
-			Name string `xml:"name,attr"`
-			Link string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
-		Links []struct {
-			ID     string `xml:"Id,attr"`
-			Target string `xml:"Target,attr"`
-		} `xml:"Relationship"`
-	}
-	merges, none := map[string][]merge{}, true
-	for _, inPart := range byPart {
-		none = none && len(inPart) == 0
-	}
-	if none {
-		return merges, nil
-	}
-	for _, name := range [...]string{"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} {
-		data, err := fs.ReadFile(archive, name)
-		if err == nil {
-			err = xml.Unmarshal(data, &parts)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	targets := map[string]string{}
-	for _, link := range parts.Links {
-		targets[link.ID] = path.Join("xl/worksheets", path.Base(link.Target))
-	}
-	for _, sheet := range parts.Sheets {
-		merges[sheet.Name] = byPart[targets[sheet.Link]]
-	}
-	return merges, nil
+// parseMerge reads a range such as A2:A3, unless it keeps to one row.
+func parseMerge(cells string) (m merge, ok bool) {
+	from, to, _ := strings.Cut(cells, ":")
+	column, first, errFrom := excelize.CellNameToCoordinates(from)
+	_, last, errTo := excelize.CellNameToCoordinates(to)
+	return merge{column: column - 1, first: first, last: last}, errFrom == nil && errTo == nil && last > first
 }
 
 // A merger repeats each merged cell in the rows that it reaches over.

@@ -57,7 +57,8 @@ type row struct {
 type sheet struct {
 	Settings
 	name    string
-	gridded bool // its cells have addresses, and so cannot shift
+	gridded bool                // its cells have addresses, and so cannot shift
+	admit   func(*layout) error // if set, may refuse the table when its header is found
 	yield   func(Finding) bool
 	stopped bool
 	ids     contentIDs
@@ -95,6 +96,11 @@ func (s *sheet) read(rows iter.Seq[row]) nearMiss {
 		if s.layout != nil {
 			s.take(r)
 		} else if s.layout = search.try(r); s.layout != nil {
+			if s.admit != nil {
+				if err := s.admit(s.layout); err != nil {
+					return nearMiss{line: r.line, err: err}
+				}
+			}
 			s.announce(r.line)
 		} else if search.exhausted() {
 			break

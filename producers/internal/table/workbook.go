@@ -1,14 +1,10 @@
 package table
 
 import (
-	"archive/zip"
-	"bytes"
-	"encoding/xml"
 	"errors"
 	"io"
 	"iter"
 	"math"
-	"path"
 	"strconv"
 	"strings"
 
@@ -17,13 +13,8 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A workbook is unpacked in memory, so that none of it is left on disk.
-const maxWorkbookBytes = schemas.MaxDocumentBytes
-
-var (
-	errNoWorkbook    = refuse(schemas.CauseMalformed, "not an xlsx workbook, or a damaged one: unpack a zip archive first, and save other spreadsheets as xlsx or CSV")
-	errLargeWorkbook = refuse(schemas.CauseLimit, "over the limit of %d MiB for an unpacked workbook: save it as CSV", maxWorkbookBytes>>20)
-)
+var errNoWorkbook = refuse(schemas.CauseMalformed,
+	"not an xlsx workbook, or a damaged one: unpack a zip archive first, and save other spreadsheets as xlsx or CSV")
 
 // ReadWorkbook reads each visible sheet of an xlsx file as a table. A sheet with
 // no likeness to events, such as a cover, is skipped if another has them.
@@ -43,12 +34,13 @@ func ReadWorkbook(in io.Reader, settings Settings) iter.Seq[Finding] {
 		}
 		var covers []cover
 		var found bool
-		for _, name := range book.visible {
+		for _, t := range book.visible {
 			s := &sheet{Settings: settings, gridded: true, yield: yield, ids: ids, dates: calendar{from1904: book.from1904}}
+			s.admit = func(l *layout) error { return book.admit(t, l) }
 			if len(book.visible) > 1 {
-				s.name = name
+				s.name = t.Name
 			}
-			miss := s.read(book.rows(name))
+			miss := s.read(book.rows(t))
 			found = found || s.layout != nil
 			if miss.isRemote() {
 				covers = append(covers, cover{s, miss})
@@ -79,17 +71,18 @@ func ReadWorkbook(in io.Reader, settings Settings) iter.Seq[Finding] {
 
 type workbook struct {
 	*excelize.File
-	visible  []string
-	hidden   int
-	from1904 bool
-	merges   map[string][]merge // by the name of a sheet
+	visible    []tab
+	hidden     int
+	from1904   bool
+	eventBytes int64 // of the sheets so far
 }
 
-// guard runs calls of excelize, which can panic on a damaged file, and whose
-// errors can quote it.
+// guard runs calls of excelize and of parsers, which can panic on a damaged
+// file, and whose errors can quote it.
 func guard(call func() error) (err error) {
 	defer func() {
-		if recover() != nil || err != nil {
+		_, refused := errors.AsType[*schemas.InvalidError](err)
+		if recover() != nil || err != nil && !refused {
 			err = errNoWorkbook
 		}
 	}()
@@ -104,37 +97,22 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 	if len(packed) > maxWorkbookBytes {
 		return nil, errLargeWorkbook
 	}
-	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
-	if err != nil {
-		return nil, errNoWorkbook
-	}
-	if err := checkUnpackedSize(archive); err != nil {
-		return nil, err
-	}
 	book := &workbook{}
-	return book, guard(func() (err error) {
+	return book, guard(func() error {
+		a, err := openArchive(packed)
+		if err != nil {
+			return err
+		}
+		if err := book.survey(a); err != nil {
+			return err
+		}
+		checked, err := a.repack()
+		if err != nil {
+			return err
+		}
 		limits := excelize.Options{UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes}
-		if book.File, err = excelize.OpenReader(bytes.NewReader(packed), limits); err != nil {
+		if book.File, err = excelize.OpenReader(checked, limits); err != nil {
 			return err
-		}
-		merges := map[string][]merge{}
-		for _, part := range archive.File {
-			if merges[part.Name], err = book.checkPart(part); err != nil {
-				return err
-			}
-		}
-		if book.merges, err = bySheet(archive, merges); err != nil {
-			return err
-		}
-		for _, name := range book.GetSheetList() {
-			if visible, err := book.GetSheetVisible(name); visible || err != nil {
-				book.visible = append(book.visible, name)
-			} else {
-				book.hidden++
-			}
-		}
-		if len(book.visible) == 0 {
-			return errNoWorkbook
 		}
 		properties, err := book.GetWorkbookProps()
 		book.from1904 = properties.Date1904 != nil && *properties.Date1904
@@ -142,58 +120,53 @@ func openWorkbook(in io.Reader) (*workbook, error) {
 	})
 }
 
-// checkUnpackedSize can trust the archive's directory, since archive/zip never
-// unpacks more than that says.
-func checkUnpackedSize(archive *zip.Reader) error {
-	left := uint64(maxWorkbookBytes)
-	for _, part := range archive.File {
-		if part.UncompressedSize64 > left {
-			return errLargeWorkbook
+// survey checks and weighs the sheets that will be read.
+func (w *workbook) survey(a *archive) error {
+	tabs, err := a.tabs()
+	if err != nil {
+		return err
+	}
+	scale, err := newScale(a)
+	if err != nil {
+		return err
+	}
+	for _, t := range tabs {
+		if t.hidden() {
+			w.hidden++
+			continue
 		}
-		left -= part.UncompressedSize64
+		if t.survey, err = scale.survey(a, t.part); err != nil {
+			return err
+		}
+		w.visible = append(w.visible, t)
+	}
+	if len(w.visible) == 0 {
+		return errNoWorkbook
 	}
 	return nil
 }
 
-// checkPart finds the damage that excelize passes over. It ignores a wrong
-// checksum, and takes broken XML in a sheet for the end of the rows. On the way
-// it collects a sheet's merged cells, for which excelize would load all cells.
-func (w *workbook) checkPart(part *zip.File) (merges []merge, err error) {
-	content, err := part.Open()
-	if err != nil {
-		return nil, err
+// admit refuses a sheet, once its header is known, if its events would not fit.
+func (w *workbook) admit(t tab, l *layout) error {
+	total := w.eventBytes + t.survey.eventBytes(l)
+	if total > maxEventBytes {
+		return errLargeEvents
 	}
-	defer content.Close()
-	if sheet, _ := path.Match("xl/worksheets/*.xml", part.Name); !sheet {
-		_, err := io.Copy(io.Discard, io.LimitReader(content, maxWorkbookBytes))
-		return nil, err
-	}
-	decoder := xml.NewDecoder(content)
-	decoder.CharsetReader = w.CharsetReader
-	for {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return merges, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if m, ok := mergeOf(token); ok {
-			merges = append(merges, m)
-		}
-	}
+	w.eventBytes = total
+	return nil
 }
 
 // rows walks a sheet twice in step, for its values and for how they are shown.
-func (w *workbook) rows(name string) iter.Seq[row] {
+func (w *workbook) rows(t tab) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		var values, shown *excelize.Rows
 		err := guard(func() (err error) {
-			if values, err = w.Rows(name); err == nil {
-				shown, err = w.Rows(name)
+			if values, err = w.Rows(t.Name); err == nil {
+				shown, err = w.Rows(t.Name)
 			}
 			return err
 		})
-		merged := newMerger(w.merges[name])
+		merged := newMerger(t.survey.merges)
 		for line := 1; ; line++ {
 			r, more := row{line: line}, false
 			if err == nil {
