@@ -16,7 +16,7 @@ tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.g
 # A checksum of each file that belongs to the project.
 checksums = find . \( -name .git -o -name .stack -o -name bin -o -name dist \) -prune -o -type f -exec cksum {} + | sort -k3
 
-.PHONY: help build install test verify lint integration chaos browser bench fuzz dist stack-up stack-down
+.PHONY: help build install test verify lint integration signin chaos browser bench fuzz dist stack-up stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -54,6 +54,9 @@ bin/golangci-lint-$(LINT_VERSION):
 
 integration: ## Test on real Kafka and Redis in containers (needs Docker, Java, Maven, redis-server)
 	go test -tags integration -count=1 -timeout 20m $(call tagged,integration)
+
+signin: ## Run the part of integration that signs in with Keycloak (needs Java, Maven, redis-server)
+	go test -tags integration -count=1 -timeout 20m ./internal/signin
 
 chaos: ## Test the guarantees under faults on real servers (SIZE=short or full)
 	SIZE=$(SIZE) go test -tags chaos -count=1 -timeout 90m -v ./internal/chaos

@@ -4,6 +4,9 @@
 // stored. Every check first catches up with the ledger: a revocation holds on
 // all workers once it is written, and no token passes while the ledger cannot
 // be read.
+//
+// A JWT is checked against the keys of its issuer, which are trusted for a bounded
+// time. It is never traded for a token of ours, so nothing outlives it.
 package auth
 
 import (
