@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -81,7 +83,7 @@ func (sim *simulation) run() {
 			}
 		})
 	}
-	for range 200 {
+	for range 260 {
 		time.Sleep(time.Duration(1+sim.dice.IntN(100)) * time.Millisecond)
 		sim.locked(sim.happen)
 	}
@@ -121,7 +123,9 @@ func (sim *simulation) happen() {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	doctor, patient := sim.pick("doctor", 3), sim.pick("patient", 6)
 	evidence := schemas.Evidence{ID: sim.pick("e", 4), Time: now, Practitioner: doctor, Withdrawn: sim.dice.IntN(3) == 0}
-	switch n := sim.dice.IntN(100); {
+	switch n := sim.dice.IntN(130) - 30; {
+	case n < 0:
+		sim.publishFHIR(now, doctor, patient)
 	case n < 20:
 		sim.publish(&schemas.Experience{Evidence: evidence, Outcome: []schemas.Outcome{schemas.Good, schemas.Good, schemas.Bad}[n%3]})
 	case n < 40: // one case a doctor, opened and dismissed again and again
@@ -130,9 +134,15 @@ func (sim *simulation) happen() {
 	case n < 43:
 		sim.publish(&schemas.Alias{ID: "alias", Time: now, Kind: schemas.Practitioner, SameAs: []string{"doctor0", "doctor1"}, Withdrawn: evidence.Withdrawn})
 	case n < 65:
-		sim.publish(&schemas.Record{ID: sim.pick("r", 3), Patient: patient, Practitioner: doctor, Fields: []schemas.Field{{Name: "diagnosis"}}})
-	case n < 75:
-		sim.publish(&schemas.Access{Time: now, Doctor: doctor, Patient: patient, Indicators: []string{sim.pick("indicator", 3)}})
+		fields := []schemas.Field{{Name: sim.pick("L|", 3), Display: noteOn(patient)}}
+		sim.publish(&schemas.Record{ID: sim.pick("r", 3), Patient: patient, Practitioner: doctor, Fields: fields, Withdrawn: n%5 == 0})
+	case n < 73:
+		sim.publish(&schemas.Access{
+			Time: now.Truncate(time.Minute), Doctor: doctor, DoctorName: noteOn(patient), Patient: patient,
+			Indicators: []string{sim.pick("L|", 2)}, Withdrawn: n%4 == 0,
+		})
+	case n < 76:
+		sim.publish(&schemas.AuditCommand{ID: "own", Time: now, Patient: patient})
 	case n < 85:
 		sim.probe(now)
 	case n < 90 && len(sim.events) > 0: // a producer's retry
@@ -151,6 +161,33 @@ func (sim *simulation) happen() {
 	default:
 		sim.faults["flush"]++
 		sim.redis, sim.history = snapshot{}, nil
+	}
+}
+
+// noteOn returns a free text that no other patient's result may have.
+func noteOn(patient string) string { return "note on " + patient }
+
+// publishFHIR publishes a resource that others may refer to, before or after it.
+func (sim *simulation) publishFHIR(now time.Time, doctor, patient string) {
+	templates := []string{
+		`{"resourceType":"Observation","id":"$obs","status":"$status","code":{"coding":[{"system":"L","code":"$n"}],"text":"$note"},
+			"subject":{"reference":"Patient/$patient"},"encounter":{"reference":"Encounter/$patient"}}`,
+		`{"resourceType":"Observation","id":"$obs","meta":{"lastUpdated":"$time"},"code":{"coding":[{"system":"L","code":"$n","display":"$note"}]},
+			"subject":{"reference":"Patient/$patient"},"performer":[{"reference":"Practitioner/$doctor"}]}`,
+		`{"resourceType":"Encounter","id":"$patient","subject":{"reference":"Patient/$patient"},"participant":[{"individual":{"reference":"Practitioner/$doctor"}}]}`,
+		`{"resourceType":"AuditEvent","subtype":[{"code":"read"}],"recorded":"$time",
+			"agent":[{"requestor":true,"who":{"reference":"Practitioner/$doctor","display":"$note"}}],"entity":[{"what":{"reference":"Observation/$obs"}}]}`,
+		`{"resourceType":"AuditEvent","subtype":[{"code":"search-type"}],"recorded":"$time",
+			"agent":[{"requestor":true,"who":{"reference":"Practitioner/$doctor"}}],"entity":[{"query":"Observation?patient=$patient&code=L|$n"}]}`,
+		`{"resourceType":"Bundle","type":"transaction","entry":[{"request":{"method":"DELETE","url":"Observation/$obs"}}]}`,
+	}
+	resources, _, err := fhir.Decode([]byte(strings.NewReplacer(
+		"$obs", sim.pick(patient+"-", 2), "$status", []string{"final", "final", "entered-in-error"}[sim.dice.IntN(3)], "$note", noteOn(patient),
+		"$n", sim.pick("", 3), "$patient", patient, "$doctor", doctor, "$time", now.Format(time.RFC3339Nano),
+	).Replace(templates[sim.dice.IntN(len(templates))])))
+	sim.check(err)
+	for _, r := range resources {
+		sim.publish(r)
 	}
 }
 
@@ -197,17 +234,24 @@ func assessAll(s *state.State, events []schemas.Event) map[string]schemas.Result
 	for _, r := range agents {
 		r.Revision, all[keyOf(r)] = 0, r
 	}
+	patients := map[string]bool{}
 	for _, event := range events {
 		switch e := event.(type) {
 		case *schemas.Record:
-			records, _ := s.Records(time.Now(), e.Patient, "", len(events))
-			for _, r := range records {
-				r.Revision, all[keyOf(r)] = 0, r
-			}
+			patients[e.Patient] = true
 		case *schemas.Access:
-			audit := s.Audit(&schemas.AuditCommand{Patient: e.Patient})
-			all[keyOf(audit)] = audit
+			patients[e.Patient] = true
+		case *fhir.Resource:
+			patients[e.Patient()] = true
 		}
+	}
+	for patient := range patients {
+		records, _ := s.Records(time.Now(), patient, "", len(events))
+		for _, r := range records {
+			r.Revision, all[keyOf(r)] = 0, r
+		}
+		audit := s.Audit(&schemas.AuditCommand{Patient: patient})
+		all[keyOf(audit)] = audit
 	}
 	return all
 }
@@ -223,6 +267,9 @@ func (sim *simulation) checkResults(clean *Embedded) {
 	says := func(result schemas.Result) (newest, bool) {
 		switch r := result.(type) {
 		case *schemas.Reliability:
+			if r.Withdrawn {
+				return newest{revision: r.Revision}, true
+			}
 			return newest{r.Revision, fmt.Sprint(r.Fields[0].Practitioner, " ", r.Verdict)}, true
 		case *schemas.Reputation:
 			return newest{r.Revision, fmt.Sprint(r.Verdict, r.Evidence)}, true
@@ -238,13 +285,23 @@ func (sim *simulation) checkResults(clean *Embedded) {
 				result, err := schemas.DecodeResult(m.Value)
 				sim.check(err)
 				answered[sim.checkProbe(result)] = true
+				own, _, _ := strings.Cut(result.Key(), "/")
+				if text := string(m.Value); strings.Count(text, noteOn("")) != strings.Count(text, noteOn(own)) {
+					sim.t.Errorf("another patient's text is in %s", text)
+				}
 				if now, standing := says(result); standing && now.revision > said[keyOf(result)].revision {
 					said[keyOf(result)] = now
 				}
 			}
 		}
 	}
-	for key, result := range assessAll(clean.replica.state, sim.events) {
+	current := assessAll(clean.replica.state, sim.events)
+	for key, newest := range said {
+		if current[key] == nil && newest.says != "" {
+			sim.t.Errorf("not kept current: the newest %s says %q, and it is withdrawn", key, newest.says)
+		}
+	}
+	for key, result := range current {
 		if want, standing := says(result); standing && said[key].says != want.says {
 			sim.t.Errorf("not kept current: the newest %s says %q, want %q", key, said[key].says, want.says)
 		}
@@ -261,6 +318,9 @@ func (sim *simulation) checkResults(clean *Embedded) {
 // checkProbe fails if a result does not show its probe's evidence, and returns
 // the name of the question that it answers.
 func (sim *simulation) checkProbe(result schemas.Result) (question string) {
+	if !strings.HasPrefix(result.Key(), "probe") {
+		return ""
+	}
 	early := false
 	switch r := result.(type) {
 	case *schemas.Reliability:

@@ -114,7 +114,7 @@ func (b *bench) text(r schemas.Result) string {
 
 // fresh assesses everything that the generators can name.
 func (b *bench) fresh() map[string]string {
-	all := map[string]string{"totals": fmt.Sprint(b.state.Totals().UnmatchedWithdrawals, b.state.Coverage())}
+	all := map[string]string{"totals": fmt.Sprint(b.state.Totals().UnmatchedWithdrawals, b.state.Coverage(), b.state.Mismatches())}
 	add := func(r schemas.Result) { all[string(r.Type())+" "+r.Key()] = b.text(r) }
 	for _, patient := range patients {
 		records, _ := b.state.Records(b.now, patient, "", 100)
@@ -149,7 +149,7 @@ var (
 
 	anID       = rapid.SampledFrom([]string{"1", "2", "3", "4", "5", "6"})
 	aPatient   = rapid.SampledFrom(patients)
-	aDoctor    = rapid.SampledFrom([]string{"tony", "karen", "npi-1", "npi-2"})
+	aDoctor    = rapid.SampledFrom([]string{"tony", "karen", "login", "licence", "1999000011", "1999000022"})
 	aProvider  = rapid.SampledFrom([]string{"", "", "clinic", "lab"})
 	indicators = rapid.SliceOfN(rapid.SampledFrom([]string{"glucose", "Glucose", "weight", "cd4"}), 0, 2)
 	aTime      = rapid.Map(rapid.SampledFrom([]int{0, 1, 2, 400, 720}), func(days int) time.Time { return today.AddDate(0, 0, -days) })
@@ -168,23 +168,30 @@ func anEvent(t *rapid.T) schemas.Event {
 		}
 		return resources[0]
 	}
+	var recorded time.Time
+	if rarely.Draw(t, "says when") {
+		recorded = aTime.Draw(t, "recorded")
+	}
 	switch rapid.IntRange(0, 12).Draw(t, "type") {
 	case 0:
 		return &schemas.Rating{Evidence: evidence(), Level: rapid.SampledFrom([]float64{1, 2.5, 5}).Draw(t, "level"), Rater: aProvider.Draw(t, "rater")}
 	case 1:
 		return &schemas.Report{Evidence: evidence(), Severity: rapid.SampledFrom([]schemas.Severity{schemas.Extreme, schemas.Low, schemas.None}).Draw(t, "severity")}
 	case 2:
-		return &schemas.Alias{ID: aDoctor.Draw(t, "doctor"), Time: at, Kind: schemas.Practitioner, SameAs: rapid.SliceOfN(aDoctor, 1, 2).Draw(t, "ids"), Withdrawn: rarely.Draw(t, "withdrawn")}
+		return &schemas.Alias{ID: aDoctor.Draw(t, "doctor"), Time: at, Kind: schemas.Practitioner, SameAs: rapid.SliceOfN(aDoctor, 1, 2).Draw(t, "ids"), Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 3, 4:
 		fields := []schemas.Field{{Name: "diagnosis", Display: "Diagnosis"}}
 		if rarely.Draw(t, "second field") {
 			fields = append(fields, schemas.Field{Name: "pulse", Practitioner: aDoctor.Draw(t, "its doctor")})
 		}
-		return &schemas.Record{ID: id, Patient: aPatient.Draw(t, "patient"), Provider: aProvider.Draw(t, "provider"), Practitioner: aDoctor.Draw(t, "doctor"), Fields: fields}
+		return &schemas.Record{ID: id, Patient: aPatient.Draw(t, "patient"), Provider: aProvider.Draw(t, "provider"), Practitioner: aDoctor.Draw(t, "doctor"), Fields: fields,
+			Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 5:
-		return &schemas.Access{Time: at, Doctor: aDoctor.Draw(t, "doctor"), Patient: aPatient.Draw(t, "patient"), Indicators: indicators.Draw(t, "indicators")}
+		return &schemas.Access{Time: at, Doctor: aDoctor.Draw(t, "doctor"), Patient: aPatient.Draw(t, "patient"), Indicators: indicators.Draw(t, "indicators"),
+			Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 6:
-		return &schemas.AuditCommand{ID: id, Time: at, Patient: aPatient.Draw(t, "patient"), Indicators: indicators.Draw(t, "indicators"), History: rarely.Draw(t, "history")}
+		return &schemas.AuditCommand{ID: id, Time: at, Patient: aPatient.Draw(t, "patient"), Indicators: indicators.Draw(t, "indicators"), History: rarely.Draw(t, "history"),
+			Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 7:
 		return resource(`{"resourceType":"Observation","id":%q,"status":%q,"code":{"text":"pulse"},"subject":{"reference":"Patient/%s"},"encounter":{"reference":"Encounter/%s"}}`,
 			id, rapid.SampledFrom([]string{"final", "final", "entered-in-error"}).Draw(t, "status"), rapid.SampledFrom(patients[:2]).Draw(t, "patient"), anID.Draw(t, "encounter"))
@@ -199,7 +206,7 @@ func aHistory(t *rapid.T) []published {
 	events := rapid.SliceOfN(rapid.Custom(anEvent), 30, 90).Draw(t, "events")
 	history := make([]published, len(events))
 	for i, e := range events {
-		history[i] = published{e, schemas.Stamp{Millis: today.UnixMilli(), Offset: int64(i)}}
+		history[i] = published{e, schemas.Stamp{Millis: today.UnixMilli() + int64(i), Partition: int32(i % 2)}}
 	}
 	return history
 }
@@ -214,6 +221,9 @@ func TestOrderRepeatsBatchesAndCheckpointsChangeNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		events := aHistory(t)
 		repeats := rapid.SliceOfN(rapid.SampledFrom(events), 0, 20).Draw(t, "repeats")
+		for i := range repeats {
+			repeats[i].stamp.Millis += 1000 + int64(i) // a producer's retries
+		}
 		b := newBench(t)
 		for left := rapid.Permutation(append(repeats, events...)).Draw(t, "order"); len(left) > 0; {
 			n := rapid.IntRange(1, len(left)).Draw(t, "batch")
