@@ -3,21 +3,24 @@ package fhir
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A resolvedEvent is an AuditEvent with its references followed.
 type resolvedEvent struct {
 	*reading
-	reader, requestor reader
-	patients          map[string]*exposure
-	data              []string // Type/id of each resource read, sorted
-	unknown           bool     // something was read whose owner is not known
-	lost              bool     // so that it may be missing from somebody's audit
-	format1           bool
-	target            string // the same in client's and server's log of a request
+	reader, sender, requestor reader
+	patients                  map[string]*exposure
+	data                      []string // Type/id of each resource read, sorted
+	unknown                   bool     // something was read whose owner is not known
+	lost                      bool     // so that it may be missing from somebody's audit
+	format1                   bool
+	target                    string // the same in client's and server's log of a request
 }
 
 // An exposure is what an event did to one patient's data.
@@ -27,10 +30,14 @@ type exposure struct {
 	uncoded bool            // something of theirs was read that has no code
 }
 
+// maxIndicators bounds what one search by code files, since each of its patients
+// gets each code. Past it the accesses have no indicators, and show in every audit.
+const maxIndicators = schemas.MaxItems
+
 func (g *Graph) resolveEvent(n nodeID) *resolvedEvent {
 	r := g.load(n)
 	e := &resolvedEvent{
-		reading: r.reading, reader: g.reader(r.first(asActor), r), requestor: g.reader(r.first(asRequestor), r),
+		reading: r.reading, reader: g.reader(asActor, r), sender: g.reader(asSender, r), requestor: g.reader(asRequestor, r),
 		patients: map[string]*exposure{}, unknown: r.reading.unnamed, format1: g.nodes[n].inherited,
 	}
 	var named, ownerless bool
@@ -68,6 +75,9 @@ func (g *Graph) resolveEvent(n nodeID) *resolvedEvent {
 		packer{Writer: &w}.identifiers(e.codes)
 		e.target = string(w)
 	}
+	if len(e.patients) > 1 && len(e.patients)*len(e.codes) > maxIndicators {
+		e.codes, e.unknown = nil, true
+	}
 	return e
 }
 
@@ -90,7 +100,7 @@ func (e *resolvedEvent) exposureOf(patient string) *exposure {
 }
 
 // addData files a resource that was read under its owners, and reports whether
-// it has any. Its codes go to them alone, whichever patient the event names.
+// it has any. A record's codes go to its own patient alone, whomever the event names.
 func (g *Graph) addData(e *resolvedEvent, r *Resource) (owned bool) {
 	for f := range r.all(asSubject) {
 		owner := g.patientID(f, r)
@@ -98,7 +108,7 @@ func (g *Graph) addData(e *resolvedEvent, r *Resource) (owned bool) {
 			continue
 		}
 		owned = true
-		if x := e.exposureOf(owner); r.IsRecord() && !g.concepts(r)[0].empty() {
+		if x := e.exposureOf(owner); r.IsRecord() && f == r.first(asSubject) && !g.concepts(r)[0].empty() {
 			for _, c := range g.concepts(r) {
 				x.terms = append(x.terms, c.term())
 			}
@@ -117,10 +127,10 @@ type sighting struct {
 
 // sighting returns the access to one patient. It has no indicators unless all
 // that was read is accounted for, so that no audit hides it.
-func (g *Graph) sighting(e *resolvedEvent, patient string) sighting {
-	s, x := sighting{rank: e.reader.rank}, e.patients[patient]
+func (g *Graph) sighting(e *resolvedEvent, who reader, patient string) sighting {
+	s, x := sighting{rank: who.rank}, e.patients[patient]
 	s.Time, s.Patient, s.Action, s.Denied = e.time, patient, e.action, e.denied
-	s.Doctor, s.DoctorName = e.reader.doctor(patient)
+	s.Doctor, s.DoctorName = who.doctor(patient)
 	switch {
 	case len(e.codes) > 0 && (x.named || len(e.patients) == 1):
 		s.Terms = slices.Clone(x.terms)
@@ -147,10 +157,36 @@ func (s sighting) compare(t sighting) int {
 	return cmp.Or(s.compareAccess(t), cmp.Compare(t.DoctorName, s.DoctorName))
 }
 
-// mergeSightings makes one access of several logs' accounts of a request: the
-// best identified reader, at the earliest time.
-func mergeSightings(group []sighting) sighting {
-	best := slices.MinFunc(group, func(s, t sighting) int { return cmp.Or(cmp.Compare(t.rank, s.rank), s.compare(t)) })
-	best.Time = slices.MinFunc(group, sighting.compare).Time
-	return best
+// sameRequest is how far apart client and server may log one request.
+const sameRequest = time.Hour
+
+// mergeSightings takes the accounts that share a request id and a target, and
+// makes one access of each request: the best identified reader, at the earliest
+// time. The client chooses that id, so repeating it must not hide another
+// person's read, or a later one.
+func mergeSightings(accounts []sighting) (merged []sighting) {
+	slices.SortFunc(accounts, sighting.compare)
+	for len(accounts) > 0 {
+		start, n := accounts[0].Time, 1
+		for n < len(accounts) && accounts[n].Time.Sub(start) <= sameRequest {
+			n++
+		}
+		request := accounts[:n]
+		best := slices.MaxFunc(request, func(s, t sighting) int { return cmp.Compare(s.rank, t.rank) })
+		seen := map[string]bool{best.Doctor: true}
+		for _, s := range request {
+			if !seen[s.Doctor] && s.comparableTo(best) {
+				seen[s.Doctor], merged = true, append(merged, s)
+			}
+		}
+		best.Time = start
+		merged, accounts = append(merged, best), accounts[n:]
+	}
+	return merged
+}
+
+// comparableTo reports whether two accounts give ids of one system, so that different ids are different readers.
+func (s sighting) comparableTo(t sighting) bool {
+	system := func(id string) string { return id[:strings.IndexByte(id, '|')+1] }
+	return s.rank == t.rank && s.rank >= anIdentifier && system(s.Doctor) == system(t.Doctor)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/credence-health/credence/producers/internal/auditlog"
+	"github.com/credence-health/credence/schemas"
 )
 
 type auditAgentJSON struct {
@@ -19,7 +20,7 @@ type auditAgentJSON struct {
 	Requestor bool            `json:"requestor"`
 }
 
-// readAgents adds the event's reader, and its requestor if that is somebody else.
+// readAgents adds the event's reader, and its sender and requestor if they are others.
 func (j *auditJSON) readAgents(r *Resource, found *findings, inner containedJSON) {
 	agents := make([]auditlog.Agent, len(j.Agent))
 	for i := range j.Agent {
@@ -31,24 +32,46 @@ func (j *auditJSON) readAgents(r *Resource, found *findings, inner containedJSON
 		a.Who = inner.lift(a.Who)
 		agents[i] = a.agent(inner)
 	}
-	var reader ref
-	if i := auditlog.Reader(agents, r.reading.action); i >= 0 {
-		reader = j.Agent[i].ref(agents[i], found)
-		r.reading.byProcess = agents[i].Is() == auditlog.Process && reader != ref{} && reader.kind != patient
-	}
-	r.add(asActor, reader)
-	if i := format1Reader(agents); i >= 0 {
-		if f := j.Agent[i].ref(agents[i], found); f != reader {
-			r.add(asRequestor, f)
+	chosen := j.chooseAgents(agents, r.reading.action)
+	for k, part := range agentParts {
+		i := chosen[k]
+		if i < 0 {
+			continue
 		}
+		f := j.Agent[i].ref(agents[i], found)
+		if part.role == asActor {
+			r.reading.byProcess = agents[i].Is() == auditlog.Process && f != ref{} && f.kind != patient
+		} else if slices.ContainsFunc(r.links, func(l link) bool { return l.ref == f }) {
+			continue
+		}
+		r.add(part.role, f)
 	}
+}
+
+// agentParts are the agents that are kept of an event. They are written with
+// codes of our own, since the rest by which they were chosen is not kept.
+var agentParts = [...]struct {
+	role role
+	code string
+}{{asActor, "credence-reader"}, {asSender, "credence-sender"}, {asRequestor, "credence-requestor"}}
+
+// chooseAgents returns the index of the agent in each of [agentParts], or -1.
+func (j *auditJSON) chooseAgents(agents []auditlog.Agent, action schemas.Action) (chosen [len(agentParts)]int) {
+	for k, part := range agentParts {
+		chosen[k] = slices.IndexFunc(j.Agent, func(a auditAgentJSON) bool { return anyHas(a.Role, part.code) })
+	}
+	if slices.Max(chosen[:]) >= 0 {
+		return chosen
+	}
+	reader := auditlog.Reader(agents, action)
+	return [...]int{reader, auditlog.Sender(agents, action, reader), format1Reader(agents)}
 }
 
 func (a *auditAgentJSON) agent(inner containedJSON) auditlog.Agent {
 	f := a.Who.ref("")
 	agent := auditlog.Agent{
 		Roles: codesOf(a.Role, a.Type), Requestor: a.Requestor,
-		Identified: f.form != byNothing, Named: f.form != byNothing || f.display != "" || isLay(f.kind) || a.name() != "",
+		HasID: f.form != byNothing || isLay(f.kind), HasName: f.display != "" || a.name() != "",
 	}
 	if target := inner[f.value]; f.form == byContainedID && target != nil {
 		f.kind = target.ResourceType
@@ -97,15 +120,13 @@ func (a *auditAgentJSON) ref(agent auditlog.Agent, found *findings) ref {
 }
 
 func (j *auditJSON) writeAgents(r *Resource) {
-	requestor := r.first(asRequestor).json()
-	if requestor != nil {
-		j.Agent = []auditAgentJSON{{Type: conceptOf("", auditlog.RoleAuthorizer), Who: requestor, Requestor: true}}
-	}
-	if who := r.first(asActor).json(); who != nil {
-		reader := auditAgentJSON{Who: who, Requestor: true}
-		if r.reading.byProcess {
-			reader.Type = conceptOf("", auditlog.RoleApplication)
+	for _, part := range agentParts {
+		agent := auditAgentJSON{Role: []*conceptJSON{conceptOf("", token(part.code))}, Who: r.first(part.role).json(), Requestor: j.Agent == nil}
+		if part.role == asActor && r.reading.byProcess {
+			agent.Type = conceptOf("", auditlog.RoleApplication)
 		}
-		j.Agent = append(j.Agent, reader)
+		if agent.Who != nil {
+			j.Agent = append(j.Agent, agent)
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/credence-health/credence/schemas"
 )
 
 const (
@@ -59,9 +61,10 @@ type findings struct {
 
 func (j *auditJSON) entities(inner containedJSON) *findings {
 	found := new(findings)
+	byGematik := j.byGematik()
 	for _, e := range j.Entity {
 		found.addEntity(e, inner)
-		if j.byGematik() && insuredNumber.MatchString(e.Name) {
+		if byGematik && insuredNumber.MatchString(e.Name) {
 			found.addPatient(&referenceJSON{Identifier: &identifierJSON{Value: token(e.Name)}})
 		}
 	}
@@ -206,10 +209,11 @@ func (found *findings) namedPatients() []ref {
 // codes returns what was searched for, if that holds for every patient named.
 // Otherwise one patient's audit would tell what was sought in another's chart.
 func (found *findings) codes() []identifier {
-	if named := found.namedPatients(); len(named) > 1 {
+	named := distinct(slices.DeleteFunc(found.targets(), func(f ref) bool { return !f.mayBePatient() }))
+	if len(named) > 1 {
 		for _, q := range found.queries {
-			asked := slices.Concat(q.patients, q.identified)
-			notAsked := func(f ref) bool { return !slices.Contains(asked, f) }
+			asked := distinct(slices.Concat(q.patients, q.identified))
+			notAsked := func(f ref) bool { _, ok := slices.BinarySearchFunc(asked, f, ref.compare); return !ok }
 			if len(asked) > 0 && slices.ContainsFunc(named, notAsked) || len(asked) == 0 && len(found.queries) > 1 {
 				found.unnamed = true
 				return nil
@@ -225,6 +229,9 @@ type containedJSON map[string]*containedResourceJSON
 type containedResourceJSON struct {
 	ownedJSON
 	Identifier tolerated[*identifierJSON] `json:"identifier"`
+
+	firstID *identifierJSON // of those that may leave the machine
+	listed  bool            // its owners have been taken
 }
 
 // containedIn passes over what it cannot read, which [Resource.contain] refuses.
@@ -234,7 +241,10 @@ func containedIn(resources []jsontext.Value) (inner containedJSON) {
 			if inner == nil {
 				inner = containedJSON{}
 			}
-			inner[string(c.ID)] = c
+			if ids := identifiersJSON(c.Identifier).identifiers(); ids != nil {
+				c.firstID = ids[0].json()
+			}
+			inner[schemas.CleanID(string(c.ID))] = c
 		}
 	}
 	return inner
@@ -246,26 +256,19 @@ func (inner containedJSON) lift(j *referenceJSON) *referenceJSON {
 	if inner == nil || j == nil {
 		return j
 	}
-	f := parseReference(j.Reference)
-	target := inner[f.value]
-	switch {
-	case f.form != byContainedID || target == nil:
-		return j
-	case target.ResourceType == patient:
-		lifted := &referenceJSON{Type: patient, Identifier: j.Identifier, Display: j.Display}
-		if ids := identifiersJSON(target.Identifier).identifiers(); ids != nil {
-			lifted.Identifier = ids[0].json()
-		}
-		return lifted
+	f := parseReference(j.Reference).cleaned()
+	if target := inner[f.value]; f.form == byContainedID && target != nil && target.ResourceType == patient {
+		return &referenceJSON{Type: patient, Identifier: cmp.Or(target.firstID, j.Identifier), Display: j.Display}
 	}
 	return j
 }
 
-// owners returns the patients of a contained resource.
+// owners returns the patients of a contained resource, the first time that it is asked.
 func (inner containedJSON) owners(id string) (owners []ref) {
-	if inner[id] == nil {
+	if inner[id] == nil || inner[id].listed {
 		return nil
 	}
+	inner[id].listed = true
 	for _, f := range inner[id].owners() {
 		if f = inner.lift(f.json()).bareRef(""); f.kind == patient && f.form != byContainedID {
 			owners = append(owners, f)

@@ -1,6 +1,7 @@
 package fhir
 
 import (
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"maps"
@@ -45,15 +46,22 @@ type auditRound struct {
 	shared   map[nodeID]*resolvedEvent // events with several patients, worked out once
 }
 
+// An event with wideFrom patients stays resolved from one Drain to the next.
+// Otherwise any new access to one of them would cost as much as all of them.
+const wideFrom = 256
+
 func (a *auditRound) event(n nodeID) *resolvedEvent {
-	e := a.shared[n]
-	if e == nil {
-		if e = a.graph.resolveEvent(n); len(e.patients) > 1 {
-			if a.shared == nil {
-				a.shared = map[nodeID]*resolvedEvent{}
-			}
-			a.shared[n] = e
+	if e := cmp.Or(a.shared[n], a.graph.wide[n]); e != nil {
+		return e
+	}
+	e := a.graph.resolveEvent(n)
+	if len(e.patients) >= wideFrom {
+		a.graph.wide[n] = e
+	} else if len(e.patients) > 1 {
+		if a.shared == nil {
+			a.shared = map[nodeID]*resolvedEvent{}
 		}
+		a.shared[n] = e
 	}
 	return e
 }
@@ -62,6 +70,7 @@ func (a *auditRound) event(n nodeID) *resolvedEvent {
 func (a *auditRound) refile(n nodeID) {
 	g := a.graph
 	before := pack.NewReader(g.text(g.nodes[n].reported)).Texts(nil)
+	delete(g.wide, n)
 	event := a.event(n)
 	now := slices.Sorted(maps.Keys(event.patients))
 	g.setOrphan(n, event.lost, &g.orphanReads)
@@ -125,15 +134,20 @@ func (a *auditRound) accesses(patient string, nodes iter.Seq[nodeID], enough int
 
 	var sightings []sighting
 	requests := map[string][]sighting{}
-	for _, e := range events {
-		if s := a.graph.sighting(e, patient); e.target == "" {
+	add := func(e *resolvedEvent, who reader, request string) {
+		if s := a.graph.sighting(e, who, patient); e.target == "" {
 			sightings = append(sightings, s)
 		} else {
-			requests[e.target] = append(requests[e.target], s)
+			requests[request] = append(requests[request], s)
+		}
+	}
+	for _, e := range events {
+		if add(e, e.reader, e.target); e.sender.rank != nobody {
+			add(e, e.sender, e.target+"sender")
 		}
 	}
 	for _, group := range requests {
-		sightings = append(sightings, mergeSightings(group))
+		sightings = append(sightings, mergeSightings(group)...)
 	}
 	slices.SortFunc(sightings, sighting.compare)
 	for i, s := range sightings {

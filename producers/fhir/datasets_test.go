@@ -59,12 +59,13 @@ func TestHL7ClinicalExamples(t *testing.T) {
 }
 
 func TestHL7AuditExamples(t *testing.T) {
-	// The other five are a failure, a login, a logout, a start-up, and a search that names no patient.
+	// The other five are a login, a logout, a start-up, and a failed write and a search that name no patient.
 	equal(t, "accesses", read(t, dataSet(t, "hl7-r4-audit-provenance")...).log(), []string{
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-26T23:42:24Z 95 []", // pixQuery
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-27T23:42:24Z 95 []", // media
 		"example 2013-06-20T23:42:24Z 95 []",                                      // rest
-		"example 2013-09-22T00:08:00Z example []",                                 // disclosure
+		"example 2013-09-22T00:08:00Z SomeIdiot@nowhere []",                       // disclosure: who made it
+		"example 2013-09-22T00:08:00Z example []",                                 // and who got it
 	})
 }
 

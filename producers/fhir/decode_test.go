@@ -182,6 +182,11 @@ func FuzzDecode(f *testing.F) {
 	for _, document := range examples(f) {
 		f.Add(document)
 	}
+	for _, document := range documents(f, []string{"testdata/format-1/input.ndjson"}) {
+		f.Add(document)
+	}
+	f.Add(entriesOf("history", deleting("Condition/r", `"etag":"3"`), `{"resource":`+saying("a", "1", "01")+`}`, `{"resource":`+saying("b", "", "")+`}`))
+	f.Add(resource("Group/g", `"member":[{"entity":`+to("Patient/sara")+`},{"entity":`+to("urn:uuid:1")+`}]`))
 	f.Add(provenanceOf(2))
 	f.Add(resource("MedicationRequest/r", `"subject":`+to("#p"), `"requester":`+to("#x"), `"medicationReference":`+to("#m"), `"contained":[`+
 		resource("Patient/p")+`,`+resource("Medication/m", glucose)+`,`+resource("PractitionerRole/x", `"practitioner":`+to("Practitioner?identifier=s|1"))+`]`))

@@ -89,7 +89,7 @@ func format1Reader(agents []auditlog.Agent) int {
 		func(a auditlog.Agent) bool { return a.Requestor },
 		isPerson,
 	} {
-		if i := slices.IndexFunc(agents, func(a auditlog.Agent) bool { return a.Named && is(a) }); i >= 0 {
+		if i := slices.IndexFunc(agents, func(a auditlog.Agent) bool { return (a.HasID || a.HasName) && is(a) }); i >= 0 {
 			return i
 		}
 	}
@@ -120,7 +120,7 @@ func (e *resolvedEvent) restates(old *resolvedEvent, patient string) bool {
 	was := doctor(old.reader)
 	return !e.denied && (old.request == e.request || old.request == "") &&
 		(e.action.Reveals() || old.action == schemas.ActionDisclose) && // it took every export for a disclosure
-		(was == schemas.DoctorUnknown || was == doctor(e.reader) || was == doctor(e.requestor)) &&
+		(was == schemas.DoctorUnknown || was == doctor(e.reader) || was == doctor(e.sender) || was == doctor(e.requestor)) &&
 		(old.codes == nil || e.codes == nil || slices.Equal(old.codes, e.codes)) &&
 		!slices.ContainsFunc(old.data, func(key string) bool { return !slices.Contains(e.data, key) })
 }

@@ -44,6 +44,7 @@ type Graph struct {
 	// A patient with busyFrom accesses has too many to work out again for each new one.
 	busy     map[symbol]marks
 	busyFrom int
+	wide     map[nodeID]*resolvedEvent // the AuditEvents with many patients
 
 	orphanReads, orphanRecords int
 
@@ -81,7 +82,7 @@ type citation struct{ value, kind symbol }
 func NewGraph(options Options) *Graph {
 	g := &Graph{
 		options: options, histories: map[citation]*history{}, vocabularies: map[symbol]*vocabulary{},
-		busy: map[symbol]marks{}, busyFrom: 256, touched: map[citation]struct{}{},
+		busy: map[symbol]marks{}, busyFrom: 256, wide: map[nodeID]*resolvedEvent{}, touched: map[citation]struct{}{},
 	}
 	g.symbols.Add("")
 	return g

@@ -37,17 +37,19 @@ func anyDocument(t *rapid.T) string {
 	status := `"status":"` + one("final", "final", "final", enteredInError) + `"`
 
 	var elements []string
-	kind := one(observation, medicationRequest, encounter, provenance, medication, practitioner, practitionerRole, organization, patient, auditEvent)
+	kind := one("CarePlan", observation, medicationRequest, encounter, provenance, medication, practitioner, practitionerRole, organization, patient, auditEvent)
 	switch kind {
 	case observation:
 		elements = []string{status, code, `"subject":` + refer(patient), `"encounter":` + refer(encounter), `"performer":[` + one("", agent()) + `]`}
+	case "CarePlan":
+		elements = []string{`"subject":` + refer(patient)}
 	case medicationRequest:
 		elements = []string{`"subject":` + refer(patient), `"encounter":` + refer(encounter), `"medicationReference":` + refer(medication)}
 	case encounter:
 		elements = []string{status, identifiers, `"subject":` + refer(patient), `"participant":[{"individual":` + agent() + `}]`}
 	case provenance:
 		padding := strings.Repeat(","+to("List/1"), rapid.SampledFrom([]int{0, fewTargets}).Draw(t, ""))
-		elements = []string{`"target":[` + refer(observation, medicationRequest) + padding + `]`, `"agent":[{"who":` + agent() + `}]`}
+		elements = []string{`"target":[` + one(refer(observation, medicationRequest), to("Observation/1/_history/"+id())) + padding + `]`, `"agent":[{"who":` + agent() + `}]`}
 	case medication:
 		elements = []string{identifiers, code}
 	case practitioner:
@@ -57,13 +59,16 @@ func anyDocument(t *rapid.T) string {
 	case practitionerRole:
 		elements = []string{identifiers, `"practitioner":` + refer(practitioner), `"organization":` + refer(organization)}
 	case auditEvent:
-		elements = []string{aRead, atNoon, `"agent":[{"requestor":true,"who":` + agent() + `}]`, entities(
-			`{"what":`+refer(observation, medicationRequest, encounter, patient)+`}`,
+		recipient := one("", `,{"type":{"text":"IRCP"},"who":`+agent()+`}`)
+		elements = []string{one(aRead, aRead, `"action":"U"`, `"subtype":[{"code":"disclose"}]`), atNoon, `"agent":[{"requestor":true,"who":` + agent() + `}` + recipient + `]`, entities(
+			`{"what":`+refer(observation, medicationRequest, encounter, patient, "CarePlan")+`}`,
 			one("{}", `{"what":`+refer(patient)+`}`, asking("code="+id())),
 			one("{}", `{"type":{"code":"XrequestId"},"what":{"identifier":{"value":"r"}}}`))}
 	}
-	document := resource(kind+"/"+id(), elements...)
-	return one(document, document, bundleOf("urn:uuid:"+one("u", "v"), document))
+	meta := `"meta":{"versionId":"` + one("", "1", "2") + `","lastUpdated":"` + one("", "", "2026-03-01", "2026-03-02") + `"}`
+	document := resource(kind+"/"+id(), append(elements, meta)...)
+	deleted := entriesOf("history", deleting(one(observation, encounter, practitioner)+"/"+id(), `"etag":"`+one("", "2")+`"`))
+	return one(document, document, document, document, bundleOf("urn:uuid:"+one("u", "v"), document), deleted)
 }
 
 func TestOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
@@ -96,6 +101,7 @@ func TestOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 		}
 		got.drain()
 		got.mustEqual(t, want)
+		equal(t, "reads and records without a patient", fmt.Sprint(got.graph.WithoutPatient()), fmt.Sprint(want.graph.WithoutPatient()))
 
 		fresh := newMirror()
 		fresh.graph = got.graph
@@ -125,7 +131,7 @@ func TestDrainReportsOnlyWhatChanged(t *testing.T) {
 	}
 	equal(t, "stamp of the repeat", m.record(t, "Observation/mine").Stamp, schemas.Stamp{Offset: m.puts})
 
-	m.put(t, decode(t, resource("Observation/mine", `"subject":`+to("Patient/bo")))[0], schemas.Stamp{Offset: 1})
+	m.put(t, decode(t, resource("Observation/mine", `"subject":`+to("Patient/bo")))[0], schemas.Stamp{})
 	equal(t, "reported after an older version", m.drain(), nil)
 	equal(t, "allocations of an idle Drain", testing.AllocsPerRun(10_000, func() { m.graph.Drain(Changes{}) }), 0)
 }
@@ -201,6 +207,9 @@ func FuzzGraph(f *testing.F) {
 		}
 	}
 	f.Add(string(all))
+	journal, checkpoint := format1Files(f)
+	f.Add(journal)
+	f.Add(checkpoint)
 	if err := read(f, examples(f)...).graph.Save(func(part []byte) error { f.Add(string(part)); return nil }); err != nil {
 		f.Fatal(err)
 	}

@@ -25,8 +25,12 @@ const (
 	aReference
 )
 
-// reader follows a reference to an agent of an AuditEvent.
-func (g *Graph) reader(f ref, event *Resource) reader {
+// reader follows the reference to one of an AuditEvent's agents.
+func (g *Graph) reader(as role, event *Resource) reader {
+	f := event.first(as)
+	if f == (ref{}) {
+		return reader{}
+	}
 	var c credit
 	g.creditOne(&c, f, event)
 	who := reader{Author: Author{ID: g.plain(f.identifier).String(), Name: f.display}}
@@ -48,7 +52,7 @@ func (g *Graph) reader(f ref, event *Resource) reader {
 	}
 	switch {
 	case who.Author == Author{} && who.lay == "":
-	case event.reading.byProcess:
+	case as == asActor && event.reading.byProcess:
 		who.rank = aProcess
 	case who.ID == "":
 		who.rank = aName

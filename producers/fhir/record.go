@@ -65,11 +65,14 @@ func (j *recordJSON) read(r *Resource) error {
 	for _, content := range j.Content {
 		j.PresentedForm = append(j.PresentedForm, content.Attachment)
 	}
+	var binaries []ref
 	for _, attachment := range j.PresentedForm {
-		f := parseReference(attachment.URL).cleaned()
-		if f.form == byID && f.kind == binary && !slices.Contains(r.links, link{asAttachment, f}) {
-			r.add(asAttachment, f)
+		if f := parseReference(attachment.URL).cleaned(); f.form == byID && f.kind == binary {
+			binaries = append(binaries, f)
 		}
+	}
+	for _, f := range distinct(binaries) {
+		r.add(asAttachment, f)
 	}
 	slices.SortStableFunc(r.links, func(a, b link) int { return cmp.Compare(a.role, b.role) })
 	return nil

@@ -51,6 +51,7 @@ const (
 	asOrganization
 	asAttachment // the Binary that holds a document's content
 	asRequestor  // of an AuditEvent, where that is not its reader
+	asSender     // the person who made a disclosure
 )
 
 // Type returns [schemas.TypeFHIR].
@@ -179,11 +180,13 @@ func (r *Resource) Validate() error {
 }
 
 // extent returns the lengths of the longest id or name, as results would spell
-// it, and of the longest list. A Provenance's targets are not counted: one that
-// covers a lifetime's chart has more than any limit, and each costs little.
+// it, and of the longest list. A Provenance's targets and a Group's members are not
+// counted: a lifetime's chart or a cohort has more than any limit, and each costs little.
 func (r *Resource) extent(container *Resource) (longest, most int) {
 	longest = max(len(r.kind)+1+len(r.id), len(r.url), len(r.name), len(r.version))
-	most = max(len(r.links), len(r.identifiers), len(r.concepts), len(r.contained))
+	if most = max(len(r.identifiers), len(r.concepts), len(r.contained)); len(r.links) > most && !isOwned(r.kind) {
+		most = len(r.links)
+	}
 	for f := range r.refs() {
 		longest = max(longest, f.size(), len(f.kind), len(f.display), len(f.version))
 		if f.form == byContainedID {
