@@ -127,7 +127,7 @@ components:
       bindings: *any-key
     fhir:
       payload:
-        description: A FHIR R4 resource or Bundle, or an R5 AuditEvent.
+        description: A FHIR resource or Bundle of STU3, R4 or R5.
         type: object
         required: [resourceType]
       bindings: *any-key

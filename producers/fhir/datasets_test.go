@@ -60,7 +60,10 @@ func TestHL7ClinicalExamples(t *testing.T) {
 
 func TestHL7AuditExamples(t *testing.T) {
 	// The other five are a login, a logout, a start-up, and a failed write and a search that name no patient.
-	equal(t, "accesses", read(t, dataSet(t, "hl7-r4-audit-provenance")...).log(), []string{
+	m := read(t, dataSet(t, "hl7-r4-audit-provenance")...)
+	lost, _ := m.graph.WithoutPatient()
+	equal(t, "reads without a patient", lost, 1)
+	equal(t, "accesses", m.log(), []string{
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-26T23:42:24Z 95 []", // pixQuery
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-27T23:42:24Z 95 []", // media
 		"example 2013-06-20T23:42:24Z 95 []",                                      // rest
@@ -87,6 +90,9 @@ func TestBALPExamples(t *testing.T) {
 		then + "myMachine.example.org [] write",
 		"ex-patient 2021-12-27T09:49:00Z ex-practitioner [] read denied", // AuthZconsent-deny
 	})
+
+	lost, _ := m.graph.WithoutPatient()
+	equal(t, "reads without a patient, which are ReadNoPatient and QueryGetNoPatient", lost, 2)
 
 	search := slices.DeleteFunc(dataSet(t, "ihe-balp"), func(d string) bool { return !strings.Contains(d, `"ex-auditBasicQueryGetServer"`) })
 	equal(t, "a search of all Observations, in an audit of any indicator", read(t, search...).audit("ex-patient", "anything"), 1)
