@@ -112,6 +112,10 @@ func TestIDsKeepTheirInnerSpaces(t *testing.T) {
 		`{"type":"report","time":"2026-09-01T00:00:00Z","practitioner":"A  10002","severity":"extreme"}`)
 }
 
+func TestPaddingIsNoPartOfAnID(t *testing.T) {
+	read(t, none, "time,user,patient\n2026-03-04,d ,p\x00\x00\n").wantEvents(t, accessAt("2026-03-04T00:00:00Z"))
+}
+
 func TestBoardListWithMergedCells(t *testing.T) {
 	readExport(t, none, "xlsx-merged-cells").withoutIDs().wantRefusals(t).wantEvents(t,
 		`{"type":"report","time":"2026-10-01T00:00:00Z","provider":"elm-clinic","practitioner":"A 100","severity":"low"}`,
@@ -150,6 +154,8 @@ func TestRefusalsOfAHeaderSayWhatIsMissing(t *testing.T) {
 
 	read(t, producers.Options{Map: pairs{"time": "Tag"}}, "Datum;doctor;stars\n").wantRefusals(t, `1 missing_field…no column "Tag"`)
 	read(t, none, "Bewertungen\nDatum;Arzt;Sterne\n").wantRefusals(t, "2 malformed…splits into 3").wantNotices(t, `"Datum", "Arzt", "Sterne"`)
+	read(t, none, "time,patient,action,denied,is_deleted\n").wantRefusals(t, `1 missing_field…lacks "doctor" for the type access`).wantNotices(t)
+	readExport(t, none, "date-spellings/npdb.csv").wantRefusals(t, "1 malformed").wantNotices(t, `"AAYEAR", "AACLASS1"`)
 	// What may be a row of data is not shown.
 	read(t, none, "2026-03-04,secret-doctor,secret-patient\n").wantRefusals(t, "1 malformed…header").wantNotices(t)
 }

@@ -44,6 +44,7 @@ func (l *layout) checkWidth(row []string) error {
 }
 
 func (l *layout) pick(row []string, c *cells) error {
+	*c = cells{}
 	for k, i := range l.columns {
 		c[k] = cellAt(row, i)
 	}
@@ -84,9 +85,10 @@ func (l *layout) onlyContinues(r row) bool {
 
 var formulaError = regexp.MustCompile(`^#(#+|N/A|[A-Z/0]+[!?])$`)
 
-// trim also removes the byte-order mark of a file that was appended to another.
+// trim also removes the byte-order mark of a file that was appended to another,
+// and the zero bytes that pad a field of fixed width.
 func trim(cell string) string {
-	return strings.TrimSpace(strings.TrimPrefix(cell, "\uFEFF"))
+	return strings.TrimSpace(strings.TrimRight(strings.TrimPrefix(cell, "\uFEFF"), "\x00"))
 }
 
 // clean undoes the two ways of making a spreadsheet keep a cell as text, ="007"

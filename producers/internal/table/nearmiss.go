@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 type nearMiss struct {
 	line    int
 	header  []string
-	layouts []*layout // the types that it comes closest to, if it names any column of one
+	layouts []*layout // the types that it comes closest to, if it names any column of one; most columns first
 	err     error     // a fault that needs no more explaining
 }
 
@@ -28,6 +29,7 @@ func (m *nearMiss) consider(l *layout) {
 		m.layouts = []*layout{l}
 	case closeness(l) == closeness(m.layouts[0]):
 		m.layouts = append(m.layouts, l)
+		slices.SortStableFunc(m.layouts, func(a, b *layout) int { return len(b.columns) - len(a.columns) })
 	}
 }
 
@@ -63,18 +65,27 @@ func (m nearMiss) otherColumns() string {
 	const shown = 30
 	var names []string
 	for i, name := range m.header {
-		if fold(name) != "" && (m.layouts == nil || !m.layouts[0].taken(i)) {
+		if fold(name) != "" && !schemas.DeletionKey(name) && !slices.ContainsFunc(m.layouts, func(l *layout) bool { return l.taken(i) }) {
 			names = append(names, strconv.Quote(shortName(name)))
 		}
 	}
-	// A row that names no known column and has a digit in it may be data.
-	if m.layouts == nil && (len(names) < 2 || strings.ContainsAny(strings.Join(m.header, ""), "0123456789")) {
+	if m.layouts == nil && (len(names) < 2 || mayBeData(m.header)) {
 		return ""
 	}
 	if len(names) > shown {
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	return strings.Join(names, ", ")
+}
+
+// numberedName is the only kind of name with a digit that is taken for a column's, as in ADDRESS1.
+var numberedName = regexp.MustCompile(`^\D{5,}\d$`)
+
+// mayBeData judges a row that names no known column by its digits.
+func mayBeData(row []string) bool {
+	return slices.ContainsFunc(row, func(cell string) bool {
+		return strings.ContainsAny(cell, "0123456789") && !numberedName.MatchString(trim(cell))
+	})
 }
 
 func (m nearMiss) refusal(mapped Columns) error {

@@ -72,6 +72,10 @@ type sheet struct {
 	holding bool
 	records recordSet
 	cases   caseFile
+
+	// Of the row at hand, and kept here to spare each row their allocation.
+	picked  cells
+	builder builder
 }
 
 func (s *sheet) report(f Finding) {
@@ -135,21 +139,21 @@ func (s *sheet) take(r row) {
 	if r.err == nil && !s.gridded {
 		r.err = s.layout.checkWidth(r.cells)
 	}
-	var c cells
-	if err := cmp.Or(r.err, s.layout.pick(r.cells, &c)); err != nil {
+	c := &s.picked
+	if err := cmp.Or(r.err, s.layout.pick(r.cells, c)); err != nil {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}
-	if err := s.findDeletion(r, &c); err != nil {
+	if err := s.findDeletion(r, c); err != nil {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}
 	// The row that shows the order, or contradicts it, may be the last.
-	if s.DateOrder == "" && s.observeDates(&c) {
+	if s.DateOrder == "" && s.observeDates(c) {
 		s.holding = true
 	}
 	if !s.holding {
-		s.convert(r.line, &c)
+		s.convert(r.line, c)
 	} else if err := s.held.Add(r.line, c[:]...); err != nil {
 		s.fail(err)
 	}
@@ -183,9 +187,10 @@ func (s *sheet) fail(err error) {
 }
 
 func (s *sheet) convert(line int, c *cells) {
-	b := builder{sheet: s, line: line, cells: c}
+	b := &s.builder
+	*b = builder{sheet: s, line: line, cells: c}
 	if preset := s.layout.preset; preset != nil {
-		preset.prepare(&b)
+		preset.prepare(b)
 	}
 	var event schemas.Event
 	if b.skipped == "" {
