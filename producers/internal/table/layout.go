@@ -139,7 +139,7 @@ func (l *layout) sortOutTheRest(mapped Columns) {
 		if watch && schemas.AsksForDeletion(name, "deleted") {
 			l.deletions = append(l.deletions, i)
 		}
-		if l.preset == nil && !isStatus && !(watch && schemas.DeletionKey(name)) {
+		if expected := l.preset != nil || isStatus || watch && schemas.DeletionKey(name); !expected {
 			l.unknown = append(l.unknown, strings.TrimSpace(name))
 		}
 	}

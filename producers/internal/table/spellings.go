@@ -69,7 +69,7 @@ func cutZoneName(text string) (rest, zone string) {
 
 // hoursEast has the abbreviations with one meaning in practice. CST, IST, BST
 // and AST each name several zones, and are read only as --timezone uses them.
-var hoursEast = map[string]time.Duration{
+var hoursEast = map[string]int{
 	"UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
 	"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
 }
@@ -90,5 +90,5 @@ func zoneOffset(zone string, clock time.Time, place *time.Location) (offset time
 		}
 	}
 	hours, known := hoursEast[zone]
-	return hours * time.Hour, known
+	return time.Duration(hours) * time.Hour, known
 }
