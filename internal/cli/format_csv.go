@@ -106,7 +106,7 @@ func (w *csvWriter) rows(result schemas.Result) (rows []csvRow) {
 	var empty csvRow
 	switch r := result.(type) {
 	case *schemas.Reliability:
-		empty = csvRow{patient: r.Patient, id: r.ID, verdict: r.Verdict, previous: r.PreviousVerdict, reasons: withdrawnText, withdrawn: "true"}
+		empty = csvRow{patient: r.Patient, id: r.ID, previous: r.PreviousVerdict, reasons: withdrawnText, withdrawn: "true"}
 		for _, f := range r.Fields {
 			rows = append(rows, csvRow{
 				patient: r.Patient, id: r.ID, field: f.Name, display: f.Display, verdict: f.Verdict, previous: r.PreviousVerdict,
