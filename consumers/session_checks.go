@@ -20,11 +20,17 @@ import (
 func (s *session) claim(ctx context.Context) error {
 	for deadline := time.Now().Add(store.Lease + 2*time.Second); ; {
 		err := s.store.Claim(ctx)
-		if !errors.Is(err, store.ErrSettings) {
+		var remedy string
+		switch {
+		case errors.Is(err, store.ErrSettings):
+			remedy = "give every worker the same model settings and --now, or stop the others first"
+		case errors.Is(err, store.ErrEarlierVersion):
+			remedy = "stop them all, then start this version, which upgrades the store"
+		default:
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %w; give every worker the same model settings and --now, or stop the others first", errStop, err)
+			return fmt.Errorf("%w: %w; %s", errStop, err, remedy)
 		}
 		if err := sleep(ctx, notePeriod); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -88,8 +87,8 @@ func TestWorkersOfTwoFormatsNeverWriteTogether(t *testing.T) {
 	check(t, errors.Join(old("claim", 1, 5000).Err(), old("append", 0, 0, 7, "old", "channel").Err()))
 
 	ours := openRedis(t, server, "settings")
-	if err := ours.Claim(t.Context()); !errors.Is(err, store.ErrSettings) || !strings.Contains(err.Error(), "earlier version") {
-		t.Fatalf("beside an old worker: got %v, want ErrSettings that names the cause", err)
+	if err := ours.Claim(t.Context()); !errors.Is(err, store.ErrEarlierVersion) {
+		t.Fatalf("beside an old worker: got %v, want ErrEarlierVersion", err)
 	}
 	check(t, old("renew").Err())
 	reader := openRedis(t, server, "")

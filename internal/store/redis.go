@@ -24,6 +24,9 @@ const Lease = 5 * time.Second
 // ErrSettings means that workers with other model settings hold the store.
 var ErrSettings = errors.New("workers with other model settings are using this store")
 
+// ErrEarlierVersion means that workers hold the store who cannot read our [Format].
+var ErrEarlierVersion = errors.New("workers of an earlier version are using this store")
+
 // Redis is a [Store] that any number of workers share.
 //
 // The journal's keys have one hash tag, so one script can append on a cluster
@@ -60,7 +63,7 @@ func (r *Redis) step(ctx context.Context, name string, args ...any) *redis.Cmd {
 	case redis.HasErrorPrefix(err, "SETTINGS"):
 		cmd.SetErr(ErrSettings)
 	case redis.HasErrorPrefix(err, "EARLIER"):
-		cmd.SetErr(fmt.Errorf("%w: they run an earlier version, and must all stop before this one can bring the store to format %d", ErrSettings, Format))
+		cmd.SetErr(ErrEarlierVersion)
 	case err != nil:
 		cmd.SetErr(failed(name, err))
 	}
@@ -80,7 +83,8 @@ func failed(operation string, err error) error {
 
 // Claim makes the store ours to write, or shares it with workers that have the
 // same settings and [Format]. While others have renewed it within the [Lease], it
-// fails with [ErrSettings]; after that, they do, and the store has our format.
+// fails with [ErrSettings] or [ErrEarlierVersion]; after that, they fail, and the
+// store has our format.
 func (r *Redis) Claim(ctx context.Context) error {
 	if err := r.refuseEviction(ctx); err != nil {
 		return err
