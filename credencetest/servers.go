@@ -30,7 +30,7 @@ import (
 // The images that are used unless the environment names others.
 const (
 	KafkaImage = "apache/kafka:4.4.0"
-	RedisImage = "redis:7.4.2"
+	RedisImage = "redis:7.4.11"
 )
 
 const startTimeout = 5 * time.Minute // a first run pulls the images

@@ -1,6 +1,6 @@
 # From the root of the checkout: docker build -f deploy/Dockerfile -t credence .
 ARG BUILD_IMAGE=golang:1.26.8
-ARG BASE_IMAGE=gcr.io/distroless/static-debian12:nonroot
+ARG BASE_IMAGE=gcr.io/distroless/static-debian13:nonroot
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src

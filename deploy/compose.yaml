@@ -32,7 +32,7 @@ services:
       retries: 60
 
   redis:
-    image: redis:7.4.2
+    image: redis:7.4.11
     restart: unless-stopped
     command: [redis-server, --appendonly, "yes", --rdbcompression, "no", --auto-aof-rewrite-min-size, 1gb, --maxmemory-policy, noeviction, --protected-mode, "no"]
     ports: ["127.0.0.1:16379:6379"]
