@@ -94,6 +94,7 @@ func dialKafka(ctx context.Context, o WorkerOptions, kafka Kafka, ceiling int, l
 	b.kafkaTopics = newKafkaTopics(client, kafka.Namespace)
 	b.learnLimits(ctx, ceiling)
 	b.warnOfRetention(ctx, log)
+	kafka.WarnOfWeakTopics(ctx, log)
 	return b, nil
 }
 
@@ -176,13 +177,13 @@ func isRefusal(err error) bool {
 	for _, refusal := range []error{
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
-		kerr.InvalidSessionTimeout, kerr.InvalidReplicationFactor, kerr.PolicyViolation,
+		kerr.InvalidSessionTimeout,
 	} {
 		if errors.Is(err, refusal) {
 			return true
 		}
 	}
-	return false
+	return connect.IsObjection(err)
 }
 
 func (b *kafkaBroker) produce(ctx context.Context, records []*kgo.Record) error {

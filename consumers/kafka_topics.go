@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -132,16 +133,16 @@ func (k *kafkaTopics) partitionsOf(name string) int {
 
 // describe asks a broker, and not the client's cache, for ids and partition counts.
 func (k *kafkaTopics) describe(ctx context.Context, topics []schemas.Topic) (extents, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	for _, topic := range topics {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: new(k.prefix + topic.Name)})
+	names := make([]string, len(topics))
+	for i, topic := range topics {
+		names[i] = k.prefix + topic.Name
 	}
-	response, err := request.RequestWith(ctx, k.client)
+	answers, err := connect.DescribeTopics(ctx, k.client, names...)
 	if err != nil {
 		return nil, fmt.Errorf("describe the topics: %w", err)
 	}
 	described := make(extents, len(topics))
-	for _, t := range response.Topics {
+	for _, t := range answers {
 		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
 			return nil, fmt.Errorf("describe %s: %w", *t.Topic, err)
 		}
@@ -153,6 +154,8 @@ func (k *kafkaTopics) describe(ctx context.Context, topics []schemas.Topic) (ext
 // errUnlisted is what stands in the way of taking a silent partition for an empty one.
 var errUnlisted = errors.New("list offsets: a broker left out a partition")
 
+// listKnown builds its own request. kadm would first look the partitions up in a
+// cache, and the barrier must not miss one that was added a moment ago.
 func (k *kafkaTopics) listKnown(ctx context.Context, topics []schemas.Topic, which edge) (map[string][]int64, error) {
 	request, offsets, unlisted := kmsg.NewPtrListOffsetsRequest(), map[string][]int64{}, 0
 	for _, topic := range topics {

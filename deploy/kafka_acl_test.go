@@ -52,7 +52,7 @@ func startGuardedKafka(t *testing.T) (admin, users, log string) {
 	admin = "127.0.0.1:" + open
 
 	kafka := connect.Kafka{Brokers: []string{admin}, Namespace: schemas.DefaultNamespace, Partitions: 1}
-	topics := append(schemas.Topics(), schemas.Topic{Name: "ledger"}, schemas.Topic{Name: "reads"})
+	topics := append(schemas.Topics(), connect.LedgerTopics()...)
 	if err := kafka.EnsureTopics(t.Context(), topics...); err != nil {
 		t.Fatal(err)
 	}

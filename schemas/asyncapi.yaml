@@ -9,6 +9,9 @@ info:
 
     The payload schemas give the plain form of each event. Credence also reads
     looser ones, which docs/events.md lists.
+
+    Topics have LogAppendTime, so that no producer's clock decides which of two
+    versions was published later. docs/deploy.md gives their other settings.
 defaultContentType: application/json
 
 channels:
@@ -18,7 +21,7 @@ channels:
       namespace: {default: credence, description: The --namespace setting.}
     bindings: &forever
       kafka:
-        topicConfiguration: {cleanup.policy: [delete], retention.ms: -1}
+        topicConfiguration: {cleanup.policy: [delete], retention.ms: -1, message.timestamp.type: LogAppendTime}
     messages: {experience: {$ref: '#/components/messages/experience'}}
   ratings:
     address: '{namespace}.ratings'
@@ -70,7 +73,7 @@ channels:
     parameters: *namespace
     bindings:
       kafka:
-        topicConfiguration: {cleanup.policy: [compact], retention.ms: -1}
+        topicConfiguration: {cleanup.policy: [compact], retention.ms: -1, message.timestamp.type: LogAppendTime}
     messages: {reputation: {$ref: '#/components/messages/reputation'}}
   audit-results:
     address: '{namespace}.audit-results'
@@ -87,7 +90,7 @@ channels:
     parameters: *namespace
     bindings:
       kafka:
-        topicConfiguration: {cleanup.policy: [delete], retention.ms: 2592000000} # 30 days
+        topicConfiguration: {cleanup.policy: [delete], retention.ms: 2592000000, message.timestamp.type: LogAppendTime} # 30 days
     messages: {dead_letter: {$ref: '#/components/messages/dead_letter'}}
 
 operations:
@@ -112,7 +115,10 @@ components:
       payload: {$ref: json/experience.schema.json}
       bindings: &any-key
         kafka:
-          key: {description: Any key or none. Results do not depend on it.}
+          key:
+            description: |
+              Any key or none. Give the versions of an event one key, or say when
+              each was `recorded`: only within a partition does Kafka keep the order of sending.
     rating:
       payload: {$ref: json/rating.schema.json}
       bindings: *any-key

@@ -26,7 +26,7 @@ type Kafka struct {
 	Brokers     []string `name:"brokers" placeholder:"HOST:PORT" help:"Kafka brokers, separated by commas."`
 	Namespace   string   `name:"namespace" default:"credence" help:"Prefix of topics, consumer groups and Redis keys: letters, digits, - and _."`
 	Partitions  int32    `name:"partitions" default:"6" help:"Partitions of each topic that Credence creates."`
-	Replication int16    `name:"replication" default:"0" help:"Replicas of each topic that Credence creates; 0 takes the broker's default."`
+	Replication int16    `name:"replication" default:"0" help:"Replicas of each topic that Credence creates; 0 takes three, or as many as the cluster allows."`
 	TLS         TLS      `embed:"" prefix:"tls."`
 	SASL        SASL     `embed:""`
 }

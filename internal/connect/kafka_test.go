@@ -91,7 +91,7 @@ func testEnsureTopics(t *testing.T, settings connect.Kafka) {
 
 	admin := kadm.NewClient(franzClient(t, settings))
 	for name, want := range map[string]map[string]string{
-		"experiences":  {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "max.message.bytes": "17825792"},
+		"experiences":  {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "max.message.bytes": "17825792", "message.timestamp.type": "LogAppendTime"},
 		"reputation":   {"cleanup.policy": "compact"},
 		"dead-letters": {"cleanup.policy": "delete", "retention.ms": "2592000000"},
 	} {

@@ -1,12 +1,10 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,37 +16,31 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// MaxBatchBytes is max.message.bytes of the topics that Credence creates: the
-// largest event, 16 MiB, with room for its key, headers and framing.
-const MaxBatchBytes = 17 << 20
-
 const (
-	defaultPartitions = 6
-	brokersDefault    = -1 // as a replication factor
-	topicsTimeout     = 30 * time.Second
-	topicsPoll        = 50 * time.Millisecond
+	topicsTimeout = 30 * time.Second
+	topicsPoll    = 50 * time.Millisecond
 )
+
+// LedgerTopics lists the topics of the HTTP API: its tokens and its log of reads.
+func LedgerTopics() []schemas.Topic { return []schemas.Topic{{Name: "ledger"}, {Name: "reads"}} }
 
 // EnsureTopics creates those of the topics that are missing, and returns once
 // every partition has a leader. It changes no topic that exists and, when all
 // do, needs only the right to describe them. Any number of callers may race.
 func (k Kafka) EnsureTopics(ctx context.Context, topics ...schemas.Topic) error {
-	opts, err := k.Franz()
+	client, err := k.client()
 	if err != nil {
 		return err
-	}
-	client, err := kgo.NewClient(opts...)
-	if err != nil {
-		return fmt.Errorf("connect to Kafka: %w", err)
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, topicsTimeout)
 	defer cancel()
 
+	creator := topicCreator{kafka: k, admin: kadm.NewClient(client)}
 	for _, topic := range topics {
-		_, err := describe(ctx, client, topic.In(k.Namespace))
+		_, err := hasLeaders(ctx, client, topic.In(k.Namespace))
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
-			err = k.create(ctx, client, topic)
+			err = creator.create(ctx, topic)
 		}
 		if err != nil {
 			return k.explain(topic, err)
@@ -62,61 +54,50 @@ func (k Kafka) EnsureTopics(ctx context.Context, topics ...schemas.Topic) error 
 	return nil
 }
 
-func (k Kafka) create(ctx context.Context, client *kgo.Client, topic schemas.Topic) error {
-	policy, retention := "delete", "-1"
-	if topic.Compacted {
-		policy = "compact"
+func (k Kafka) client() (*kgo.Client, error) {
+	opts, err := k.Franz()
+	if err != nil {
+		return nil, err
 	}
-	if topic.RetentionDays > 0 {
-		retention = strconv.FormatInt(int64(topic.RetentionDays)*(24*time.Hour).Milliseconds(), 10)
+	client, err := kgo.NewClient(opts...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Kafka: %w", err)
 	}
-	configs := map[string]*string{
-		"cleanup.policy":    &policy,
-		"retention.ms":      &retention,
-		"retention.bytes":   new("-1"), // the broker's default may be finite
-		"max.message.bytes": new(strconv.Itoa(MaxBatchBytes)),
-	}
-	partitions, replicas := cmp.Or(k.Partitions, defaultPartitions), cmp.Or(k.Replication, brokersDefault)
-	_, err := kadm.NewClient(client).CreateTopic(ctx, partitions, replicas, configs, topic.In(k.Namespace))
-	if errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil
-	}
-	return err
+	return client, nil
 }
 
-// describe reports whether all of a topic's partitions have leaders. It asks a
-// broker, since kadm would answer from a cache, and forbids it to create the
-// topic, which would get the broker's retention.
-func describe(ctx context.Context, client *kgo.Client, name string) (led bool, err error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	request.AllowAutoTopicCreation = false
-	response, err := request.RequestWith(ctx, client)
-	if err != nil {
-		return false, err
-	}
-	for _, topic := range response.Topics {
+// hasLeaders reports whether each of a topic's partitions has a leader.
+func hasLeaders(ctx context.Context, client *kgo.Client, name string) (led bool, err error) {
+	topics, err := DescribeTopics(ctx, client, name)
+	for _, topic := range topics {
 		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && !errors.Is(err, kerr.LeaderNotAvailable) {
 			return false, err
 		}
 		leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
 		led = len(topic.Partitions) > 0 && !slices.ContainsFunc(topic.Partitions, leaderless)
 	}
-	return led, nil
+	return led, err
 }
 
 func awaitLeaders(ctx context.Context, client *kgo.Client, name string) error {
 	for {
 		// A broker learns of a new topic a moment after the controller.
-		led, err := describe(ctx, client, name)
+		led, err := hasLeaders(ctx, client, name)
 		if led || err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("wait for partition leaders: %w", ctx.Err())
-		case <-time.After(topicsPoll):
+		if err := pause(ctx); err != nil {
+			return fmt.Errorf("wait for partition leaders: %w", err)
 		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(topicsPoll):
+		return nil
 	}
 }
 
@@ -127,10 +108,12 @@ func (k Kafka) explain(topic schemas.Topic, err error) error {
 	switch {
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		remedy = "grant this user access to the topic, and have an administrator create it if it is missing"
+	case errors.Is(err, errBrokersDown):
+		remedy = "start them, or set --replication to take fewer replicas"
 	case errors.Is(err, kerr.InvalidReplicationFactor):
 		remedy = "set --replication to at most the number of brokers"
-	case errors.Is(err, kerr.PolicyViolation), errors.Is(err, kerr.InvalidConfig):
-		remedy = "have an administrator create the topic"
+	case IsObjection(err):
+		remedy = "check --partitions and --replication, or have an administrator create the topic as docs/deploy.md lists it"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		remedy = "check --user, the password and --sasl.mechanism"
 	}
