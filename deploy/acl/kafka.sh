@@ -43,7 +43,7 @@ worker)
 	# A worker reads its results back, and its HTTP API publishes events.
 	allow_topics Read "${inputs[@]}" "${results[@]}" ledger reads
 	allow_topics Write "${inputs[@]}" "${results[@]}" ledger reads dead-letters
-	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" dead-letters # for their retention and size limits
+	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" dead-letters ledger reads # for their retention and size limits
 	allow Read --group "$namespace"
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
@@ -55,6 +55,7 @@ operator)
 tokens)
 	allow_topics Read ledger
 	allow_topics Write ledger
+	allow_topics DescribeConfigs ledger # to see that it drops no entries
 	;;
 *) usage ;;
 esac

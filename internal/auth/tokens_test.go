@@ -45,9 +45,8 @@ func TestARevocationHoldsAlthoughItExpiredUnread(t *testing.T) {
 	deleted, err := admin.DeleteRecords(ctx, ends.Offsets())
 	check(t, errors.Join(err, deleted.Error()))
 
-	_, err = idle.Check(ctx, secret)
-	if _, denied := errors.AsType[auth.DeniedError](err); !denied {
-		t.Errorf("the revoked token got %v, want a denial", err)
+	if _, err = idle.Check(ctx, secret); !errors.Is(err, ledger.ErrUnfit) {
+		t.Errorf("the revoked token got %v, want the ledger refused", err)
 	}
 }
 

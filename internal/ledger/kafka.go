@@ -2,30 +2,36 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/schemas"
 )
 
-// Kafka returns a store that keeps each log in the topic of its name. It
-// connects to nothing until it is used.
-func Kafka(k connect.Kafka) (Store, error) {
+// Kafka returns a store that keeps each log in the topic of its name.
+//
+// Each use of a topic that can lose entries, or has lost some, fails with
+// [ErrUnfit]. So does this call if a topic in checkNow is such a one. If Kafka is
+// away it succeeds, so that a server can start.
+func Kafka(k connect.Kafka, checkNow ...schemas.Topic) (Store, error) {
 	options, err := k.Franz()
 	if err != nil {
 		return nil, err
 	}
-	client, err := kgo.NewClient(slices.Concat(options, []kgo.Opt{
+	k.Partitions = 1
+	t := &topics{kafka: k, options: options, byName: map[string]*topic{}}
+	t.client, err = kgo.NewClient(slices.Concat(options, []kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytesFn(func(name string) int32 { return t.named(name).batchBytes() }),
 		kgo.RecordDeliveryTimeout(kafkaTimeout),
 		// A repeated entry is harmless, and an idempotent write cannot be given up.
 		kgo.DisableIdempotentWrite(),
@@ -34,8 +40,11 @@ func Kafka(k connect.Kafka) (Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to Kafka: %w", err)
 	}
-	k.Partitions = 1
-	return &topics{kafka: k, options: options, client: client}, nil
+	if err := t.refuseUnfit(checkNow); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
 }
 
 // kafkaTimeout bounds each step, so that an outage gives errors and no queue.
@@ -47,31 +56,61 @@ type topics struct {
 	kafka   connect.Kafka
 	options []kgo.Opt
 	client  *kgo.Client
-	exist   sync.Map // by log
+
+	mu     sync.Mutex
+	byName map[string]*topic
 }
 
-// topic returns the name of a log's topic, which it creates if need be.
-func (t *topics) topic(ctx context.Context, log string) (string, error) {
-	topic := schemas.Topic{Name: log}
-	if _, known := t.exist.Load(log); !known {
-		if err := t.kafka.EnsureTopics(ctx, topic); err != nil {
-			return "", err
-		}
-		t.exist.Store(log, true)
+func (t *topics) named(name string) *topic {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byName[name] == nil {
+		t.byName[name] = &topic{name: name, admin: kadm.NewClient(t.client)}
 	}
-	return topic.In(t.kafka.Namespace), nil
+	return t.byName[name]
+}
+
+// refuseUnfit checks those of the ledgers that exist, and creates none.
+func (t *topics) refuseUnfit(ledgers []schemas.Topic) error {
+	ctx, cancel := context.WithTimeout(context.Background(), kafkaTimeout)
+	defer cancel()
+	if len(ledgers) == 0 || t.client.Ping(ctx) != nil {
+		return nil
+	}
+	var refusals []error
+	for _, ledger := range ledgers {
+		if err := t.named(ledger.In(t.kafka.Namespace)).check(ctx); errors.Is(err, ErrUnfit) {
+			refusals = append(refusals, err)
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// open returns a log's topic, which it creates if need be, unless that is unfit.
+func (t *topics) open(ctx context.Context, log string) (*topic, error) {
+	wanted := schemas.Topic{Name: log}
+	topic := t.named(wanted.In(t.kafka.Namespace))
+	if topic.recentlyChecked() {
+		return topic, nil
+	}
+	if !topic.hasExisted() {
+		if err := t.kafka.EnsureTopics(ctx, wanted); err != nil {
+			return nil, err
+		}
+	}
+	return topic, topic.awaitCheck(ctx)
 }
 
 func (t *topics) append(ctx context.Context, log string, lines [][]byte) error {
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	topic, err := t.topic(ctx, log)
+	topic, err := t.open(ctx, log)
 	if err != nil {
 		return err
 	}
 	records := make([]*kgo.Record, len(lines))
 	for i, line := range lines {
-		records[i] = &kgo.Record{Topic: topic, Value: line}
+		records[i] = &kgo.Record{Topic: topic.name, Value: line}
 	}
 	// The client fails a whole partition's queue with the context of its first
 	// record, so one caller's hanging up must not reach it.
@@ -81,30 +120,11 @@ func (t *topics) append(ctx context.Context, log string, lines [][]byte) error {
 func (t *topics) end(ctx context.Context, log string) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	topic, err := t.topic(ctx, log)
+	topic, err := t.open(ctx, log)
 	if err != nil {
 		return 0, err
 	}
-	return t.offset(ctx, topic, latest)
-}
-
-// The timestamps that ask Kafka for a partition's bounds.
-const latest, earliest = -1, -2
-
-func (t *topics) offset(ctx context.Context, topic string, timestamp int64) (int64, error) {
-	partition := kmsg.NewListOffsetsRequestTopicPartition()
-	partition.Timestamp = timestamp
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
-	response, err := request.RequestWith(ctx, t.client)
-	if err != nil {
-		return 0, err
-	}
-	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return 0, kerr.UnknownTopicOrPartition
-	}
-	answer := response.Topics[0].Partitions[0]
-	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
+	return topic.end(ctx)
 }
 
 // read uses a client of its own, so that readers at different offsets do not
@@ -112,17 +132,14 @@ func (t *topics) offset(ctx context.Context, topic string, timestamp int64) (int
 func (t *topics) read(ctx context.Context, log string, from, to int64) (lines []Entry[[]byte], err error) {
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	topic, err := t.topic(ctx, log)
+	topic, err := t.open(ctx, log)
 	if err != nil {
 		return nil, err
 	}
-	// An administrator may have given the topic a retention.
-	start, err := t.offset(ctx, topic, earliest)
-	if err != nil || start >= to {
-		return nil, err
-	}
 	client, err := kgo.NewClient(slices.Concat(t.options, []kgo.Opt{
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(max(from, start))}}),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic.name: {0: kgo.NewOffset().At(from)}}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.KeepControlRecords(), // a tool that restored the topic may have used transactions
 		kgo.DisableFetchSessions(),
 		kgo.FetchMaxWait(50 * time.Millisecond),
 	})...)
@@ -130,20 +147,25 @@ func (t *topics) read(ctx context.Context, log string, from, to int64) (lines []
 		return nil, err
 	}
 	defer client.Close()
-	for {
+	for next := from; next < to; {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return nil, err
 		}
 		for record := range fetches.RecordsAll() {
-			if record.Offset < to {
+			if next == to {
+				break
+			}
+			if record.Offset != next { // as compaction leaves it
+				return nil, topic.lost(fmt.Sprintf("the entries from %d to %d", next, record.Offset-1))
+			}
+			if !record.Attrs.IsControl() {
 				lines = append(lines, Entry[[]byte]{record.Offset, record.Value})
 			}
-			if record.Offset >= to-1 {
-				return lines, nil
-			}
+			next++
 		}
 	}
+	return lines, nil
 }
 
 func (*topics) stride() int64 { return 512 }

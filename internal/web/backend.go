@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -132,7 +133,9 @@ func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err erro
 	return k.publisher, err
 }
 
-func (k *onKafka) openLedger() (ledger.Store, error) { return ledger.Kafka(k.kafka) }
+func (k *onKafka) openLedger() (ledger.Store, error) {
+	return ledger.Kafka(k.kafka, connect.LedgerTopics()...)
+}
 func (*onKafka) folder() string                      { return "" }
 func (*onKafka) mode() string                        { return "kafka" }
 
