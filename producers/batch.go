@@ -32,15 +32,24 @@ func (m message) size() int {
 	return len(m.key) + len(m.value) + framing
 }
 
-// keyOf returns the key that all versions of an event share.
+// keyOf returns a key that all versions of an event share, withdrawals included,
+// so that one partition keeps them in order. It holds nothing that a later
+// version may correct, such as one of the two subjects of evidence.
 func keyOf(event schemas.Event) string {
+	if resource, ok := event.(*fhir.Resource); ok {
+		return resource.Key()
+	}
+	return schemas.CleanID(keyID(event))
+}
+
+func keyID(event schemas.Event) string {
 	switch e := event.(type) {
 	case *schemas.Experience:
-		return cmp.Or(e.Practitioner, e.Provider)
+		return e.ID
 	case *schemas.Rating:
-		return cmp.Or(e.Practitioner, e.Provider)
+		return cmp.Or(e.Rater, e.ID)
 	case *schemas.Report:
-		return cmp.Or(e.Practitioner, e.Provider)
+		return e.ID
 	case *schemas.Alias:
 		return e.ID
 	case *schemas.Access:
@@ -51,8 +60,6 @@ func keyOf(event schemas.Event) string {
 		return e.Patient
 	case *schemas.RecommendationRequest:
 		return e.Patient
-	case *fhir.Resource:
-		return e.Key() // not its patient, whom a later version may correct
 	}
 	return ""
 }
@@ -136,7 +143,7 @@ func (b *batch) send(ctx context.Context, messages []message) error {
 		if errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge) {
 			large = append(large, messages[i])
 		} else if err != nil {
-			return fmt.Errorf("publish to %s: %w", out[i].Topic, err)
+			return explainFailure(out[i], err)
 		}
 	}
 	if len(messages) == 1 {
@@ -150,4 +157,13 @@ func (b *batch) send(ctx context.Context, messages []message) error {
 		return err
 	}
 	return b.send(ctx, large[len(large)/2:])
+}
+
+// explainFailure adds a likely cause where the broker gives none. It hangs up on
+// a request that is too large for it, without a word.
+func explainFailure(m kafka.Message, err error) error {
+	if _, answered := errors.AsType[kafka.Error](err); !answered && len(m.Value) > batchBytes {
+		return fmt.Errorf("publish to %s: %w (if the broker is up, these %d bytes may exceed its socket.request.max.bytes)", m.Topic, err, len(m.Value))
+	}
+	return fmt.Errorf("publish to %s: %w", m.Topic, err)
 }

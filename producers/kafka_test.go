@@ -111,12 +111,14 @@ func (b *broker) watchProduce() (topics func() []string) {
 	}
 }
 
+const brokersWords = "ask the platform team"
+
 // failProduce answers the next request to produce with an error.
 func (b *broker) failProduce(code *kerr.Error, meanwhile func()) {
 	b.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		meanwhile()
 		response := request.ResponseKind().(*kmsg.ProduceResponse)
-		response.Topics = []kmsg.ProduceResponseTopic{{Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code}}}}
+		response.Topics = []kmsg.ProduceResponseTopic{{Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code, ErrorMessage: new(brokersWords)}}}}
 		return response, nil, true
 	})
 }
@@ -131,9 +133,9 @@ func (b *broker) publishText(p *producers.Publisher, text string) (refused []str
 func TestPublishRoutesAndKeys(t *testing.T) {
 	b := newBroker(t)
 	want := map[string][2]string{ // the key and the value on each topic
-		"experiences":             {"Zoë", experience("a")},
-		"ratings":                 {"h", `{"type":"rating","id":"r","time":"2026-03-04T00:00:00Z","provider":"h","level":4.5}`},
-		"malpractice-reports":     {"d", `{"type":"report","id":"c","time":"2026-03-04T00:00:00Z","practitioner":"d","severity":"low"}`},
+		"experiences":             {"a", experience("a")},
+		"ratings":                 {"r", `{"type":"rating","id":"r","time":"2026-03-04T00:00:00Z","provider":"h","level":4.5}`},
+		"malpractice-reports":     {"c", `{"type":"report","id":"c","time":"2026-03-04T00:00:00Z","practitioner":"d","severity":"low"}`},
 		"aliases":                 {"d", `{"type":"alias","id":"d","time":"2026-03-04T00:00:00Z","kind":"practitioner","same_as":["e"]}`},
 		"accesses":                {"p", accessAt("2026-03-04T00:00:00Z")},
 		"records":                 {"p", `{"type":"record","id":"r","patient":"p","fields":[{"name":"x"}]}`},
@@ -178,7 +180,7 @@ func TestHistoryIsEvidenceAndKeepsItsPlaceAmongVersions(t *testing.T) {
 	for _, r := range b.records("test.audit-commands") {
 		got = append(got, string(r.Value))
 	}
-	if want := []string{superseding, old, asked, superseding}; !slices.Equal(got, want) {
+	if want := []string{old, asked, superseding}; !slices.Equal(got, want) {
 		t.Errorf("the topic holds %q, want %q", got, want)
 	}
 }
@@ -260,6 +262,70 @@ func TestVersionsKeepTheirOrder(t *testing.T) {
 		}
 	}))
 	wantVersionsInOrder(t, b.records("test.records"), count)
+}
+
+func TestVersionsAndWithdrawalsShareAPartitionInFileOrder(t *testing.T) {
+	b := newBroker(t)
+	b.settings.Partitions = 50
+	const composed, decomposed = "Zo\u00eb", "Zoe\u0308"
+	const day = `"time":"2026-03-04T00:00:00Z"`
+	versions := map[string][]string{
+		"experiences": { // the doctor is corrected, and then the provider's share is taken back
+			`{"type":"experience","id":"e",` + day + `,"provider":"h","practitioner":"d1","outcome":"bad"}`,
+			`{"type":"experience","id":"e",` + day + `,"provider":"h","practitioner":"d2","outcome":"good"}`,
+			`{"type":"experience","id":"e",` + day + `,"provider":"h","withdrawn":true}`,
+		},
+		"ratings": {
+			`{"type":"rating","id":"1",` + day + `,"provider":"h","practitioner":"d","level":1,"rater":"r"}`,
+			`{"type":"rating","id":"2",` + day + `,"provider":"h","level":2,"rater":"r"}`,
+		},
+		"records": {
+			`{"type":"record","id":"r","patient":"` + composed + `","fields":[{"name":"x"}]}`,
+			`{"type":"record","id":"r","patient":"` + decomposed + `","withdrawn":true}`,
+		},
+		"accesses": {
+			`{"type":"access",` + day + `,"doctor":"d","patient":"` + composed + `"}`,
+			`{"type":"access",` + day + `,"doctor":"d","patient":"` + decomposed + `","withdrawn":true}`,
+		},
+		"audit-commands": {
+			`{"type":"audit_command","id":"a",` + day + `,"patient":"` + composed + `"}`,
+			`{"type":"audit_command","id":"a",` + day + `,"patient":"` + decomposed + `","history":true}`,
+			`{"type":"audit_command","id":"a",` + day + `,"patient":"` + composed + `","withdrawn":true}`,
+		},
+	}
+	p := b.publisher()
+	for topic, lines := range versions {
+		var events []schemas.Event
+		var want, got []string
+		for _, line := range lines {
+			event, err := new(schemas.Decoder).Decode([]byte(line), "")
+			b.must(err)
+			value, err := schemas.AppendEvent(nil, event)
+			b.must(err)
+			events, want = append(events, event), append(want, string(value))
+		}
+		b.must(p.PublishAll(b.ctx, slices.Values(events)))
+		records := b.records("test." + topic)
+		for _, r := range records {
+			if r.Partition == records[0].Partition {
+				got = append(got, string(r.Value))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("one partition of %s holds %q, want %q", topic, got, want)
+		}
+	}
+}
+
+func TestARefusalOfTheBrokerIsNotRetried(t *testing.T) {
+	b := newBroker(t)
+	p := b.publisher()
+	for _, code := range []*kerr.Error{kerr.InvalidConfig, kerr.PolicyViolation} {
+		b.failProduce(code, func() {}) // a second attempt would succeed
+		if err := p.Publish(b.ctx, record("p", 0, 1)); err == nil || !strings.Contains(err.Error(), brokersWords) {
+			t.Errorf("%s gave the error %v", code.Message, err)
+		}
+	}
 }
 
 func TestRefusedEventsCostOnlyThemselves(t *testing.T) {

@@ -3,8 +3,9 @@ package producers
 import (
 	"cmp"
 	"context"
-	"hash/crc32"
 	"iter"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/producers/internal/spool"
@@ -42,12 +43,10 @@ func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, erro
 		if !ok {
 			continue
 		}
-		now, later := questions.schedule(item.Event)
-		if now {
+		if round := questions.roundFor(item.Event); round != nil {
+			err = round.Add(m.origin.Line, m.origin.Path, string(m.eventType), string(m.key), string(m.value))
+		} else {
 			err = b.add(ctx, m)
-		}
-		if err == nil && later != nil {
-			err = later.Add(m.origin.Line, m.origin.Path, string(m.eventType), string(m.key), string(m.value))
 		}
 		if err != nil {
 			return err
@@ -94,7 +93,7 @@ func RoundOf(event schemas.Event) (round int, asks bool) {
 // A backlog holds questions until their evidence is acknowledged.
 type backlog struct {
 	rounds [Rounds]spool.Spool
-	asked  []bool // by a hash of the patient and id of each waiting command
+	asked  map[uint64]struct{} // a hash of the patient and id of each waiting command
 }
 
 func (q *backlog) close() {
@@ -103,24 +102,24 @@ func (q *backlog) close() {
 	}
 }
 
-// schedule says whether an event is sent now, and in which round if later.
+// roundFor returns the round that an event waits in, or nil if it is sent now.
 //
-// A history-only command is evidence, but it may be the newer version of a
-// command that waits. It is then sent now and again after that one. A repeat
-// changes nothing, so a collision of hashes does no harm.
-func (q *backlog) schedule(event schemas.Event) (now bool, later *spool.Spool) {
+// A history-only command is evidence. But if an earlier version of it waits, so
+// does it: of two versions, the one that was first published later wins.
+func (q *backlog) roundFor(event schemas.Event) *spool.Spool {
 	round, waits := RoundOf(event)
-	now = !waits
 	if e, ok := event.(*schemas.AuditCommand); ok {
 		if q.asked == nil {
-			q.asked = make([]bool, 1<<22)
+			q.asked = map[uint64]struct{}{}
 		}
-		asked := &q.asked[crc32.ChecksumIEEE([]byte(schemas.JoinKey(e.Patient, e.ID)))%uint32(len(q.asked))]
-		*asked = *asked || !e.History
-		now, waits = e.History, *asked
+		identity := xxhash.Sum64String(schemas.JoinKey(schemas.CleanID(e.Patient), schemas.CleanID(e.ID)))
+		if !e.History {
+			q.asked[identity] = struct{}{}
+		}
+		_, waits = q.asked[identity]
 	}
-	if waits {
-		later = &q.rounds[round]
+	if !waits {
+		return nil
 	}
-	return now, later
+	return &q.rounds[round]
 }

@@ -19,9 +19,8 @@ import (
 // when every in-sync replica has it. A retry may send it twice, which Credence
 // counts once.
 //
-// Versions of one record, command or resource go to one partition with
-// timestamps that never decrease, so the one published last wins. A Publisher
-// is safe for concurrent use.
+// All versions of an event, and its withdrawal, go to one partition in the order
+// given. A Publisher is safe for concurrent use.
 type Publisher struct {
 	writer    *kafka.Writer
 	transport *closingTransport
@@ -145,6 +144,7 @@ func (e *RefusedError) orNil() error {
 }
 
 // timestamp returns the time, or the last one returned if the clock has gone back.
+// It counts only on topics that lack LogAppendTime, such as those that others created.
 func (p *Publisher) timestamp() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
