@@ -29,6 +29,7 @@ Needs Java 17 or later, Maven and redis-server. Variables:
   STACK_KAFKA_HEAP       1g, or 384m each for several brokers
   STACK_KAFKA_CONFIG     lines added to server.properties; later ones win
   STACK_KAFKA_FORMAT     arguments added to "kafka-storage format"
+  STACK_KAFKA_PLUGINS    a class path added to Kafka's, as for a policy
   STACK_REDIS_CONFIG     lines added to redis.conf; later ones win
 USAGE
 }
@@ -111,7 +112,7 @@ kafka_servers() {
 
 # start_kafka SERVER starts a broker, the controller, or one process that is both.
 start_kafka() {
-	local server=$1 config=$dir/$1/server.properties libs format
+	local server=$1 config=$dir/$1/server.properties classes format
 	local id=1 voter=1 roles=broker,controller listeners=() replicas=$((brokers < 3 ? brokers : 3))
 	local jvm=("-Xmx${STACK_KAFKA_HEAP:-1g}")
 	case $server in
@@ -130,7 +131,7 @@ start_kafka() {
 		listeners+=("CONTROLLER://127.0.0.1:$controller_port")
 	fi
 	need java "Java 17 or later"
-	libs=$(jars)
+	classes="$(jars)/*${STACK_KAFKA_PLUGINS:+:$STACK_KAFKA_PLUGINS}"
 	cat >"$config" <<CONFIG
 process.roles=$roles
 node.id=$id
@@ -151,12 +152,12 @@ ${STACK_KAFKA_CONFIG:-}
 CONFIG
 	if [[ ! -f $dir/$server/data/meta.properties ]]; then
 		read -ra format <<<"${STACK_KAFKA_FORMAT:-}"
-		java -XX:TieredStopAtLevel=1 -cp "$libs/*" kafka.tools.StorageTool format --config "$config" \
+		java -XX:TieredStopAtLevel=1 -cp "$classes" kafka.tools.StorageTool format --config "$config" \
 			--cluster-id "$(<"$dir/cluster-id")" ${format[@]+"${format[@]}"} >"$dir/$server/log" 2>&1 ||
 			die "Kafka's folder was not formatted: see $dir/$server/log"
 	fi
 	launch "$server" "Kafka Server started" java "${jvm[@]}" -XX:+UseSerialGC \
-		-Dorg.slf4j.simpleLogger.showDateTime=true -cp "$libs/*" kafka.Kafka "$config"
+		-Dorg.slf4j.simpleLogger.showDateTime=true -cp "$classes" kafka.Kafka "$config"
 }
 
 commas() {

@@ -32,8 +32,8 @@ func newJob(t *testing.T) job {
 	var j job
 	var valid []message
 	for _, m := range append(all, h.take(2000)...) {
-		if m.event != nil {
-			line, err := schemas.AppendEvent(nil, m.event)
+		if m.content() != nil {
+			_, line, err := m.encode(1)
 			check(t, err)
 			j.lines, valid = fmt.Appendf(j.lines, "%s\n", line), append(valid, m)
 		}

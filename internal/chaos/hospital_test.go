@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,11 +15,22 @@ import (
 // today is the clock of every pipeline. All input is from the two years before.
 var today = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// A message is one piece of input: an event, or bytes that must be refused.
+// A message is one piece of input: an event, FHIR, or bytes that must be refused.
 type message struct {
 	event schemas.Event
 	topic string // of the bytes
 	bytes []byte
+
+	resources []schemas.Event // what the bytes hold, if they are good FHIR
+	key       string          // set where the order of versions rests on their partition
+}
+
+// content returns nothing for a message that must be refused.
+func (m message) content() []schemas.Event {
+	if m.event != nil {
+		return []schemas.Event{m.event}
+	}
+	return m.resources
 }
 
 // A hospital is an endless seeded stream of input, so that a test can keep the
@@ -26,15 +38,20 @@ type message struct {
 //
 // An audit's answer depends on the accesses, records and commands before it. So
 // that there is one right answer, the stream has two phases: first all of those,
-// and after startAsking only questions and evidence about agents.
+// and after startAsking only questions, evidence about agents, and retries.
 type hospital struct {
 	dice     *rand.Rand
 	patients int
 	count    int
 	asking   bool
 
-	evidence []schemas.Event // the latest, to repeat
-	commands []*schemas.AuditCommand
+	// allDated makes every version say when it was made, for tests in which the
+	// versions of one thing do not share a partition.
+	allDated bool
+
+	recent   []message // to retry
+	things   []*thing  // to correct or withdraw
+	commands []*thing  // to ask
 }
 
 func newHospital(seed uint64) *hospital {
@@ -56,22 +73,36 @@ func (h *hospital) next() message {
 	switch roll := h.dice.IntN(1000); {
 	case roll < 2:
 		return h.broken()
-	case roll < 20 && len(h.evidence) > 0: // a producer's retry
-		return message{event: h.evidence[h.dice.IntN(len(h.evidence))]}
-	case roll < 550 || h.asking && roll < 960:
-		h.evidence = append(h.evidence[max(0, len(h.evidence)-1000):], h.judgement())
-		return message{event: h.evidence[len(h.evidence)-1]}
-	case h.asking:
-		return message{event: h.question()}
-	case roll < 700:
-		return message{event: h.record()}
-	case roll < 990:
-		return message{event: &schemas.Access{Time: h.time(), Doctor: h.doctor(), Patient: h.patient(), Indicators: h.indicators()}}
+	case roll < 40 && len(h.recent) > 0: // a producer's retry, perhaps of a version since replaced
+		return pick(h, h.recent)
 	}
-	command := &schemas.AuditCommand{ID: h.id(), Time: h.time(), Patient: h.patient(), Indicators: h.indicators(), History: true}
-	h.commands = append(h.commands, command)
-	return message{event: command}
+	m := h.fresh()
+	h.recent = remember(h.recent, m)
+	return m
 }
+
+func (h *hospital) fresh() message {
+	switch roll := h.dice.IntN(1000); {
+	case roll < 450 || h.asking && roll < 960:
+		return h.judgement()
+	case h.asking:
+		return h.question()
+	case roll < 560:
+		return h.add(h.record())
+	case roll < 760:
+		return h.add(h.access())
+	case roll < 775:
+		return h.add(&schemas.AuditCommand{ID: h.id(), Time: h.time(), Patient: h.patient(), Indicators: h.audited(), History: true})
+	case roll < 850 && len(h.things) > 0:
+		return h.revise(pick(h, h.things))
+	}
+	return h.add(h.access())
+}
+
+func pick[T any](h *hospital, from []T) T { return from[h.dice.IntN(len(from))] }
+
+// remember keeps the last thousand items.
+func remember[T any](list []T, item T) []T { return append(list[max(0, len(list)-1000):], item) }
 
 func (h *hospital) id() string       { return fmt.Sprint("e", h.count) }
 func (h *hospital) patient() string  { return fmt.Sprint(mark, "-patient-", h.dice.IntN(h.patients)) }
@@ -90,9 +121,19 @@ func (h *hospital) indicators() (names []string) {
 	return names
 }
 
+// audited returns what a command asks about: everything, or some indicators.
+func (h *hospital) audited() []string {
+	return pick(h, [][]string{nil, h.indicators()})
+}
+
+// text returns free text that names the patient whose data holds it.
+func (h *hospital) text(patient string) string {
+	return fmt.Sprintf("<%s> wording %d", patient, h.dice.IntN(3))
+}
+
 // judgement returns evidence. Many agents are near a threshold, and ids and
 // raters recur, so that verdicts keep changing and versions replace each other.
-func (h *hospital) judgement() schemas.Event {
+func (h *hospital) judgement() message {
 	doctor := h.dice.IntN(300)
 	e := schemas.Evidence{
 		ID: fmt.Sprint("e", h.dice.IntN(1+h.count/300)), Time: h.time(),
@@ -102,24 +143,32 @@ func (h *hospital) judgement() schemas.Event {
 	if h.dice.IntN(4) == 0 {
 		e.Provider = h.provider()
 	}
-	switch roll := h.dice.IntN(10_000); {
-	case roll < 2:
-		return &schemas.Alias{ID: h.id(), Time: e.Time, Kind: schemas.Practitioner, SameAs: []string{e.Practitioner, fmt.Sprint("npi-", doctor)}}
-	case roll < 50:
-		return &schemas.Report{Evidence: e, Severity: []schemas.Severity{schemas.High, schemas.Low, schemas.None}[h.dice.IntN(3)]}
-	case roll < 3000:
-		return &schemas.Rating{Evidence: e, Level: float64(10+h.dice.IntN(41)) / 10, Rater: fmt.Sprint(mark, "-rater-", h.dice.IntN(500))}
-	case good:
-		return &schemas.Experience{Evidence: e, Outcome: schemas.Good}
+	roll, rater := h.dice.IntN(10_000), ""
+	if 50 <= roll && roll < 3000 {
+		rater = fmt.Sprint(mark, "-rater-", h.dice.IntN(500))
 	}
-	return &schemas.Experience{Evidence: e, Outcome: schemas.Bad}
+	var m message
+	m.key, e.Recorded = h.order(cmp.Or(rater, e.ID))
+	switch {
+	case roll < 2:
+		m.event = &schemas.Alias{ID: h.id(), Time: e.Time, Kind: schemas.Practitioner, SameAs: []string{e.Practitioner, fmt.Sprint("npi-", doctor)}}
+	case roll < 50:
+		m.event = &schemas.Report{Evidence: e, Severity: pick(h, []schemas.Severity{schemas.High, schemas.Low, schemas.None})}
+	case rater != "":
+		m.event = &schemas.Rating{Evidence: e, Level: float64(10+h.dice.IntN(41)) / 10, Rater: rater}
+	case good:
+		m.event = &schemas.Experience{Evidence: e, Outcome: schemas.Good}
+	default:
+		m.event = &schemas.Experience{Evidence: e, Outcome: schemas.Bad}
+	}
+	return m
 }
 
 // record returns a new record or, now and then, a new version of an old one.
 func (h *hospital) record() *schemas.Record {
 	r := &schemas.Record{ID: fmt.Sprint("r", h.dice.IntN(100)), Patient: h.patient(), Provider: h.provider(), Practitioner: h.doctor()}
 	for _, name := range h.indicators() {
-		r.Fields = append(r.Fields, schemas.Field{Name: name})
+		r.Fields = append(r.Fields, schemas.Field{Name: name, Display: h.text(r.Patient)})
 	}
 	if len(r.Fields) > 1 {
 		r.Fields[1].Practitioner = h.doctor()
@@ -127,14 +176,25 @@ func (h *hospital) record() *schemas.Record {
 	return r
 }
 
-// question asks a command that is in the history already, or for a recommendation.
-func (h *hospital) question() schemas.Event {
-	if len(h.commands) == 0 || h.dice.IntN(2) == 0 {
-		return &schemas.RecommendationRequest{ID: h.id(), Patient: h.patient()}
+func (h *hospital) access() *schemas.Access {
+	a := &schemas.Access{Time: h.time(), Doctor: h.doctor(), Patient: h.patient(), Indicators: h.indicators(), Denied: h.dice.IntN(30) == 0}
+	if h.dice.IntN(5) == 0 {
+		a.Action = pick(h, []schemas.Action{schemas.ActionSearch, schemas.ActionDisclose, schemas.ActionWrite, schemas.ActionDelete})
 	}
-	command := *h.commands[0]
-	h.commands, command.History = h.commands[1:], false
-	return &command
+	return a
+}
+
+// question asks a command that is in the history already, or for a recommendation.
+func (h *hospital) question() message {
+	for len(h.commands) > 0 && h.dice.IntN(2) == 0 {
+		next := h.commands[0]
+		h.commands = h.commands[1:]
+		if command := *next.latest.(*schemas.AuditCommand); !command.Withdrawn {
+			command.History = false
+			return h.version(next, &command)
+		}
+	}
+	return message{event: &schemas.RecommendationRequest{ID: h.id(), Patient: h.patient()}}
 }
 
 // broken puts private data wherever a parser might quote it.

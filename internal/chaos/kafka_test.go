@@ -5,6 +5,7 @@ package chaos
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,6 +21,7 @@ import (
 // of yet, and a record right after it on an old one.
 func testAddedPartitions(t *testing.T, kafka broker) {
 	s := newSite(t, kafka)
+	s.allDated = true // since keys move to other partitions
 	first, second := s.serve(), s.serve()
 	s.busy(first)
 	s.busy(second)
@@ -43,6 +45,29 @@ func testAddedPartitions(t *testing.T, kafka broker) {
 	s.busy(first)
 	s.verify()
 	wantDoubted(t, s.results, "after")
+}
+
+// testPublishedAgain sends all input a second time, and then takes the store away.
+// Neither changes an audit, so neither may give a patient a result again.
+func testPublishedAgain(t *testing.T, kafka broker) {
+	store := startRedis(t)
+	s := newSiteOn(t, kafka, redisURL("redis", store.Addr()))
+	w := s.serve()
+	s.feed(size(5_000, 100_000))
+	s.ask()
+	s.feed(2000)
+	s.verify()
+	audits := s.results.audits
+
+	s.send(slices.Clone(s.sent))
+	s.verify()
+	w.stop()
+	check(t, redisAdmin(t, store).FlushAll(t.Context()).Err())
+	s.serve()
+	s.verify()
+	if audits == 0 || s.results.audits != audits {
+		t.Errorf("%d audit results have become %d", audits, s.results.audits)
+	}
 }
 
 // trusted makes a practitioner's records reliable, so that a report has something to change.
@@ -76,12 +101,14 @@ func testTransactions(t *testing.T, kafka broker) {
 	}
 	// Every partition ends in a marker, of one kind and then of the other.
 	for round := range size(4, 40) {
-		kept, commands := len(s.sent), len(s.commands)
-		begin(s.take(1500))
-		commit := kgo.TransactionEndTry(round%2 == 0)
+		kept, source, commit := len(s.sent), s.hospital, kgo.TransactionEndTry(round%2 == 0)
+		if !commit { // other versions of the same things, which ours must not go on from
+			source = newHospital(*seed + uint64(round))
+		}
+		begin(source.take(1500))
 		check(t, producer.EndTransaction(t.Context(), commit))
 		if !commit {
-			s.sent, s.commands = s.sent[:kept], s.commands[:commands]
+			s.sent = s.sent[:kept]
 		}
 		s.wait()
 	}

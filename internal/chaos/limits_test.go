@@ -121,6 +121,7 @@ func testLimits(t *testing.T, kafka broker) {
 	}
 
 	// This one was dated too far ahead of its own timestamp, and is good when it is sent again.
+	s.alter("malpractice-reports", "message.timestamp.type", "CreateTime")
 	early := s.records(events(complaint(schemas.Evidence{Practitioner: "tony"})))[0]
 	early.Timestamp = today.AddDate(0, -1, 0)
 	check(t, s.producer.ProduceSync(t.Context(), early).FirstErr())
@@ -174,7 +175,8 @@ func testCompressedBatches(t *testing.T, kafka broker) {
 // testFlood sends messages that take no room in Kafka, and much as dead letters.
 func testFlood(t *testing.T, kafka broker) {
 	s := newSite(t, kafka)
-	s.keyless, s.producer = true, s.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	s.keyless, s.allDated = true, true
+	s.producer = s.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	s.send(slices.Repeat([]message{{topic: "ratings", bytes: []byte("?")}}, size(300_000, 2_000_000)))
 	w := s.serveCapped(512)
 	s.feed(1000)

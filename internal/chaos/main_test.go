@@ -116,6 +116,7 @@ func TestServers(t *testing.T) {
 		{"Redis Cluster", testCluster},
 		{"evicting Redis", testEvictingRedis},
 		{"added partitions", testAddedPartitions},
+		{"published again", testPublishedAgain},
 		{"transactions", testTransactions},
 		{"record after report", testRecordAfterReport},
 		{"large flip", testLargeFlip},

@@ -163,7 +163,7 @@ func testCluster(t *testing.T, kafka broker) {
 		awaitInfo(t, node, []any{"cluster", "info"}, "cluster_state:ok")
 	}
 	s := newSiteOn(t, kafka, redisURL("redis+cluster", fmt.Sprintf("%s?addr=%s", nodes[0].Addr(), nodes[1].Addr())))
-	s.keyless = true
+	s.keyless, s.allDated = true, true
 	first, second := s.serve(), s.serve()
 	s.feed(size(15_000, 200_000))
 	s.busy(first)

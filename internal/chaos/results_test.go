@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,7 @@ type results struct {
 	first   map[string]schemas.Verdict // of each record, by its id
 	pending map[string]map[int]schemas.Result
 	count   int // of whole results, repeats and revisions included
+	audits  int // of those
 	split   int
 
 	consumer *kgo.Client
@@ -45,14 +47,17 @@ func newResults() *results {
 
 // gist returns what identifies a result, and what every run must agree on. That
 // is all of it but the revision; for a record, whose scores are not kept current,
-// it is the sources and verdicts.
+// it is the texts, sources and verdicts. A withdrawn record is as one never answered.
 func gist(t *testing.T, result schemas.Result) (key, text string) {
 	key = string(result.Type()) + " " + result.Key()
 	switch r := result.(type) {
 	case *schemas.Reliability:
+		if r.Withdrawn {
+			return key, ""
+		}
 		b := []byte(r.Verdict)
 		for _, f := range r.Fields {
-			b = fmt.Append(b, " ", f.Name, ",", f.Provider, ",", f.Practitioner, ",", f.Verdict)
+			b = fmt.Append(b, " ", f.Name, ",", f.Display, ",", f.Status, ",", f.Provider, ",", f.Practitioner, ",", f.Verdict)
 		}
 		return key, string(b)
 	case *schemas.Reputation:
@@ -79,8 +84,26 @@ func (rs *results) add(t *testing.T, result schemas.Result, revision int64) {
 	if r, ok := result.(*schemas.Reliability); ok && rs.first[r.ID] == "" {
 		rs.first[r.ID] = r.Verdict
 	}
-	if key, text := gist(t, result); revision >= rs.newest[key].revision {
+	if result.Type() == schemas.TypeAuditResult {
+		rs.audits++
+	}
+	key, text := gist(t, result)
+	wantOwnTexts(t, result, text)
+	if revision >= rs.newest[key].revision {
 		rs.newest[key] = said{revision, text}
+	}
+}
+
+// ownerOfText finds the patient in what [hospital.text] returns.
+var ownerOfText = regexp.MustCompile(`<([^<>]+)> wording`)
+
+// wantOwnTexts requires that a result holds no text from another patient's data.
+func wantOwnTexts(t *testing.T, result schemas.Result, text string) {
+	patient, _, _ := strings.Cut(result.Key(), "/")
+	for _, match := range ownerOfText.FindAllStringSubmatch(text, -1) {
+		if match[1] != patient {
+			t.Fatalf("the %s for %s holds a text of %s", result.Type(), result.Key(), match[1])
+		}
 	}
 }
 
@@ -111,6 +134,7 @@ func (rs *results) join(part schemas.Result, revision int64) schemas.Result {
 			whole.Fields = append(whole.Fields, parts[n].(*schemas.Reliability).Fields...)
 		case *schemas.AuditResult:
 			whole.Accesses = append(whole.Accesses, parts[n].(*schemas.AuditResult).Accesses...)
+			whole.OtherAccesses = append(whole.OtherAccesses, parts[n].(*schemas.AuditResult).OtherAccesses...)
 		}
 	}
 	return parts[1]

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/stacktest"
 	"github.com/credence-health/credence/schemas"
 )
@@ -49,7 +51,6 @@ type site struct {
 	producer *kgo.Client
 	admin    *kadm.Client
 	keyless  bool
-	opened   time.Time
 	sent     []message
 
 	detour  []string  // variables that only the workers get
@@ -63,12 +64,18 @@ func newSite(t *testing.T, kafka broker) *site {
 }
 
 func newSiteOn(t *testing.T, kafka broker, url string) *site {
+	s := openSite(t, kafka, rand.Text()[:10], url)
+	eventually(t, "the topics", func() error { return s.kafka.EnsureTopics(t.Context(), schemas.Topics()...) })
+	return s
+}
+
+// openSite creates no topics.
+func openSite(t *testing.T, kafka broker, namespace, url string) *site {
 	s := &site{
-		hospital: newHospital(*seed), t: t, opened: time.Now(),
-		kafka: consumers.Kafka{Brokers: kafka.addrs(), Namespace: rand.Text()[:10], Partitions: 3},
+		hospital: newHospital(*seed), t: t,
+		kafka: consumers.Kafka{Brokers: kafka.addrs(), Namespace: namespace, Partitions: 3},
 		redis: consumers.Redis{URL: consumers.Secret(url)},
 	}
-	eventually(t, "the topics", func() error { return s.kafka.EnsureTopics(t.Context(), schemas.Topics()...) })
 	s.producer = s.client()
 	s.admin = kadm.NewClient(s.producer)
 	s.results = newResults()
@@ -97,17 +104,40 @@ func (s *site) client(options ...kgo.Opt) *kgo.Client {
 
 func (s *site) topic(name string) string { return s.kafka.Namespace + "." + name }
 
-// records encodes messages and counts them as sent. Their timestamps are a
-// millisecond apart, so that the later of two versions is the one sent later.
+// onEachBroker waits for a change to reach all brokers, each of which learns of
+// it in its own time. A new client asks the one broker that it was given.
+func (s *site) onEachBroker(what string, try func(*kadm.Client) error) {
+	s.t.Helper()
+	for _, broker := range s.kafka.Brokers {
+		eventually(s.t, what, func() error {
+			client := s.client(kgo.SeedBrokers(broker))
+			defer client.Close()
+			return try(kadm.NewClient(client))
+		})
+	}
+}
+
+// alter changes a setting of a topic.
+func (s *site) alter(topic, key, value string) {
+	s.t.Helper()
+	_, err := s.admin.AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, s.topic(topic))
+	check(s.t, err)
+	s.onEachBroker(key, func(admin *kadm.Client) error {
+		configs, err := connect.TopicConfigs(s.t.Context(), admin, s.topic(topic))
+		return errors.Join(err, unless(configs[key] == value, "it is %s", configs[key]))
+	})
+}
+
+// records encodes messages and counts them as sent.
 func (s *site) records(messages []message) []*kgo.Record {
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
 		n := len(s.sent)
 		topic, value, err := m.encode(n)
 		check(s.t, err)
-		records[i] = &kgo.Record{Topic: s.topic(topic), Value: value, Timestamp: s.opened.Add(time.Duration(n)*time.Millisecond - time.Hour)}
+		records[i] = &kgo.Record{Topic: s.topic(topic), Value: value}
 		if !s.keyless {
-			records[i].Key = fmt.Append(nil, mark, n%97)
+			records[i].Key = []byte(cmp.Or(m.key, fmt.Sprint(mark, n%97)))
 		}
 		s.sent = append(s.sent, m)
 	}
@@ -158,6 +188,7 @@ func (s *site) env() []string {
 	return []string{
 		"CREDENCE_BROKERS=" + strings.Join(s.kafka.Brokers, ","), "CREDENCE_NAMESPACE=" + s.kafka.Namespace,
 		"CREDENCE_REDIS=" + string(s.redis.URL), "CREDENCE_SESSION_TIMEOUT=" + sessionTimeout.String(),
+		fmt.Sprint("CREDENCE_PARTITIONS=", s.kafka.Partitions),
 	}
 }
 

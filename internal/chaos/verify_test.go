@@ -34,18 +34,20 @@ func runClean(t *testing.T, input []message) *cleanRun {
 	var refused int64
 	check(t, pipeline.Ingest(t.Context(), func(yield func(schemas.Event) bool) {
 		for _, m := range input {
-			switch e := m.event.(type) {
-			case nil:
+			if m.content() == nil {
 				refused++
 				clean.refused[string(m.bytes)]++
-				continue
+			}
+			switch e := m.event.(type) {
 			case *schemas.Record:
 				clean.patients[e.Patient] = true
 			case *schemas.Access:
 				clean.patients[e.Patient] = true
 			}
-			if !yield(m.event) {
-				return
+			for _, event := range m.content() {
+				if !yield(event) {
+					return
+				}
 			}
 		}
 	}))
@@ -85,7 +87,9 @@ func (c *cleanRun) describe(t *testing.T, view *consumers.View) map[string]strin
 		state[key] = text
 	}
 	for patient := range c.patients {
-		text := encode(t, view.Audit(&schemas.AuditCommand{ID: "all", Time: today, Patient: patient}))
+		audit := view.Audit(&schemas.AuditCommand{ID: "all", Time: today, Patient: patient})
+		text := encode(t, audit)
+		wantOwnTexts(t, audit, text)
 		records, _ := view.Records(patient, "", math.MaxInt)
 		for _, r := range records {
 			r.Revision = 0
@@ -109,6 +113,7 @@ func (s *site) verify() {
 	check(t, differ("dead letters", s.deadLetters(), clean.refused))
 	eventually(t, "the totals", func() error {
 		totals := s.wait().Totals
+		totals.Superseded = clean.totals.Superseded // which depends on the order of arrival
 		return unless(reflect.DeepEqual(totals, clean.totals), "\n got %+v\nwant %+v", totals, clean.totals)
 	})
 	eventually(t, "the store", func() error {
@@ -128,8 +133,8 @@ func (s *site) verify() {
 			reloads += w.metric("reloads_total")
 		}
 	}
-	t.Logf("as clean: %d messages, %d refused; %d results for %d keys; %d workers started, and the live ones reloaded %d times",
-		len(s.sent), clean.totals.Refused, s.results.count, len(clean.results), len(s.workers), reloads)
+	t.Logf("as clean: %d messages, %d refused; %d results, %d of them audits, for %d keys; %d workers started, and the live ones reloaded %d times",
+		len(s.sent), clean.totals.Refused, s.results.count, s.results.audits, len(clean.results), len(s.workers), reloads)
 }
 
 // deadLetters counts the refused messages by their value.
