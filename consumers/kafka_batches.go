@@ -70,8 +70,13 @@ func (w *batchWalk) take(batch []byte, end int64) {
 		header.LastOffsetDelta = int32(int64(binary.BigEndian.Uint64(batch)) - w.next) // a message set bears its last offset
 	}
 	last := header.FirstOffset + int64(header.LastOffsetDelta)
-	if parsed.Err != nil && (last < w.next || last >= end) {
-		last = end - 1 // the header is damaged too
+	// A damaged header must not take the next batch's offsets with it. The
+	// checksum is no help there, since it does not cover the first offset.
+	if last >= end || parsed.Err != nil && last < w.next {
+		if w.next < end {
+			w.addFlaw(end-1, header.PartitionLeaderEpoch, unreadableBatch(w.next, end-1, parsed.Err))
+		}
+		return
 	}
 
 	w.addHole(min(header.FirstOffset, last+1))
