@@ -95,9 +95,10 @@ linters:
             - github.com/credence-health/credence/internal/pack$
             - github.com/credence-health/credence/internal/versions$
             - github.com/credence-health/credence/auditrec$
+            - github.com/credence-health/credence/producers/internal/auditlog$
           deny:
             - pkg: github.com/credence-health/credence
-              desc: fhir builds on schemas, pack, versions and auditrec alone
+              desc: fhir builds on schemas, pack, versions, auditrec and auditlog alone
         producers:
           list-mode: lax
           files: ["**/producers/*.go", "!$test"]

@@ -35,7 +35,7 @@ func (j *auditJSON) readAgents(r *Resource, found *findings, inner containedJSON
 	chosen := j.chooseAgents(agents, r.reading.action)
 	for k, part := range agentParts {
 		i := chosen[k]
-		if i < 0 {
+		if i < 0 || slices.Contains(chosen[:k], i) {
 			continue
 		}
 		f := j.Agent[i].ref(agents[i], found)

@@ -108,12 +108,16 @@ func (found *findings) addEntity(e entityJSON, inner containedJSON) {
 
 	f := what.bareRef("")
 	kind := cmp.Or(what.ref("").kind, e.resourceType())
-	switch asked := parseQuery(cmp.Or(what, new(referenceJSON)).Reference); {
+	var asked query // a request in place of a reference
+	if what != nil && f.form != byID {
+		asked = parseQuery(what.Reference)
+	}
+	switch {
 	case e.Type.has(requestIDCode) || e.Role.has(requestIDCode):
 		found.request = f.value
 	case impersonalKinds[kind]:
 		found.others = true
-	case f.form != byID && asked.Typed && (kind != patient || f.form != byIdentifier): // a request in place of a reference
+	case asked.Typed && (kind != patient || f.form != byIdentifier):
 		found.queries = append(found.queries, asked)
 	case kind == patient || kind == "" && e.Role.has(rolePatient):
 		if f.form == byNothing {

@@ -121,10 +121,12 @@ func (j *auditJSON) time() (time.Time, error) {
 func (j *auditJSON) write(r *Resource) {
 	const seriousFailure = "8"
 	system, code := token("http://hl7.org/fhir/restful-interaction"), token(r.reading.action)
-	if r.reading.action == schemas.ActionDisclose {
+	switch r.reading.action {
+	case schemas.ActionDisclose:
 		system = "http://terminology.hl7.org/CodeSystem/iso-21089-lifecycle"
-	} else if r.reading.action == schemas.ActionWrite {
+	case schemas.ActionWrite:
 		code = "update"
+	default:
 	}
 	j.Subtype = []*conceptJSON{codingOf(system, code)}
 	if r.reading.denied {

@@ -64,7 +64,7 @@ func (m *mentions) addPath(path string) (kind, operation string) {
 			operation = s
 		case operation == "" && isKnown(s):
 			kind = s
-			if i+1 < len(segments) && !strings.ContainsAny(segments[i+1][:1], "$_*") && !(isKnown(segments[i+1]) && i+2 < len(segments)) {
+			if i+1 < len(segments) && !strings.ContainsAny(segments[i+1][:1], "$_*") && (i+2 == len(segments) || !isKnown(segments[i+1])) {
 				i++
 				m.addMention(parseReference(kind + "/" + segments[i]))
 			}

@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -71,7 +72,7 @@ func (j *recordAuthorsJSON) readAuthors(r *Resource, subject *referenceJSON) {
 	var actors []partyJSON
 	switch {
 	case !isRequest(r.kind):
-		actors = append(j.Performer, j.Practitioner...)
+		actors = slices.Concat(j.Performer, j.Practitioner)
 	case j.Requester != nil: // a request's performer is who should carry it out
 		actors = []partyJSON{*j.Requester}
 	}
@@ -97,6 +98,9 @@ func (j *recordAuthorsJSON) readAuthors(r *Resource, subject *referenceJSON) {
 // author reads a reference to someone who, even if it gives no type, may be the
 // resource's own patient.
 func author(j, subject *referenceJSON) ref {
+	if j == nil {
+		return ref{}
+	}
 	f := j.agentRef("")
 	namesake := f.kind == "" && f.display != "" && subject != nil && strings.EqualFold(f.display, strings.TrimSpace(subject.Display))
 	if namesake || f.kind == "" && j.repeats(subject) {

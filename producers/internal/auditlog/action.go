@@ -1,6 +1,7 @@
 package auditlog
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,14 +145,14 @@ func (e Event) fromRequestOrAction() (action schemas.Action, stated bool) {
 }
 
 func (r Request) deletes() bool {
-	return r.Method == "DELETE" || slices.Contains(deletingOperations, r.Operation)
+	return r.Method == http.MethodDelete || slices.Contains(deletingOperations, r.Operation)
 }
 
 func (r Request) writes() bool {
 	if r.Operation != "" {
 		return slices.Contains(writingOperations, r.Operation)
 	}
-	return r.Method == "PUT" || r.Method == "PATCH" || r.Method == "POST" && r.Typed
+	return r.Method == http.MethodPut || r.Method == http.MethodPatch || r.Method == http.MethodPost && r.Typed
 }
 
 // Failed reports whether the outcome is known to be a failure: DICOM's 4, 8 or
