@@ -49,9 +49,11 @@ type hospital struct {
 	// versions of one thing do not share a partition.
 	allDated bool
 
-	recent   []message // to retry
-	things   []*thing  // to correct or withdraw
-	commands []*thing  // to ask
+	recent    []message   // to retry
+	things    []*thing    // to correct or withdraw
+	commands  []*thing    // to ask
+	resources []*resource // to read, correct or delete
+	following []message   // clients' accounts of reads that the server has logged
 }
 
 func newHospital(seed uint64) *hospital {
@@ -96,7 +98,7 @@ func (h *hospital) fresh() message {
 	case roll < 850 && len(h.things) > 0:
 		return h.revise(pick(h, h.things))
 	}
-	return h.add(h.access())
+	return h.fhir()
 }
 
 func pick[T any](h *hospital, from []T) T { return from[h.dice.IntN(len(from))] }
@@ -121,9 +123,9 @@ func (h *hospital) indicators() (names []string) {
 	return names
 }
 
-// audited returns what a command asks about: everything, or some indicators.
+// audited returns what a command asks about: everything, indicators, or a code of FHIR's.
 func (h *hospital) audited() []string {
-	return pick(h, [][]string{nil, h.indicators()})
+	return pick(h, [][]string{nil, h.indicators(), {codeSystem + "|" + h.code()}})
 }
 
 // text returns free text that names the patient whose data holds it.

@@ -98,8 +98,8 @@ func testReplicas(t *testing.T, kafka broker) {
 // testProducersClock has a producer whose clock is far ahead, and then a
 // correction from one whose clock is right.
 func testProducersClock(t *testing.T, kafka broker) {
-	s := newSite(t, kafka)
-	s.serve()
+	s := emptySite(t, kafka, "clock")
+	s.serve().awaitReady()
 	s.trusted("tony")
 	mistake := s.records(events(recordBy("stranger", "corrected")))[0]
 	mistake.Timestamp = time.Now().Add(50 * time.Minute) // Kafka refuses more than an hour

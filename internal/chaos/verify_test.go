@@ -44,6 +44,9 @@ func runClean(t *testing.T, input []message) *cleanRun {
 			case *schemas.Access:
 				clean.patients[e.Patient] = true
 			}
+			for _, patient := range m.patients() {
+				clean.patients[patient] = true
+			}
 			for _, event := range m.content() {
 				if !yield(event) {
 					return
