@@ -100,12 +100,12 @@ func testReplicas(t *testing.T, kafka broker) {
 func testProducersClock(t *testing.T, kafka broker) {
 	s := emptySite(t, kafka, "clock")
 	s.serve().awaitReady()
-	s.trusted("tony")
-	mistake := s.records(events(recordBy("stranger", "corrected")))[0]
+	s.trusted("right")
+	mistake := s.records(events(recordBy("wrong", "corrected")))[0]
 	mistake.Timestamp = time.Now().Add(50 * time.Minute) // Kafka refuses more than an hour
 	check(t, s.producer.ProduceSync(t.Context(), mistake).FirstErr())
 	s.wait()
-	s.send(events(recordBy("tony", "corrected")))
+	s.send(events(recordBy("right", "corrected")))
 	s.verify()
 }
 

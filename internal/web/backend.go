@@ -136,8 +136,9 @@ func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err erro
 func (k *onKafka) openLedger() (ledger.Store, error) {
 	return ledger.Kafka(k.kafka, connect.LedgerTopics()...)
 }
-func (*onKafka) folder() string                      { return "" }
-func (*onKafka) mode() string                        { return "kafka" }
+
+func (*onKafka) folder() string { return "" }
+func (*onKafka) mode() string   { return "kafka" }
 
 func (k *onKafka) close() error {
 	k.mu.Lock()
