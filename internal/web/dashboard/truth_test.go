@@ -214,7 +214,7 @@ func TestTheOverviewCountsInputThatHadNoEffect(t *testing.T) {
 		return fmt.Sprintf(`{"resourceType":"AuditEvent","id":"e%d","action":"R","recorded":"2020-03-01T10:0%[1]d:00Z","type":{"code":"rest"},"subtype":[{"code":"read"}],`+
 			`"agent":[{"requestor":true,"who":{"reference":"Practitioner/d"}}],"entity":[{"what":{"reference":"Observation/missing"}}]}`, i)
 	}), repeat(3, func(i int) string {
-		return fmt.Sprintf(`{"resourceType":"Observation","id":"o%d","status":"final","code":{"text":"weight"}}`, i)
+		return fmt.Sprintf(`{"resourceType":"Observation","id":"o%d","status":"final","code":{"text":"weight"},"subject":{"reference":"Patient/null"}}`, i)
 	}))
 	signedIn(s).look("no-effect", "1 event arrived superseded", "2 reads had no known patient", "3 records had no known patient")
 }
