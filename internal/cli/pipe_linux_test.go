@@ -29,7 +29,7 @@ func TestResultsLeftInAPipeStayOwed(t *testing.T) {
 		must(t, err)
 		go c.read(r)
 		env := onFolder(t)
-		process, _, stderr := env.process(recordsBy("tony", 3))
+		process, _, stderr := env.process(recordsByTony(3))
 		process.Stdout = w
 		if status := Main(t.Context(), process, []string{"run", "-"}); status != c.status || !strings.Contains(stderr.String(), c.says) {
 			t.Errorf("%s: exit %d: %s", name, status, stderr)

@@ -17,10 +17,10 @@ func onFolder(t *testing.T) shell {
 	return shell{"CREDENCE_DATA": t.TempDir(), "CREDENCE_NOW": "2027-01-04"}
 }
 
-func recordsBy(doctor string, n int) string {
+func recordsByTony(n int) string {
 	var lines strings.Builder
 	for i := range n {
-		fmt.Fprintf(&lines, `{"type":"record","id":"r%d","patient":"p%d","practitioner":%q,"fields":["pulse"]}`+"\n", i, i, doctor)
+		fmt.Fprintf(&lines, `{"type":"record","id":"r%d","patient":"p%d","practitioner":"tony","fields":["pulse"]}`+"\n", i, i)
 	}
 	return lines.String()
 }
@@ -50,7 +50,7 @@ func TestATableThatIsCutShortLeavesEverythingOwed(t *testing.T) {
 	t.Parallel()
 	const records = 12000
 	env := onFolder(t)
-	env.call(t, recordsBy("tony", records), "run", "-")
+	env.call(t, recordsByTony(records), "run", "-")
 	for range 2 {
 		table := strings.Join(strings.Fields(env.call(t, seriousReport+auditOfP1, "run", "--format", "table", "-")), " ")
 		if !strings.Contains(table, "Not shown: 11,980 unreliable fields. So every result is still owed") {
@@ -69,7 +69,7 @@ func TestATableThatIsCutShortLeavesEverythingOwed(t *testing.T) {
 func TestMoreRowsShowWhatIsOwedAndSettleIt(t *testing.T) {
 	t.Parallel()
 	env := onFolder(t)
-	env.call(t, recordsBy("tony", 30), "run", "--format", "table", "-")
+	env.call(t, recordsByTony(30), "run", "--format", "table", "-")
 	if table := env.call(t, "", "run", "--format", "table", "--rows", "30"); strings.Count(table, "pulse") != 30 || strings.Contains(table, "Not shown") {
 		t.Errorf("the table was:\n%s", table)
 	}
@@ -91,7 +91,7 @@ func TestAnAuditThatIsCutShortStaysOwed(t *testing.T) {
 func TestWhatABundleLeavesOutStaysOwed(t *testing.T) {
 	t.Parallel()
 	env := onFolder(t)
-	if bundle := env.call(t, observation+recordsBy("tony", 2)+seriousReport+auditOfP1, "run", "--format", "fhir", "-"); !strings.Contains(bundle, "Observation/o1") {
+	if bundle := env.call(t, observation+recordsByTony(2)+seriousReport+auditOfP1, "run", "--format", "fhir", "-"); !strings.Contains(bundle, "Observation/o1") {
 		t.Fatalf("the Bundle was: %s", bundle)
 	}
 	env.wantOwed(t, map[schemas.Type]int{

@@ -67,9 +67,9 @@ func (s *screen) audits(given tally) {
 			number(given.audits), counted(given.unusual, "unusual read"), counted(given.recommendations, "set")))
 	}
 	const advice = " The log and the audit commands may write a patient's id differently."
-	switch {
-	case given.strangers == 0:
-	case given.strangers == given.audits:
+	switch given.strangers {
+	case 0:
+	case given.audits:
 		s.fact("Warning", "No audited patient is in the log."+advice)
 	default:
 		s.fact("Warning", fmt.Sprintf("In %s of %s the patient is not in the log.", number(given.strangers), counted(given.audits, "audit"))+advice)
