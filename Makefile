@@ -5,6 +5,8 @@ SHELL       := bash
 
 SIZE     ?= full
 FUZZTIME ?= 10s
+BROKERS  := 1
+STORE    := redis
 VERSION  ?= $(shell git describe --tags --always)
 
 LINT_VERSION := 2.12.2
@@ -77,8 +79,17 @@ dist: ## Pack the last commit into dist/credence-VERSION.tar.gz
 	mkdir -p dist
 	git archive --prefix=credence-$(VERSION)/ -o dist/credence-$(VERSION).tar.gz HEAD
 
-stack-up: ## Start Kafka and Redis on loopback without Docker; prints what to export
-	@deploy/stack/stack.sh up
+# What BROKERS and STORE mean to stack.sh.
+brokers.1        :=
+brokers.3        := STACK_KAFKA_PORT="19092 19094 19095"
+store.redis      :=
+store.cluster    := STACK_REDIS_PORT="16379 16380 16381"
+store.replicated := STACK_REDIS_PORT="16379 16380 16381 16382 16383 16384" STACK_REDIS_REPLICAS=1
+store.kvrocks    := STACK_REDIS_SERVER=kvrocks
+choose = $(if $(filter file,$(origin $(1).$($(2)))),$($(1).$($(2))),$(error $(2) cannot be "$($(2))": see make help))
+
+stack-up: ## Start Kafka and Redis without Docker; prints what to export (BROKERS=1 or 3, STORE=redis, cluster, replicated or kvrocks)
+	@$(call choose,brokers,BROKERS) $(call choose,store,STORE) deploy/stack/stack.sh up
 
 stack-down: ## Stop them; their data stays in .stack/
 	@deploy/stack/stack.sh down

@@ -1,4 +1,5 @@
 # Credence on one machine, for trying it out: docker compose -f deploy/compose.yaml up
+# compose.scaled.yaml has several workers and a Redis Cluster.
 #
 # Kafka and Redis ask for no login here, so every port is published on loopback only.
 name: credence

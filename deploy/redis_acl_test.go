@@ -58,7 +58,7 @@ func TestRedisACL(t *testing.T) {
 				return client
 			}
 
-			storetest.Contract(t, func(t *testing.T) store.Store {
+			open := func(t *testing.T) *store.Redis {
 				if err := redisAdmin(t, port).FlushAll(t.Context()).Err(); err != nil {
 					t.Fatal(err)
 				}
@@ -68,13 +68,16 @@ func TestRedisACL(t *testing.T) {
 					t.Fatal(err)
 				}
 				return journal
-			})
+			}
+			storetest.Contract(t, func(t *testing.T) store.Store { return open(t) })
+			storetest.TablesContract(t, func(t *testing.T) store.Tables { return open(t) })
+			storetest.Generations(t, open(t))
 			wantNoRedisDenial(t, port)
 
 			client := login(t)
 			defer client.Close()
 			for _, command := range [][]any{
-				{"get", "other:key"}, {"publish", "other:channel", "x"}, {"scan", 0}, {"flushall"}, {"config", "get", "dir"},
+				{"get", "other:key"}, {"publish", "other:channel", "x"}, {"keys", "*"}, {"flushall"}, {"config", "get", "dir"},
 			} {
 				if err := client.Do(t.Context(), command...).Err(); !redis.IsPermissionError(err) {
 					t.Errorf("%v gave error %v, want NOPERM", command, err)

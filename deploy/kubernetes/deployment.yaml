@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: credence
 spec:
-  replicas: 2
+  replicas: 3 # up to the number of partitions, by which the shards are dealt out
   # Workers whose model settings differ cannot share a store, so a rolling
   # update could stall. Events wait in Kafka while the pods are replaced.
   strategy: { type: Recreate }
@@ -43,7 +43,7 @@ spec:
               value: 3500MiB
           ports:
             - { name: https, containerPort: 8480 }
-          # Every worker holds the whole state, so replicas do not lower this.
+          # Every worker holds all agents, so replicas do not lower this. Patients are in Redis.
           resources:
             requests: { cpu: "1", memory: 4Gi }
             limits: { memory: 4Gi }

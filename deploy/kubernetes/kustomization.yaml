@@ -19,7 +19,8 @@ configMapGenerator:
       - CREDENCE_SASL_MECHANISM=SCRAM-SHA-512
       - CREDENCE_USER=credence
       - CREDENCE_PASSWORD_FILE=/run/credence/clients/kafka-password
-      - CREDENCE_REDIS=rediss://redis.example.org:6379
+      # For one Redis, or Kvrocks: rediss://redis.example.org:6379
+      - CREDENCE_REDIS=rediss+cluster://redis-1.example.org:6379?addr=redis-2.example.org:6379&addr=redis-3.example.org:6379
       - CREDENCE_REDIS_TLS_CA=/run/credence/clients/ca.crt
       - CREDENCE_REDIS_USER=credence
       - CREDENCE_REDIS_PASSWORD_FILE=/run/credence/clients/redis-password

@@ -6,5 +6,5 @@ rule_files: [alerts.yml]
 
 scrape_configs:
   - job_name: credence
-    static_configs:
-      - targets: ["credence:8480"]
+    dns_sd_configs: # one target for each worker
+      - { names: [credence], type: A, port: 8480 }
