@@ -4,158 +4,121 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/schemas"
 )
 
-// Audit answers a command with the patient's accesses in its period that touch
-// any of its indicators or the whole chart, and says of each read whether it is
-// unusual. It leaves Revision to the caller, and does not remember the command.
+// Audit answers a command with the entries of its patient's log that are in its
+// period and touch any of its indicators or the whole chart. It leaves Revision to
+// the caller, and the judgement of the reads to the review.
 //
-// wrote reports whether a doctor wrote in this patient's record. It may be nil
-// where that is not known, and must not use the history.
-func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
+// Covered is the period of all patients' logs. Wrote reports whether a doctor wrote
+// in this patient's record, and may be nil where that is not known.
+func Audit(p Params, c *schemas.AuditCommand, log Log, covered Period, displays Displays, wrote func(doctor string) bool) (*schemas.AuditResult, *Review) {
 	out := &schemas.AuditResult{ID: c.ID, Patient: c.Patient, Accesses: []schemas.AuditedAccess{}, OtherAccesses: []schemas.AuditedAccess{}}
-	if all := h.logSpan(); all != (span{}) {
-		out.LogFrom, out.LogTo = all.first.time(), all.last.time()
+	if covered != (Period{}) {
+		out.LogFrom, out.LogTo = covered.First.Time(), covered.Last.Time()
 	}
-	k, known := h.patients.Find(c.Patient)
-	if out.PatientKnown = known && !h.charts[k].empty(); !out.PatientKnown {
-		return out
+	review := &Review{p: p, wrote: wrote, times: map[string][]Moment{}, overlaps: map[*Outline]overlap{}}
+	l := newListing(c, displays)
+	for e := range log {
+		out.PatientKnown = true
+		l.add(e)
+		review.add(e)
 	}
-	own := h.wordingOf(k)
-	found := h.findings(k, windowOf(c.From, c.To), own.filter(c.Indicators))
-	r := review{h: h, p: p, patient: k, wrote: wrote}
-	out.Accesses = slices.Grow(out.Accesses, len(found))
-	for i := range found {
-		f := &found[i]
+	l.finish()
+
+	out.Accesses = slices.Grow(out.Accesses, l.found.Len())
+	for i := range uint32(l.found.Len()) {
+		e := l.found.At(i)
 		a := schemas.AuditedAccess{
-			Time: f.time.time(), Doctor: h.doctors.ids.At(f.doctor), DoctorName: cmp.Or(f.doctorName, own.doctorNames[f.doctor]),
-			Action: f.kind.action(), Denied: f.kind&denied != 0,
+			Time: e.Time.Time(), Doctor: e.Doctor, DoctorName: cmp.Or(e.DoctorName, l.doctorNames[e.Doctor]),
+			Action: e.Kind.action(), Denied: e.Kind&denied != 0,
 		}
-		a.Indicators, a.Displays = own.show(f.indicators, f.displays)
+		a.Indicators, a.Displays = l.show(e.Indicators)
 		switch {
-		case f.withdrawn:
+		case e.Withdrawn:
 			out.WithdrawnAccesses = append(out.WithdrawnAccesses, a)
-		case !f.kind.revealed():
+		case !e.Kind.Reveals():
 			out.OtherAccesses = append(out.OtherAccesses, a)
 		default:
-			unusual, reasons := r.judge(&f.access)
-			a.Unusual, a.Reasons = &unusual, reasons
 			out.Accesses = append(out.Accesses, a)
 		}
 	}
-	return out
+	return out, review
 }
 
-// A finding is an access with what its derived forms, if any, say about it.
-type finding struct {
-	access
-	asked      bool
-	doctorName string
-	displays   map[uint32]string // by indicator
+// A listing picks from a log the accesses that a command asks for.
+type listing struct {
+	wording
+	doctorNames map[string]string // from the published accesses
+
+	period window
+	asked  map[string]bool // the command's indicators, folded; with none it asks for all
+	fields map[string]bool // the indicators whose display text is one of those
+
+	found     pack.List[Entry] // one for each access, with the texts of its derived forms
+	last      Entry            // the access whose forms are being read
+	lastAsked bool
 }
 
-// findings returns patient k's accesses that an audit asks for, each once, by
-// time, doctor and names.
-func (h *History) findings(k uint32, w window, f *filter) []finding {
-	var found []finding
-	keep := func(a access, asked bool) *finding {
-		a.indicators = slices.Clone(a.indicators)
-		slices.SortFunc(a.indicators, h.names.compare)
-		found = append(found, finding{access: a, asked: asked})
-		return &found[len(found)-1]
+func newListing(c *schemas.AuditCommand, displays Displays) *listing {
+	l := &listing{
+		wording: newWording(), doctorNames: map[string]string{},
+		period: windowOf(c.From, c.To), asked: map[string]bool{}, fields: map[string]bool{},
 	}
-	stored, derived := h.logs(k)
-	for c := h.readAll(stored); c.next(); {
-		// A withdrawal also stands for a derived access, which may be asked for by a synonym.
-		if asked := f.passes(c.indicators); w.holds(c.time) && (asked || c.withdrawn) {
-			keep(c.access, asked)
+	for _, name := range c.Indicators {
+		l.asked[fold(name)] = true
+	}
+	for _, name := range l.addDisplays(displays, l.asked) {
+		l.fields[name] = true
+	}
+	return l
+}
+
+func (l *listing) add(e *Entry) {
+	l.addEntry(e)
+	if !e.Derived && isPerson(e.Doctor) {
+		keepLeast(l.doctorNames, e.Doctor, e.DoctorName)
+	}
+	if !l.period.holds(e.Time) {
+		return
+	}
+	if !e.Repeat {
+		l.finish()
+		l.last = *e
+		l.last.DoctorName = ""
+	}
+	if e.Derived {
+		l.last.takeDerivedTexts(e)
+	}
+	l.lastAsked = l.lastAsked || l.asksFor(e.Indicators)
+}
+
+// finish lists the last access, if any of its forms was asked for.
+func (l *listing) finish() {
+	if l.lastAsked {
+		l.found.Append(l.last)
+		l.lastAsked = false
+	}
+}
+
+func (l *listing) asksFor(indicators []*Indicator) bool {
+	return len(l.asked) == 0 || len(indicators) == 0 || slices.ContainsFunc(indicators, func(j *Indicator) bool {
+		return l.asked[j.Name] || l.fields[j.Name] || j.describedAs(l.asked)
+	})
+}
+
+// takeDerivedTexts takes the doctor's name and the display texts of a derived form.
+func (e *Entry) takeDerivedTexts(form *Entry) {
+	e.DoctorName = least(e.DoctorName, form.DoctorName)
+	if !form.Repeat {
+		return
+	}
+	e.Indicators = slices.Clone(e.Indicators)
+	for i := range min(len(e.Indicators), len(form.Indicators)) {
+		if old := e.Indicators[i].display(); least(old, form.Indicators[i].display()) != old {
+			e.Indicators[i] = form.Indicators[i]
 		}
 	}
-	notes := h.derived.charts[k].notes
-	for c, i := h.readAll(derived), 0; c.next(); i++ {
-		if w.holds(c.time) {
-			h.annotate(keep(c.access, f.passes(c.indicators)), notes[i], f)
-		}
-	}
-
-	slices.SortFunc(found, h.compareFindings)
-	merged := found[:0]
-	for _, next := range found {
-		if last := len(merged) - 1; last >= 0 && h.compareFindings(merged[last], next) == 0 {
-			merged[last].absorb(next)
-		} else {
-			merged = append(merged, next)
-		}
-	}
-	return slices.DeleteFunc(merged, func(a finding) bool { return !a.asked })
-}
-
-func (h *History) compareFindings(a, b finding) int {
-	switch {
-	case a.time != b.time:
-		return cmp.Compare(a.time, b.time)
-	case a.doctor != b.doctor:
-		return cmp.Compare(h.doctors.ids.At(a.doctor), h.doctors.ids.At(b.doctor))
-	}
-	return cmp.Or(slices.CompareFunc(a.indicators, b.indicators, h.names.compare), cmp.Compare(a.kind, b.kind))
-}
-
-func (h *History) annotate(a *finding, note uint32, f *filter) {
-	var terms []Term
-	a.doctorName, terms = h.derived.note(note)
-	for _, t := range terms {
-		if j := h.names.find(t.Name); slices.Contains(a.indicators, j) {
-			a.describe(j, t.Display)
-			a.asked = a.asked || f.asksFor(t.Display) || slices.ContainsFunc(t.Synonyms, f.asksFor)
-		}
-	}
-}
-
-func (a *finding) describe(j uint32, display string) {
-	if a.displays == nil {
-		a.displays = make(map[uint32]string)
-	}
-	a.displays[j] = least(a.displays[j], display)
-}
-
-// absorb takes in another form of the same access.
-func (a *finding) absorb(b finding) {
-	a.asked, a.withdrawn, a.doctorName = a.asked || b.asked, a.withdrawn || b.withdrawn, least(a.doctorName, b.doctorName)
-	for j, display := range b.displays {
-		a.describe(j, display)
-	}
-}
-
-// A filter is the indicators that a command names. With none it passes all.
-type filter struct {
-	asked      map[string]bool // by folded name
-	indicators map[uint32]bool // those with such a name or display text
-}
-
-func (w *wording) filter(names []string) *filter {
-	f := &filter{asked: make(map[string]bool), indicators: make(map[uint32]bool)}
-	if len(names) == 0 {
-		return f
-	}
-	for _, name := range names {
-		name = fold(name)
-		f.asked[name] = true
-		if j, known := w.names.folded.Find(name); known {
-			f.indicators[j] = true
-		}
-	}
-	for j, displays := range w.displays {
-		if slices.ContainsFunc(displays, f.asksFor) {
-			f.indicators[j] = true
-		}
-	}
-	return f
-}
-
-func (f *filter) asksFor(name string) bool { return f.asked[fold(name)] }
-
-func (f *filter) passes(indicators []uint32) bool {
-	return len(f.asked) == 0 || len(indicators) == 0 ||
-		slices.ContainsFunc(indicators, func(j uint32) bool { return f.indicators[j] })
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -25,7 +24,7 @@ func bySize(b *testing.B, run func(*testing.B, *hospital)) {
 }
 
 func (s *hospital) perAccess(b *testing.B) {
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(s.stored)), "ns/access")
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(s.Stored)), "ns/access")
 }
 
 // anyone returns a seeded source of patients.
@@ -36,52 +35,21 @@ func (s *hospital) anyone() func() string {
 
 func BenchmarkAdd(b *testing.B) {
 	bySize(b, func(b *testing.B, s *hospital) {
-		s.commands = nil
+		s.Commands = nil
 		add := func(b *testing.B) {
 			for b.Loop() {
 				s.history()
 			}
 			s.perAccess(b)
 		}
-		slices.SortFunc(s.stored, func(a, b schemas.Access) int { return a.Time.Compare(b.Time) })
+		slices.SortFunc(s.Stored, func(a, b schemas.Access) int { return a.Time.Compare(b.Time) })
 		b.Run("in order", add)
-		rand.New(rand.NewPCG(1, 2)).Shuffle(len(s.stored), func(i, j int) { s.stored[i], s.stored[j] = s.stored[j], s.stored[i] })
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(s.Stored), func(i, j int) { s.Stored[i], s.Stored[j] = s.Stored[j], s.Stored[i] })
 		b.Run("shuffled", add)
-		for i := 0; i < len(s.stored); i += 2 {
-			s.stored[i].Patient, s.stored[i].Doctor = "busy", "busy"
+		for i := 0; i < len(s.Stored); i += 2 {
+			s.Stored[i].Patient, s.Stored[i].Doctor = "busy", "busy"
 		}
 		b.Run("half for one patient and doctor", add)
-	})
-}
-
-func BenchmarkCheckpoint(b *testing.B) {
-	bySize(b, func(b *testing.B, s *hospital) {
-		h := s.history()
-		parts := partsOf(b, h)
-		b.Run("save", func(b *testing.B) {
-			var size int
-			for b.Loop() {
-				size = 0
-				if err := h.Save(func(part []byte) error { size += len(part); return nil }); err != nil {
-					b.Fatal(err)
-				}
-			}
-			s.perAccess(b)
-			b.ReportMetric(float64(size)/float64(len(s.stored)), "B/access")
-		})
-		b.Run("load and recommend", func(b *testing.B) {
-			for b.Loop() {
-				loaded := auditrec.NewHistory()
-				for _, part := range parts {
-					if err := loaded.Load(part); err != nil {
-						b.Fatal(err)
-					}
-				}
-				s.addCommands(loaded)
-				adviceFor(loaded, s.patients[0])
-			}
-			s.perAccess(b)
-		})
 	})
 }
 
@@ -117,25 +85,4 @@ func BenchmarkQuestions(b *testing.B) {
 			})
 		}
 	})
-}
-
-// A question that follows one more access must not read the whole log again.
-func BenchmarkLongLog(b *testing.B) {
-	for _, accesses := range []int{10_000, 100_000, 1_000_000} {
-		b.Run(fmt.Sprint(accesses), func(b *testing.B) {
-			h, n := auditrec.NewHistory(), 0
-			add := func() {
-				n++
-				h.Add(read(day(0).Add(time.Duration(n)*time.Second), fmt.Sprint(n%20), "busy", fmt.Sprint(n%30)))
-			}
-			for range accesses {
-				add()
-			}
-			adviceFor(h, "busy")
-			for b.Loop() {
-				add()
-				adviceFor(h, "busy")
-			}
-		})
-	}
 }

@@ -2,12 +2,17 @@
 // ones, after Han, Sun and Wang, "Audit Recommendation for Privacy Protection
 // in Personal Health Record Systems". Equation numbers are that paper's.
 //
-// A [History] takes accesses and commands in any order. Each result is a
-// function of the set that it holds: arrival order, repeats, earlier questions
-// and a round trip through [History.Save] leave no trace. No result names a
-// patient other than the one who asked, or has a text from another's data.
+// A [History] holds accesses and commands in memory, and is all that most callers
+// need. Each result is a function of the set that it holds: arrival order, repeats
+// and earlier questions leave no trace. No result names a patient other than the
+// one who asked, or has a text from another's data.
 //
-// The only lasting state is a log of packed accesses for each
-// patient. The indexes behind recommendations are built from those logs by the
-// first question that needs them, and brought up to date by later ones.
+// The rest is what a History is made of, for callers who keep the patients' logs
+// elsewhere and load only what a question needs:
+//
+//   - A [Log] is one patient's accesses.
+//   - A [Review] lists a log for an audit. It judges each read by a [Sample] of the
+//     reader's other patients, of each of whom it needs an [Outline].
+//   - An [Index] has the commands and the [Profile] of each patient who audits, and
+//     [ReadCounts] over all patients. It answers a [Query] with a recommendation.
 package auditrec

@@ -1,203 +1,315 @@
 package auditrec
 
 import (
-	"iter"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
-	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
-// A History holds who read what of each patient, and which audits the patients
-// asked for. It takes events that have passed their Validate method.
+// A History holds in memory who read what of each patient, and which audits the
+// patients asked for. It takes events that have passed their Validate method, and
+// keeps no reference to them.
 //
 // It is not safe for concurrent use, not even by questions alone: they update
 // indexes and share scratch space.
 type History struct {
-	// Displays, if set, yields the name and display text of each field in a
-	// patient's own records. Results show the text beside an indicator of that
-	// name, and audits match it. It must not use the history.
-	Displays func(patient string) iter.Seq2[string, string]
+	// Displays, if set, returns the [Displays] of a patient. It must not use the history.
+	Displays func(patient string) Displays
 
-	patients pack.Table
-	charts   []chart // by patient
-	doctors  roster
-	names    vocabulary
-	commands commandBook
-	derived  derivedCharts
+	charts     map[string]*chart // by patient
+	timelines  map[string]*timeline
+	indicators map[string]*Indicator // by name as written
+	outliner   Outliner
 
-	// longLog is the size in bytes past which reading a whole log is too slow
-	// to do for each access that is added to it.
-	longLog int
-	// seen indexes the long logs that have had to be searched for a repeat.
-	seen map[uint32]*logIndex
-	// contested has the versions of the few accesses that have more than a trailer holds.
-	contested map[place]versions.History[withdrawal]
+	// A change takes its chart out of all that follows. The next question puts it back.
+	changed  []*chart
+	patients int
+	total    Summary
+	index    *Index // nil until a recommendation needs it
 
-	stored   int      // accesses in all charts, less the withdrawn
-	covered  coverage // by them
-	last     moment   // no access, stored or derived, is later
-	added    int64    // calls of Add
-	accessed int      // patients with any access, stored or derived
-	loaded   int      // parts that Load has taken
-	format1  format1
-
-	// These two are nil until a question needs them.
-	index *index
-	staff *staff
-
-	adding access
-	packed identity
-	cursor cursor
+	pastCounts ReadCounts // for the last window that ended before the log, or nil
+	pastDay    Day
 }
 
-// A chart is what is stored about one patient.
+// A chart is what a history has of one patient.
 type chart struct {
-	log     log
-	texts   []text // in order
-	latest  moment // no access in log is later, so a later one is no repeat
-	auditor uint32 // the patient's place in commandBook.auditors plus one, or 0
-	derived bool   // the patient has derived accesses
-	stale   bool   // the patient is in the index's backlog
+	patient  string
+	entries  []Entry // in order, unless changed
+	commands []*schemas.AuditCommand
+	changed  bool
+	summary  Summary
+	outline  *Outline // nil until it is needed
 }
 
-func (c *chart) empty() bool { return len(c.log) == 0 && !c.derived }
+type timeline struct {
+	reader string
+	stops  []Stop
+	sorted bool
+}
 
 // NewHistory returns an empty history.
 func NewHistory() *History {
-	return &History{
-		doctors:   newRoster(),
-		commands:  commandBook{uses: make(map[use]int32), spelled: make(map[use]int32)},
-		derived:   derivedCharts{charts: make(map[uint32]derivedChart)},
-		longLog:   8 << 10,
-		seen:      make(map[uint32]*logIndex),
-		contested: make(map[place]versions.History[withdrawal]),
+	return &History{charts: map[string]*chart{}, timelines: map[string]*timeline{}, indicators: map[string]*Indicator{}}
+}
+
+// Add stores an access. One with the same patient, doctor, millisecond, action,
+// denial and set of indicators as another counts once. A history knows no versions:
+// an access is withdrawn if it was ever added as withdrawn.
+func (h *History) Add(a *schemas.Access) {
+	e := entryOf(a, h.indicator)
+	e.Withdrawn = a.Withdrawn
+	h.append(h.change(a.Patient), e)
+}
+
+// SetDerived replaces all of a patient's derived accesses, whatever their own
+// Patient says. They count like stored ones, and once where they equal one.
+func (h *History) SetDerived(patient string, accesses []Derived) {
+	c := h.change(patient)
+	c.entries = slices.DeleteFunc(c.entries, func(e Entry) bool { return e.Derived })
+	h.AddDerived(patient, accesses)
+}
+
+// AddDerived gives a patient more derived accesses.
+func (h *History) AddDerived(patient string, accesses []Derived) {
+	c := h.change(patient)
+	for i := range accesses {
+		h.append(c, accesses[i].Entry())
 	}
 }
 
-// Size counts the patients who have an access, and the distinct accesses.
+// AddCommand remembers a command for recommendations. Commands are a multiset:
+// one that is added twice counts twice, whatever its id.
+func (h *History) AddCommand(command *schemas.AuditCommand) {
+	c := h.change(command.Patient)
+	c.commands = append(c.commands, &schemas.AuditCommand{Time: command.Time, Indicators: slices.Clone(command.Indicators)})
+}
+
+// RemoveCommand undoes one call of [History.AddCommand] with the same command.
+func (h *History) RemoveCommand(command *schemas.AuditCommand) {
+	c := h.change(command.Patient)
+	if i := slices.IndexFunc(c.commands, func(kept *schemas.AuditCommand) bool {
+		return kept.Time.Equal(command.Time) && slices.Equal(kept.Indicators, command.Indicators)
+	}); i >= 0 {
+		c.commands = slices.Delete(c.commands, i, i+1)
+	}
+}
+
+// Size counts the patients who have an access, and the distinct accesses that
+// are not withdrawn.
 func (h *History) Size() (patients, accesses int) {
-	return h.accessed, h.stored + h.derived.unstored
+	h.settle()
+	return h.patients, h.total.Accesses
 }
 
-// Add is [History.Put] for an access that was published after all others.
-func (h *History) Add(a *schemas.Access) {
-	h.added++
-	h.Put(a, schemas.Stamp{Offset: h.added})
-}
-
-// Put stores an access. One with the same patient, doctor, millisecond, action,
-// denial and set of indicators as another is a version of it, and Put reports
-// whether that version is superseded. It keeps no reference to a.
-func (h *History) Put(a *schemas.Access, published schemas.Stamp) (superseded bool) {
-	k := h.patient(a.Patient)
-	c, adding := &h.charts[k], &h.adding
-	*adding = access{time: momentOf(a.Time), doctor: h.doctors.number(a.Doctor), kind: kindOf(a), indicators: adding.indicators[:0]}
-	adding.indicators = appendSet(adding.indicators, a.Indicators, func(name string) uint32 { return h.keepSpelling(c, name) })
-	h.keepName(c, adding.doctor, a.DoctorName)
-	h.packed = h.packed[:0].append(adding)
-
-	v := version{Content: withdrawal(a.Withdrawn), Made: versions.At(a.Recorded), First: published}
-	if adding.time <= c.latest {
-		if at, found := h.find(k, h.packed); found {
-			return h.revise(place{k, at}, v)
+// Audit answers a command as [Audit] does, and says of each read whether it is
+// unusual. It does not remember the command. Wrote must not use the history.
+func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
+	h.settle()
+	out, review := Audit(p, c, h.log(c.Patient), h.total.Covered, h.displays(c.Patient), wrote)
+	for i := range out.Accesses {
+		if a := &out.Accesses[i]; !review.Explain(a) {
+			walk := NewWalk(a.Doctor, MomentOf(a.Time).Tick(), h.timelines[a.Doctor].inOrder())
+			review.Judge(a, walk.Sample(c.Patient, h.outline))
 		}
 	}
-	h.store(k, v)
-	return false
+	return out
 }
 
-// store appends the access that is being added to patient k's log.
-func (h *History) store(k uint32, v version) {
-	c, at := &h.charts[k], h.adding.time
-	if h.index != nil {
-		h.index.willChange(k, at)
-	}
-	if c.empty() {
-		h.accessed++
-	}
-	if c.derived && h.derived.charts[k].has(h.packed) {
-		h.derived.unstored--
-	}
-	c.log = append(c.log, h.packed...)
-	if len(c.log) > h.longLog && h.seen[k] != nil {
-		h.seen[k].add(h.packed, len(c.log))
-	}
-	if v.Content == withdrawn {
-		h.contested[place{k, len(c.log)}] = versions.History[withdrawal]{v}
-	} else {
-		h.count(k, &h.adding)
-	}
-	c.log = appendTrailer(c.log, at, v)
-	c.latest, h.last = max(c.latest, at), max(h.last, at)
+// Recommend tells a patient what to audit. The parameters must be valid.
+//
+// The first call indexes all logs. A window that ends before the last day of the
+// whole log takes another pass over them, unless the last such window ended on the
+// same day and nothing has changed since.
+func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas.Recommendation {
+	q := h.query(p, r)
+	h.compare(q, h.index.NeedsProfiles(q))
+	return h.index.Recommend(q)
 }
 
-// count enters a stored access in the totals and the staff index.
-func (h *History) count(k uint32, a *access) {
-	h.stored++
-	h.covered.add(a.time)
-	if h.staff != nil {
-		h.staff.add(k, a)
+// Similarities returns the patient's cosine with every other patient who shares
+// an indicator with them in the request's window, whether they audit or not.
+// It is for experiments: it names other patients, and reads every log.
+func (h *History) Similarities(p Params, r *schemas.RecommendationRequest) map[string]float64 {
+	q := h.query(p, r)
+	h.compare(q, slices.Collect(maps.Keys(h.charts)))
+	for patient, sim := range q.cosines {
+		q.cosines[patient] = round(sim)
+	}
+	return q.cosines
+}
+
+func (h *History) query(p Params, r *schemas.RecommendationRequest) *Query {
+	if h.settle(); h.index == nil {
+		h.index = new(Index)
+		for _, c := range h.charts {
+			h.addToIndex(c)
+		}
+	}
+	q := NewQuery(p, r, h.log(r.Patient), h.displays(r.Patient))
+	if !h.index.NeedsCounts(q) {
+		return q
+	}
+	if day := q.Until().Day(); h.pastCounts == nil || h.pastDay != day {
+		h.pastCounts, h.pastDay = ReadCounts{}, day
+		for _, c := range h.charts {
+			h.pastCounts.Add(c.lastReads(day))
+		}
+	}
+	q.Counts = h.pastCounts
+	return q
+}
+
+func (h *History) compare(q *Query, patients []string) {
+	profiles := make([]Profile, len(patients))
+	for i, patient := range patients {
+		profiles[i] = ProfileOf(h.log(patient), q.Until())
+	}
+	h.index.Compare(q, patients, profiles)
+}
+
+func (h *History) indicator(written string) *Indicator {
+	j := h.indicators[written]
+	if j == nil {
+		written = strings.Clone(written)
+		j = NewIndicator(written)
+		h.indicators[written] = j
+	}
+	return j
+}
+
+func (h *History) append(c *chart, e Entry) {
+	t := h.timelines[e.Doctor]
+	if t == nil {
+		t = &timeline{reader: strings.Clone(e.Doctor)}
+		h.timelines[t.reader] = t
+	}
+	e.Doctor, e.DoctorName = t.reader, strings.Clone(e.DoctorName)
+	c.entries = append(c.entries, e)
+	if e.IsStop() {
+		t.stops, t.sorted = append(t.stops, Stop{e.Time.Tick(), c.patient}), false
 	}
 }
 
-// uncount undoes count.
-func (h *History) uncount(k uint32, a *access) {
-	h.stored--
-	h.covered.remove(span{a.time, a.time})
-	if h.staff != nil {
-		h.staff.remove(k, a)
+func (t *timeline) inOrder() []Stop {
+	if !t.sorted {
+		slices.SortFunc(t.stops, Stop.Compare)
+		t.stops, t.sorted = slices.Compact(t.stops), true
 	}
+	return t.stops
 }
 
-// patient returns the number of a patient, who may be new.
-func (h *History) patient(id string) uint32 {
-	k, added := h.patients.Add(id)
-	if added {
-		h.charts = append(h.charts, chart{})
+// change returns a patient's chart for the caller to change.
+func (h *History) change(patient string) *chart {
+	c := h.charts[patient]
+	if c == nil {
+		c = &chart{patient: strings.Clone(patient)}
+		h.charts[c.patient] = c
 	}
-	return k
-}
-
-// find returns where an access's trailer starts in patient k's stored log, if it is there.
-func (h *History) find(k uint32, id identity) (at int, found bool) {
-	stored := h.charts[k].log
-	if len(stored) <= h.longLog {
-		return stored.find(id)
+	if !c.changed {
+		c.changed, c.outline, h.changed, h.pastCounts = true, nil, append(h.changed, c), nil
+		h.patients -= min(len(c.entries), 1)
+		h.total.Accesses -= c.summary.Accesses
+		if h.index != nil {
+			h.count(c, -1)
+		}
 	}
-	if h.seen[k] == nil {
-		h.seen[k] = stored.index()
-	}
-	return h.seen[k].find(id)
-}
-
-// logs returns patient k's accesses. A derived one may repeat another.
-func (h *History) logs(k uint32) (stored, derived log) {
-	if c := &h.charts[k]; !c.derived {
-		return c.log, nil
-	}
-	return h.charts[k].log, h.derived.charts[k].log
-}
-
-// latest returns a moment that none of patient k's accesses is after.
-func (h *History) latest(k uint32) moment {
-	if c := &h.charts[k]; !c.derived {
-		return c.latest
-	}
-	return max(h.charts[k].latest, h.derived.charts[k].times.last)
-}
-
-// read returns the history's one cursor, placed before the given logs.
-func (h *History) read(first, then log) *cursor {
-	c := &h.cursor
-	c.rest, c.then, c.all = first, then, false
-	c.doctorLimit, c.indicatorLimit = uint64(h.doctors.ids.Len()), uint64(h.names.folded.Len())
 	return c
 }
 
-// readAll is read for every entry of a log, and not only for the reads.
-func (h *History) readAll(l log) *cursor {
-	c := h.read(l, nil)
-	c.all = true
-	return c
+func (h *History) settle() {
+	narrowed := false
+	for _, c := range h.changed {
+		before := c.summary.Covered
+		c.settle()
+		narrowed = narrowed || before.Join(c.summary.Covered) != c.summary.Covered
+		h.patients += min(len(c.entries), 1)
+		if h.total.Join(c.summary); h.index != nil {
+			h.addToIndex(c)
+		}
+	}
+	if h.changed = nil; narrowed {
+		h.total = Summary{}
+		for _, c := range h.charts {
+			h.total.Join(c.summary)
+		}
+	}
+}
+
+// settle puts the entries in order, with each access's published form first and once.
+func (c *chart) settle() {
+	rank := func(e *Entry) int {
+		if e.Derived {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(c.entries, func(e, f Entry) int { return cmp.Or(e.Compare(&f), rank(&e)-rank(&f)) })
+	kept := c.entries[:0]
+	for _, e := range c.entries {
+		e.Repeat = len(kept) > 0 && e.Compare(&kept[len(kept)-1]) == 0
+		if e.Derived {
+			e.Withdrawn = e.Repeat && kept[len(kept)-1].Withdrawn
+		} else if e.Repeat {
+			first := &kept[len(kept)-1]
+			first.Absorb(&e)
+			first.Withdrawn = first.Withdrawn || e.Withdrawn
+			continue
+		}
+		kept = append(kept, e)
+	}
+	c.entries, c.summary, c.changed = kept, Summary{}, false
+	for e := range c.log {
+		c.summary.Add(e)
+	}
+}
+
+func (c *chart) log(yield func(*Entry) bool) {
+	for i := 0; i < len(c.entries) && yield(&c.entries[i]); {
+		i++
+	}
+}
+
+func (c *chart) lastReads(until Day) LastReads {
+	last := LastReads{}
+	for e := range c.log {
+		if e.Time.Day() <= until {
+			last.Add(e)
+		}
+	}
+	return last
+}
+
+func (h *History) count(c *chart, sign int) {
+	for name, day := range c.lastReads(EndOfTime.Day()) {
+		h.index.Count(name, day, sign)
+	}
+}
+
+func (h *History) addToIndex(c *chart) {
+	var profile Profile
+	if len(c.commands) > 0 {
+		profile = ProfileOf(c.log, EndOfTime)
+	}
+	h.count(c, +1)
+	h.index.SetAuditor(c.patient, c.commands, profile)
+}
+
+func (h *History) log(patient string) Log { return cmp.Or(h.charts[patient], new(chart)).log }
+
+func (h *History) displays(patient string) Displays {
+	if h.Displays == nil {
+		return nil
+	}
+	return h.Displays(patient)
+}
+
+func (h *History) outline(patient string) *Outline {
+	c := h.charts[patient]
+	if c.outline == nil {
+		c.outline = h.outliner.Outline(c.log)
+	}
+	return c.outline
 }

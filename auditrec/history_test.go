@@ -195,29 +195,6 @@ func TestAnUnsetTimeDoesNotMoveTheStartOfTheLog(t *testing.T) {
 	}
 }
 
-func TestAWithdrawnAccessComesBackOnlyWithALaterDate(t *testing.T) {
-	h := auditrec.NewHistory()
-	for i, step := range []struct {
-		withdrawn  bool
-		recorded   time.Time
-		superseded bool
-		shown      int
-	}{
-		{recorded: day(2), shown: 1},
-		{withdrawn: true, recorded: day(1), superseded: true, shown: 1},
-		{withdrawn: true, recorded: day(3)},
-		{recorded: day(2), superseded: true},
-		{recorded: day(4), shown: 1},
-	} {
-		a := read(day(0), "ng", "ann")
-		a.Withdrawn, a.Recorded = step.withdrawn, step.recorded
-		superseded := h.Put(a, schemas.Stamp{Millis: day(9).UnixMilli(), Offset: int64(i)})
-		if h = reloaded(t, h); superseded != step.superseded || len(auditOf(h, "ann")) != step.shown {
-			t.Errorf("step %d is superseded: %v, and leaves %v", i+1, superseded, auditOf(h, "ann"))
-		}
-	}
-}
-
 func TestAWithdrawalTakesADerivedAccessOutOfTheAudit(t *testing.T) {
 	h, a := auditrec.NewHistory(), read(day(0), "ng", "ann", "loinc|2")
 	h.SetDerived("ann", []auditrec.Derived{{Access: *a, Terms: []auditrec.Term{{Name: "loinc|2", Display: "Viral load"}}}})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/audittest"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/schemas"
 )
@@ -30,7 +31,7 @@ func adviceFor(h *auditrec.History, patient string) []schemas.Suggestion {
 
 // A hospital is the part of a simulated one that audits are about.
 type hospital struct {
-	oracle
+	audittest.Oracle
 	patients []string
 	writers  map[[2]string]bool // by patient and doctor
 }
@@ -49,9 +50,9 @@ func newHospital(tb testing.TB, patients int, auditors float64) *hospital {
 		for _, e := range p.Events {
 			switch e := e.(type) {
 			case *schemas.Access:
-				s.stored = append(s.stored, *e)
+				s.Stored = append(s.Stored, *e)
 			case *schemas.AuditCommand:
-				s.commands = append(s.commands, *e)
+				s.Commands = append(s.Commands, *e)
 			case *schemas.Record:
 				s.writers[[2]string{e.Patient, e.Practitioner}] = true
 			}
@@ -62,16 +63,16 @@ func newHospital(tb testing.TB, patients int, auditors float64) *hospital {
 
 func (s *hospital) history() *auditrec.History {
 	h := auditrec.NewHistory()
-	for i := range s.stored {
-		h.Add(&s.stored[i])
+	for i := range s.Stored {
+		h.Add(&s.Stored[i])
 	}
 	s.addCommands(h)
 	return h
 }
 
 func (s *hospital) addCommands(h *auditrec.History) {
-	for i := range s.commands {
-		h.AddCommand(&s.commands[i])
+	for i := range s.Commands {
+		h.AddCommand(&s.Commands[i])
 	}
 }
 
@@ -91,7 +92,7 @@ func TestHospitalRecommendationsEqualBruteForce(t *testing.T) {
 		if i%4 == 3 {
 			r.To = day(-20)
 		}
-		got, want := h.Recommend(p, r).Recommendations, s.recommend(p, r)
+		got, want := h.Recommend(p, r).Recommendations, s.Recommend(p, r)
 		if !slices.EqualFunc(got, want, sameSuggestion) {
 			t.Errorf("%s:\ngot  %v\nwant %v", patient, got, want)
 		}
@@ -102,15 +103,14 @@ func TestHospitalRecommendationsEqualBruteForce(t *testing.T) {
 // the choice among them must not follow their arrival.
 func TestHospitalResultsIgnoreArrival(t *testing.T) {
 	s := newHospital(t, 500, 0.5)
-	for i := range s.stored {
-		s.stored[i].Time = s.stored[i].Time.Truncate(30 * 24 * time.Hour)
+	for i := range s.Stored {
+		s.Stored[i].Time = s.Stored[i].Time.Truncate(30 * 24 * time.Hour)
 	}
 	inOrder, shuffled := s.history(), auditrec.NewHistory()
-	shuffled.SetLongLog(200)
 	s.addCommands(shuffled)
 	derived := map[string][]schemas.Access{}
-	for n, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(s.stored)) {
-		a := s.stored[i]
+	for n, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(s.Stored)) {
+		a := s.Stored[i]
 		if i%4 == 0 {
 			derived[a.Patient] = append(derived[a.Patient], a)
 			shuffled.SetDerived(a.Patient, asDerived(derived[a.Patient]))

@@ -1,227 +1,216 @@
 package auditrec
 
-import "slices"
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+	"unique"
 
-// An index is what recommendations need to know across patients. All of it
-// follows from the logs and the commands.
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/schemas"
+)
+
+// An Index is what recommendations need to know across patients. Its size follows
+// the patients who audit, since only they can add to another's recommendations.
+// Of all others it has counts alone.
 //
-// Adding an access only puts its patient in the backlog. The next question
-// compares each such patient's digest before and after, and applies the
-// difference.
-type index struct {
-	h       *History
-	backlog map[uint32]change // by patient
+// It numbers things as they arrive, so nothing that shows in a result may be ordered
+// by those numbers. The zero value is empty. It is not safe for concurrent use, not
+// even by questions alone: they share scratch space.
+type Index struct {
+	names      pack.Table // folded
+	indicators []indexedIndicator
+	spellings  map[uint32]map[string]int // by indicator: the auditors whose commands spell it so
+	lastDay    Day                       // no read is later
 
-	// What is kept of patients with long logs.
-	kept       map[uint32]keptDigest
-	longCharts map[uint32]*longChart
+	patients pack.Table // by auditor
+	auditors []auditor
+	sketches []sketch // by auditor
 
-	open   matrix
-	closed *matrix
-
-	holders [][]uint32 // by indicator: the patients of whom it was ever read
-	// postings is holders for auditors alone, by their own numbers. It may also
-	// list some who no longer belong, which only costs the search a look.
-	postings [][]uint32
-	posted   uint32  // auditors from this one on are not in postings yet
-	shares   []share // by topic
+	setKeys pack.Table // by set: its indicators, packed
+	sets    []indicatorSet
 
 	// Scratch space.
-	before, after digest
-	times         []moment
-	readings      []reading
-	doctorCounts  sparse[uint32]
-	marks         bitset
-	search        search
+	doctorCounts sparse[uint32]
+	marks        bitset
+	search       search
 }
 
-// A change says what a patient's logs were when they were last indexed.
-type change struct {
-	stored   int // bytes; the stored log only grows
-	derived  log
-	replaced bool // derived is no longer how the patient's derived log begins
+type indexedIndicator struct {
+	lastReads dayCounts
+	level     int // the patients of whom it was read have always been fewer than 2^level
+	// auditors has those of whom it was read. It may also list some who no longer
+	// belong, which only costs the search a look.
+	auditors []uint32
+	// sets has the sets that are filed under this one of their indicators: the one
+	// that was numbered last, which tends to be the rarest.
+	sets []uint32
 }
 
-// A digest has the last time that each of a patient's indicators was read.
-type digest struct{ sparse[moment] }
-
-// A keptDigest spares reading a long log again each time that it grows.
-type keptDigest struct {
-	indicators []uint32
-	times      []moment
+// An auditor is a patient who has had a command that names indicators.
+type auditor struct {
+	row       row
+	commands  []command // by set
+	spellings []spelling
 }
 
-func (d *digest) add(a *access) {
-	if a.isRead() {
-		for _, j := range a.indicators {
-			last := d.at(j)
-			*last = max(*last, a.time)
+type command struct {
+	time Moment
+	set  uint32
+}
+
+type spelling struct {
+	indicator uint32
+	text      string
+}
+
+// An indicatorSet is what a command asks for: the paper's "incomplete audit command".
+type indicatorSet struct {
+	indicators   []uint32
+	users        int // the patients who audited it
+	holdingUsers int // those among them of whom all of it was read
+}
+
+// A row is a [Profile] with its indicators numbered.
+type row []cell
+
+type cell struct {
+	time      Moment
+	indicator uint32
+	// step is what the cell adds to the square of B(k, j): 1, 3, 5...
+	step uint32
+}
+
+func (x *Index) number(name string) uint32 {
+	j, added := x.names.Add(name)
+	if added {
+		x.indicators = append(x.indicators, indexedIndicator{})
+	}
+	return j
+}
+
+func (x *Index) byName(a, b uint32) int { return strings.Compare(x.names.At(a), x.names.At(b)) }
+
+// Count changes the number of patients whose indicator, with a folded name, was
+// last read on a day.
+func (x *Index) Count(name string, day Day, patients int) {
+	n := x.number(name)
+	j := &x.indicators[n]
+	j.lastReads.add(day, patients)
+	x.lastDay = max(x.lastDay, day)
+	if level := bits.Len(uint(max(j.lastReads.total, 0))); level > j.level {
+		j.level = level
+		for _, a := range j.auditors {
+			x.sketches[a] = sketch{}
 		}
 	}
 }
 
-func (d *digest) absorb(c *cursor) {
-	for c.next() {
-		d.add(&c.access)
-	}
-}
-
-// last returns zero for an indicator that was not read.
-func (d *digest) last(j uint32) moment {
-	if last := d.find(j); last != nil {
-		return *last
-	}
-	return 0
-}
-
-// indexed returns the index, up to date.
-func (h *History) indexed() *index {
-	if h.index == nil {
-		h.index = newIndex(h)
-	}
-	h.index.catchUp()
-	return h.index
-}
-
-func newIndex(h *History) *index {
-	x := &index{
-		h:          h,
-		backlog:    make(map[uint32]change),
-		kept:       make(map[uint32]keptDigest),
-		longCharts: make(map[uint32]*longChart),
-		open:       matrix{until: endOfTime},
-		posted:     uint32(len(h.commands.auditors)),
-	}
-	for k := range uint32(len(h.charts)) {
-		x.update(k, change{replaced: true})
-	}
-	return x
-}
-
-// willChange must be called before patient k gains accesses, with the earliest
-// of their times.
-func (x *index) willChange(k uint32, earliest moment) {
-	if x.closed != nil && earliest <= x.closed.until {
-		x.closed = nil
-	}
-	if c := &x.h.charts[k]; !c.stale {
-		c.stale = true
-		stored, derived := x.h.logs(k)
-		x.backlog[k] = change{stored: len(stored), derived: derived}
-	}
-}
-
-// willReplace is willChange for derived accesses, which can also be lost.
-func (x *index) willReplace(k uint32) {
-	x.willChange(k, 0)
-	c := x.backlog[k]
-	c.replaced = true
-	x.backlog[k] = c
-	delete(x.longCharts, k)
-}
-
-// willRewrite is willReplace for a change inside the stored log. The log as it
-// was indexed is then gone, so its digest is kept.
-func (x *index) willRewrite(k uint32) {
-	x.willReplace(k)
-	if _, kept := x.kept[k]; !kept {
-		c := x.backlog[k]
-		x.recall(k, x.h.charts[k].log[:c.stored], c.derived)
-		x.kept[k] = keptDigest{slices.Clone(x.before.keys), slices.Clone(x.before.values)}
-	}
-}
-
-func (x *index) catchUp() {
-	if len(x.backlog) > 0 {
-		for k, c := range x.backlog {
-			x.update(k, c)
-			x.h.charts[k].stale = false
-		}
-		x.backlog = make(map[uint32]change) // a cleared map stays as slow to walk as it ever was
-	}
-	for auditors := x.h.commands.auditors; int(x.posted) < len(auditors); x.posted++ {
-		for _, j := range x.digest(auditors[x.posted].patient).keys {
-			push(&x.postings, j, x.posted)
-		}
-	}
-}
-
-// digest returns the digest of a patient who is not in the backlog. It is good
-// until the index is next used.
-func (x *index) digest(k uint32) *digest {
-	stored, derived := x.h.logs(k)
-	x.recall(k, stored, derived)
-	return &x.before
-}
-
-// recall makes x.before the digest of the logs that patient k was last indexed with.
-func (x *index) recall(k uint32, stored, derived log) {
-	if kept, ok := x.kept[k]; ok {
-		x.before.set(kept.indicators, kept.times)
+// SetAuditor replaces a patient's commands, and their profile up to [EndOfTime].
+// Commands are a multiset: two that are alike count twice, whatever their ids.
+func (x *Index) SetAuditor(patient string, commands []*schemas.AuditCommand, profile Profile) {
+	next := x.newAuditor(commands)
+	if _, known := x.patients.Find(patient); !known && next.commands == nil {
 		return
 	}
-	x.before.reset()
-	x.before.absorb(x.h.read(stored, derived))
-}
-
-func (x *index) update(k uint32, c change) {
-	stored, derived := x.h.logs(k)
-	x.recall(k, stored[:c.stored], c.derived)
-	if c.replaced {
-		x.after.reset()
-		x.after.absorb(x.h.read(stored, derived))
-	} else {
-		x.after.set(x.before.keys, x.before.values)
-		x.after.absorb(x.h.read(stored[c.stored:], derived[len(c.derived):]))
+	n, added := x.patients.Add(patient)
+	if added {
+		x.auditors, x.sketches = append(x.auditors, auditor{}), append(x.sketches, sketch{})
 	}
-	if len(stored)+len(derived) > x.h.longLog {
-		x.kept[k] = keptDigest{slices.Clone(x.after.keys), slices.Clone(x.after.values)}
-	} else {
-		delete(x.kept, k)
-	}
-	x.apply(k)
-}
-
-// apply moves patient k from the digest x.before to x.after.
-func (x *index) apply(k uint32) {
-	auditor := x.h.charts[k].auditor
-	if auditor != 0 {
-		x.open.forget(auditor - 1)
-	}
-	sameIndicators := true
-	for i, j := range x.after.keys {
-		was, is := x.before.last(j), x.after.values[i]
-		if x.closed != nil && was <= x.closed.until && x.closed.until < is {
-			x.closed.overtake(j, was)
+	next.row = x.rowOf(profile)
+	x.countUses(&next, +1)
+	x.countUses(&x.auditors[n], -1)
+	for _, c := range next.row {
+		if listed := x.doctorCounts.has(c.indicator); c.step == 1 && !listed {
+			x.indicators[c.indicator].auditors = append(x.indicators[c.indicator].auditors, n)
 		}
-		switch {
-		case was == 0:
-			sameIndicators = false
-			grow(&x.open.lastReads, j).add(is)
-			push(&x.holders, j, k)
-			x.outgrowSketches(j)
-			if auditor != 0 && auditor <= x.posted {
-				push(&x.postings, j, auditor-1)
+	}
+	x.auditors[n], x.sketches[n] = next, sketch{}
+}
+
+func (x *Index) newAuditor(commands []*schemas.AuditCommand) (a auditor) {
+	spelled := map[spelling]bool{}
+	for _, c := range commands {
+		if len(c.Indicators) == 0 {
+			continue
+		}
+		indicators := make([]uint32, len(c.Indicators))
+		for i, written := range c.Indicators {
+			j := NewIndicator(written)
+			indicators[i] = x.number(j.Name)
+			if s := (spelling{indicators[i], j.Spelling}); s.text != "" && !spelled[s] {
+				spelled[s], a.spellings = true, append(a.spellings, spelling{s.indicator, unique.Make(s.text).Value()})
 			}
-		case was != is:
-			x.open.lastReads[j].add(is)
-			x.open.lastReads[j].remove(was)
+		}
+		slices.Sort(indicators)
+		a.commands = append(a.commands, command{MomentOf(c.Time), x.setOf(slices.Compact(indicators))})
+	}
+	slices.SortFunc(a.commands, func(a, b command) int { return cmp.Compare(a.set, b.set) })
+	return a
+}
+
+// setOf returns the number of a set of indicators, given in ascending order.
+func (x *Index) setOf(indicators []uint32) uint32 {
+	key := make(pack.Writer, 0, 32)
+	for _, j := range indicators {
+		key.Uint(uint64(j))
+	}
+	t, added := x.setKeys.AddBytes(key)
+	if added {
+		x.sets = append(x.sets, indicatorSet{indicators: indicators})
+		last := &x.indicators[indicators[len(indicators)-1]]
+		last.sets = append(last.sets, t)
+	}
+	return t
+}
+
+func (x *Index) rowOf(profile Profile) row {
+	r := make(row, len(profile))
+	x.doctorCounts.reset()
+	for i, read := range profile {
+		j := x.number(read.indicator)
+		doctors := x.doctorCounts.at(j)
+		r[i] = cell{read.time, j, 2*(*doctors) + 1}
+		*doctors++
+	}
+	return r
+}
+
+// countUses enters an auditor's commands in the counts, or with a sign of -1 takes
+// them out. It leaves the auditor's indicators in x.doctorCounts.
+func (x *Index) countUses(a *auditor, sign int) {
+	x.doctorCounts.reset()
+	for _, c := range a.row {
+		*x.doctorCounts.at(c.indicator)++
+	}
+	for i, c := range a.commands {
+		if i > 0 && c.set == a.commands[i-1].set {
+			continue
+		}
+		set := &x.sets[c.set]
+		if set.users += sign; x.doctorCounts.hasAll(set.indicators) {
+			set.holdingUsers += sign
 		}
 	}
-	for i, j := range x.before.keys {
-		if !x.after.has(j) {
-			sameIndicators = false
-			x.open.lastReads[j].remove(x.before.values[i])
-			x.holders[j] = without(x.holders[j], k)
+	for _, s := range a.spellings {
+		if x.spellings == nil {
+			x.spellings = map[uint32]map[string]int{}
 		}
-	}
-	if !sameIndicators {
-		x.countHolder(k, &x.before, -1)
-		x.countHolder(k, &x.after, +1)
+		if x.spellings[s.indicator] == nil {
+			x.spellings[s.indicator] = map[string]int{}
+		}
+		counts := x.spellings[s.indicator]
+		if counts[s.text] += sign; counts[s.text] == 0 {
+			delete(counts, s.text)
+		}
 	}
 }
 
-func push(lists *[][]uint32, i, n uint32) {
-	list := grow(lists, i)
-	*list = append(*list, n)
+func (a *auditor) uses(set uint32) bool {
+	_, found := slices.BinarySearchFunc(a.commands, set, func(c command, set uint32) int { return cmp.Compare(c.set, set) })
+	return found
 }
+
+// readAfter reports whether the row has readings after a moment, which hide those before.
+func (a *auditor) readAfter(m Moment) bool { return len(a.row) > 0 && a.row[0].time > m }

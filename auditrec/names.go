@@ -4,18 +4,24 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/schemas"
 )
 
 // fold returns what equal indicator names have in common. Folding can undo
 // the composition, so that is done on both sides of it.
 func fold(name string) string {
-	return norm.NFC.String(cases.Fold().String(norm.NFC.String(strings.TrimSpace(name))))
+	name = strings.TrimSpace(name)
+	for i := range len(name) {
+		if name[i] >= utf8.RuneSelf {
+			return norm.NFC.String(cases.Fold().String(norm.NFC.String(name)))
+		}
+	}
+	return strings.ToLower(name)
 }
 
 // least picks one of two texts that say the same, whichever came first. An
@@ -27,108 +33,92 @@ func least(a, b string) string {
 	return a
 }
 
-// A vocabulary numbers indicators. Since those numbers depend on arrival order,
-// nothing that shows in a result may be ordered by them.
-type vocabulary struct {
-	folded    pack.Table // by indicator
-	spelledAs [][]uint32 // by indicator: its spellings
-	written   pack.Table // by spelling; spares folding a name twice
-	spellings []spelling
+// An Indicator is a thing that was read, in the words of one access. Many entries
+// share one, so it must not change.
+type Indicator struct {
+	Name     string // folded, and so the same for all spellings
+	Spelling string // empty if that is the name
+	// Description is what a derived access's terms say of it, packed: a display
+	// text, then the other names by which an audit finds it.
+	Description string
 }
 
-type spelling struct {
-	indicator uint32
-	plain     bool  // it is the folded name
-	auditors  int32 // the patients who have a command that spells it so
-}
-
-// number returns the indicator that has this folded name.
-func (v *vocabulary) number(folded string) uint32 {
-	j, added := v.folded.Add(folded)
-	if added {
-		v.spelledAs = append(v.spelledAs, nil)
+// NewIndicator returns the indicator with a name as it was written.
+func NewIndicator(written string) *Indicator {
+	j := &Indicator{Name: fold(written)}
+	if written = strings.TrimSpace(written); written != j.Name {
+		j.Spelling = written
 	}
 	return j
 }
 
-// spelling returns the number of a name as it is written.
-func (v *vocabulary) spelling(name string) uint32 {
-	n, added := v.written.Add(name)
-	if added {
-		folded := fold(name)
-		j := v.number(folded)
-		v.spellings = append(v.spellings, spelling{indicator: j, plain: name == folded})
-		v.spelledAs[j] = append(v.spelledAs[j], n)
+// Written returns a name from which [NewIndicator] makes this one again.
+func (j *Indicator) Written() string { return cmp.Or(j.Spelling, j.Name) }
+
+func compareNames(a, b *Indicator) int { return strings.Compare(a.Name, b.Name) }
+
+// preferred picks one of two spellings of an indicator, whichever came first.
+func preferred(a, b *Indicator) *Indicator {
+	if least(a.Spelling, b.Spelling) == a.Spelling {
+		return a
 	}
-	return n
+	return b
 }
 
-// appendSet makes set the distinct indicators of names, in ascending order.
-func appendSet(set []uint32, names []string, number func(name string) uint32) []uint32 {
-	for _, name := range names {
-		set = append(set, number(name))
+// SortIndicators puts an access's indicators in the order of their names, each once.
+func SortIndicators(list []*Indicator) []*Indicator {
+	if len(list) < 2 {
+		return list
 	}
-	slices.Sort(set)
-	return slices.Compact(set)
-}
-
-// find returns the indicator of a name, which may be new.
-func (v *vocabulary) find(name string) uint32 { return v.spellings[v.spelling(name)].indicator }
-
-// lookUp is find, but adds nothing.
-func (v *vocabulary) lookUp(name string) (j uint32, known bool) {
-	if n, written := v.written.Find(name); written {
-		return v.spellings[n].indicator, true
+	slices.SortFunc(list, compareNames)
+	set := list[:1]
+	for _, j := range list[1:] {
+		if last := &set[len(set)-1]; (*last).Name == j.Name {
+			*last = preferred(*last, j)
+		} else {
+			set = append(set, j)
+		}
 	}
-	return v.folded.Find(fold(name))
+	return set
 }
 
-// compare orders indicators by name.
-func (v *vocabulary) compare(a, b uint32) int { return cmp.Compare(v.folded.At(a), v.folded.At(b)) }
-
-// The numbers of the two doctors who are no one person.
-const (
-	self uint32 = iota
-	unknown
-)
-
-// A roster numbers doctors, and the names that accesses give them.
-type roster struct {
-	ids   pack.Table
-	names pack.Table     // a doctor's number, then a name
-	last  []numberedName // by doctor; spares a look-up, since most have one name
+// A Term tells more about the entry of an access's Indicators that is called
+// Name. An audit for its Display or one of its Synonyms finds the access too.
+type Term struct {
+	Name     string
+	Display  string
+	Synonyms []string
 }
 
-type numberedName struct {
-	name   string
-	number uint32
-}
-
-func newRoster() roster {
-	var r roster
-	r.number(schemas.DoctorSelf)
-	r.number(schemas.DoctorUnknown)
-	return r
-}
-
-func (r *roster) number(id string) uint32 {
-	d, _ := r.ids.Add(id)
-	return d
-}
-
-func (r *roster) nameNumber(doctor uint32, name string) uint32 {
-	last := grow(&r.last, doctor)
-	if last.name != name {
-		var key pack.Writer
-		key.Uint(uint64(doctor))
-		key.Text(name)
-		last.number, _ = r.names.AddBytes(key)
-		_, last.name = r.name(last.number)
+// describe packs the terms of one indicator.
+func describe(terms []Term) string {
+	var display string
+	var others []string
+	for _, t := range terms {
+		display = least(display, strings.TrimSpace(t.Display))
+		others = append(append(others, strings.TrimSpace(t.Display)), t.Synonyms...)
 	}
-	return last.number
+	slices.Sort(others)
+	others = slices.DeleteFunc(slices.Compact(others), func(name string) bool { return name == "" || name == display })
+	if display == "" && len(others) == 0 {
+		return ""
+	}
+	var w pack.Writer
+	w.Text(display)
+	for _, name := range others {
+		w.Text(name)
+	}
+	return string(w)
 }
 
-func (r *roster) name(n uint32) (doctor uint32, name string) {
-	key := pack.NewReader(r.names.At(n))
-	return uint32(key.Uint()), key.Text()
+func (j *Indicator) display() string { return pack.NewReader(j.Description).Text() }
+
+// describedAs reports whether the description has one of some folded names.
+func (j *Indicator) describedAs(names map[string]bool) bool {
+	for r := pack.NewReader(j.Description); r.More(); {
+		if names[fold(r.Text())] {
+			return true
+		}
+	}
+	return false
 }

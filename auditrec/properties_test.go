@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/audittest"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -35,7 +36,7 @@ var (
 
 	anyAccess = rapid.Custom(func(t *rapid.T) schemas.Access {
 		return schemas.Access{
-			Time:       anyTime.Draw(t, "time").Add(time.Duration(rapid.IntRange(0, 2).Draw(t, "late")) * 600 * time.Microsecond),
+			Time:       anyTime.Draw(t, "time").Add(rapid.SampledFrom([]time.Duration{0, 600 * time.Microsecond, 1200 * time.Microsecond, -time.Hour, time.Hour}).Draw(t, "late")),
 			Doctor:     rapid.SampledFrom([]string{"d0", "d1", "d2", schemas.DoctorSelf, schemas.DoctorUnknown}).Draw(t, "doctor"),
 			DoctorName: rapid.SampledFrom([]string{"", "Dr Ng", "Ng, A."}).Draw(t, "name"),
 			Patient:    anyPatient.Draw(t, "patient"),
@@ -70,12 +71,11 @@ var (
 // A world applies each change to a history and to the oracle.
 type world struct {
 	history *auditrec.History
-	oracle
+	audittest.Oracle
 }
 
 func newWorld(t *rapid.T) *world {
-	w := &world{auditrec.NewHistory(), oracle{derived: map[string][]schemas.Access{}}}
-	w.history.SetLongLog(rapid.SampledFrom([]int{1 << 20, 30}).Draw(t, "long"))
+	w := &world{auditrec.NewHistory(), audittest.Oracle{Derived: map[string][]schemas.Access{}}}
 	for range rapid.IntRange(0, 30).Draw(t, "size") {
 		w.add(t)
 		w.addCommand(t)
@@ -85,40 +85,33 @@ func newWorld(t *rapid.T) *world {
 
 func (w *world) add(t *rapid.T) {
 	a := anyAccess.Draw(t, "access")
-	w.stored = append(w.stored, a)
+	w.Stored = append(w.Stored, a)
 	w.history.Add(&a)
 }
 
 // withdraw takes back a stored access, or with a new one comes ahead of it.
 func (w *world) withdraw(t *rapid.T) {
-	a := rapid.SampledFrom(append(slices.Clone(w.stored), anyAccess.Draw(t, "new"))).Draw(t, "access")
-	if a.Time.Before(withdrawable) {
-		t.Skip()
-	}
-	a.Withdrawn = !a.Withdrawn
-	w.stored = append(w.stored, a)
+	a := rapid.SampledFrom(append(slices.Clone(w.Stored), anyAccess.Draw(t, "new"))).Draw(t, "access")
+	a.Withdrawn = true
+	w.Stored = append(w.Stored, a)
 	w.history.Add(&a)
 }
 
-// No derived access is this late. A withdrawal hides one from audits alone, which has its own test.
-var withdrawable = day(60)
-
 func (w *world) setDerived(t *rapid.T) {
 	patient, accesses := anyPatient.Draw(t, "patient"), rapid.SliceOfN(anyAccess, 0, 4).Draw(t, "derived")
-	if len(w.stored) > 0 && rapid.Bool().Draw(t, "repeat") {
-		a := rapid.SampledFrom(w.stored).Draw(t, "stored")
+	if len(w.Stored) > 0 && rapid.Bool().Draw(t, "repeat") {
+		a := rapid.SampledFrom(w.Stored).Draw(t, "stored")
 		patient, accesses = a.Patient, append(accesses, a, a)
 	}
-	accesses = slices.DeleteFunc(accesses, func(a schemas.Access) bool { return !a.Time.Before(withdrawable) })
 	for i := range accesses {
-		accesses[i].Patient = patient
+		accesses[i].Patient, accesses[i].Withdrawn = patient, false
 	}
 	if rapid.Bool().Draw(t, "add") {
-		w.derived[patient] = append(w.derived[patient], accesses...)
+		w.Derived[patient] = append(w.Derived[patient], accesses...)
 		w.history.AddDerived(patient, asDerived(accesses))
 		return
 	}
-	w.derived[patient] = accesses
+	w.Derived[patient] = accesses
 	w.history.SetDerived(patient, asDerived(accesses))
 }
 
@@ -130,49 +123,34 @@ func asDerived(accesses []schemas.Access) (derived []auditrec.Derived) {
 }
 
 func (w *world) storeDerived(t *rapid.T) {
-	for _, a := range w.derived[anyPatient.Draw(t, "patient")] {
-		w.stored = append(w.stored, a)
+	for _, a := range w.Derived[anyPatient.Draw(t, "patient")] {
+		w.Stored = append(w.Stored, a)
 		w.history.Add(&a)
 	}
 }
 
 func (w *world) addCommand(t *rapid.T) {
 	c := anyCommand.Draw(t, "command")
-	w.commands = append(w.commands, c)
+	w.Commands = append(w.Commands, c)
 	w.history.AddCommand(&c)
 }
 
 func (w *world) removeCommand(t *rapid.T) {
-	if len(w.commands) == 0 {
+	if len(w.Commands) == 0 {
 		t.Skip()
 	}
-	i := rapid.IntRange(0, len(w.commands)-1).Draw(t, "command")
-	w.history.RemoveCommand(&w.commands[i])
-	w.commands = slices.Delete(w.commands, i, i+1)
+	i := rapid.IntRange(0, len(w.Commands)-1).Draw(t, "command")
+	w.history.RemoveCommand(&w.Commands[i])
+	w.Commands = slices.Delete(w.Commands, i, i+1)
 }
 
-// restart replaces the history as a restarted process would.
-func (w *world) restart(t *rapid.T) {
-	w.history = reloaded(t, w.history)
-	w.addUnsaved(t, w.history)
-}
-
-func (w *world) addUnsaved(t *rapid.T, h *auditrec.History) {
-	for _, c := range rapid.Permutation(w.commands).Draw(t, "commands") {
+func (w *world) addCommandsAndDerived(t *rapid.T, h *auditrec.History) {
+	for _, c := range rapid.Permutation(w.Commands).Draw(t, "commands") {
 		h.AddCommand(&c)
 	}
 	for _, patient := range rapid.Permutation(patients).Draw(t, "patients") {
-		h.SetDerived(patient, asDerived(rapid.Permutation(w.derived[patient]).Draw(t, "derived")))
+		h.SetDerived(patient, asDerived(rapid.Permutation(w.Derived[patient]).Draw(t, "derived")))
 	}
-}
-
-func reloaded(t rapid.TB, h *auditrec.History) *auditrec.History {
-	t.Helper()
-	loaded := auditrec.NewHistory()
-	if err := h.Save(func(part []byte) error { return loaded.Load(string(part)) }); err != nil {
-		t.Fatal(err)
-	}
-	return loaded
 }
 
 // run makes random changes, with the check between any two.
@@ -181,11 +159,6 @@ func (w *world) run(t *rapid.T, check func(*rapid.T)) {
 		"add": w.add, "withdraw": w.withdraw, "derive": w.setDerived, "store derived": w.storeDerived,
 		"command": w.addCommand, "remove": w.removeCommand,
 		"check": check, "check again": check, "check once more": check,
-		"restart": func(t *rapid.T) {
-			if rapid.IntRange(0, 3).Draw(t, "seldom") == 3 {
-				w.restart(t)
-			}
-		},
 	})
 	check(t)
 }
@@ -202,8 +175,8 @@ func TestRecommendationsEqualBruteForce(t *testing.T) {
 	tiers := map[schemas.Basis]int{}
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		p, r := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request")
-		got, want := w.history.Recommend(p, r), w.recommend(p, r)
-		if from := w.from(p, r); (got.From == nil) != from.IsZero() || got.From != nil && !got.From.Equal(from) {
+		got, want := w.history.Recommend(p, r), w.Recommend(p, r)
+		if from := w.From(p, r); (got.From == nil) != from.IsZero() || got.From != nil && !got.From.Equal(from) {
 			t.Fatalf("from = %v, want %v", got.From, from)
 		}
 		if !slices.EqualFunc(got.Recommendations, want, sameSuggestion) {
@@ -229,7 +202,7 @@ func sameNames(got, want []string) bool { return slices.EqualFunc(got, want, str
 func TestSimilaritiesEqualBruteForce(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		p, r := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request")
-		got, want := w.history.Similarities(p, r), w.matrix(w.from(p, r), r.To).similarities(r.Patient, p.Weights)
+		got, want := w.history.Similarities(p, r), w.Similarities(r.Patient, p.Weights, w.From(p, r), r.To)
 		if !maps.EqualFunc(got, want, near) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
@@ -241,8 +214,8 @@ func TestAuditsEqualBruteForce(t *testing.T) {
 		c := anyCommand.Draw(t, "audit")
 		got := w.history.Audit(defaults, &c, nil)
 		var want [3][]schemas.Access
-		for _, a := range w.audit(&c) {
-			list := slices.Index([]bool{a.Withdrawn, !revealed(a), true}, true)
+		for _, a := range w.Audit(&c) {
+			list := slices.Index([]bool{a.Withdrawn, !audittest.Revealed(a), true}, true)
 			want[list] = append(want[list], a)
 		}
 		for list, got := range [][]schemas.AuditedAccess{got.WithdrawnAccesses, got.OtherAccesses, got.Accesses} {
@@ -253,14 +226,14 @@ func TestAuditsEqualBruteForce(t *testing.T) {
 			}
 		}
 		var first, last time.Time
-		if all := w.accesses(); len(all) > 0 {
+		if all := w.Accesses(); len(all) > 0 {
 			first, last = all[0].Time, all[len(all)-1].Time
 		}
 		if !got.LogFrom.Equal(first) || !got.LogTo.Equal(last) {
 			t.Fatalf("the log covers %v to %v, want %v to %v", got.LogFrom, got.LogTo, first, last)
 		}
 		gotPatients, gotAccesses := w.history.Size()
-		if patients, accesses := w.size(); gotPatients != patients || gotAccesses != accesses {
+		if patients, accesses := w.Size(); gotPatients != patients || gotAccesses != accesses {
 			t.Fatalf("size = %d, %d, want %d, %d", gotPatients, gotAccesses, patients, accesses)
 		}
 	})
@@ -271,14 +244,14 @@ func TestAuditsEqualBruteForce(t *testing.T) {
 func TestResultsDependOnTheSetOfInputAlone(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		fresh := auditrec.NewHistory()
-		w.addUnsaved(t, fresh)
-		twice := slices.Concat(w.stored, w.stored)
+		w.addCommandsAndDerived(t, fresh)
+		twice := slices.Concat(w.Stored, w.Stored)
 		places := make([]int, len(twice))
 		for i := range places {
 			places[i] = i
 		}
 		for _, i := range rapid.Permutation(places).Draw(t, "accesses") {
-			fresh.Put(&twice[i], schemas.Stamp{Millis: int64(1 + i), Partition: int32(i % 3)})
+			fresh.Add(&twice[i])
 		}
 		p, r, c := anyParams.Draw(t, "params"), anyRequest.Draw(t, "request"), anyCommand.Draw(t, "audit")
 		if got, want := w.history.Recommend(p, r), fresh.Recommend(p, r); !reflect.DeepEqual(got, want) {

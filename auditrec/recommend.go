@@ -2,6 +2,7 @@ package auditrec
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -9,29 +10,27 @@ import (
 )
 
 // Recommend tells a patient what to audit, in three tiers that are filled in
-// order up to the limit. The parameters must be valid.
+// order up to the limit.
 //
-// The first call indexes all logs. A window that ends before the last access of
-// the whole log takes another pass over those that go on after it, unless the
-// last such window had the same end.
-func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas.Recommendation {
+// A window with an end needs more than the index has: see [Index.NeedsCounts]
+// and [Index.NeedsProfiles].
+func (x *Index) Recommend(q *Query) *schemas.Recommendation {
+	r, p := q.request, q.params
 	out := &schemas.Recommendation{ID: r.ID, Patient: r.Patient, Recommendations: []schemas.Suggestion{}}
 	if !r.From.IsZero() {
 		out.From = new(r.From.UTC())
+	} else if q.window.from != allTime.from {
+		out.From = new(q.window.from.Time())
 	}
 	if !r.To.IsZero() {
 		out.To = new(r.To.UTC())
 	}
-	k, known := h.patients.Find(r.Patient)
-	if !known {
+	if len(q.profile) == 0 {
 		return out
 	}
-	s := h.indexed().newSearch(k, p, r)
-	if out.From == nil && s.window.from != allTime.from {
-		out.From = new(s.window.from.time())
-	}
 
-	list := shortlist{names: &h.names, limit: cmp.Or(r.Limit, p.Limit)}
+	s := x.newSearch(q)
+	list := shortlist{byName: x.byName, limit: cmp.Or(r.Limit, p.Limit)}
 	list.fill(schemas.SimilarPatients, s.fromSimilarPatients(p))
 	if !p.SimilarOnly && !list.full() {
 		list.fill(schemas.SharedIndicators, s.fromSharedIndicators(p))
@@ -39,36 +38,33 @@ func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas
 	if !p.SimilarOnly && !list.full() {
 		list.fill(schemas.OwnRecord, s.fromOwnRecord(list.chosen))
 	}
-	if len(list.chosen) == 0 {
-		return out
-	}
-	own := h.wordingOf(k)
 	for _, o := range list.chosen {
-		for _, j := range o.indicators {
+		indicators := make([]*Indicator, len(o.indicators))
+		for i, j := range o.indicators {
+			indicators[i] = &Indicator{Name: x.names.At(j)}
 			if !s.own.has(j) {
-				own.borrow(j, p.MinPatients)
+				s.borrowSpelling(j)
 			}
 		}
-		names, displays := own.show(o.indicators, nil)
+		names, displays := q.wording.show(indicators)
 		out.Recommendations = append(out.Recommendations,
 			schemas.Suggestion{Indicators: names, Displays: displays, Priority: o.priority, Basis: o.basis})
 	}
 	return out
 }
 
-// windowFor resolves a request's window. Without a start it begins at patient
-// k's earliest read that is less than p.WindowDays before their latest.
-func (x *index) windowFor(k uint32, p Params, r *schemas.RecommendationRequest) window {
-	w := windowOf(r.From, r.To)
-	if !r.From.IsZero() {
-		return w
+// borrowSpelling spells an indicator that only other patients' commands name, in a
+// way that enough of them share for it to be no one patient's text.
+func (s *search) borrowSpelling(j uint32) {
+	name, own := s.names.At(j), s.query.wording.spellings
+	if own[name] != "" {
+		return
 	}
-	times := x.readTimes(k)
-	if end, _ := slices.BinarySearch(times, w.to+1); end > 0 {
-		start, _ := slices.BinarySearch(times, times[end-1]-moment(p.WindowDays)*day+1)
-		w.from = times[start]
+	for spelling, auditors := range s.spellings[j] {
+		if auditors >= s.query.params.MinPatients {
+			keepLeast(own, name, spelling)
+		}
 	}
-	return w
 }
 
 // An offer is a possible recommendation.
@@ -78,7 +74,7 @@ type offer struct {
 	basis      schemas.Basis
 }
 
-// A vote is what the similar patients have said for one topic.
+// A vote is what the similar patients have said for one set of indicators.
 type vote struct {
 	interest exactSum
 	users    int
@@ -86,7 +82,7 @@ type vote struct {
 }
 
 // fromSimilarPatients is the paper's method. With C(k, t) the number of times
-// that similar patient k audited topic t in the window,
+// that similar patient k audited the set of indicators t in the window,
 //
 //	C*(k, t) = C(k, t) / Σₜ C(k, t)             (Eq. 6)
 //	P(t)     = Σₖ sim(k) · C*(k, t) / Σₖ sim(k)  (Eq. 7)
@@ -108,7 +104,7 @@ func (s *search) fromSimilarPatients(p Params) []offer {
 		total.add(sim)
 		for _, c := range a.commands {
 			if s.window.holds(c.time) {
-				v := s.votes.at(c.topic)
+				v := s.votes.at(c.set)
 				v.interest.add(sim / float64(commands))
 				if v.lastUser != a {
 					v.users, v.lastUser = v.users+1, a
@@ -119,7 +115,7 @@ func (s *search) fromSimilarPatients(p Params) []offer {
 
 	var offers []offer
 	for i, t := range s.votes.keys {
-		v, indicators := s.votes.values[i], s.h.commands.topics[t].indicators
+		v, indicators := s.votes.values[i], s.sets[t].indicators
 		if v.users >= p.MinPatients && (p.KeepUnrelated || slices.ContainsFunc(indicators, s.own.has)) {
 			offers = append(offers, offer{indicators: indicators, priority: round(v.interest.value() / total.value())})
 		}
@@ -128,17 +124,27 @@ func (s *search) fromSimilarPatients(p Params) []offer {
 }
 
 // fromSharedIndicators offers what enough other patients audited, at any time,
-// of indicators that were all read in this patient's window.
+// of indicators that were all read in this patient's window. The priority is
+//
+//	(those who audited the set, and of whom all of it was ever read) / min over j of (the patients of whom j was ever read)
 func (s *search) fromSharedIndicators(p Params) []offer {
 	var offers []offer
-	book := &s.h.commands
-	for t := range topicsWithin(book, &s.own) {
-		others := len(book.topics[t].users)
-		if others >= p.MinPatients && book.uses[use{s.patient, t}] > 0 {
-			others--
-		}
-		if others >= p.MinPatients {
-			offers = append(offers, offer{indicators: book.topics[t].indicators, priority: round(s.share(t))})
+	for _, j := range s.own.keys {
+		for _, t := range s.indicators[j].sets {
+			set := &s.sets[t]
+			others := set.users
+			if others >= p.MinPatients && s.asker != nil && s.asker.uses(t) {
+				others--
+			}
+			if others < p.MinPatients || !s.own.hasAll(set.indicators) {
+				continue
+			}
+			fewest := math.MaxInt
+			for _, j := range set.indicators {
+				fewest = min(fewest, s.indicators[j].lastReads.total)
+			}
+			share := float64(set.holdingUsers) / float64(max(fewest, set.holdingUsers, 1))
+			offers = append(offers, offer{indicators: set.indicators, priority: round(share)})
 		}
 	}
 	return offers
@@ -164,7 +170,7 @@ func (s *search) fromOwnRecord(earlier []offer) []offer {
 
 // A shortlist takes offers tier by tier, none twice.
 type shortlist struct {
-	names  *vocabulary
+	byName func(a, b uint32) int
 	limit  int
 	chosen []offer
 }
@@ -176,13 +182,13 @@ func (l *shortlist) fill(basis schemas.Basis, offers []offer) {
 	for i := range offers {
 		offers[i].basis = basis
 		offers[i].indicators = slices.Clone(offers[i].indicators)
-		slices.SortFunc(offers[i].indicators, l.names.compare)
+		slices.SortFunc(offers[i].indicators, l.byName)
 	}
 	slices.SortFunc(offers, func(a, b offer) int {
 		if a.priority != b.priority {
 			return cmp.Compare(b.priority, a.priority)
 		}
-		return slices.CompareFunc(a.indicators, b.indicators, l.names.compare)
+		return slices.CompareFunc(a.indicators, b.indicators, l.byName)
 	})
 	for _, o := range offers {
 		if l.full() {

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-
-	"github.com/credence-health/credence/schemas"
 )
 
 // round keeps nine decimals. It comes before every threshold and ordering, so
@@ -15,19 +13,18 @@ func round(x float64) float64 { return math.Round(x*1e9) / 1e9 }
 
 // A search compares one patient with others inside a window.
 type search struct {
-	*index
-	patient uint32
-	window  window
-	weights Weights
-	matrix  *matrix
+	*Index
+	query  *Query
+	window window
+	asker  *auditor // nil if the patient has no commands
 
 	own     sparse[float64] // B(patient, j)
 	square  float64         // the square of the norm of the patient's row of M
 	factors []factor        // by indicator; zero until it is weighed
 	weighed []uint32
-	touched moment // keeps the compiler from dropping prefetch's loads
+	touched Moment // keeps the compiler from dropping prefetch's loads
 	sifted  []uint32
-	votes   sparse[vote] // by topic
+	votes   sparse[vote] // by set
 }
 
 // A factor is what a cell of one indicator brings to a cosine.
@@ -37,21 +34,24 @@ type factor struct {
 }
 
 // newSearch reuses the memory of the last search, which it ends.
-func (x *index) newSearch(k uint32, p Params, r *schemas.RecommendationRequest) *search {
-	s, w := &x.search, x.windowFor(k, p, r)
+func (x *Index) newSearch(q *Query) *search {
+	s := &x.search
+	s.Index, s.query, s.window, s.asker = x, q, q.window, nil
+	if n, audits := x.patients.Find(q.request.Patient); audits {
+		s.asker = &x.auditors[n]
+	}
+	s.own.reset()
+	for _, r := range q.profile {
+		if r.time >= q.window.from {
+			*s.own.at(x.number(r.indicator))++ // Eq. 1
+		}
+	}
+
 	for _, j := range s.weighed {
 		s.factors[j] = factor{}
 	}
-	grow(&s.factors, uint32(x.h.names.folded.Len()))
-	s.index, s.patient, s.window, s.weights, s.matrix = x, k, w, p.Weights, x.matrixUntil(w.to)
+	grow(&s.factors, uint32(x.names.Len()))
 	s.weighed, s.square = s.weighed[:0], 0
-
-	s.own.reset()
-	for _, c := range x.row(k, s.matrix.until) {
-		if c.time >= w.from {
-			*s.own.at(c.indicator)++ // Eq. 1
-		}
-	}
 	for i, j := range s.own.keys {
 		s.weigh(j)
 		f, doctors := &s.factors[j], s.own.values[i]
@@ -63,14 +63,19 @@ func (x *index) newSearch(k uint32, p Params, r *schemas.RecommendationRequest) 
 
 // inverse is the weight of an indicator that was read in the window (Eq. 2, 3):
 //
-//	w = 1 / (the number of patients of whom it was read)
+//	w = 1 / (the number of patients of whom it was read on the window's days)
 func (s *search) inverse(j uint32) float64 {
-	return 1 / float64(s.holdersIn(s.matrix, j, s.window.from))
+	counts := &s.indicators[j].lastReads
+	if s.query.Counts != nil {
+		counts = cmp.Or(s.query.Counts[s.names.At(j)], new(dayCounts))
+	}
+	// The counts can lack a read that came while the patient's log was being fetched.
+	return 1 / float64(max(counts.since(s.window.from.Day()), 1))
 }
 
 func (s *search) weigh(j uint32) {
 	w := 1.0
-	if s.weights == Inverse {
+	if s.query.params.Weights == Inverse {
 		w = s.inverse(j)
 	}
 	s.factors[j].square, s.weighed = w*w, append(s.weighed, j)
@@ -107,10 +112,19 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 		for batch := range slices.Chunk(s.sifted, 32) {
 			s.prefetch(batch)
 			for _, n := range batch {
-				a := &s.h.commands.auditors[n]
-				if sim := s.cosine(s.matrix.rows[n]); round(sim) > threshold && a.patient != s.patient && !yield(a, sim) {
+				a := &s.auditors[n]
+				if a == s.asker || a.readAfter(s.window.to) {
+					continue
+				}
+				if sim := s.cosine(a.row); round(sim) > threshold && !yield(a, sim) {
 					return
 				}
+			}
+		}
+		for patient, sim := range s.query.cosines {
+			n, audits := s.patients.Find(patient)
+			if audits && s.auditors[n].readAfter(s.window.to) && round(sim) > threshold && !yield(&s.auditors[n], sim) {
+				return
 			}
 		}
 	}
@@ -121,17 +135,17 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 // waits for them all at once.
 func (s *search) prefetch(auditors []uint32) {
 	const lines, cellsPerLine = 6, 4 // enough for most rows
-	var sum moment
+	var sum Moment
 	for _, n := range auditors {
-		sum += moment(len(s.h.commands.auditors[n].commands) + len(s.matrix.rows[n]))
+		sum += Moment(len(s.auditors[n].commands) + len(s.auditors[n].row))
 	}
 	for _, n := range auditors {
-		if r := s.matrix.rows[n]; len(r) > 0 {
+		if r := s.auditors[n].row; len(r) > 0 {
 			for i := range lines {
 				sum += r[min(i*cellsPerLine, len(r)-1)].time
 			}
 		}
-		if commands := s.h.commands.auditors[n].commands; len(commands) > 0 {
+		if commands := s.auditors[n].commands; len(commands) > 0 {
 			sum += commands[0].time
 		}
 	}
@@ -142,42 +156,24 @@ func (s *search) prefetch(auditors []uint32) {
 //
 // By the Cauchy-Schwarz inequality, someone who shares only some of the
 // patient's indicators has a cosine of at most the part of the patient's norm
-// that lies in those. So the commonest indicators, whose postings are longest
+// that lies in those. So the commonest indicators, whose lists of auditors are longest
 // and whose weights are least, need no walk while that part stays below the
 // threshold.
 func (s *search) candidates(threshold float64) bitset {
 	mass := func(j uint32) float64 { return s.factors[j].own * *s.own.find(j) }
-	cost := func(j uint32) float64 { return float64(len(*grow(&s.postings, j))) / mass(j) }
+	cost := func(j uint32) float64 { return float64(len(s.indicators[j].auditors)) / mass(j) }
 	indicators := slices.Clone(s.own.keys)
 	slices.SortFunc(indicators, func(a, b uint32) int { return cmp.Compare(cost(b), cost(a)) })
 
 	safe := max(0, threshold-1e-9) // rounding could lift a cosine that is just below
 	spare := safe * safe * s.square
-	s.marks.reset(len(s.h.commands.auditors))
+	s.marks.reset(len(s.auditors))
 	for _, j := range indicators {
 		if mass(j) < spare {
 			spare -= mass(j)
 		} else {
-			s.marks.add(*grow(&s.postings, j))
+			s.marks.add(s.indicators[j].auditors)
 		}
 	}
 	return s.marks
-}
-
-// Similarities returns the patient's cosine with every other patient who shares
-// an indicator with them in the request's window, whether they audit or not.
-// It is for experiments: it names other patients, and reads every log.
-func (h *History) Similarities(p Params, r *schemas.RecommendationRequest) map[string]float64 {
-	sims := make(map[string]float64)
-	k, known := h.patients.Find(r.Patient)
-	if !known {
-		return sims
-	}
-	s := h.indexed().newSearch(k, p, r)
-	for other := range uint32(len(h.charts)) {
-		if sim := s.cosine(s.row(other, s.matrix.until)); sim > 0 && other != k {
-			sims[h.patients.At(other)] = round(sim)
-		}
-	}
-	return sims
 }

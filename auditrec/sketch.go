@@ -1,9 +1,6 @@
 package auditrec
 
-import (
-	"math"
-	"math/bits"
-)
+import "math"
 
 // A sketch is twelve bytes about a row, from which most candidates can be
 // turned down. The sketches of a million patients fit in a processor's cache,
@@ -16,55 +13,43 @@ import (
 //
 // where the first factor is the row's alone, and the second the search's.
 type sketch struct {
-	last     tick    // of the latest cell
-	rareLast tick    // of the latest cell of r
+	last     Tick    // of the latest cell
+	rareLast Tick    // of the latest cell of r
 	reach    float32 // at least peak / w(r) in any window; zero if there is no sketch
 }
 
-// sketchOf is good until the row changes or the holders of one of its
-// indicators reach a power of two.
-func (x *index) sketchOf(r row) sketch {
+// sketchOf is good until the row changes or one of its indicators goes up a level.
+func (x *Index) sketchOf(r row) sketch {
 	if len(r) == 0 {
 		return sketch{reach: 1}
 	}
 	rarest, step := r[0], r[0].step
 	for _, c := range r {
-		if len(x.holders[c.indicator]) < len(x.holders[rarest.indicator]) {
+		if x.indicators[c.indicator].level < x.indicators[rarest.indicator].level {
 			rarest = c
 		}
 		step = max(step, c.step)
 	}
 	peak := float64(step+1) / 2
 	return sketch{
-		last:     r[0].time.tick(),
-		rareLast: rarest.time.tick(),
-		reach:    float32(math.Ldexp(peak, bits.Len(uint(len(x.holders[rarest.indicator]))))),
-	}
-}
-
-// outgrowSketches is called when indicator j has gained a holder.
-func (x *index) outgrowSketches(j uint32) {
-	if bits.OnesCount(uint(len(x.holders[j]))) == 1 && len(x.open.sketches) > 0 {
-		for _, a := range *grow(&x.postings, j) {
-			*grow(&x.open.sketches, a) = sketch{}
-		}
+		last:     r[0].time.Tick(),
+		rareLast: rarest.time.Tick(),
+		reach:    float32(math.Ldexp(peak, x.indicators[rarest.indicator].level)),
 	}
 }
 
 // sift appends the candidates whose sketches allow a cosine above the threshold.
-// The matrix then has their rows.
 func (s *search) sift(kept []uint32, candidates bitset, threshold float64) []uint32 {
 	var gain float64
 	for _, j := range s.own.keys {
 		gain += s.factors[j].own
 	}
 	const slack = 0.999 // far more than any rounding
-	needed, from := float32(slack*threshold*math.Sqrt(s.square)/gain), s.window.from.tick()
-	grow(&s.matrix.sketches, uint32(len(s.h.commands.auditors)))
+	needed, from := float32(slack*threshold*math.Sqrt(s.square)/gain), s.window.from.Tick()
 	for a := range candidates.all {
-		k := &s.matrix.sketches[a]
+		k := &s.sketches[a]
 		if k.reach == 0 {
-			*k = s.sketchOf(s.auditorRow(s.matrix, a))
+			*k = s.sketchOf(s.auditors[a].row)
 		}
 		if k.last >= from && (k.rareLast <= from || k.reach >= needed) {
 			kept = append(kept, a)

@@ -1,9 +1,6 @@
 package auditrec
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // A sparse is a map from small numbers that empties in constant time and lists
 // its keys in the order in which they came (the sparse set of Briggs and
@@ -49,14 +46,6 @@ func (s *sparse[V]) hasAll(keys []uint32) bool {
 	return true
 }
 
-// set replaces the whole content with a copy of the given one.
-func (s *sparse[V]) set(keys []uint32, values []V) {
-	s.reset()
-	for i, key := range keys {
-		*s.at(key) = values[i]
-	}
-}
-
 // grow returns element i of the list, which it first pads with zero values if
 // it is too short.
 func grow[V any](list *[]V, i uint32) *V {
@@ -70,8 +59,6 @@ func grow[V any](list *[]V, i uint32) *V {
 type bitset []uint64
 
 func (b *bitset) reset(size int) { *b = append((*b)[:0], make(bitset, (size+63)/64)...) }
-
-func (b bitset) has(n uint32) bool { return b[n/64]>>(n%64)&1 != 0 }
 
 func (b bitset) add(numbers []uint32) {
 	for _, n := range numbers {
@@ -88,14 +75,4 @@ func (b bitset) all(yield func(uint32) bool) {
 			}
 		}
 	}
-}
-
-// without removes one copy of v from a list whose order does not matter.
-func without[V comparable](list []V, v V) []V {
-	i := slices.Index(list, v)
-	if i < 0 {
-		return list
-	}
-	list[i] = list[len(list)-1]
-	return list[:len(list)-1]
 }

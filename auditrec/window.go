@@ -2,53 +2,65 @@ package auditrec
 
 import "time"
 
-// A moment is a time in milliseconds since the start of the year 0. Six bytes
-// of it reach past the year 8900, and zero is before every access.
-type moment int64
+// A Moment is a time in milliseconds since the start of the year 0. Zero is
+// before every access.
+type Moment int64
+
+// EndOfTime is in the year 8919. Later times count as this one.
+const EndOfTime Moment = 1<<48 - 1
 
 const (
-	momentBytes        = 6
-	endOfTime   moment = 1<<(8*momentBytes) - 1
-	unixEpoch   moment = 719528 * day
-	day         moment = 24 * 60 * 60 * 1000
+	unixEpoch Moment = 719528 * day
+	day       Moment = 24 * 60 * 60 * 1000
 )
 
-func momentOf(t time.Time) moment { return min(max(moment(t.UnixMilli())+unixEpoch, 1), endOfTime) }
+// MomentOf drops what a time has beyond the millisecond.
+func MomentOf(t time.Time) Moment { return min(max(Moment(t.UnixMilli())+unixEpoch, 1), EndOfTime) }
 
-func (m moment) unixMilli() int64 { return int64(m - unixEpoch) }
+// UnixMilli counts from 1970 instead.
+func (m Moment) UnixMilli() int64 { return int64(m - unixEpoch) }
 
-func (m moment) time() time.Time { return time.UnixMilli(m.unixMilli()).UTC() }
+// Time returns the moment in UTC.
+func (m Moment) Time() time.Time { return time.UnixMilli(m.UnixMilli()).UTC() }
 
-// A tick is a moment to about the minute, in four bytes.
-type tick uint32
+// A Tick is a moment to about the minute: it lasts 65.536 seconds.
+type Tick uint32
 
-func (m moment) tick() tick { return tick(m >> 16) }
+// Tick returns the tick that a moment is in.
+func (m Moment) Tick() Tick { return Tick(m >> 16) }
+
+// A Day is a day in UTC. Zero is before every access.
+type Day int32
+
+// Day returns the day that a moment is in.
+func (m Moment) Day() Day { return Day(m/day) + 1 }
 
 // A window is a period that includes both of its ends.
-type window struct{ from, to moment }
+type window struct{ from, to Moment }
 
-var allTime = window{0, endOfTime}
+var allTime = window{0, EndOfTime}
 
 // windowOf leaves an end open where its time is zero.
 func windowOf(from, to time.Time) window {
 	w := allTime
 	if !from.IsZero() {
-		w.from = momentOf(from)
+		w.from = MomentOf(from)
 	}
 	if !to.IsZero() {
-		w.to = momentOf(to)
+		w.to = MomentOf(to)
 	}
 	return w
 }
 
-func (w window) holds(m moment) bool { return w.from <= m && m <= w.to }
+func (w window) holds(m Moment) bool { return w.from <= m && m <= w.to }
 
-// A span is the first and last of some moments. The zero value has none.
-type span struct{ first, last moment }
+// A Period is the first and last of some moments. The zero value has none.
+type Period struct{ First, Last Moment }
 
-func (s span) join(t span) span {
-	if s == (span{}) || t == (span{}) {
-		return span{max(s.first, t.first), max(s.last, t.last)}
+// Join returns the least period that has both.
+func (p Period) Join(q Period) Period {
+	if p == (Period{}) || q == (Period{}) {
+		return Period{max(p.First, q.First), max(p.Last, q.Last)}
 	}
-	return span{min(s.first, t.first), max(s.last, t.last)}
+	return Period{min(p.First, q.First), max(p.Last, q.Last)}
 }

@@ -230,7 +230,10 @@ func (l *lab) verdictsIn(ctx context.Context, dir string, patients []string) (ve
 		return nil, err
 	}
 	for _, patient := range patients {
-		page, _ := view.Records(patient, "", 1000)
+		page, _, err := view.Records(ctx, patient, "", 1000)
+		if err != nil {
+			return nil, err
+		}
 		for _, r := range page {
 			verdicts = append(verdicts, r)
 		}

@@ -6,65 +6,91 @@ import (
 	"sync"
 	"time"
 
+	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 )
 
-// An outlet is what a driver lends the answering stage.
-type outlet interface {
-	// barrier returns once the replica holds all input that was acknowledged
-	// before the call. With results, it has also heard every result that was.
+// A driver is what the answering stage needs of Kafka, or of the program that embeds it.
+type driver interface {
+	// barrier returns once the replica holds all input that was acknowledged before
+	// the call. With results, it also holds the receipt of every result that was.
 	barrier(ctx context.Context, results bool) error
-	// deliver returns once the answers are out and the state has their receipts.
-	deliver(ctx context.Context, answers []state.Answer) error
-	// share returns the results that this process answers for.
-	share() state.Share
+	// awaitShards is a [shardBarrier].
+	awaitShards(ctx context.Context, goal *shard.Goal, shards shard.Set, folded bool) error
+	// deliver returns once the answers are out and the journal has their receipts,
+	// but for those that it reports as withheld.
+	deliver(ctx context.Context, answers []publication.Answer) (withheld func(answer int) bool, err error)
 }
 
 // An answerer is the answering stage.
 type answerer struct {
 	replica *replica
-	outlet  outlet
-	now     func() time.Time
+	filer   *filer
+	library *library
+	driver  driver
 	metrics *metrics
 
-	unheard   bool      // the share has grown, and others may have spoken for it
+	// informed is the last owner that had every receipt. A new one may not: other
+	// workers have been answering for its shards.
+	informed  *patients.Owner
 	nextSweep time.Time // see run
 
 	mu      sync.Mutex
 	settled settlement
 }
 
-// A settlement says that a share's results are out for all input below some offsets.
+// A settlement says that some shards' results are out for all input below some offsets.
 type settlement struct {
-	share   state.Share
+	shards  shard.Set
 	offsets state.Offsets
-	since   time.Time // when the state had all that input
+	since   time.Time // when the replica had all that input
 }
 
-// run answers whatever becomes owed, until ctx ends.
+// A pendingSettlement waits for the shards twice: to fold its input, which may make
+// more results needed, and after a round that gave them all, to commit their receipts.
+type pendingSettlement struct {
+	settlement
+	goal     *shard.Goal
+	answered bool
+}
+
+// run answers whatever comes to need a result, until ctx ends.
 //
 // A question starts a round at once. Sweeps are paced to a tenth of the time,
 // which also coalesces the reputation results of an agent in the news.
 func (a *answerer) run(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	var pending *pendingSettlement
 	for ctx.Err() == nil {
+		changed := a.replica.with(func(*state.State) {})
+		pending = a.settle(pending)
+		folded := a.replica.reached(pending.goal, pending.shards, true)
+
 		var asked, unswept bool
-		next := settlement{share: a.outlet.share(), since: time.Now()}
-		changed := a.replica.with(func(s *state.State) {
-			a.unheard = s.SetShare(next.share) || a.unheard
-			asked, unswept, next.offsets = s.Asked(), s.Unswept(a.now()), maps.Clone(s.Offsets())
+		err := a.filer.with(ctx, func(o *patients.Owner) error {
+			folded = folded && o.Shards() == pending.shards
+			a.replica.lend(func(side *patients.Assessor) {
+				asked, unswept = o != a.informed || o.HasTasks() || side.Agents.NeedResults(), side.Agents.Unswept()
+			})
+			return nil
 		})
-		sweep := unswept && !next.since.Before(a.nextSweep)
-		whole := true
-		if asked || sweep {
-			var err error
-			if whole, err = a.round(ctx, sweep, false); err != nil {
-				return err
-			}
+		whole, sweep := true, unswept && !time.Now().Before(a.nextSweep)
+		if err == nil && (asked || sweep) {
+			whole, err = a.round(ctx, sweep, false)
 		}
-		if whole && sweep == unswept {
-			a.settle(next)
+		if err != nil {
+			return err
+		}
+		if folded && whole && sweep == unswept && !pending.answered {
+			pending.goal, pending.answered = a.replica.goal(), true
+			if a.replica.reached(pending.goal, pending.shards, false) {
+				a.settle(pending)
+				pending = nil
+			}
 		}
 		if asked || sweep {
 			continue
@@ -83,49 +109,175 @@ func (a *answerer) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// round gives what is owed, and reports whether that was all.
-func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, err error) {
-	var round *state.Round
-	a.replica.with(func(s *state.State) { round = s.Begin() })
-	round.Sweep, round.Named = sweep, named
-
-	began := time.Now()
-	if err := a.outlet.barrier(ctx, a.unheard); err != nil {
-		return false, err
+// settle publishes a pending settlement that is ready. It returns the one to go on with.
+func (a *answerer) settle(p *pendingSettlement) *pendingSettlement {
+	owned := a.filer.owned()
+	switch {
+	case p == nil || p.shards != owned:
+	case !p.answered || !a.replica.reached(p.goal, p.shards, false):
+		return p
+	default:
+		a.mu.Lock()
+		a.settled = p.settlement
+		a.mu.Unlock()
 	}
-	a.unheard = false
-	passed := time.Now()
-	a.metrics.barrierWait.Observe(passed.Sub(began).Seconds())
-
-	for more := true; more; {
-		var answers []state.Answer
-		a.replica.with(func(s *state.State) {
-			clock := time.Now()
-			answers, more = s.Answer(round, a.now(), clock)
-			a.metrics.assessment.Observe(time.Since(clock).Seconds())
-		})
-		if len(answers) == 0 {
-			continue
-		}
-		if err := a.outlet.deliver(ctx, answers); err != nil {
-			return false, err
-		}
-		a.metrics.delivered(answers)
-	}
-	if sweep {
-		a.nextSweep = time.Now().Add(min(max(10*time.Since(passed), 200*time.Millisecond), 5*time.Second))
-	}
-	return round.Whole, nil
-}
-
-func (a *answerer) settle(s settlement) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.settled = s
+	p = &pendingSettlement{settlement: settlement{shards: owned, since: time.Now()}}
+	a.replica.with(func(s *state.State) { p.offsets, p.goal = maps.Clone(s.Offsets()), new(s.Backlog.Goal()) })
+	return p
 }
 
 func (a *answerer) settlement() settlement {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.settled
+}
+
+// A round gives the results that were needed when it began, after one barrier.
+type round struct {
+	*answerer
+	tasks  *patients.Round
+	named  bool        // see [agents.Policy]
+	goal   *shard.Goal // all input from before the barrier
+	reader *patients.Reader
+}
+
+// round reports whether it has left nothing that was needed when it began. With
+// sweep it also looks for agents whose standing has changed, at a cost that grows
+// with their number. Otherwise a change shows only in agents that it assesses anyway.
+func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, err error) {
+	r := round{answerer: a, named: named}
+	var owner *patients.Owner
+	err = a.filer.with(ctx, func(o *patients.Owner) (err error) {
+		if owner = o; o.NeedsCommit() {
+			if err := a.filer.commit(ctx); err != nil {
+				return err
+			}
+		}
+		r.tasks, err = o.Begin(ctx)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+
+	began, newOwner := time.Now(), owner != a.informed
+	if err := a.driver.barrier(ctx, newOwner); err != nil {
+		return false, err
+	}
+	passed := time.Now()
+	a.metrics.barrierWait.Observe(passed.Sub(began).Seconds())
+	a.informed, r.goal = owner, a.replica.goal()
+
+	if sweep || newOwner {
+		a.replica.lend(func(side *patients.Assessor) { side.Agents.Sweep(r.policy(side), owner.Shards().HasAgents()) })
+		a.nextSweep = time.Now().Add(min(max(10*time.Since(passed), 200*time.Millisecond), 5*time.Second))
+	}
+	for more := true; more && err == nil; {
+		whole, more, err = r.step(ctx)
+	}
+	return whole, err
+}
+
+func (r *round) policy(side *patients.Assessor) agents.Policy {
+	return agents.Policy{Named: r.named, Withheld: side.Withheld}
+}
+
+// withOwner calls use unless the round's owner has been replaced, which ends the round.
+func (r *round) withOwner(ctx context.Context, use func(*patients.Owner) error) (ended bool, err error) {
+	err = r.filer.with(ctx, func(o *patients.Owner) error {
+		if ended = !r.tasks.Of(o); ended {
+			return nil
+		}
+		if err := use(o); err != nil {
+			return err
+		}
+		return r.filer.makeRoom(ctx)
+	})
+	return ended || err != nil, err
+}
+
+// step gives some results: of records, then of questions, and last of agents.
+func (r *round) step(ctx context.Context) (whole, more bool, err error) {
+	var records, replies *patients.Step
+	var questions *patients.Questions
+	ended, err := r.withOwner(ctx, func(o *patients.Owner) (err error) {
+		clock := time.Now()
+		if records, err = o.AnswerRecords(ctx, r.tasks, clock); err == nil && r.tasks.HasQuestions() {
+			questions, err = o.TakeQuestions(ctx, r.tasks)
+		}
+		r.metrics.assessment.Observe(time.Since(clock).Seconds())
+		return err
+	})
+	if ended {
+		return false, false, err
+	}
+	recordsWithheld, err := r.deliver(ctx, records.Answers)
+	var repliesWithheld func(int) bool
+	if err == nil && questions != nil {
+		if replies, err = r.reply(ctx, questions); err == nil {
+			repliesWithheld, err = r.deliver(ctx, replies.Answers)
+		}
+	}
+	if err != nil {
+		return false, false, err
+	}
+
+	var rechecks, stored, newAsks bool
+	ended, err = r.withOwner(ctx, func(o *patients.Owner) error {
+		if o.Finish(records, recordsWithheld); replies != nil {
+			o.Finish(replies, repliesWithheld)
+		}
+		rechecks, stored, newAsks = o.HasRechecks(), o.HasStoredTasks(), o.HasAsks()
+		return nil
+	})
+	if ended || r.tasks.HasRecords() || r.tasks.HasQuestions() {
+		return false, !ended, err
+	}
+	var reputationsLeft bool
+	if !r.named || !rechecks && !stored {
+		reputationsLeft, err = r.answerAgents(ctx)
+	}
+	// What is left can wait for the next round if new questions are waiting too.
+	left := rechecks || reputationsLeft
+	return !left && !stored && !r.tasks.PutOff, left && !newAsks, err
+}
+
+// reply answers audit commands and recommendation requests. They read across all
+// shards, so every owner must first have committed what came before the barrier.
+func (r *round) reply(ctx context.Context, questions *patients.Questions) (*patients.Step, error) {
+	if err := r.driver.awaitShards(ctx, r.goal, shard.All, true); err != nil {
+		return nil, err
+	}
+	return retried(ctx, r.replica.retry, "get", func() (step *patients.Step, err error) {
+		if r.reader == nil {
+			r.reader = r.library.patients()
+		}
+		if step, err = questions.Answer(ctx, r.reader, time.Now()); err != nil {
+			r.reader = nil
+		}
+		return step, err
+	})
+}
+
+// stepAgents is how many reputations a step gives.
+const stepAgents = 1024
+
+func (r *round) answerAgents(ctx context.Context) (left bool, err error) {
+	var answers []publication.Answer
+	r.replica.lend(func(side *patients.Assessor) {
+		answers = side.Agents.Answer(nil, stepAgents, r.policy(side), &side.Revisions, time.Now())
+		left = side.Agents.NeedResults()
+	})
+	_, err = r.deliver(ctx, answers)
+	return left, err
+}
+
+func (r *round) deliver(ctx context.Context, answers []publication.Answer) (withheld func(int) bool, err error) {
+	if len(answers) == 0 {
+		return nil, nil
+	}
+	if withheld, err = r.driver.deliver(ctx, answers); err == nil {
+		r.metrics.delivered(answers)
+	}
+	return withheld, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -37,8 +38,8 @@ type groupMember interface {
 	poll(ctx context.Context) ([]fetched, error)
 	// owns reports whether a partition is assigned.
 	owns(p state.Partition) bool
-	// share returns the results that go with the assigned partitions.
-	share() state.Share
+	// shards returns those that go with the assigned partitions.
+	shards() shard.Set
 	// report tells lag tools how far the assigned partitions are.
 	report(ctx context.Context, applied state.Offsets)
 }

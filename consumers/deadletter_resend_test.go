@@ -26,7 +26,8 @@ func (c *cluster) mustBeBy(want string) {
 	c.wait()
 	view, err := consumers.Inspect(c.t.Context(), c.redis, c.kafka.Namespace, consumers.Settings{Now: today})
 	check(c.t, err)
-	if records, _ := view.Records("p", "", 1); len(records) != 1 || string(records[0].Fields[0].Practitioner) != want {
+	defer view.Close()
+	if records, _, _ := view.Records(c.t.Context(), "p", "", 1); len(records) != 1 || string(records[0].Fields[0].Practitioner) != want {
 		c.t.Fatalf("got %+v, want the version by %s", records[0].Fields, want)
 	}
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -26,21 +25,20 @@ import (
 type Embedded struct {
 	settings Settings
 	replica  *replica
+	filer    *filer
+	library  *library
 	answerer *answerer
 	metrics  *metrics
 
-	published atomic.Int64 // the last stamp's time
-	events    atomic.Int64 // the last stamp's offset
-	written   atomic.Bool  // the journal has grown since Open
+	folder   store.Store    // nil if there is none
+	opened   store.Position // of the journal
+	events   atomic.Int64   // the last stamp's offset
+	delivery delivery       // of the Answer or Run under way
 
-	// The state can have receipts that the journal lacks: see [Embedded.AnswerTo].
-	ahead      atomic.Bool // it has some now, so it must not be saved
-	leftOut    bool        // it has some of results that an output left out
-	unrecorded int         // how many batches of others it has
-	delivery   delivery    // of the Answer or Run under way
-
-	mu       sync.Mutex
-	watchers map[*watcher]struct{}
+	mu        sync.Mutex
+	published int64 // the last stamp's time
+	ingests   map[*ingestCall]struct{}
+	watchers  map[*watcher]struct{}
 }
 
 type watcher struct{ see func(schemas.Result) }
@@ -52,151 +50,75 @@ type watcher struct{ see func(schemas.Result) }
 // do Run, Close and every later call that writes. The folder holds all that was
 // acknowledged: close the pipeline, and open it again when there is room.
 func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
-	settings, err := settings.complete()
-	if err != nil {
-		return nil, err
+	if dir == "" {
+		return open(ctx, settings, nil, new(store.Memory), false)
 	}
-	var journal store.Store
-	if dir != "" {
-		if journal, err = store.OpenPebble(dir, func(bug error) { panic(bug) }); err != nil {
-			return nil, err
-		}
-	}
-	r, err := loadReplica(ctx, settings.Model, journal, once)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("read %s: %w", dir, err), journal.Close())
-	}
-	e := &Embedded{settings: settings, replica: r, metrics: newMetrics(settings.Metrics), watchers: map[*watcher]struct{}{}}
-	r.with(func(s *state.State) {
-		s.ForgetNamed()
-		e.published.Store(s.Witnessed().UnixMilli() + 1) // the clock may have been set back since
-	})
-	e.answerer = &answerer{replica: r, outlet: e, now: settings.now, metrics: e.metrics}
-	return e, nil
+	return openFolder(ctx, dir, settings, false)
 }
 
 // ErrLocked means that another process has the folder open.
 var ErrLocked = store.ErrLocked
 
 // OpenCopy starts from the state kept in dir and goes on in memory, so that
-// nothing it is given changes the folder. The folder must hold a store.
+// nothing it is given changes the folder. The folder must hold a store, and is
+// held until Close.
 func OpenCopy(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
 	if !store.PebbleExists(dir) {
 		return nil, fmt.Errorf("%s holds no Credence store", dir)
 	}
-	e, err := Open(ctx, dir, settings)
+	return openFolder(ctx, dir, settings, true)
+}
+
+func openFolder(ctx context.Context, dir string, settings Settings, asCopy bool) (*Embedded, error) {
+	if _, err := settings.complete(); err != nil {
+		return nil, err
+	}
+	folder, err := store.OpenPebble(dir, func(bug error) { panic(bug) })
 	if err != nil {
 		return nil, err
 	}
-	journal := e.replica.store
-	e.replica.store = nil
-	return e, journal.Close()
-}
-
-// entryBytes is the size at which Ingest commits what it has.
-const entryBytes = 1 << 20
-
-// Ingest takes events, in order, and returns once they are durable. They must
-// be valid, as those from a [schemas.Decoder] or a reader of package producers
-// are; Validate checks one that was built by hand.
-//
-// After an error some of them may have been taken. Taking them again is harmless.
-func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
-	return IngestFrom(ctx, e, func(yield func(schemas.Event, struct{}) bool) {
-		events(func(event schemas.Event) bool { return yield(event, struct{}{}) })
-	}, func(struct{}) {})
-}
-
-// SupersededRemedy tells the sender of a superseded event what to do.
-const SupersededRemedy = `To make such a version count, send it again with a later "recorded" (in FHIR, a later meta.lastUpdated).`
-
-// IngestFrom is [Embedded.Ingest] for events that each come with their origin,
-// such as a file and a line. It calls superseded, in order, with the origin of each
-// event that lost to another version as it arrived, and so changed nothing.
-func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[schemas.Event, Origin], superseded func(Origin)) error {
-	var (
-		batch   state.Batch
-		offsets []int64 // of the batch's stamps: rising, with gaps where other calls took some
-		origins []Origin
-	)
-	published := e.publishTime()
-	commit := func() error {
-		var lost []int
-		err := e.commitThen(ctx, &batch, func(s *state.State) {
-			for _, stamp := range s.Superseded() {
-				if i, ours := slices.BinarySearch(offsets, stamp.Offset); ours && stamp.Millis == published {
-					lost = append(lost, i)
-				}
-			}
-		})
-		slices.Sort(lost)
-		for _, i := range slices.Compact(lost) {
-			superseded(origins[i])
-		}
-		batch.Reset()
-		offsets, origins = offsets[:0], origins[:0]
-		return err
+	e, err := open(ctx, settings, folder, folder, asCopy)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", dir, err), folder.Close())
 	}
-	for event, origin := range events {
-		if batch.Len() == 0 {
-			batch.Witness(time.UnixMilli(published))
-		}
-		stamp := schemas.Stamp{Millis: published, Offset: e.events.Add(1)}
-		if err := batch.Add(event, stamp); err != nil {
-			return err
-		}
-		offsets, origins = append(offsets, stamp.Offset), append(origins, origin)
-		if batch.Len() < entryBytes {
-			continue
-		}
-		if err := commit(); err != nil {
-			return err
-		}
-	}
-	return commit()
+	return e, nil
 }
 
-// publishTime reads the real clock, but never goes back.
-func (e *Embedded) publishTime() int64 {
-	for {
-		last := e.published.Load()
-		if now := max(last, time.Now().UnixMilli()); e.published.CompareAndSwap(last, now) {
-			return now
-		}
+func open(ctx context.Context, settings Settings, journal store.Store, tables store.Tables, asCopy bool) (*Embedded, error) {
+	settings, err := settings.complete()
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (e *Embedded) commit(ctx context.Context, batch *state.Batch) error {
-	return e.commitThen(ctx, batch, func(*state.State) {})
-}
-
-// commitThen lends out the state as the batch left it, before any other entry.
-func (e *Embedded) commitThen(ctx context.Context, batch *state.Batch, inspect func(*state.State)) error {
-	if batch.Len() == 0 {
-		return nil
+	r, err := loadReplica(ctx, settings, journal, whileBehind, 0)
+	if err != nil {
+		return nil, err
 	}
-	err := e.replica.inOrder(ctx, func() error {
-		if err := e.replica.append(ctx, batch); err != nil {
-			return err
-		}
-		e.replica.with(inspect)
-		return nil
+	if asCopy {
+		r.journal, tables = nil, store.Overlay(tables)
+	}
+	e := &Embedded{
+		settings: settings, replica: r, metrics: newMetrics(settings.Metrics), folder: journal, opened: r.position(),
+		filer: newFiler(r, tables, func() shard.Set { return shard.All }), library: newLibrary(r, tables, settings.Model.Audit),
+		ingests: map[*ingestCall]struct{}{}, watchers: map[*watcher]struct{}{},
+	}
+	e.filer.superseded = e.noteSuperseded
+	e.answerer = &answerer{replica: r, filer: e.filer, library: e.library, driver: e, metrics: e.metrics}
+	r.with(func(s *state.State) {
+		s.Agents().ForgetNamed()
+		e.published = s.Witnessed().UnixMilli() + 1 // the clock may have been set back since
 	})
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return err
-	}
-	e.written.Store(true)
-	e.metrics.committed(batch)
-	return nil
+	return e, r.link(ctx)
 }
 
-// Refuse records input that was not taken, for [Embedded.Status] to show.
-func (e *Embedded) Refuse(ctx context.Context, refusals ...Refusal) error {
-	var batch state.Batch
-	for _, r := range refusals {
-		batch.Refuse(r)
+// whileBehind is the retrier of a store that has no outages. A reader can still be
+// overtaken by so many commits that it must start over.
+func whileBehind(_ context.Context, _ string, try func() error) (err error) {
+	for range 3 {
+		if err = try(); !errors.Is(err, shard.ErrBehind) {
+			break
+		}
 	}
-	return e.commit(ctx, &batch)
+	return err
 }
 
 // Run keeps every result current until ctx ends, and then returns nil.
@@ -204,7 +126,9 @@ func (e *Embedded) Run(ctx context.Context) error {
 	e.delivery = delivery{out: emitter{emit: e.broadcast}}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return e.answerer.run(running) })
+	group.Go(func() error { return e.filer.run(running) })
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
+	group.Go(func() error { return every(running, followPeriod, e.library.followAuditors) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -212,12 +136,12 @@ func (e *Embedded) Run(ctx context.Context) error {
 }
 
 func (e *Embedded) keepHouse(ctx context.Context) error {
-	status, err := e.Status(ctx)
+	status, err := statusOf(ctx, e.library)
 	if err != nil {
 		return err
 	}
 	e.metrics.show(status)
-	if e.replica.store == nil {
+	if e.replica.journal == nil {
 		return nil
 	}
 	if err := leaveNote(ctx, e.replica, "embedded", status, e.answerer.settlement()); err != nil {
@@ -227,14 +151,14 @@ func (e *Embedded) keepHouse(ctx context.Context) error {
 }
 
 func (e *Embedded) compact(ctx context.Context, resting bool) error {
-	if e.ahead.Load() {
+	if e.replica.journal == nil {
 		return nil
 	}
 	saved, err := e.replica.checkpoint(ctx, resting)
 	if !saved {
 		return err
 	}
-	return e.replica.store.Trim(ctx)
+	return e.replica.journal.Trim(ctx)
 }
 
 // Watch calls ready, and see with each result that Run gives from that moment on,
@@ -263,28 +187,41 @@ func (e *Embedded) broadcast(result schemas.Result) error {
 
 // View returns a view of all that has been ingested.
 func (e *Embedded) View(context.Context) (*View, error) {
-	return &View{replica: e.replica, now: e.settings.now}, nil
+	return &View{library: e.library, await: e.awaitShards, lifetime: context.Background()}, nil
 }
 
 // Status reports what the pipeline holds.
-func (e *Embedded) Status(ctx context.Context) (Status, error) { return statusOf(ctx, e.replica) }
+func (e *Embedded) Status(ctx context.Context) (Status, error) {
+	if err := e.awaitShards(ctx, e.replica.goal(), shard.All, true); err != nil {
+		return Status{}, err
+	}
+	return statusOf(ctx, e.library)
+}
 
 // Ready returns nil: an open pipeline always is.
 func (e *Embedded) Ready() error { return nil }
 
-// Close releases the folder. One that was only read keeps its content and its format.
+// Close releases the folder. One that was only read keeps its content.
 func (e *Embedded) Close() error {
-	if e.replica.store == nil {
+	if e.folder == nil {
 		return nil
 	}
 	var err error
-	if e.written.Load() {
-		err = e.compact(context.Background(), true)
+	if ctx := context.Background(); e.replica.journal != nil && e.replica.position() != e.opened {
+		if err = e.filer.with(ctx, func(*patients.Owner) error { return e.filer.commit(ctx) }); err == nil {
+			err = e.compact(ctx, true)
+		}
 	}
-	return cmp.Or(err, e.replica.store.Close())
+	return cmp.Or(err, e.folder.Close())
 }
-
-func (*Embedded) share() state.Share { return state.Everything }
 
 // barrier has nothing to wait for: Ingest applies events before it returns.
 func (*Embedded) barrier(ctx context.Context, _ bool) error { return ctx.Err() }
+
+// awaitShards does the owner's work itself, and finishes it even if its caller gives up.
+func (e *Embedded) awaitShards(ctx context.Context, goal *shard.Goal, shards shard.Set, folded bool) error {
+	if e.replica.reached(goal, shards, folded) {
+		return ctx.Err()
+	}
+	return e.filer.flush(context.WithoutCancel(ctx), folded)
+}

@@ -14,11 +14,11 @@ func TestALaterRunWinsThoughTheClockWasSetBack(t *testing.T) {
 		e, err := Open(t.Context(), dir, Settings{})
 		f.check(err)
 		if run == 0 {
-			e.published.Store(time.Now().Add(time.Hour).UnixMilli())
+			e.published = time.Now().Add(time.Hour).UnixMilli()
 		}
 		record := &schemas.Record{ID: "mole", Patient: "sara", Practitioner: doctor, Fields: []schemas.Field{{Name: "diagnosis"}}}
 		f.check(e.Ingest(t.Context(), slices.Values([]schemas.Event{record})))
-		records, _ := e.replica.state.Records(time.Now(), "sara", "", 1)
+		records := (&bench{Embedded: e, t: t}).records("sara")
 		if got := records[0].Fields[0].Practitioner; string(got) != doctor {
 			t.Errorf("after run %d the record is by %s, want %s", run+1, got, doctor)
 		}

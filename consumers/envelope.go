@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -48,7 +48,7 @@ const headerRoom = 640
 // seal returns the answers' messages in two lots. The second holds the last part
 // of each split result, which carries its receipt: send it once the first lot is
 // acknowledged, so that a receipt always stands for a whole result.
-func (e *envelopes) seal(answers []state.Answer, now time.Time) (first, last []*kgo.Record, err error) {
+func (e *envelopes) seal(answers []publication.Answer, now time.Time) (first, last []*kgo.Record, err error) {
 	e.bytes, e.headers, e.records = e.bytes[:0], e.headers[:0], e.records[:0]
 	sent := e.keep(now.UTC().AppendFormat(e.bytes, time.RFC3339Nano))
 	for _, a := range answers {
@@ -91,8 +91,8 @@ func (e *envelopes) keep(grown []byte) []byte {
 	return added
 }
 
-func (e *envelopes) head(route route, a state.Answer, sent []byte, part int, withReceipt bool) []kgo.RecordHeader {
-	id := e.keep(strconv.AppendInt(append(strconv.AppendInt(e.bytes, a.Revision, 10), '-'), int64(part), 10))
+func (e *envelopes) head(route route, a publication.Answer, sent []byte, part int, withReceipt bool) []kgo.RecordHeader {
+	id := e.keep(strconv.AppendInt(append(strconv.AppendInt(e.bytes, a.Receipt.Revision, 10), '-'), int64(part), 10))
 	start := len(e.headers)
 	e.headers = append(append(e.headers, route.headers...),
 		kgo.RecordHeader{Key: schemas.HeaderID, Value: id}, kgo.RecordHeader{Key: schemas.HeaderTime, Value: sent})

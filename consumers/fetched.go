@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -40,15 +41,15 @@ func (run fetched) skips(from int64) bool {
 }
 
 // receipts yields those that the results of a run carry.
-func (run fetched) receipts() iter.Seq[state.Receipt] {
+func (run fetched) receipts() iter.Seq[publication.Receipt] {
 	carries := resultTopic(run.Topic).Type
-	return func(yield func(state.Receipt) bool) {
+	return func(yield func(publication.Receipt) bool) {
 		for _, m := range run.records {
 			for _, h := range m.Headers {
 				if h.Key != schemas.HeaderSaid {
 					continue
 				}
-				if receipt, ok := state.ParseReceipt(carries, string(m.Key), h.Value); ok && !yield(receipt) {
+				if receipt, ok := publication.ParseReceipt(carries, string(m.Key), h.Value); ok && !yield(receipt) {
 					return
 				}
 			}

@@ -15,7 +15,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -53,14 +52,15 @@ func (f fixture) check(err error) {
 }
 
 // on returns a pipeline on any store.
-func (f fixture) on(journal store.Store) *Embedded {
-	e, err := Open(f.Context(), "", Settings{Now: time.Date(2026, 12, 31, 0, 0, 0, 0, time.UTC)})
+func (f fixture) on(s wholeStore) *Embedded {
+	e, err := open(f.Context(), Settings{Now: today}, s, s, false)
 	f.check(err)
-	e.replica, err = loadReplica(f.Context(), e.settings.Model, journal, once)
-	f.check(err)
-	e.replica.with((*state.State).ForgetNamed)
-	e.answerer.replica = e.replica
 	return e
+}
+
+type wholeStore interface {
+	store.Store
+	store.Tables
 }
 
 func (f fixture) ingest(e *Embedded, name string) (events []schemas.Event) {
@@ -93,23 +93,24 @@ func (f fixture) fill(e *Embedded) []schemas.Event {
 	events := f.ingest(e, "checkpoint.jsonl")
 	f.check(e.Refuse(f.Context(), Refusal{Time: time.Unix(1, 0).UTC(), Origin: "a/0@1", Cause: schemas.CauseLimit, Detail: "too long"}))
 	f.answer(e)
-	if r := e.replica; r.store != nil {
-		f.check(r.store.Save(f.Context(), r.at, r.state.Save))
-		f.check(r.store.Trim(f.Context()))
+	if r := e.replica; r.journal != nil {
+		f.check(r.journal.Save(f.Context(), r.at, r.state.Save))
+		f.check(r.journal.Trim(f.Context()))
 	}
 	return append(events, f.ingest(e, "journal.jsonl")...)
 }
 
-func (f fixture) mustBeWhole(journal store.Store) {
+func (f fixture) mustBeWhole(journal wholeStore) {
 	defer journal.Close()
-	stored, clean := f.on(journal), f.on(nil)
+	stored := f.on(journal)
+	clean, err := Open(f.Context(), "", Settings{Now: today})
+	f.check(err)
 	events := f.fill(clean)
 	if got, want := f.answer(stored), f.answer(clean); len(want) == 0 || !slices.Equal(got, want) {
 		f.Errorf("it owes %q, want %q", got, want)
 	}
-	got, want := stored.replica.state, clean.replica.state
-	assessed := assessAll(got, events)
-	for key, want := range assessAll(want, events) {
+	assessed := assessAll(f, stored, events)
+	for key, want := range assessAll(f, clean, events) {
 		if audit, ok := assessed[key].(*schemas.AuditResult); ok {
 			forgetInheritedNames(audit, want.(*schemas.AuditResult))
 		}
@@ -117,8 +118,12 @@ func (f fixture) mustBeWhole(journal store.Store) {
 			f.Errorf("%s is\n%+v, and its input gives\n%+v", key, assessed[key], want)
 		}
 	}
-	if !reflect.DeepEqual(got.Totals(), want.Totals()) || !slices.Equal(got.Refusals(), want.Refusals()) {
-		f.Errorf("it counts %+v, want %+v", got.Totals(), want.Totals())
+	got, err := stored.Status(f.Context())
+	f.check(err)
+	want, err := clean.Status(f.Context())
+	f.check(err)
+	if got.Store = want.Store; !reflect.DeepEqual(got, want) {
+		f.Errorf("its status is %+v, want %+v", got, want)
 	}
 }
 
@@ -132,7 +137,7 @@ func forgetInheritedNames(stored, clean *schemas.AuditResult) {
 	}
 }
 
-func (f fixture) folder() store.Store {
+func (f fixture) folder() wholeStore {
 	dir := f.TempDir()
 	f.check(os.CopyFS(dir, os.DirFS(filepath.Join(f.dir, "folder"))))
 	journal, err := store.OpenPebble(dir, func(err error) { panic(err) })
@@ -140,7 +145,7 @@ func (f fixture) folder() store.Store {
 	return journal
 }
 
-func (f fixture) openRedis(server *miniredis.Miniredis, load [][][]byte) store.Store {
+func (f fixture) openRedis(server *miniredis.Miniredis, load [][][]byte) wholeStore {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
 	for _, words := range load {
 		var command []any
@@ -155,7 +160,7 @@ func (f fixture) openRedis(server *miniredis.Miniredis, load [][][]byte) store.S
 }
 
 // redis replays redis.json, which is a list of commands.
-func (f fixture) redis() store.Store {
+func (f fixture) redis() wholeStore {
 	text, err := os.ReadFile(filepath.Join(f.dir, "redis.json"))
 	f.check(err)
 	var commands [][][]byte

@@ -55,6 +55,9 @@ func (in *intake) warnUnknownKey(string) {
 
 func (in *intake) run(ctx context.Context) error {
 	for {
+		if err := in.replica.awaitRoom(ctx); err != nil {
+			return err
+		}
 		runs, err := in.broker.poll(ctx)
 		if err != nil {
 			return err
@@ -131,7 +134,8 @@ func (in *intake) take(ctx context.Context, runs []fetched) error {
 				return err
 			}
 		}
-		if err := in.replica.commit(ctx, &in.batch); err != nil {
+		in.replica.with(func(s *state.State) { s.Link(&in.batch) })
+		if err := in.replica.inOrder(ctx, func() error { return in.replica.append(ctx, &in.batch) }); err != nil {
 			return err
 		}
 		if attempt == 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -163,12 +164,12 @@ func (b *kafkaBroker) owns(p state.Partition) bool {
 }
 
 // share follows the partitions of the records topic.
-func (b *kafkaBroker) share() state.Share {
+func (b *kafkaBroker) shards() shard.Set {
 	const topic = "records"
 	partitions := b.partitionsOf(topic)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return state.ShareOf(b.assigned[b.prefix+topic], partitions)
+	return shard.OfPartitions(b.assigned[b.prefix+topic], partitions)
 }
 
 // isRefusal reports whether Kafka has said no to who we are or what we ask,

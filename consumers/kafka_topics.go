@@ -17,11 +17,10 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// heardTopics lists the result topics whose every message the journal must have a receipt for.
-func heardTopics() []schemas.Topic { return schemas.ResultTopics() }
-
 // consumedTopics lists all that the journal keeps offsets for.
-func consumedTopics() []schemas.Topic { return append(schemas.InputTopics(), heardTopics()...) }
+func consumedTopics() []schemas.Topic {
+	return append(schemas.InputTopics(), schemas.ResultTopics()...)
+}
 
 func isInput(name string) bool {
 	return slices.ContainsFunc(schemas.InputTopics(), func(t schemas.Topic) bool { return t.Name == name })

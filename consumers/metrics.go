@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -74,15 +75,15 @@ func (m *metrics) committed(batch *state.Batch) {
 	}
 }
 
-func (m *metrics) delivered(answers []state.Answer) {
+func (m *metrics) delivered(answers []publication.Answer) {
 	var verdicts [4]struct {
 		label schemas.Verdict
 		count float64
 	}
 	var oldest int64
 	for _, a := range answers {
-		if a.Published != 0 && (oldest == 0 || a.Published < oldest) {
-			oldest = a.Published
+		if a.AskedAt != 0 && (oldest == 0 || a.AskedAt < oldest) {
+			oldest = a.AskedAt
 		}
 		r, ok := a.Result.(*schemas.Reliability)
 		if !ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -135,15 +136,15 @@ func (m *Monitor) Wait(ctx context.Context) error {
 const startingGrace = 2 * time.Second
 
 func (m *Monitor) covered(notes, first []note, marks state.Offsets, started time.Time) bool {
-	var covered state.Share
+	uncovered := shard.All
 	for _, n := range notes {
 		old := slices.ContainsFunc(first, func(f note) bool { return f.Worker == n.Worker && f.Time.Equal(n.Time) })
 		switch {
 		case old && time.Since(started) < startingGrace:
 		case m.topics == nil && n.Since.Before(started):
 		case n.Settled.offsets().Reached(marks):
-			covered |= n.Share
+			uncovered = uncovered.Without(n.Shards)
 		}
 	}
-	return covered == state.Everything
+	return uncovered.Empty()
 }

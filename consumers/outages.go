@@ -11,6 +11,7 @@ import (
 
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -30,7 +31,12 @@ func isFatal(err error) bool {
 
 // isOutage reports whether the same call may succeed later in the same session.
 func isOutage(err error) bool {
-	return !isFatal(err) && !errors.Is(err, store.ErrDiverged) && !errors.Is(err, store.ErrSettings) && !errors.Is(err, errTopicChanged)
+	for _, lasting := range []error{store.ErrDiverged, store.ErrSettings, shard.ErrConflict, errTopicChanged} {
+		if errors.Is(err, lasting) {
+			return false
+		}
+	}
+	return !isFatal(err)
 }
 
 // outages waits for servers to come back. Its callers stand still meanwhile, so

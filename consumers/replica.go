@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/credence-health/credence/internal/format1"
+	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 )
@@ -14,16 +18,18 @@ import (
 // A replica is the state as of some entry of the journal. It is safe for
 // concurrent use. After any error but the context's, it must be dropped.
 type replica struct {
-	store store.Store // nil keeps no journal
-	retry retrier
+	journal store.Store // nil keeps none
+	retry   retrier
+	now     func() time.Time
 
-	journal chan struct{} // a lock: held while entries are fetched and applied, to keep their order
+	applying *semaphore.Weighted // held while entries are fetched and applied, to keep their order
 
-	mu      sync.Mutex
-	state   *state.State
-	at      store.Position
-	idle    time.Duration
-	changed chan struct{} // closed at the next change
+	mu       sync.Mutex
+	state    *state.State
+	at       store.Position
+	idle     time.Duration
+	changed  chan struct{}       // closed at the next change
+	upgrader *format1.Translator // nil unless the store still has any of format 1
 }
 
 // A retrier calls try until it succeeds or is not worth another call.
@@ -31,17 +37,39 @@ type retrier func(ctx context.Context, operation string, try func() error) error
 
 func once(_ context.Context, _ string, try func() error) error { return try() }
 
-// loadReplica reads the checkpoint and the journal after it.
-func loadReplica(ctx context.Context, model *Model, journal store.Store, retry retrier) (*replica, error) {
-	r := &replica{store: journal, retry: retry, journal: make(chan struct{}, 1), state: state.New(*model), changed: make(chan struct{})}
+// loadReplica reads the checkpoint and the journal after it. Keep is the backlog's.
+func loadReplica(ctx context.Context, settings Settings, journal store.Store, retry retrier, keep int) (*replica, error) {
+	r := &replica{
+		journal: journal, retry: retry, now: settings.now, applying: semaphore.NewWeighted(1),
+		state: state.New(*settings.Model), changed: make(chan struct{}),
+	}
+	r.state.Backlog.Keep = keep
 	if journal == nil {
 		return r, nil
 	}
 	var err error
-	if r.at, err = journal.Load(ctx, r.state.Load); err != nil {
+	r.at, err = journal.Load(ctx, func(part string) error {
+		if err := r.applyAnyFormat(0, part, (*format1.Translator).Part); err != nil {
+			return fmt.Errorf("%w: load its checkpoint: %w", store.ErrUnfit, err)
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r, r.catchUp(ctx)
+}
+
+func (r *replica) applyAnyFormat(token uint64, entry string, translate func(*format1.Translator, string) (string, error)) (err error) {
+	if !state.IsCurrent(entry) {
+		if r.upgrader == nil {
+			r.upgrader = new(format1.Translator)
+		}
+		if entry, err = translate(r.upgrader, entry); err != nil {
+			return err
+		}
+	}
+	return r.state.Apply(token, entry)
 }
 
 // with lends out the state. The returned channel is closed at its next change.
@@ -52,12 +80,41 @@ func (r *replica) with(use func(*state.State)) <-chan struct{} {
 	return r.changed
 }
 
+// lend is a [patients.Lend].
+func (r *replica) lend(use func(*patients.Assessor)) {
+	r.with(func(s *state.State) { use(s.At(r.now())) })
+}
+
 // wake tells those who wait for a change that there has been one.
 func (r *replica) wake() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	close(r.changed)
 	r.changed = make(chan struct{})
+}
+
+// await returns once the state meets a condition.
+func (r *replica) await(ctx context.Context, met func(*state.State) bool) error {
+	for {
+		var done bool
+		changed := r.with(func(s *state.State) { done = met(s) })
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// maxUnfiledBytes is how far the journal may run ahead of the shards.
+const maxUnfiledBytes = 32 << 20
+
+// awaitRoom holds back a writer of the journal while the owners are behind.
+func (r *replica) awaitRoom(ctx context.Context) error {
+	return r.await(ctx, func(s *state.State) bool { return s.Backlog.UnfiledBytes() < maxUnfiledBytes })
 }
 
 func (r *replica) position() store.Position {
@@ -74,8 +131,8 @@ func (r *replica) apply(entries ...store.Entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range entries {
-		if err := r.state.Apply(e.Data); err != nil {
-			return fmt.Errorf("%w: entry %d: %w", store.ErrUnfit, e.Seq, err)
+		if err := r.applyAnyFormat(e.Token, e.Data, (*format1.Translator).Entry); err != nil {
+			return fmt.Errorf("%w: entry %d of its journal: %w", store.ErrUnfit, e.Seq, err)
 		}
 		r.at = e.Position
 	}
@@ -84,42 +141,52 @@ func (r *replica) apply(entries ...store.Entry) error {
 }
 
 func (r *replica) inOrder(ctx context.Context, do func() error) error {
-	select {
-	case r.journal <- struct{}{}:
-		defer func() { <-r.journal }()
-		return do()
-	case <-ctx.Done():
+	if err := r.applying.Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
+	defer r.applying.Release(1)
+	return do()
 }
 
-// commit appends a batch to the journal, and applies the journal at least that far.
+// commit appends a batch to the journal, applies the journal at least that far, and
+// empties the batch. An empty batch is not appended.
 //
 // It sends the entry again when a reply is lost. That is safe because a second
-// copy changes nothing: its offsets no longer match, and receipts merge.
+// copy changes nothing: its offsets no longer match, and other facts merge.
 func (r *replica) commit(ctx context.Context, batch *state.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	defer batch.Reset()
 	return r.inOrder(ctx, func() error { return r.append(ctx, batch) })
 }
 
-// append is commit for a caller that is within [replica.inOrder].
+// append is for a caller that is within [replica.inOrder]. It leaves the batch as it is.
 func (r *replica) append(ctx context.Context, batch *state.Batch) error {
-	entry, forAuthor := batch.Entry()
-	if r.store == nil {
-		return r.apply(store.Entry{Data: string(forAuthor)})
+	entry := batch.Entry()
+	if r.journal == nil {
+		return r.apply(store.Entry{Data: string(entry)})
 	}
 	before := r.position()
 	var at store.Position
 	err := r.retry(ctx, "append", func() (err error) {
-		at, err = r.store.Append(ctx, before, entry)
+		at, err = r.journal.Append(ctx, before, entry)
 		return err
 	})
 	switch {
 	case err != nil:
 		return err
 	case at.Seq == before.Seq+1:
-		return r.apply(store.Entry{Position: at, Data: string(forAuthor)})
+		return r.apply(store.Entry{Position: at, Data: string(entry)})
 	}
 	return r.readToEnd(ctx) // others appended first
+}
+
+// link has the FHIR resources linked, if any have come since that was last done.
+func (r *replica) link(ctx context.Context) error {
+	var batch state.Batch
+	r.with(func(s *state.State) { s.Link(&batch) })
+	return r.commit(ctx, &batch)
 }
 
 // catchUp applies what other workers have appended.
@@ -139,10 +206,10 @@ func (r *replica) catchUpTo(ctx context.Context, seq uint64) error {
 }
 
 func (r *replica) readToEnd(ctx context.Context) error {
-	for more := true; more; {
+	for more := r.journal != nil; more; {
 		var entries []store.Entry
 		err := r.retry(ctx, "read", func() (err error) {
-			entries, more, err = r.store.Read(ctx, r.position())
+			entries, more, err = r.journal.Read(ctx, r.position())
 			return err
 		})
 		if err := errors.Join(err, r.apply(entries...)); err != nil {
@@ -150,22 +217,6 @@ func (r *replica) readToEnd(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// await returns once the replica has reached the marks.
-func (r *replica) await(ctx context.Context, marks state.Offsets) error {
-	for {
-		var reached bool
-		changed := r.with(func(s *state.State) { reached = s.Offsets().Reached(marks) })
-		if reached {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }
 
 // resting is called once a notePeriod. It reports whether nothing has been
@@ -182,20 +233,32 @@ func (r *replica) resting() bool {
 //
 // Under load that is when the journal is twice the last checkpoint, so the work
 // stays in proportion to the input. At rest it is much sooner, which keeps the
-// store small and the next start quick. The state is locked meanwhile: a short
-// pause now and then costs less than holding a second copy.
+// store small and the next start quick. A store of format 1 gets one as soon as
+// the shards have its patients.
+//
+// The state is locked meanwhile. It has the agents and the FHIR graph, but no
+// records or accesses beyond the backlog.
 func (r *replica) checkpoint(ctx context.Context, resting bool) (saved bool, err error) {
-	size, err := r.store.Size(ctx)
+	size, err := r.journal.Size(ctx)
 	if err != nil {
 		return false, err
 	}
-	due := max(32<<20, 2*size.Checkpoint)
+	due := max(64<<20, 2*size.Checkpoint)
 	if resting {
 		due = max(256<<10, size.Checkpoint/8)
 	}
-	if size.Journal < due {
-		return false, nil
-	}
-	r.with(func(s *state.State) { err = r.store.Save(ctx, r.at, s.Save) })
-	return err == nil, err
+	r.with(func(s *state.State) {
+		if r.upgrader != nil {
+			saved = s.Backlog.UnfiledBytes() < 2*maxUnfiledBytes
+		} else {
+			saved = size.Journal >= due
+		}
+		if !saved {
+			return
+		}
+		if err = r.journal.Save(ctx, r.at, s.Save); err == nil {
+			r.upgrader = nil
+		}
+	})
+	return saved && err == nil, err
 }

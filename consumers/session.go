@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -18,8 +20,11 @@ import (
 // A sharedStore is Redis as a session sees it. The fault simulation has another.
 type sharedStore interface {
 	store.Store
+	store.Tables
+	Clustered() bool
+	Sweep(ctx context.Context) error
 	Claim(ctx context.Context) error
-	Reset(ctx context.Context) error
+	Reset(ctx context.Context, at store.Position) error
 	Watch(ctx context.Context, appended func(seq uint64))
 	ShowAgents(ctx context.Context, vectors map[schemas.Agent]schemas.Vectors) error
 	ShowCommunity(ctx context.Context, kind schemas.Kind, experiences [2]int64, baseRate float64) error
@@ -42,9 +47,11 @@ type session struct {
 	broker broker
 
 	replica   *replica
+	filer     *filer
+	library   *library
 	answerer  *answerer
 	envelopes *envelopes
-	receipts  chan *state.Batch       // holds the one batch, as a lock that a context can give up on
+	receipts  state.Batch             // reused by the answering stage
 	ends      atomic.Pointer[extents] // as last listed, for the lag
 	waits     atomic.Pointer[[]Wait]  // as last found
 	checkedAt atomic.Uint64           // the broker's reconnects at the last check for losses
@@ -54,19 +61,29 @@ type session struct {
 	regrouped atomic.Bool             // the group has changed since then
 }
 
+// clusterKeepBytes is how much of its latest input a node of a cluster can lose
+// without a rebuild: some hours of a large hospital, or a second of a backfill.
+const clusterKeepBytes = 32 << 20
+
 // start loads the replica and holds it against the topics.
 func (s *session) start(ctx context.Context) error {
-	r, err := loadReplica(ctx, s.settings.Model, s.store, s.outages.retry)
+	keep := 0 // one server rolls its journal and its shards back together
+	if s.store.Clustered() {
+		keep = clusterKeepBytes
+	}
+	r, err := loadReplica(ctx, s.settings, s.store, s.outages.retry, keep)
 	if err != nil {
 		return s.explainLoad(ctx, err)
 	}
-	s.replica = r
-	s.answerer = &answerer{replica: r, outlet: s, now: s.settings.now, metrics: s.metrics}
+	s.replica, s.filer, s.library = r, newFiler(r, s.store, s.broker.shards), newLibrary(r, s.store, s.settings.Model.Audit)
+	s.filer.acceptLoss = s.acceptLoss
+	s.answerer = &answerer{replica: r, filer: s.filer, library: s.library, driver: s, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
 	s.checking, s.rereading = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
-	s.receipts = make(chan *state.Batch, 1)
-	s.receipts <- new(state.Batch)
-	return s.reconcile(ctx)
+	if err := s.reconcile(ctx); err != nil {
+		return err
+	}
+	return r.link(ctx)
 }
 
 // run works until ctx ends or something fails.
@@ -80,8 +97,10 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return newIntake(s).run(ctx) })
 	group.Go(func() error { return s.follow(ctx) })
 	group.Go(func() error { return s.answerer.run(ctx) })
-	group.Go(func() error { return every(ctx, receiptPeriod, s.commitReceipts) })
-	group.Go(func() error { return every(ctx, notePeriod, s.tell) })
+	group.Go(func() error { return s.filer.run(ctx) })
+	group.Go(func() error { return every(ctx, followPeriod, s.library.followAuditors) })
+	group.Go(func() error { return every(ctx, time.Minute, s.sweep) })
+	group.Go(func() error { return every(ctx, notePeriod, s.publishProgress) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
 	group.Go(func() error { return every(ctx, time.Second, newWaitWatcher(s).look) })
 	group.Go(func() error { return every(ctx, settingsPeriod, s.broker.refuseCompaction) })
@@ -125,19 +144,40 @@ func (s *session) follow(ctx context.Context) error {
 	}
 }
 
-func (s *session) share() state.Share { return s.broker.share() }
-
 func (s *session) barrier(ctx context.Context, results bool) error {
 	ends, err := s.listInputEnds(ctx)
 	if err != nil {
 		return err
 	}
 	if results {
-		if err := s.hearAll(ctx); err != nil {
+		if err := s.readReceipts(ctx); err != nil {
 			return err
 		}
 	}
-	return s.replica.await(ctx, ends.offsets())
+	marks := ends.offsets()
+	return s.replica.await(ctx, func(st *state.State) bool { return st.Offsets().Reached(marks) })
+}
+
+// awaitShards asks the owners that are behind to hurry, and again if a rebalance or
+// a conflict has made one start over.
+func (s *session) awaitShards(ctx context.Context, goal *shard.Goal, shards shard.Set, folded bool) error {
+	for !s.replica.reached(goal, shards, folded) {
+		if s.replica.reached(goal, shards.Without(s.broker.shards()), folded) {
+			s.filer.hurry()
+		} else {
+			var batch state.Batch
+			batch.Hurry()
+			if err := s.replica.commit(ctx, &batch); err != nil {
+				return err
+			}
+		}
+		patience, cancel := context.WithTimeout(ctx, notePeriod)
+		_ = s.replica.await(patience, func(st *state.State) bool { return st.Backlog.Reached(goal, shards, folded) })
+		if cancel(); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }
 
 // listInputEnds also makes sure that the journal's offsets can be compared with
@@ -151,7 +191,7 @@ func (s *session) listInputEnds(ctx context.Context) (extents, error) {
 	return ends, s.checkLossesIf(ctx, ends.fallShortOf(applied))
 }
 
-func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
+func (s *session) deliver(ctx context.Context, answers []publication.Answer) (withheld func(int) bool, err error) {
 	first, last, err := s.envelopes.seal(answers, time.Now())
 	if err == nil {
 		err = s.broker.produce(ctx, first)
@@ -160,21 +200,16 @@ func (s *session) deliver(ctx context.Context, answers []state.Answer) error {
 		err = s.broker.produce(ctx, last)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sent := append(first, last...)
-	if err := s.markResults(ctx, sent); err != nil {
-		return err
-	}
-	return s.confirm(ctx, answers, sent)
+	return func(int) bool { return false }, s.confirm(ctx, answers, append(first, last...))
 }
 
 // drain waits until the results are out for all that the session has taken.
 func (s *session) drain(ctx context.Context) {
 	began := time.Now()
 	for s.answerer.settlement().since.Before(began) && ctx.Err() == nil {
-		s.replica.wake()
+		s.filer.hurry()
 		_ = sleep(ctx, 10*time.Millisecond)
 	}
-	_ = s.commitReceipts(ctx) // failing that, another worker reads them back
 }

@@ -38,20 +38,42 @@ func (s *session) claim(ctx context.Context) error {
 	}
 }
 
-// explainLoad deals with a checkpoint that Redis has lost part of. The rest is
-// thrown away only if the topics can replace it.
+// explainLoad deals with a checkpoint that Redis has lost part of.
 func (s *session) explainLoad(ctx context.Context, loadErr error) error {
 	if !errors.Is(loadErr, store.ErrDamaged) {
 		return loadErr
 	}
-	starts, err := s.broker.list(ctx, schemas.InputTopics(), startOffset)
+	if _, err := s.canRebuild(ctx, loadErr); err != nil {
+		return err
+	}
+	return errors.Join(loadErr, s.store.Reset(ctx, store.Position{}))
+}
+
+// acceptLoss deals with a shard that is further behind than the journal reaches.
+func (s *session) acceptLoss(ctx context.Context, lost error) error {
+	whole, err := s.canRebuild(ctx, lost)
 	if err != nil {
 		return err
 	}
-	if !s.acceptGaps && !state.Offsets(nil).Reached(starts.offsets()) {
-		return fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", errStop, loadErr, remedy)
+	if !whole {
+		s.log.Warn("going on without what a shard has lost", "error", lost)
+		return nil
 	}
-	return errors.Join(loadErr, s.store.Reset(ctx))
+	return errors.Join(lost, s.store.Reset(ctx, s.replica.position()))
+}
+
+// canRebuild reports whether the topics can replace all of a store that has lost
+// a part. If not, it stops the worker unless the operator accepts the gap.
+func (s *session) canRebuild(ctx context.Context, lost error) (bool, error) {
+	starts, err := s.broker.list(ctx, schemas.InputTopics(), startOffset)
+	if err != nil {
+		return false, err
+	}
+	whole := state.Offsets(nil).Reached(starts.offsets())
+	if !whole && !s.acceptGaps {
+		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", errStop, lost, remedy)
+	}
+	return whole, nil
 }
 
 const remedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"

@@ -128,7 +128,7 @@ func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error 
 	for _, loss := range found {
 		batch.RecordLoss(loss)
 	}
-	if err := s.flush(ctx, &batch); err != nil {
+	if err := s.replica.commit(ctx, &batch); err != nil {
 		return err
 	}
 
@@ -137,7 +137,9 @@ func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error 
 		return s.markUnmarked(ctx)
 	}
 	if ofInput := inputLosses(losses); len(ofInput) > 0 && !s.acceptGaps {
-		_ = s.leaveNote(ctx, settlement{}) // for the status command; the error says it all
+		brief, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		_ = s.leaveNote(brief, settlement{}) // for the status command; the error says it all
 		return fmt.Errorf("%w: %s; %s", errStop, s.describeLosses(ofInput), LossRemedy)
 	}
 	applied := s.applied()
@@ -152,7 +154,7 @@ func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error 
 		batch.Rewind(p, applied[p], from)
 		s.log.Warn("a partition has lost messages; reading it again", "partition", s.nameOf(p), "from", from, "had", loss.To)
 	}
-	if err := s.flush(ctx, &batch); err != nil {
+	if err := s.replica.commit(ctx, &batch); err != nil {
 		return err
 	}
 	return s.settleLosses(ctx, starts) // another worker may have got in first
@@ -200,5 +202,5 @@ func (s *session) markUnmarked(ctx context.Context) error {
 		}
 		batch.SetMark(p, mark)
 	}
-	return s.flush(ctx, &batch)
+	return s.replica.commit(ctx, &batch)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -25,7 +27,7 @@ func resultTopic(name string) schemas.Topic {
 	return topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Name == name })]
 }
 
-// unconfirmLost makes the results that a partition has lost owed again. It
+// unconfirmLost makes the results that a partition has lost needed again. It
 // returns an offset before which the partition is as it was.
 func (s *session) unconfirmLost(ctx context.Context, p state.Partition) (intact int64, err error) {
 	topic := resultTopic(p.Topic)
@@ -46,20 +48,43 @@ func (s *session) unconfirmLost(ctx context.Context, p state.Partition) (intact 
 	}
 	since := time.UnixMilli(survivor.Millis).Add(-clockSlack)
 
-	var missing map[state.Receipt]bool
-	s.replica.with(func(st *state.State) { missing = st.ReceiptsSince(topic.Type, since) })
-	if err := s.visitReceipts(ctx, topic, since.Add(-clockSlack), func(r state.Receipt) { delete(missing, r) }); err != nil {
+	missing, err := s.receiptsSince(ctx, publication.KindOf(topic.Type), since)
+	if err != nil {
+		return 0, err
+	}
+	if err := s.visitReceipts(ctx, topic, since.Add(-clockSlack), func(r publication.Receipt) { delete(missing, r) }); err != nil {
 		return 0, err
 	}
 	var batch state.Batch
 	for r := range missing {
-		if batch.Unconfirm(r); batch.Len() >= entryBytes {
-			if err := s.flush(ctx, &batch); err != nil {
+		if batch.Confirm(r.Lost()); batch.Len() >= entryBytes {
+			if err := s.replica.commit(ctx, &batch); err != nil {
 				return 0, err
 			}
 		}
 	}
-	return intact, s.flush(ctx, &batch)
+	return intact, s.replica.commit(ctx, &batch)
+}
+
+// receiptsSince returns the receipts that we have of results given after a time. It
+// costs a pass over the store.
+func (s *session) receiptsSince(ctx context.Context, kind publication.Kind, since time.Time) (map[publication.Receipt]bool, error) {
+	receipts, after := map[publication.Receipt]bool{}, max(0, since.UnixMicro())
+	add := func(r publication.Receipt) {
+		if r.Kind == kind && r.Revision > after {
+			receipts[r] = true
+		}
+	}
+	s.replica.with(func(st *state.State) {
+		patients.ReceiptsIn(st.Backlog.After(0), add)
+		for _, r := range st.Agents().ReceiptsAfter(after) {
+			add(r)
+		}
+	})
+	if kind == publication.Agent {
+		return receipts, nil
+	}
+	return receipts, s.library.read(ctx, func(r *patients.Reader) error { return r.ReceiptsAfter(ctx, kind, after, add) })
 }
 
 func (s *session) offsetsSince(ctx context.Context, topic string, since time.Time) (offsets state.Offsets, err error) {
@@ -71,7 +96,7 @@ func (s *session) offsetsSince(ctx context.Context, topic string, since time.Tim
 }
 
 // visitReceipts reads the receipts on a result topic, from a time to its present end.
-func (s *session) visitReceipts(ctx context.Context, topic schemas.Topic, since time.Time, visit func(state.Receipt)) error {
+func (s *session) visitReceipts(ctx context.Context, topic schemas.Topic, since time.Time, visit func(publication.Receipt)) error {
 	from, err := s.offsetsSince(ctx, topic.Name, since)
 	if err != nil {
 		return err
@@ -93,7 +118,7 @@ func (s *session) visitReceipts(ctx context.Context, topic schemas.Topic, since 
 }
 
 // markResults moves the marks of the result partitions to messages that were just sent.
-func (s *session) markResults(ctx context.Context, sent []*kgo.Record) error {
+func (s *session) markResults(ctx context.Context, batch *state.Batch, sent []*kgo.Record) error {
 	type extremes struct{ first, last *kgo.Record }
 	runs := map[state.Partition]*extremes{}
 	for _, m := range sent {
@@ -115,10 +140,8 @@ func (s *session) markResults(ctx context.Context, sent []*kgo.Record) error {
 	if err := s.checkLossesIf(ctx, reused); err != nil {
 		return err
 	}
-	return s.withReceipts(ctx, func(batch *state.Batch) error {
-		for p, run := range runs {
-			batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
-		}
-		return nil
-	})
+	for p, run := range runs {
+		batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
+	}
+	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
-	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -30,17 +30,7 @@ type world struct {
 	faults  map[string]int
 	logs    map[state.Partition][]*kgo.Record
 	members []*simBroker
-	redis   snapshot
-	history []snapshot // what Redis can roll back to
-	tokens  uint64
-}
-
-type snapshot struct {
-	claimed    bool
-	entries    []store.Entry // from the first, trimmed or not
-	floor      uint64
-	checkpoint store.Position
-	parts      []string
+	redis   simRedis
 }
 
 func (w *world) locked(do func()) {
@@ -80,12 +70,13 @@ func (w *world) expel(b *simBroker) {
 // A process is one run of a worker. All that it does to the world goes through call.
 type process struct {
 	*world
-	name   string
-	kill   context.CancelFunc
-	dead   bool
-	asleep time.Time // until when it is paused
-	dice   map[string]*rand.Rand
-	broker *simBroker
+	name    string
+	kill    context.CancelFunc
+	dead    bool
+	instant bool      // it runs outside a simulation, with no delay and no fault
+	asleep  time.Time // until when it is paused
+	dice    map[string]*rand.Rand
+	broker  *simBroker
 }
 
 var (
@@ -116,6 +107,9 @@ func (p *process) call(ctx context.Context, operation string, effect func() erro
 }
 
 func (p *process) travel(ctx context.Context, operation string) (err error) {
+	if p.instant {
+		return nil
+	}
 	var delay time.Duration
 	p.locked(func() {
 		delay = time.Duration(1+p.roll(operation, 5000)) * time.Microsecond
@@ -149,97 +143,6 @@ func (p *process) travel(ctx context.Context, operation string) (err error) {
 	})
 	return errors.Join(err, ctx.Err())
 }
-
-// simStore is a [sharedStore]. Its other methods are never called.
-type simStore struct {
-	sharedStore
-	*process
-}
-
-func (s *snapshot) check(at store.Position) error {
-	if !s.claimed || at.Seq < s.floor || at.Seq > uint64(len(s.entries)) || at.Seq > 0 && s.entries[at.Seq-1].Position != at {
-		return store.ErrDiverged
-	}
-	return nil
-}
-
-func (s simStore) Claim(ctx context.Context) error {
-	return s.call(ctx, "claim", func() error { s.redis.claimed = true; return nil })
-}
-
-func (s simStore) Append(ctx context.Context, after store.Position, data []byte) (at store.Position, err error) {
-	err = s.call(ctx, "append", func() error {
-		if err := s.redis.check(after); err != nil {
-			return err
-		}
-		s.tokens++
-		at = store.Position{Seq: uint64(len(s.redis.entries)) + 1, Token: s.tokens}
-		s.history = append(s.history, s.redis)
-		s.redis.entries = append(slices.Clip(s.redis.entries), store.Entry{Position: at, Data: string(data)})
-		return nil
-	})
-	return at, err
-}
-
-func (s simStore) Read(ctx context.Context, after store.Position) (entries []store.Entry, more bool, err error) {
-	err = s.call(ctx, "read", func() error {
-		if err := s.redis.check(after); err != nil {
-			return err
-		}
-		entries = s.redis.entries[after.Seq:]
-		entries, more = entries[:min(len(entries), 50)], len(entries) > 50
-		return nil
-	})
-	if err != nil {
-		return nil, false, err
-	}
-	return entries, more, nil
-}
-
-// Save takes no time, because its caller holds a mutex and the virtual clock
-// would stand still. Size and Trim, on either side of it, have the faults.
-func (s simStore) Save(_ context.Context, at store.Position, write func(func([]byte) error) error) error {
-	var parts []string
-	err := write(func(part []byte) error { parts = append(parts, string(part)); return nil })
-	s.locked(func() {
-		if err = errors.Join(err, s.redis.check(at)); err == nil && !s.dead && at.Seq > s.redis.checkpoint.Seq {
-			s.faults["checkpoint"]++
-			s.redis.checkpoint, s.redis.parts = at, parts
-		}
-	})
-	return err
-}
-
-func (s simStore) Load(ctx context.Context, read func(string) error) (store.Position, error) {
-	var found snapshot
-	err := s.call(ctx, "load", func() error { found = s.redis; return nil })
-	for _, part := range found.parts {
-		err = errors.Join(err, read(part))
-	}
-	return found.checkpoint, err
-}
-
-func (s simStore) Trim(ctx context.Context) error {
-	return s.call(ctx, "trim", func() error { s.redis.floor = s.redis.checkpoint.Seq; return nil })
-}
-
-// Size exaggerates now and then, to bring on a checkpoint.
-func (s simStore) Size(ctx context.Context) (size store.Size, err error) {
-	err = s.call(ctx, "size", func() error {
-		if s.faulty && s.roll("size", 4) == 0 {
-			size.Journal = 1 << 30
-		}
-		return nil
-	})
-	return size, err
-}
-
-func (simStore) Watch(context.Context, func(uint64))           {}
-func (simStore) SetNote(context.Context, string, []byte) error { return nil }
-func (simStore) Close() error                                  { return nil }
-
-func (simStore) ShowAgents(context.Context, map[schemas.Agent]schemas.Vectors) error  { return nil }
-func (simStore) ShowCommunity(context.Context, schemas.Kind, [2]int64, float64) error { return nil }
 
 // simBroker is a [broker]. A member that was expelled reads on from its old
 // partitions, and answers for its old share, until it notices.
@@ -356,15 +259,16 @@ func (*simBroker) stableOffsets(context.Context) state.Offsets { return nil }
 func (*simBroker) refuseCompaction(context.Context) error      { return nil }
 func (*simBroker) reconnects() uint64                          { return 0 }
 
-func (b *simBroker) share() (share state.Share) {
+func (b *simBroker) shards() shard.Set {
+	var held []int32
 	b.locked(func() {
 		for p := range b.positions {
 			if p.Topic == "records" {
-				share |= state.ShareOf([]int32{p.Number}, simPartitions)
+				held = append(held, p.Number)
 			}
 		}
 	})
-	return share
+	return shard.OfPartitions(held, simPartitions)
 }
 
 // produce sends its records in two requests, so that a fault can part them.

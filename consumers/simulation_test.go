@@ -41,6 +41,7 @@ func TestSimulation(t *testing.T) {
 					world: &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
 					dice:  rand.New(rand.NewPCG(seed, 0)),
 				}
+				sim.redis.nodes = make([]simNode, 1+2*(seed%2)) // one server, or a cluster
 				sim.run()
 			})
 		})
@@ -49,7 +50,7 @@ func TestSimulation(t *testing.T) {
 		}
 	}
 	t.Log(faults)
-	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint"} {
+	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint", "conflict"} {
 		if *seeds >= 10 && faults[fault] == 0 {
 			t.Errorf("no %s happened", fault)
 		}
@@ -108,7 +109,7 @@ func (sim *simulation) live(ctx context.Context, name string) {
 	p := &process{world: sim.world, name: name, dice: map[string]*rand.Rand{}}
 	ctx, p.kill = context.WithCancel(ctx)
 	defer p.kill()
-	worker.openStore = func() (sharedStore, error) { return simStore{process: p}, nil }
+	worker.openStore = func() (sharedStore, error) { return &simStore{process: p}, nil }
 	worker.dialBroker = func(context.Context, int) (broker, error) { return &simBroker{process: p}, nil }
 	if err := worker.Run(ctx); err != nil {
 		sim.t.Errorf("worker %s gave up: %v", name, err)
@@ -154,13 +155,10 @@ func (sim *simulation) happen() {
 		sim.append("records", sim.dice.Int32N(simPartitions), kgo.Record{Attrs: kgo.NewRecordAttrs(kgo.RecordAttrsOpts{Control: true})})
 	case n < 99:
 		sim.faults["rollback"]++
-		if len(sim.history) > 0 {
-			back := max(0, len(sim.history)-1-sim.dice.IntN(30))
-			sim.redis, sim.history = sim.history[back], sim.history[:back]
-		}
+		sim.redis.rollBack(sim.dice.IntN(len(sim.redis.nodes)), 1+sim.dice.IntN(30<<sim.dice.IntN(6)))
 	default:
 		sim.faults["flush"]++
-		sim.redis, sim.history = snapshot{}, nil
+		sim.redis.flush(sim.dice.IntN(len(sim.redis.nodes)))
 	}
 }
 
@@ -215,22 +213,40 @@ func (sim *simulation) publish(event schemas.Event) {
 
 // checkState holds what a new worker would load against the clean pass.
 func (sim *simulation) checkState(clean *Embedded) {
-	reader := &process{world: sim.world, dice: map[string]*rand.Rand{}}
-	r, err := loadReplica(sim.t.Context(), DefaultModel(), simStore{process: reader}, once)
+	reader := &process{world: sim.world, instant: true}
+	shared := &simStore{reader, sim.redis.journal.generation}
+	stored, err := open(sim.t.Context(), Settings{}, shared, shared, true)
 	sim.check(err)
-	got, want := r.state.Totals(), clean.replica.state.Totals()
+	if left := stored.replica.state.Backlog.UnfiledBytes(); left > 0 {
+		sim.t.Errorf("%d bytes were never filed", left)
+	}
+	got, want := totalsOf(sim.t, stored), totalsOf(sim.t, clean)
+	if g, w := []int{got.Records, got.Patients, got.Accesses}, []int{want.Records, want.Patients, want.Accesses}; !slices.Equal(g, w) {
+		sim.t.Errorf("not counted once: the records, patients and accesses are %v, want %v", g, w)
+	}
 	if !maps.Equal(got.Taken, want.Taken) || got.Refused != int64(sim.refused) {
 		sim.t.Errorf("not counted once: took %v and refused %d, want %v and %d", got.Taken, got.Refused, want.Taken, sim.refused)
 	}
-	if !reflect.DeepEqual(assessAll(r.state, sim.events), assessAll(clean.replica.state, sim.events)) {
-		sim.t.Error("the state differs from that of a clean pass")
+	assessed := assessAll(sim.t, stored, sim.events)
+	for key, want := range assessAll(sim.t, clean, sim.events) {
+		if !reflect.DeepEqual(assessed[key], want) {
+			sim.t.Errorf("%s differs from that of a clean pass:\n%+v\n%+v", key, assessed[key], want)
+		}
 	}
 }
 
+func totalsOf(t failer, e *Embedded) Totals {
+	status, err := e.Status(t.Context())
+	check(t, err)
+	return status.Totals
+}
+
 // assessAll returns a fresh result for every agent, record and access history, by type and key.
-func assessAll(s *state.State, events []schemas.Event) map[string]schemas.Result {
+func assessAll(t failer, e *Embedded, events []schemas.Event) map[string]schemas.Result {
 	all := map[string]schemas.Result{}
-	agents, _ := s.Agents(time.Now(), AgentFilter{}, len(events))
+	view, err := e.View(t.Context())
+	check(t, err)
+	agents, _ := view.Agents(AgentFilter{}, len(events))
 	for _, r := range agents {
 		r.Revision, all[keyOf(r)] = 0, r
 	}
@@ -246,11 +262,13 @@ func assessAll(s *state.State, events []schemas.Event) map[string]schemas.Result
 		}
 	}
 	for patient := range patients {
-		records, _ := s.Records(time.Now(), patient, "", len(events))
+		records, _, err := view.Records(t.Context(), patient, "", len(events))
+		check(t, err)
 		for _, r := range records {
 			r.Revision, all[keyOf(r)] = 0, r
 		}
-		audit := s.Audit(&schemas.AuditCommand{Patient: patient})
+		audit, err := view.Audit(t.Context(), &schemas.AuditCommand{Patient: patient})
+		check(t, err)
 		all[keyOf(audit)] = audit
 	}
 	return all
@@ -295,7 +313,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 			}
 		}
 	}
-	current := assessAll(clean.replica.state, sim.events)
+	current := assessAll(sim.t, clean, sim.events)
 	for key, newest := range said {
 		if current[key] == nil && newest.says != "" {
 			sim.t.Errorf("not kept current: the newest %s says %q, and it is withdrawn", key, newest.says)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -16,7 +18,7 @@ type (
 	// Totals counts what the state holds.
 	Totals = state.Totals
 	// Coverage says how many of the ids that records name have any evidence.
-	Coverage = state.Coverage
+	Coverage = agents.Coverage
 	// Refusal is a dead letter without its content.
 	Refusal = state.Refusal
 	// Loss is a partition's loss of messages that the store has read.
@@ -45,15 +47,23 @@ type TopicStatus struct {
 	Lag        int64  `json:"lag"` // for input: how much of that the journal lacks
 }
 
-func statusOf(ctx context.Context, r *replica) (status Status, err error) {
-	r.with(func(s *state.State) {
-		status = Status{Totals: s.Totals(), Coverage: s.Coverage(), Refusals: s.Refusals(), Losses: inputLosses(s.Losses())}
+// statusOf counts what the shards have committed.
+func statusOf(ctx context.Context, l *library) (status Status, err error) {
+	shards, err := l.census(ctx)
+	if err != nil {
+		return status, err
+	}
+	l.replica.with(func(s *state.State) {
+		status = Status{Totals: s.Totals(shards), Coverage: s.Agents().Coverage(), Refusals: s.Refusals(), Losses: s.Losses()}
 	})
-	if r.store != nil {
-		status.Store, err = r.store.Size(ctx)
+	if l.replica.journal != nil {
+		status.Store, err = l.replica.journal.Size(ctx)
 	}
 	return status, err
 }
+
+// followPeriod is how often a running process brings its index of recommendations up to date.
+const followPeriod = 5 * time.Second
 
 // notePeriod is how often a running process leaves a note.
 const notePeriod = 250 * time.Millisecond
@@ -64,8 +74,8 @@ type note struct {
 	Time   time.Time `json:"time"`
 	Status Status    `json:"status"`
 
-	// The results of Share are out for all input below Settled, or from before Since.
-	Share   state.Share `json:"share,string"`
+	// The results of Shards are out for all input below Settled, or from before Since.
+	Shards  shard.Set   `json:"shards"`
 	Settled noteOffsets `json:"settled"`
 	Since   time.Time   `json:"since"`
 
@@ -98,11 +108,11 @@ func (lists noteOffsets) offsets() state.Offsets {
 
 func leaveNote(ctx context.Context, r *replica, worker string, status Status, settled settlement) error {
 	status.Topics, status.Refusals = nil, nil
-	n := note{Worker: worker, Time: time.Now(), Status: status, Share: settled.share, Settled: toNote(settled.offsets), Since: settled.since}
+	n := note{Worker: worker, Time: time.Now(), Status: status, Shards: settled.shards, Settled: toNote(settled.offsets), Since: settled.since}
 	r.with(func(s *state.State) { n.Applied = toNote(s.Offsets()) })
 	text, err := json.Marshal(n)
 	if err != nil {
 		return fmt.Errorf("write a progress note: %w", err)
 	}
-	return r.store.SetNote(ctx, worker, text)
+	return r.journal.SetNote(ctx, worker, text)
 }

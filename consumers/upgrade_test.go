@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -20,7 +19,7 @@ import (
 const upgradeFixture = "testdata/format-1-versions"
 
 func TestAnUpgradeChangesNoResult(t *testing.T) {
-	for name, open := range map[string]func(fixture) store.Store{"folder": fixture.folder, "redis": fixture.redis} {
+	for name, open := range map[string]func(fixture) wholeStore{"folder": fixture.folder, "redis": fixture.redis} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture{t, upgradeFixture}
 			journal := open(f)
@@ -57,13 +56,16 @@ func (f fixture) held(e *Embedded) (results []schemas.Result) {
 		results = append(results, r)
 	}
 	for _, patient := range []string{"sara", "sam", "Zoe\u0308"} {
-		records, _ := view.Records(patient, "", 1000)
+		records, _, err := view.Records(f.Context(), patient, "", 1000)
+		f.check(err)
 		for _, r := range records {
 			results = append(results, r)
 		}
-		results = append(results,
-			view.Audit(&schemas.AuditCommand{ID: "all", Patient: patient}),
-			view.Recommend(&schemas.RecommendationRequest{ID: "all", Patient: patient}))
+		audit, err := view.Audit(f.Context(), &schemas.AuditCommand{ID: "all", Patient: patient})
+		f.check(err)
+		recommendation, err := view.Recommend(f.Context(), &schemas.RecommendationRequest{ID: "all", Patient: patient})
+		f.check(err)
+		results = append(results, audit, recommendation)
 	}
 	return results
 }

@@ -3,8 +3,10 @@ package consumers
 import (
 	"context"
 	"errors"
-	"time"
 
+	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -12,23 +14,29 @@ import (
 
 type (
 	// Standing is all there is to say about an agent.
-	Standing = state.Standing
+	Standing = agents.Standing
 	// MonthScore is one point of an agent's history.
-	MonthScore = state.MonthScore
+	MonthScore = agents.MonthScore
 	// AgentFilter picks agents that have evidence. Empty values match all.
-	AgentFilter = state.AgentFilter
+	AgentFilter = agents.Filter
 	// Mismatches lists the ids that join nothing.
-	Mismatches = state.Mismatches
+	Mismatches = agents.Mismatches
+	// Conflict is an id that several resources or aliases claim.
+	Conflict = agents.Conflict
 )
 
-// A View answers questions directly, with fresh assessments. It stores nothing
-// and publishes nothing. It is safe for concurrent use.
+// A View answers questions directly, with fresh assessments of all that the
+// pipeline has taken. It stores nothing and publishes nothing.
+// It is safe for concurrent use, for as long as its pipeline is open.
 type View struct {
-	replica *replica
-	now     func() time.Time
+	library  *library
+	await    shardBarrier
+	lifetime context.Context // of the replica
+	close    func() error    // nil but from Inspect
 }
 
-// Inspect loads the workers' state from Redis as it stands, and changes nothing.
+// Inspect returns a view of what the workers have stored in Redis, which the caller
+// closes. It changes nothing, so it lacks the records and accesses that no worker has filed yet.
 func Inspect(ctx context.Context, redis Redis, namespace string, settings Settings) (*View, error) {
 	settings, err := settings.complete()
 	if err != nil {
@@ -38,51 +46,120 @@ func Inspect(ctx context.Context, redis Redis, namespace string, settings Settin
 	if err != nil {
 		return nil, err
 	}
-	defer client.Close()
 	for {
-		r, err := loadReplica(ctx, settings.Model, store.NewRedis(client, namespace, ""), once)
+		shared := store.NewRedis(client, namespace, "")
+		r, err := loadReplica(ctx, settings, shared, once, 0)
+		if errors.Is(err, store.ErrDiverged) { // a new checkpoint overtook us
+			continue
+		}
 		if err == nil {
-			return &View{replica: r, now: settings.now}, nil
+			r.journal = nil
+			err = r.link(ctx)
 		}
-		if !errors.Is(err, store.ErrDiverged) { // or else a new checkpoint overtook us
-			return nil, err
+		if err != nil {
+			return nil, errors.Join(err, client.Close())
 		}
+		noWait := func(context.Context, *shard.Goal, shard.Set, bool) error { return nil }
+		return &View{newLibrary(r, shared, settings.Model.Audit), noWait, context.Background(), client.Close}, nil
 	}
+}
+
+// Close releases the connection of a view from [Inspect]. Other views need none.
+func (v *View) Close() error {
+	if v.close == nil {
+		return nil
+	}
+	return v.close()
+}
+
+// after waits for some shards, and then reads. It gives up when the replica does.
+func (v *View) after(ctx context.Context, shards shard.Set, folded bool, read func(context.Context) error) error {
+	ctx, cancel := until(ctx, v.lifetime)
+	defer cancel()
+	if err := v.await(ctx, v.library.replica.goal(), shards, folded); err != nil {
+		return err
+	}
+	return read(ctx)
+}
+
+// until returns a context that also ends, with [ErrNotReady], when a lifetime does.
+func until(ctx, lifetime context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(lifetime, func() { cancel(ErrNotReady) })
+	return ctx, func() { stop(); cancel(nil) }
 }
 
 // Records assesses up to limit of a patient's records in the order of their ids,
 // starting past the id after. Each has the revision of its newest result.
-func (v *View) Records(patient, after string, limit int) (page []*schemas.Reliability, more bool) {
-	v.replica.with(func(s *state.State) { page, more = s.Records(v.now(), patient, after, limit) })
-	return page, more
+func (v *View) Records(ctx context.Context, patient, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
+	var theirs shard.Set
+	theirs.Add(shard.Of(schemas.CleanID(patient)))
+	err = v.after(ctx, theirs, false, func(ctx context.Context) error {
+		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+			page, more, err = r.Records(ctx, patient, after, limit)
+			return err
+		})
+	})
+	return page, more, err
+}
+
+// Audit answers a valid command without remembering it.
+func (v *View) Audit(ctx context.Context, command *schemas.AuditCommand) (*schemas.AuditResult, error) {
+	return v.AuditPage(ctx, command, nil)
+}
+
+// AuditPage is [View.Audit] for a caller who shows a part of it. Trim gets the whole
+// audit and cuts its lists down. Only then are the reads judged, which is most of the work.
+func (v *View) AuditPage(ctx context.Context, command *schemas.AuditCommand, trim func(*schemas.AuditResult)) (result *schemas.AuditResult, err error) {
+	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
+		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+			result, err = r.Audit(ctx, command, trim)
+			return err
+		})
+	})
+	return result, err
+}
+
+// Recommend answers a valid request.
+func (v *View) Recommend(ctx context.Context, request *schemas.RecommendationRequest) (result *schemas.Recommendation, err error) {
+	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
+		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+			result, err = r.Recommend(ctx, request)
+			return err
+		})
+	})
+	return result, err
+}
+
+// countRecords brings the agents' counts of records up to date.
+func (v *View) countRecords(ctx context.Context) error {
+	return v.after(ctx, shard.All, false, func(ctx context.Context) error {
+		_, err := v.library.census(ctx)
+		return err
+	})
 }
 
 // Standing assesses an agent.
-func (v *View) Standing(who schemas.Agent) (standing Standing) {
-	v.replica.with(func(s *state.State) { standing = s.Standing(v.now(), who) })
-	return standing
+func (v *View) Standing(ctx context.Context, who schemas.Agent) (standing Standing, err error) {
+	if err := v.countRecords(ctx); err != nil {
+		return standing, err
+	}
+	r := v.library.replica
+	r.lend(func(side *patients.Assessor) { standing = side.Agents.Standing(r.now(), who) })
+	return standing, nil
 }
 
 // Agents lists up to limit agents, by kind and then id.
 func (v *View) Agents(filter AgentFilter, limit int) (page []*schemas.Reputation, more bool) {
-	v.replica.with(func(s *state.State) { page, more = s.Agents(v.now(), filter, limit) })
+	v.library.replica.lend(func(side *patients.Assessor) { page, more = side.Agents.List(filter, limit) })
 	return page, more
 }
 
-// Audit answers a valid command without remembering it.
-func (v *View) Audit(command *schemas.AuditCommand) (result *schemas.AuditResult) {
-	v.replica.with(func(s *state.State) { result = s.Audit(command) })
-	return result
-}
-
-// Recommend answers a valid request.
-func (v *View) Recommend(request *schemas.RecommendationRequest) (result *schemas.Recommendation) {
-	v.replica.with(func(s *state.State) { result = s.Recommend(request) })
-	return result
-}
-
 // Mismatches lists the ids that join nothing, at a cost that grows with the number of agents.
-func (v *View) Mismatches() (m Mismatches) {
-	v.replica.with(func(s *state.State) { m = s.Mismatches() })
-	return m
+func (v *View) Mismatches(ctx context.Context) (m Mismatches, err error) {
+	if err := v.countRecords(ctx); err != nil {
+		return m, err
+	}
+	v.library.replica.with(func(s *state.State) { m = s.Mismatches() })
+	return m, nil
 }

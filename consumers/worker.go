@@ -153,6 +153,8 @@ func (w *Worker) Status(ctx context.Context) (Status, error) {
 	if s == nil {
 		return Status{}, ErrNotReady
 	}
+	ctx, cancel := until(ctx, s.lifetime)
+	defer cancel()
 	return s.status(ctx)
 }
 
@@ -163,11 +165,10 @@ func (w *Worker) View(ctx context.Context) (*View, error) {
 	if s == nil {
 		return nil, ErrNotReady
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.lifetime, func() { cancel(ErrNotReady) })()
+	ctx, cancel := until(ctx, s.lifetime)
+	defer cancel()
 	if err := s.barrier(ctx, false); err != nil {
 		return nil, err
 	}
-	return &View{replica: s.replica, now: w.settings.now}, nil
+	return &View{library: s.library, await: s.awaitShards, lifetime: s.lifetime}, nil
 }

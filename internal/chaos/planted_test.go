@@ -22,7 +22,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	}
 	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
 		{"no offset check", "internal/state/offsets.go", "if o.next[s.Partition] != s.from {", "if false {", "not counted once"},
-		{"no barrier", "consumers/session.go", "s.replica.await(ctx, ends.offsets())", "func(extents) error { return nil }(ends)", "answered early"},
+		{"no barrier", "consumers/session.go", "st.Offsets().Reached(marks)", "marks != nil", "answered early"},
 		{"results not read back", "consumers/receipts.go", "batch.Confirm(receipt)", "_ = receipt", "not kept current"},
 	} {
 		t.Run(fault.name, func(t *testing.T) {

@@ -90,10 +90,12 @@ func (c *cleanRun) describe(t *testing.T, view *consumers.View) map[string]strin
 		state[key] = text
 	}
 	for patient := range c.patients {
-		audit := view.Audit(&schemas.AuditCommand{ID: "all", Time: today, Patient: patient})
+		audit, err := view.Audit(t.Context(), &schemas.AuditCommand{ID: "all", Time: today, Patient: patient})
+		check(t, err)
 		text := encode(t, audit)
 		wantOwnTexts(t, audit, text)
-		records, _ := view.Records(patient, "", math.MaxInt)
+		records, _, err := view.Records(t.Context(), patient, "", math.MaxInt)
+		check(t, err)
 		for _, r := range records {
 			r.Revision = 0
 			text += encode(t, r)
@@ -124,6 +126,7 @@ func (s *site) verify() {
 		if err != nil {
 			return err
 		}
+		defer view.Close()
 		return differ("agents and patients", clean.describe(t, view), clean.state)
 	})
 	eventually(t, "the vectors", func() error {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/credence-health/credence/consumers"
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -40,7 +39,7 @@ type checkReport struct {
 	Coverage              map[schemas.Kind]consumers.Coverage `json:"coverage"`
 	NoEvidence            []schemas.Agent                     `json:"no_evidence"`
 	NoRecords             []schemas.Agent                     `json:"no_records"`
-	Conflicts             []fhir.Conflict                     `json:"conflicts"`
+	Conflicts             []consumers.Conflict                     `json:"conflicts"`
 	Similar               [][]schemas.Agent                   `json:"similar"`
 }
 

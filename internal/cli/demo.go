@@ -43,7 +43,7 @@ func (c *demoCommand) Run(ctx context.Context, app *app) error {
 	if err := errors.Join(err, pipeline.Ingest(ctx, hospital.Events())); err != nil {
 		return err
 	}
-	s.web.Dashboard, s.web.Terminal = dashboard.Demo(view, hospital), app.Stderr
+	s.web.Dashboard, s.web.Terminal = dashboard.Demo(ctx, view, hospital), app.Stderr
 
 	ctx, stop := untilSignal(ctx)
 	defer stop()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/consumers"
-	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -39,13 +38,16 @@ func (c *explainCommand) Run(ctx context.Context, app *app) error {
 	if len(agents) == 0 {
 		return usagef("say whom to explain: --practitioner ID or --provider ID")
 	}
-	view, read, err := c.view(ctx, app)
-	if err != nil {
-		return err
-	}
+	return c.withView(ctx, app, func(view *consumers.View) error { return explain(ctx, app, view, agents) })
+}
+
+func explain(ctx context.Context, app *app, view *consumers.View, agents []schemas.Agent) error {
 	s := app.screen()
 	for _, who := range agents {
-		standing := view.Standing(who)
+		standing, err := view.Standing(ctx, who)
+		if err != nil {
+			return err
+		}
 		if !standing.Known {
 			app.notef("nothing names the %s %q, so this is the score of a stranger; ids are case-sensitive", who.Kind, who.ID)
 		}
@@ -59,41 +61,56 @@ func (c *explainCommand) Run(ctx context.Context, app *app) error {
 			return err
 		}
 	}
-	return outcome(read)
+	return nil
 }
 
-func (c *explainCommand) view(ctx context.Context, app *app) (view *consumers.View, read producers.Summary, err error) {
+func (c *explainCommand) withView(ctx context.Context, app *app, use func(*consumers.View) error) error {
 	if len(c.Paths) == 0 {
 		if app.Data == "" && app.Redis.URL == "" {
-			return nil, read, usagef("say where the evidence is: name files, or give --data DIR or --redis URL")
+			return usagef("say where the evidence is: name files, or give --data DIR or --redis URL")
 		}
 		embedded, err := app.embedded()
 		if err != nil {
-			return nil, read, err
+			return err
 		}
 		if !embedded {
-			if err = app.needRedis(); err == nil {
-				view, err = consumers.Inspect(ctx, app.Redis, app.Kafka.Namespace, app.pipelineSettings())
-			}
-			return view, read, err
+			return inspect(ctx, app, use)
 		}
 	} else if app.ranks["redis"] == fromFlag {
-		return nil, read, usagef("files cannot be added to the state in --redis: publish them first")
+		return usagef("files cannot be added to the state in --redis: publish them first")
 	}
 	reader, err := app.reader(false)
 	if err != nil {
-		return nil, read, err
+		return err
 	}
 	pipeline, err := app.openCopy(ctx)
 	if err != nil {
-		return nil, read, err
+		return err
 	}
 	defer pipeline.Close()
 	if err := new(load).ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
-		return nil, read, err
+		return err
 	}
-	view, err = pipeline.View(ctx)
-	return view, reader.Summary(), err
+	view, err := pipeline.View(ctx)
+	if err == nil {
+		err = use(view)
+	}
+	if err != nil {
+		return err
+	}
+	return outcome(reader.Summary())
+}
+
+func inspect(ctx context.Context, app *app, use func(*consumers.View) error) error {
+	if err := app.needRedis(); err != nil {
+		return err
+	}
+	view, err := consumers.Inspect(ctx, app.Redis, app.Kafka.Namespace, app.pipelineSettings())
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	return use(view)
 }
 
 func (s *screen) explanation(e explanation) error {

@@ -49,8 +49,8 @@ func (l *load) ingest(ctx context.Context, app *app, pipeline *consumers.Embedde
 			}
 		}
 	}
-	err := consumers.IngestFrom(ctx, pipeline, events, func(origin producers.Origin) {
-		if l.superseded++; l.superseded <= aFew || l.keepAll {
+	err := consumers.IngestFrom(ctx, pipeline, events, func(origin *producers.Origin) {
+		if l.superseded++; origin != nil && (len(l.firstSuperseded) < aFew || l.keepAll) {
 			l.firstSuperseded = append(l.firstSuperseded, origin.String())
 		}
 	})
@@ -69,5 +69,9 @@ func holdingsOf(ctx context.Context, pipeline *consumers.Embedded) (holdings, er
 		return holdings{}, err
 	}
 	status, err := pipeline.Status(ctx)
-	return holdings{status, view.Mismatches()}, err
+	if err != nil {
+		return holdings{}, err
+	}
+	mismatches, err := view.Mismatches(ctx)
+	return holdings{status, mismatches}, err
 }

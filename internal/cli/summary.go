@@ -81,7 +81,7 @@ func (s *screen) superseded(in *load) {
 		return
 	}
 	s.fact("Superseded", fmt.Sprintf("%s superseded by another version, and changed nothing: %s. %s",
-		countedWith(in.superseded, "event", "was", "were"), someOf(in.firstSuperseded[:min(in.superseded, aFew)], in.superseded), consumers.SupersededRemedy)+
+		countedWith(in.superseded, "event", "was", "were"), someOf(in.firstSuperseded[:min(len(in.firstSuperseded), aFew)], in.superseded), consumers.SupersededRemedy)+
 		whereTheRestIs(in.superseded, aFew))
 }
 

@@ -119,7 +119,8 @@ func (t redisTarget) single() (redis.UniversalClient, error) {
 
 func (t redisTarget) cluster() (redis.UniversalClient, error) {
 	o, err := redis.ParseClusterURL(t.url)
-	if err != nil {
+	// A shard's head and its cells must be read from one server, the master.
+	if err != nil || o.ReadOnly || o.RouteByLatency || o.RouteRandomly {
 		return nil, errRedisURL
 	}
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, t.tls

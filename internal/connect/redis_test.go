@@ -56,6 +56,8 @@ func TestBadRedisURLIsNotQuoted(t *testing.T) {
 		"redis+sentinel://:" + marked + "@localhost",
 		"redis+sentinel://localhost?master_name=m&replica_only=true",
 		"redis+sentinel://localhost?master_name=m&route_randomly=true",
+		"redis+cluster://localhost?read_only=true",
+		"redis+cluster://localhost?route_randomly=true",
 	} {
 		_, err := connect.Redis{URL: url}.Client()
 		wantError(t, err, "--redis must be")

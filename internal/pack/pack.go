@@ -71,6 +71,9 @@ func NewReader(data string) *Reader { return &Reader{rest: data} }
 // More reports whether anything is left to read.
 func (r *Reader) More() bool { return r.rest != "" }
 
+// Rest returns what is left to read.
+func (r *Reader) Rest() string { return r.rest }
+
 // Fail marks the input as corrupt.
 func (r *Reader) Fail() { r.rest, r.bad = "", true }
 
@@ -144,6 +147,12 @@ func (r *Reader) Text() string {
 	s := r.rest[:n]
 	r.rest = r.rest[n:]
 	return s
+}
+
+// All reads all that is left.
+func (r *Reader) All() (rest string) {
+	rest, r.rest = r.rest, ""
+	return rest
 }
 
 // Keep reads a string that may outlive the input.

@@ -2,13 +2,14 @@ package stacktest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 )
 
-// A Server is a Kafka broker or a Redis that a test can stop and start again.
+// A Server is a Kafka broker, a Redis or a Kvrocks that a test can stop and start again.
 // It keeps its port and its data, and goes when the test ends.
 type Server struct {
 	Port string
@@ -31,6 +32,17 @@ func NewRedis(t *testing.T, settings ...string) *Server {
 	t.Helper()
 	port := FreePort(t)
 	return newServer(t, "redis", port, "STACK_REDIS_PORT="+port, "STACK_REDIS_CONFIG="+strings.Join(settings, "\n"))
+}
+
+// NewKvrocks starts a server, or skips the test if Kvrocks can be neither found nor fetched.
+func NewKvrocks(t *testing.T) *Server {
+	t.Helper()
+	_, noKvrocks := exec.LookPath("kvrocks")
+	if _, noFetcher := exec.LookPath("micromamba"); noKvrocks != nil && noFetcher != nil {
+		t.Skip("needs kvrocks or micromamba")
+	}
+	port := FreePort(t)
+	return newServer(t, "kvrocks", port, "STACK_REDIS_SERVER=kvrocks", "STACK_REDIS_PORT="+port)
 }
 
 func newServer(t *testing.T, kind, port string, env ...string) *Server {

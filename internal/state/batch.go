@@ -1,51 +1,77 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 	"time"
 
-	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/internal/agents"
 	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
-// A fact is the first byte of each item in a journal entry. The values are stored.
+// An entry is
+//
+//	mark | the ranges of offsets that it covers | fact...
+//
+// and each fact is its kind, its length and its body. So a kind that a later version
+// has added can be told from damage.
+
+// entryMark is a zero spelled in two bytes, which begins nothing in format 1.
+const entryMark = "\x80\x00"
+
+// A fact is the kind of one item in an entry. The values are stored.
 type fact byte
 
 const (
-	factResource fact = 7
-	factSaid     fact = 8
-	factRefused  fact = 9
-	factTaken    fact = 10
-	factTopic    fact = 11
-	factHeard    fact = 12
+	factEvidence fact = iota + 1
+	factAlias
+	factDeclaration
+	factAgentReceipt
+	factRevision
 
-	factEvidence   fact = 13
-	factAlias      fact = 14
-	factRecord     fact = 15
-	factAccess     fact = 16
-	factCommand    fact = 17
-	factRequest    fact = 6
-	factSuperseded fact = 18
+	factSection
+	factProgress
+	factHurry
 
-	// 1 to 5 are those of format 1 alone, and 32 to 47 are for the offsets.
+	factResource
+	factFHIROptions
+	factLink
+
+	factTaken
+	factRefused
+
+	factTopic
+	factReceiptsKnown
+	factMark
+	factLoss
+	factRewound
+
+	// Only a checkpoint has these.
+	factSavedAgents
+	factSavedGraph
+	factSavedLinks
+	factSavedBacklog
+	factSavedCounters
 )
 
 // A Batch builds one journal entry. The zero value is empty.
 type Batch struct {
-	spans []span
-	facts pack.Writer
-	known pack.Writer // facts that the batch's author has applied already
-	taken []typeCount
+	Patients patients.Packer
 
-	refused []schemas.Cause
+	ranges   []offsetRange
+	facts    pack.Writer
+	taken    []typeCount
+	refused  []schemas.Cause
+	revision int64 // the highest that it has or witnesses
 
-	fields, entry pack.Writer // reused
+	body, entry pack.Writer // reused
 }
 
 type typeCount struct {
@@ -53,12 +79,100 @@ type typeCount struct {
 	n    uint64
 }
 
-// Len returns about how many bytes the entry has so far.
-func (b *Batch) Len() int { return len(b.facts) + len(b.known) + len(b.spans) }
+// Len returns about how many bytes the entry has so far. It is 0 only if it says nothing.
+func (b *Batch) Len() int { return len(b.facts) + b.Patients.Len() + len(b.ranges) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
-	b.spans, b.facts, b.known, b.taken, b.refused = b.spans[:0], b.facts[:0], b.known[:0], b.taken[:0], b.refused[:0]
+	b.ranges, b.facts, b.taken, b.refused, b.revision = b.ranges[:0], b.facts[:0], b.taken[:0], b.refused[:0], 0
+	b.Patients.Reset()
+}
+
+// begin returns the writer for the body of a fact, which end then adds.
+func (b *Batch) begin() *pack.Writer {
+	b.body = b.body[:0]
+	return &b.body
+}
+
+func (b *Batch) end(kind fact) { appendFact(&b.facts, kind, b.body) }
+
+func appendFact(w *pack.Writer, kind fact, body []byte) {
+	w.Byte(byte(kind))
+	w.Len(len(body))
+	*w = append(*w, body...)
+}
+
+// Entry returns the journal entry, which is good until the batch changes.
+func (b *Batch) Entry() []byte {
+	w := &b.entry
+	*w = append((*w)[:0], entryMark...)
+	w.Len(len(b.ranges))
+	for _, r := range b.ranges {
+		r.write(w)
+	}
+	for _, c := range b.taken {
+		b.begin().Text(string(c.Type))
+		b.body.Uint(c.n)
+		appendFact(w, factTaken, b.body)
+	}
+	if b.revision != 0 {
+		b.begin().Int(b.revision)
+		appendFact(w, factRevision, b.body)
+	}
+	*w = append(*w, b.facts...)
+	for section, facts := range b.Patients.Each() {
+		w.Byte(byte(factSection))
+		w.Len(2 + len(facts))
+		*w = append(append(*w, byte(section.Shard), byte(section.Lane)), facts...)
+	}
+	return *w
+}
+
+// Add packs a valid event.
+func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
+	switch e := event.(type) {
+	case *schemas.Alias:
+		b.AddAlias(e, stamp, false)
+	case *schemas.Record:
+		b.Patients.Record(e, stamp)
+	case *schemas.Access:
+		b.Patients.Access(e, stamp)
+	case *schemas.AuditCommand:
+		b.Patients.Command(e, patients.Origin{Stamp: stamp})
+	case *schemas.RecommendationRequest:
+		b.Patients.Request(e, patients.Origin{Stamp: stamp})
+	case *fhir.Resource:
+		b.addResource(e, stamp)
+	default:
+		item, isEvidence := agents.ItemOf(event, stamp)
+		if !isEvidence {
+			return fmt.Errorf("cannot take an event of the Go type %T", event)
+		}
+		b.AddEvidence(&item)
+	}
+	b.Count(event.Type(), 1)
+	return nil
+}
+
+// AddEvidence packs one version of an item of evidence.
+func (b *Batch) AddEvidence(item *agents.Item) {
+	item.Write(b.begin())
+	b.end(factEvidence)
+}
+
+// AddAlias packs one version of an alias.
+func (b *Batch) AddAlias(e *schemas.Alias, stamp schemas.Stamp, inherited bool) {
+	agents.WriteAlias(b.begin(), e, stamp, inherited)
+	b.end(factAlias)
+}
+
+// Count adds to the number of events of a type that were taken.
+func (b *Batch) Count(t schemas.Type, n uint64) {
+	i := slices.IndexFunc(b.taken, func(c typeCount) bool { return c.Type == t })
+	if i < 0 {
+		i, b.taken = len(b.taken), append(b.taken, typeCount{Type: t})
+	}
+	b.taken[i].n += n
 }
 
 // Taken yields how many events of each type the batch holds.
@@ -72,88 +186,33 @@ func (b *Batch) Taken() iter.Seq2[schemas.Type, uint64] {
 	}
 }
 
-// Refused lists the cause of each refusal in the batch.
-func (b *Batch) Refused() []schemas.Cause { return b.refused }
-
-// Entry returns the journal entry, and the shorter one that has the same effect
-// on the state that gave its answers. Both are good until the batch changes.
-func (b *Batch) Entry() (entry, forAuthor []byte) {
-	w := &b.entry
-	*w = (*w)[:0]
-	w.Len(len(b.spans))
-	for _, s := range b.spans {
-		s.write(w)
+// Confirm adds the receipt of a result.
+func (b *Batch) Confirm(r publication.Receipt) {
+	b.revision = max(b.revision, r.Revision)
+	if r.Kind != publication.Agent {
+		b.Patients.Receipt(r)
+		return
 	}
-	for _, c := range b.taken {
-		w.Byte(byte(factTaken))
-		w.Text(string(c.Type))
-		w.Uint(c.n)
-	}
-	*w = append(append(*w, b.facts...), b.known...)
-	return *w, (*w)[:len(*w)-len(b.known)]
+	r.Write(b.begin())
+	b.end(factAgentReceipt)
 }
 
-// Cover says that the batch holds all of a partition's offsets in [from, to).
-// The entry counts only if the state is then at from.
-func (b *Batch) Cover(p Partition, from, to int64) { b.spans = append(b.spans, span{p, from, to}) }
+// Witness records that the real clock has shown a time. [State.Witnessed] then
+// never gives an earlier one, whatever the clock does later.
+func (b *Batch) Witness(t time.Time) { b.revision = max(b.revision, t.UnixMicro()) }
 
-func (b *Batch) begin(f fact) *pack.Writer {
-	b.facts.Byte(byte(f))
-	return &b.facts
+// Declare adds a verdict that records are being assessed with.
+func (b *Batch) Declare(d agents.Declaration) {
+	d.Write(b.begin())
+	b.end(factDeclaration)
 }
 
-// Add packs a valid event, with its ids in the form in which they are compared.
-func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
-	switch e := event.(type) {
-	case *schemas.Experience:
-		b.addEvidence(&e.Evidence, pieceExperience, e.ID, assessment.VoteOf(e), stamp)
-	case *schemas.Rating:
-		if e.Rater != "" {
-			b.addEvidence(&e.Evidence, pieceRater, e.Rater, assessment.VoteOf(e), stamp)
-		} else {
-			b.addEvidence(&e.Evidence, pieceRating, e.ID, assessment.VoteOf(e), stamp)
-		}
-	case *schemas.Report:
-		b.addEvidence(&e.Evidence, pieceReport, e.ID, assessment.VoteOf(e), stamp)
-	case *schemas.Alias:
-		b.addAlias(e.Kind, schemas.CleanID(e.ID), aliasVersionOf(e, stamp))
-	case *schemas.Record:
-		b.addRecord(e, stamp)
-	case *schemas.Access:
-		writeAccess(b.begin(factAccess), e, stamp)
-	case *schemas.AuditCommand:
-		b.addCommand(e, stamp)
-	case *schemas.RecommendationRequest:
-		writeRequest(b.begin(factRequest), e, stamp)
-	case *fhir.Resource:
-		versions.WriteStamp(b.begin(factResource), stamp)
-		e.Pack(&b.facts)
-	default:
-		return fmt.Errorf("cannot take an event of the Go type %T", event)
-	}
-	b.count(event.Type())
-	return nil
+// Advance says how far a shard is after its owner's commit.
+func (b *Batch) Advance(s store.Shard, p shard.Progress) {
+	b.begin().Byte(byte(s))
+	p.Write(&b.body)
+	b.end(factProgress)
 }
 
-func (b *Batch) count(t schemas.Type) {
-	i := slices.IndexFunc(b.taken, func(c typeCount) bool { return c.Type == t })
-	if i < 0 {
-		i, b.taken = len(b.taken), append(b.taken, typeCount{Type: t})
-	}
-	b.taken[i].n++
-}
-
-// writeRecorded spends one byte on the zero time, which most events have.
-func writeRecorded(w *pack.Writer, t time.Time) { w.Int(versions.At(t).Micros) }
-
-func readRecorded(r *pack.Reader) versions.Made { return versions.Made{Micros: r.Int()} }
-
-// madeOrDated says when a version of evidence or of an alias was made, which is
-// its time unless it tells otherwise. A withdrawal wins a tie.
-func madeOrDated(recorded versions.Made, dated time.Time, withdrawn bool) versions.Made {
-	made := cmp.Or(recorded, versions.At(dated))
-	if withdrawn {
-		made.Rank = 1
-	}
-	return made
-}
+// Hurry asks all owners to fold and commit at once, for a reader that is waiting.
+func (b *Batch) Hurry() { appendFact(&b.facts, factHurry, nil) }

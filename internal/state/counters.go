@@ -1,9 +1,13 @@
 package state
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -18,56 +22,101 @@ type Refusal struct {
 // keptRefusals is how many of the latest refusals the state remembers.
 const keptRefusals = 100
 
-// counters sum up what went in and out.
+// counters sum up what came in.
 type counters struct {
-	taken    map[schemas.Type]int64
-	refused  int64
-	refusals []Refusal // oldest first
-	revision int64     // the highest that any result has had
-
-	superseded     int64
-	justSuperseded []schemas.Stamp // by the last entry
+	taken      map[schemas.Type]int64
+	refused    int64
+	refusals   []Refusal // oldest first
+	superseded int64     // but for those that the shards count
 }
-
-// Superseded returns the stamps of the events in the last entry applied that lost
-// to another version, in no order. The list is good until the next entry.
-func (s *State) Superseded() []schemas.Stamp { return s.counters.justSuperseded }
 
 // Refuse counts input that was not taken.
 func (b *Batch) Refuse(r Refusal) {
-	r.write(b.begin(factRefused))
-	b.refused = append(b.refused, r.Cause)
-}
-
-func (r Refusal) write(w *pack.Writer) {
+	w := b.begin()
 	w.Time(r.Time)
 	w.Text(r.Origin)
 	w.Text(string(r.Cause))
 	w.Text(r.Detail)
+	b.end(factRefused)
+	b.refused = append(b.refused, r.Cause)
 }
 
-func (c *counters) putRefusal(r *pack.Reader) {
-	c.refused++
-	c.refusals = append(c.refusals[max(0, len(c.refusals)-keptRefusals+1):], Refusal{
-		Time:   r.Time(),
-		Origin: r.Keep(),
-		Cause:  schemas.Cause(r.Keep()),
-		Detail: r.Keep(),
-	})
+// Refused lists the cause of each refusal in the batch.
+func (b *Batch) Refused() []schemas.Cause { return b.refused }
+
+// SetCounts gives the numbers of all events that were refused and superseded so far.
+func (b *Batch) SetCounts(refused, superseded int64) {
+	b.begin().Int(refused)
+	b.body.Int(superseded)
+	b.end(factSavedCounters)
 }
 
-// note counts an event if it was superseded. Evidence with two subjects is noted twice.
-func (c *counters) note(superseded bool, stamp schemas.Stamp) {
-	if last := len(c.justSuperseded) - 1; superseded && (last < 0 || c.justSuperseded[last] != stamp) {
-		c.superseded++
-		c.justSuperseded = append(c.justSuperseded, stamp)
+func (c *counters) apply(kind fact, r *pack.Reader) {
+	switch kind {
+	case factTaken:
+		if c.taken == nil {
+			c.taken = map[schemas.Type]int64{}
+		}
+		t := schemas.Type(r.Keep())
+		c.taken[t] += int64(r.Uint())
+	case factRefused:
+		c.refused++
+		kept := c.refusals[max(0, len(c.refusals)-keptRefusals+1):]
+		c.refusals = append(kept, Refusal{r.Time(), r.Keep(), schemas.Cause(r.Keep()), r.Keep()})
+	default:
+		c.refused, c.superseded = r.Int(), r.Int()
 	}
 }
 
-func (c *counters) putTaken(r *pack.Reader) {
-	if c.taken == nil {
-		c.taken = map[schemas.Type]int64{}
+func (c *counters) save(b *Batch) {
+	for t, n := range c.taken {
+		b.Count(t, uint64(n))
 	}
-	t := schemas.Type(r.Keep())
-	c.taken[t] += int64(r.Uint())
+	for _, r := range c.refusals {
+		b.Refuse(r)
+	}
+	b.SetCounts(c.refused, c.superseded)
+}
+
+// Refusals lists the latest refusals, newest first.
+func (s *State) Refusals() []Refusal {
+	latest := slices.Clone(s.counters.refusals)
+	slices.Reverse(latest)
+	return latest
+}
+
+// Totals counts what Credence holds. It costs the same at any size.
+type Totals struct {
+	Taken   map[schemas.Type]int64 `json:"taken"` // events, repeats included
+	Refused int64                  `json:"refused"`
+
+	Agents   int `json:"agents"` // ids with evidence
+	Records  int `json:"records"`
+	Patients int `json:"patients"` // with accesses
+	Accesses int `json:"accesses"`
+
+	UnmatchedWithdrawals int `json:"unmatched_withdrawals"`
+	// Superseded counts the events that lost, as they arrived, to another version.
+	Superseded int64 `json:"superseded"`
+	// No audit shows the first, and the second get no verdict.
+	ReadsWithoutPatient   int `json:"reads_without_patient"`
+	RecordsWithoutPatient int `json:"records_without_patient"`
+
+	// The verdicts of the newest results.
+	RecordVerdicts map[schemas.Verdict]int64 `json:"record_verdicts"`
+	AgentVerdicts  map[schemas.Verdict]int64 `json:"agent_verdicts"`
+}
+
+// Totals joins the state's totals to those of the shards.
+func (s *State) Totals(shards shard.Totals) Totals {
+	s.agents.Settle()
+	t := Totals{
+		Taken: maps.Clone(s.counters.taken), Refused: s.counters.refused, Superseded: s.counters.superseded + shards.Superseded,
+		Records: int(shards.Records), Patients: int(shards.Patients), Accesses: int(shards.Accesses),
+		RecordVerdicts: publication.VerdictCounts(shards.Verdicts).ByVerdict(),
+	}
+	t.Agents, t.UnmatchedWithdrawals, t.AgentVerdicts = s.agents.Totals()
+	t.ReadsWithoutPatient, t.RecordsWithoutPatient = s.resources.graph.WithoutPatient()
+	t.ReadsWithoutPatient += int(shards.ReadsWithoutPatient)
+	return t
 }

@@ -30,12 +30,13 @@ func (m Mark) Contradicts(n Mark) bool {
 
 // SetMark records a partition's mark, unless the state has a later one.
 func (b *Batch) SetMark(p Partition, m Mark) {
-	w := b.begin(factMark)
+	w := b.begin()
 	p.write(w)
 	w.Int(m.Offset)
 	w.Int(int64(m.Epoch))
 	w.Int(m.Millis)
 	w.Hash(m.Digest)
+	b.end(factMark)
 }
 
 func (o *offsets) putMark(r *pack.Reader) {
@@ -62,9 +63,12 @@ type Loss struct {
 func (l Loss) Where() Partition { return Partition{l.Topic, l.Partition} }
 
 // RecordLoss makes the state remember a loss until [Batch.Rewind].
-func (b *Batch) RecordLoss(l Loss) { span{l.Where(), l.From, l.To}.write(b.begin(factLoss)) }
+func (b *Batch) RecordLoss(l Loss) {
+	offsetRange{l.Where(), l.From, l.To}.write(b.begin())
+	b.end(factLoss)
+}
 
-func (o *offsets) putLoss(s span) {
+func (o *offsets) putLoss(s offsetRange) {
 	p := s.clone()
 	if old, known := o.losses[p]; known {
 		s.from, s.to = min(s.from, old.From), max(s.to, old.To)
@@ -84,7 +88,8 @@ func (s *State) Losses() []Loss {
 // then at from.
 func (b *Batch) Rewind(p Partition, from, to int64) {
 	b.Cover(p, from, to)
-	p.write(b.begin(factRewound))
+	p.write(b.begin())
+	b.end(factRewound)
 }
 
 // forget drops all that is known of a partition but its offset.

@@ -8,13 +8,6 @@ import (
 	"github.com/credence-health/credence/internal/pack"
 )
 
-// The facts about offsets that format 2 added. The values are stored.
-const (
-	factMark fact = iota + 32
-	factLoss
-	factRewound
-)
-
 // A Partition belongs to a topic, named without its namespace.
 type Partition struct {
 	Topic  string
@@ -47,28 +40,28 @@ func (o Offsets) Reached(marks Offsets) bool {
 // A TopicID tells a topic from an earlier one of the same name.
 type TopicID [16]byte
 
-type span struct {
+type offsetRange struct {
 	Partition
 	from, to int64
 }
 
-func (s span) write(w *pack.Writer) {
+func (s offsetRange) write(w *pack.Writer) {
 	s.Partition.write(w)
 	w.Int(s.from)
 	w.Int(s.to)
 }
 
-func readSpan(r *pack.Reader) span {
-	return span{readPartition(r), r.Int(), r.Int()}
+func readRange(r *pack.Reader) offsetRange {
+	return offsetRange{readPartition(r), r.Int(), r.Int()}
 }
 
 type offsets struct {
 	next   Offsets
-	ahead  map[Partition]map[int64]int64 // heard spans that do not yet join next, as from and to
+	ahead  map[Partition]map[int64]int64 // ranges of receipts that do not yet join next, as from and to
 	marks  map[Partition]Mark
 	losses map[Partition]Loss
 	topics map[string]TopicID
-	spans  []span // reused
+	ranges []offsetRange // reused
 }
 
 func newOffsets() offsets {
@@ -78,33 +71,39 @@ func newOffsets() offsets {
 	}
 }
 
-// advance reads an entry's spans and moves past them, unless any of them does
+// Cover says that the batch holds all of a partition's offsets in [from, to).
+// The entry counts only if the state is then at from.
+func (b *Batch) Cover(p Partition, from, to int64) {
+	b.ranges = append(b.ranges, offsetRange{p, from, to})
+}
+
+// advance reads an entry's ranges and moves past them, unless any of them does
 // not start where its partition stands. This is what counts each event once.
 func (o *offsets) advance(r *pack.Reader) bool {
-	o.spans = o.spans[:0]
+	o.ranges = o.ranges[:0]
 	for range r.Len() {
-		s := readSpan(r)
+		s := readRange(r)
 		if o.next[s.Partition] != s.from {
 			return false
 		}
-		o.spans = append(o.spans, s)
+		o.ranges = append(o.ranges, s)
 	}
-	for _, s := range o.spans {
+	for _, s := range o.ranges {
 		o.next[s.clone()] = s.to
 	}
 	return true
 }
 
-func (o *offsets) applyFact(kind fact, r *pack.Reader) {
+func (o *offsets) apply(kind fact, r *pack.Reader) {
 	switch kind {
 	case factTopic:
 		o.putTopic(r)
-	case factHeard:
-		o.putHeard(readSpan(r))
+	case factReceiptsKnown:
+		o.putReceiptsKnown(readRange(r))
 	case factMark:
 		o.putMark(r)
 	case factLoss:
-		o.putLoss(readSpan(r))
+		o.putLoss(readRange(r))
 	case factRewound:
 		o.forget(readPartition(r))
 	default:
@@ -117,9 +116,9 @@ func (o *offsets) save(b *Batch) {
 	for p, next := range o.next {
 		b.Cover(p, 0, next)
 	}
-	for p, spans := range o.ahead {
-		for from, to := range spans {
-			b.Heard(p, from, to)
+	for p, ranges := range o.ahead {
+		for from, to := range ranges {
+			b.ReceiptsKnown(p, from, to)
 		}
 	}
 	for p, mark := range o.marks {
@@ -133,11 +132,14 @@ func (o *offsets) save(b *Batch) {
 	}
 }
 
-// Heard says that the journal has the receipts of a result partition's offsets in
+// ReceiptsKnown says that the journal has the receipts of a result partition's offsets in
 // [from, to). Unlike input, these may come in any order and more than once.
-func (b *Batch) Heard(p Partition, from, to int64) { span{p, from, to}.write(b.begin(factHeard)) }
+func (b *Batch) ReceiptsKnown(p Partition, from, to int64) {
+	offsetRange{p, from, to}.write(b.begin())
+	b.end(factReceiptsKnown)
+}
 
-func (o *offsets) putHeard(s span) {
+func (o *offsets) putReceiptsKnown(s offsetRange) {
 	p := s.clone()
 	if o.ahead[p] == nil {
 		o.ahead[p] = map[int64]int64{}
@@ -159,9 +161,10 @@ func (o *offsets) putHeard(s span) {
 // SetTopic records which topic a name stands for. If it stood for another, that
 // one's offsets are forgotten, though not its events.
 func (b *Batch) SetTopic(name string, id TopicID) {
-	w := b.begin(factTopic)
+	w := b.begin()
 	w.Text(name)
 	w.Text(string(id[:]))
+	b.end(factTopic)
 }
 
 func (o *offsets) putTopic(r *pack.Reader) {

@@ -1,25 +1,31 @@
-// Package state is all that Credence knows, as a state machine.
+// Package state is what every worker derives from the journal, as a state machine.
 //
-// Input is packed into a [Batch] of facts, which becomes one entry of a journal.
-// Every worker applies the same entries in the same order to a [State] of its
-// own. Apart from the offsets that guard each entry, facts merge in any order:
-// the latest version wins, or the set grows. No setting affects what is stored.
-//
-// The state also knows what the result topics have said. A result is owed
-// wherever that differs from what a fresh assessment would say, whatever the
-// reason: a new question, new evidence, a new month, a crash or a zombie.
+// Input is packed into a [Batch] of facts, which becomes one entry of the journal.
+// Every worker applies the same entries in the same order to a [State] of its own.
+// The state keeps the offsets that guard each entry, and the agents. What is about
+// patients only passes through: it waits in a backlog until the owner of its shard
+// has filed it in the store. No setting of the model affects what is stored.
 //
 // The package does no I/O and reads no clock. A State is not safe for concurrent use.
 package state
 
 import (
+	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/agents"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
 )
 
 // Model holds every setting that affects a result.
@@ -31,90 +37,120 @@ type Model struct {
 
 // State is one replica.
 type State struct {
-	offsets  offsets
-	agents   *agents
-	records  *records
-	audits   *audits
-	graph    *fhir.Graph
-	counters counters
-	loading  numbering
+	Backlog shard.Backlog
 
-	entries uint64 // how many this replica has applied: the clock that rounds go by
-	share   Share  // the results that this replica answers for
+	offsets   offsets
+	agents    *agents.Registry
+	assessor  *patients.Assessor
+	resources resources
+	counters  counters
+	hurries   uint64
 
-	reputations []uint32 // agents whose reputation the last sweep found owed
-	swept       uint64   // agents.changes at that sweep
+	// What the entry that is being applied has for the shards, and which of its events lost.
+	touched    shard.Set
+	sections   []shard.Section
+	flipped    []schemas.Agent
+	superseded versions.Superseded
 }
 
-// New returns an empty state that answers for nothing until [State.SetShare].
+// New returns an empty state.
 func New(m Model) *State {
-	s := &State{offsets: newOffsets(), audits: newAudits(m.Audit), graph: fhir.NewGraph(m.FHIR)}
-	s.agents = newAgents(m.Reliability, &s.counters)
-	s.records = newRecords(s.agents)
-	s.audits.history.Displays = s.records.displays
+	s := &State{offsets: newOffsets(), resources: newResources(m.FHIR)}
+	s.agents = agents.New(m.Reliability, &s.superseded)
+	s.assessor = patients.NewAssessor(s.agents)
 	return s
 }
 
-// Apply applies one journal entry. An entry whose offsets do not follow on from
-// the state's is a repeat of work that is done, and changes nothing.
+// ErrUnknownFact means that a later version of Credence has written to the store.
+var ErrUnknownFact = errors.New("it has a kind of fact that this version of Credence does not know; run the version that wrote it, or a later one")
+
+// IsCurrent tells an entry that [State.Apply] takes from one of format 1.
+func IsCurrent(entry string) bool { return strings.HasPrefix(entry, entryMark) }
+
+// Apply applies one entry: of the journal, which gave it a token, or of a checkpoint.
+// An entry whose offsets do not follow on from the state's is a repeat of work
+// that is done, and changes nothing.
 //
 // After an error the state is unusable.
-func (s *State) Apply(entry string) error {
-	r := pack.NewReader(entry)
-	s.entries++
-	s.counters.justSuperseded = s.counters.justSuperseded[:0]
-	if s.offsets.advance(r) {
-		for r.More() {
-			s.applyFact(r)
-		}
-		s.agents.putArrived()
-		s.records.putArrived(s.entries)
+func (s *State) Apply(token uint64, entry string) error {
+	s.touched, s.sections, s.flipped, s.superseded = shard.Set{}, nil, s.flipped[:0], s.superseded[:0]
+	r := pack.NewReader(strings.TrimPrefix(entry, entryMark))
+	if !s.offsets.advance(r) {
+		return r.Err()
 	}
-	if err := r.Err(); err != nil {
-		return fmt.Errorf("apply a journal entry: %w", err)
+	for r.More() {
+		kind, body := fact(r.Byte()), pack.NewReader(r.Text())
+		if r.Err() != nil {
+			break
+		}
+		if err := errors.Join(s.applyFact(kind, body), body.Err()); err != nil {
+			return fmt.Errorf("apply a fact of kind %d: %w", kind, err)
+		}
+	}
+	s.agents.Flush()
+	s.counters.superseded += int64(len(s.superseded))
+	s.Backlog.Add(token, s.touched, append(s.sections, patients.Flips(s.flipped)...))
+	s.Backlog.Forget()
+	return r.Err()
+}
+
+func (s *State) applyFact(kind fact, r *pack.Reader) error {
+	switch kind {
+	case factEvidence:
+		s.agents.PutItem(r)
+	case factAlias:
+		s.agents.PutAlias(r)
+	case factDeclaration:
+		if who, flipped := s.agents.Declare(r); flipped {
+			s.flipped = append(s.flipped, who)
+		}
+	case factAgentReceipt:
+		s.agents.Confirm(publication.ReadReceipt(r))
+	case factRevision:
+		s.assessor.Revisions.Witness(r.Int())
+	case factSection:
+		section := shard.Section{Shard: store.Shard(r.Byte()), Lane: shard.Lane(r.Byte()), Facts: r.All()}
+		if s.sections = append(s.sections, section); !section.Lane.Known() {
+			return ErrUnknownFact
+		}
+	case factProgress:
+		s.Backlog.Advance(store.Shard(r.Byte()), shard.ReadProgress(r))
+	case factHurry:
+		s.hurries++
+	case factResource, factFHIROptions, factLink, factSavedGraph, factSavedLinks:
+		return s.applyFHIR(kind, r)
+	case factTaken, factRefused, factSavedCounters:
+		s.counters.apply(kind, r)
+	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:
+		s.offsets.apply(kind, r)
+	case factSavedAgents:
+		s.agents.Load(r)
+		s.agents.Flush()
+		s.superseded = s.superseded[:0] // those were counted as they came
+	case factSavedBacklog:
+		s.Backlog.Load(r)
+	default:
+		return ErrUnknownFact
 	}
 	return nil
 }
 
-func (s *State) applyFact(r *pack.Reader) {
-	switch kind := fact(r.Byte()); kind {
-	case factEvidence:
-		s.agents.putEvidence(r)
-	case factAlias:
-		s.agents.putAlias(r)
-	case factRecord:
-		s.records.put(r, s.entries)
-	case factAccess:
-		s.counters.note(s.audits.putAccess(r))
-	case factCommand:
-		s.counters.note(s.audits.putCommand(r, s.entries))
-	case factRequest:
-		s.audits.putRequest(r, s.entries)
-	case factResource:
-		stamp := versions.ReadStamp(r)
-		s.counters.note(s.graph.Put(r, stamp), stamp)
-	case factSaid:
-		s.hear(readReceipt(r))
-	case factRefused:
-		s.counters.putRefusal(r)
-	case factTaken:
-		s.counters.putTaken(r)
-	case factSuperseded:
-		s.counters.superseded = r.Int()
-	case format1Evidence, format1Alias, format1Record, format1Access, format1Command:
-		s.applyFormat1(kind, r)
-	default:
-		s.offsets.applyFact(kind, r)
-	}
+// At returns the agents' side, ready to assess as of a time.
+func (s *State) At(now time.Time) *patients.Assessor {
+	s.agents.SetMonth(assessment.MonthOf(now))
+	s.agents.Settle()
+	return s.assessor
 }
 
-// resolve brings all that is derived up to date with the facts.
-func (s *State) resolve() {
-	s.graph.Drain(fhir.Changes{
-		Record:       func(r fhir.Record) { s.records.putDerived(r, s.entries) },
-		Agent:        s.agents.putIdentity,
-		Accesses:     s.audits.putDerived,
-		MoreAccesses: s.audits.addDerived,
-	})
-	s.agents.settle()
-}
+// Agents returns the agents for what needs no assessment.
+func (s *State) Agents() *agents.Registry { return s.agents }
+
+// Superseded returns the evidence, aliases and FHIR resources in the last entry that
+// lost to another version. The list is good until the next entry.
+func (s *State) Superseded() versions.Superseded { return s.superseded }
+
+// Hurries counts the calls of [Batch.Hurry] that this replica has seen.
+func (s *State) Hurries() uint64 { return s.hurries }
+
+// Witnessed returns the latest time that was witnessed or that a revision stands for.
+func (s *State) Witnessed() time.Time { return time.UnixMicro(s.assessor.Revisions.Last()) }

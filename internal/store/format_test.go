@@ -40,7 +40,13 @@ func TestAFolderOfFormat1IsMarkedOnlyByAWrite(t *testing.T) {
 		"read": {want: "1", use: func(s *store.Pebble, _ store.Position) error {
 			_, loadErr := s.Load(t.Context(), nil)
 			_, _, err := s.Read(t.Context(), store.Position{})
+			wantCell(t, s, "")
+			fillShard(t, store.Overlay(s), "in memory")
 			return errors.Join(loadErr, err)
+		}},
+		"commit": {want: "2", use: func(s *store.Pebble, _ store.Position) error {
+			fillShard(t, s, "new")
+			return nil
 		}},
 		"append": {want: "2", use: func(s *store.Pebble, last store.Position) error {
 			_, err := s.Append(t.Context(), last, []byte("new"))

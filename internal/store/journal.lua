@@ -1,14 +1,16 @@
 -- The journal's atomic steps. ARGV[1] names the step and ARGV[2] is the caller's
--- settings fingerprint, or empty for a caller that only reads.
+-- settings fingerprint, or empty for a caller that only reads. ARGV[3] is the
+-- generation of the tables that the caller holds, or -1 if it has learnt none.
 --
 -- A script does not roll back, so every step checks first and writes last.
 -- Tokens stay strings: a Lua number cannot hold 64 bits.
 local head, tokens, entries = KEYS[1], KEYS[2], KEYS[3]
-local step, settings = ARGV[1], ARGV[2]
+local step, settings, held = ARGV[1], ARGV[2], tonumber(ARGV[3])
 
-local h = redis.call('HMGET', head, 'floor', 'floor_token', 'settings', 'seen', 'checkpoint_seq', 'checkpoint', 'format')
+local h = redis.call('HMGET', head, 'floor', 'floor_token', 'settings', 'seen', 'checkpoint_seq', 'checkpoint', 'format',
+  'generation', 'retired')
 local floor, floorToken = tonumber(h[1] or 0), h[2] or '0'
-local checkpointSeq = tonumber(h[5] or 0)
+local checkpointSeq, generation = tonumber(h[5] or 0), tonumber(h[8] or 0)
 
 local function now()
   local t = redis.call('TIME')
@@ -23,16 +25,24 @@ local function holds(seq, token)
 end
 
 if step == 'claim' then
-  local format, lease = ARGV[3], tonumber(ARGV[4])
+  local format, lease = ARGV[4], tonumber(ARGV[5])
   local stored = h[7] and tonumber(h[7])
   local earlier = stored and stored < tonumber(format)
-  if h[7] and h[7] ~= format and not earlier then return h[7] end
+  if h[7] and h[7] ~= format and not earlier then return {h[7], '0'} end
   if h[3] and h[3] ~= settings and now() - tonumber(h[4]) < lease then
     return redis.error_reply(earlier and 'EARLIER' or 'SETTINGS')
   end
-  redis.call('HSET', head, 'format', format, 'settings', settings, 'seen', string.format('%d', now()))
-  return format
+  -- Older tables may be left when a generation begins, and a worker that comes from
+  -- another may have written to that one since the last sweep.
+  local unswept = generation == 0 or held > 0 and held ~= generation
+  if generation == 0 then generation = math.max(now(), held + 1, tonumber(h[9] or 0) + 1) end
+  generation = string.format('%d', generation)
+  redis.call('HSET', head, 'format', format, 'settings', settings, 'seen', string.format('%d', now()), 'generation', generation)
+  if unswept then redis.call('HSET', head, 'unswept', ARGV[6]) end
+  return {format, generation}
 end
+
+if held >= 0 and held ~= generation then return redis.error_reply('DIVERGED') end
 
 if settings ~= '' then
   if not h[3] then return redis.error_reply('DIVERGED') end
@@ -41,6 +51,18 @@ end
 
 if step == 'renew' then
   return redis.call('HSET', head, 'seen', string.format('%d', now()))
+end
+
+if step == 'swept' then
+  if redis.call('HGET', head, 'unswept') ~= ARGV[4] then return 0 end
+  return redis.call('HDEL', head, 'unswept')
+end
+
+if step == 'reset' then
+  local seq = tonumber(ARGV[4])
+  if held <= 0 or seq > 0 and not holds(seq, ARGV[5]) then return redis.error_reply('DIVERGED') end
+  redis.call('DEL', head, tokens, entries)
+  return redis.call('HSET', head, 'retired', h[8])
 end
 
 if step == 'trim' then
@@ -53,11 +75,11 @@ if step == 'trim' then
   return covered
 end
 
-local seq = tonumber(ARGV[3])
-if not holds(seq, ARGV[4]) then return redis.error_reply('DIVERGED') end
+local seq = tonumber(ARGV[4])
+if not holds(seq, ARGV[5]) then return redis.error_reply('DIVERGED') end
 
 if step == 'append' then
-  local token, data, channel = ARGV[5], ARGV[6], ARGV[7]
+  local token, data, channel = ARGV[6], ARGV[7], ARGV[8]
   local length = redis.call('RPUSH', entries, data)
   redis.call('RPUSH', tokens, token .. ' ' .. #data)
   redis.call('HINCRBY', head, 'journal_bytes', #data)
@@ -67,7 +89,7 @@ end
 
 if step == 'read' then
   -- The reply is: whether there is more, then each entry's token and data.
-  local first, room = seq - floor, tonumber(ARGV[5])
+  local first, room = seq - floor, tonumber(ARGV[6])
   local reply, count = {'0'}, 0
   for i, item in ipairs(redis.call('LRANGE', tokens, first, first + 999)) do
     local token, size = string.match(item, '^(%d+) (%d+)$')
@@ -85,13 +107,13 @@ end
 
 if step == 'checkpoint' then
   -- A writer that was slow, or whose parts were swept away, changes nothing.
-  local manifest, generation, bytes = ARGV[5], ARGV[6], ARGV[7]
-  if seq <= checkpointSeq or redis.call('HGET', head, 'saving') ~= generation then return 0 end
+  local manifest, saving, bytes = ARGV[6], ARGV[7], ARGV[8]
+  if seq <= checkpointSeq or redis.call('HGET', head, 'saving') ~= saving then return 0 end
   local later = 0
   for _, item in ipairs(redis.call('LRANGE', tokens, seq - floor, -1)) do
     later = later + tonumber(string.match(item, '%d+$'))
   end
-  redis.call('HSET', head, 'checkpoint', manifest, 'checkpoint_seq', ARGV[3],
+  redis.call('HSET', head, 'checkpoint', manifest, 'checkpoint_seq', ARGV[4],
     'checkpoint_bytes', bytes, 'journal_bytes', string.format('%d', later))
   return 1
 end

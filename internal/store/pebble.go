@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -20,35 +22,46 @@ import (
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another Credence process is using this folder")
 
-// Pebble is a [Store] in a folder, for one process at a time.
+// Pebble is a [Store] and its [Tables] in a folder, for one process at a time.
 //
 // Once a write has failed, as on a full disk, so does every later one, until the
 // folder is opened again. It then holds all that was acknowledged.
 type Pebble struct {
-	dir  string
-	db   *pebble.DB
-	disk *failStopFS
+	dir   string
+	db    *pebble.DB
+	disk  *failStopFS
+	fatal func(error)
+
+	written atomic.Int64 // bytes since the folder was opened
+	pacedAt atomic.Int64 // written, when compaction was last seen to keep up
 
 	mu   sync.Mutex
 	head pebbleHead
+
+	tablesMu   sync.Mutex // apart from mu, so that a checkpoint holds up no commit
+	shardHeads [Shards]string
 }
 
 // pebbleHead is written in one batch with whatever changes it.
 type pebbleHead struct {
 	Last, Floor, Checkpoint Position
 	Generation              uint64
-	Size                    Size
+	Size                    struct{ Journal, Checkpoint int64 }
 }
 
 const (
-	formatKey   = "format"
-	headKey     = "head"
-	entryPrefix = 'J' // then the sequence number; the value is the token and the data
-	partPrefix  = 'P' // then the generation and the part's number
+	formatKey       = "format"
+	headKey         = "head"
+	entryPrefix     = 'J' // then the sequence number; the value is the token and the data
+	partPrefix      = 'P' // then the generation and the part's number
+	shardHeadPrefix = 'S' // then the shard
+	cellPrefix      = 'T' // see appendCell
 
 	databaseFolder = "store"
 	noteFile       = "progress.json"
 )
+
+var formatValue = fmt.Append(nil, Format)
 
 // OpenPebble opens the store in dir, creating it if need be.
 //
@@ -63,7 +76,7 @@ func openPebble(dir string, disk vfs.FS, fatal func(error)) (*Pebble, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
-	p := &Pebble{dir: dir, disk: newFailStopFS(disk)}
+	p := &Pebble{dir: dir, disk: newFailStopFS(disk), fatal: fatal}
 	var err error
 	p.db, err = pebble.Open(path, pebbleOptions(p.disk, fatal))
 	if errors.Is(err, syscall.EAGAIN) {
@@ -111,8 +124,10 @@ func (p *Pebble) readHead() error {
 	if err != nil {
 		return err
 	}
-	_, err = binary.Decode([]byte(head), binary.BigEndian, &p.head)
-	return err
+	if _, err := binary.Decode([]byte(head), binary.BigEndian, &p.head); err != nil {
+		return err
+	}
+	return p.readShardHeads()
 }
 
 func (p *Pebble) get(key []byte) (string, error) {
@@ -132,7 +147,7 @@ func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 		return err
 	}
 	_ = batch.Set([]byte(headKey), packed, nil)
-	_ = batch.Set([]byte(formatKey), fmt.Append(nil, Format), nil)
+	_ = batch.Set([]byte(formatKey), formatValue, nil)
 	if err := p.write(batch, pebble.Sync); err != nil {
 		return err
 	}
@@ -143,6 +158,7 @@ func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 // write applies a batch and closes it.
 func (p *Pebble) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 	defer batch.Close()
+	p.written.Add(int64(batch.Len()))
 	p.disk.try(func() error { return batch.Commit(options) })
 	return p.Err()
 }
@@ -234,7 +250,8 @@ func (p *Pebble) Save(_ context.Context, at Position, write func(emit func([]byt
 		return err
 	}
 	head := p.head
-	head.Checkpoint, head.Generation, head.Size = at, head.Generation+1, Size{}
+	head.Checkpoint, head.Generation = at, head.Generation+1
+	head.Size.Journal, head.Size.Checkpoint = 0, 0
 	var parts uint64
 	err := write(func(part []byte) error {
 		parts++
@@ -287,7 +304,8 @@ func (p *Pebble) Trim(context.Context) error {
 func (p *Pebble) Size(context.Context) (Size, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.head.Size, nil
+	tables, err := p.db.EstimateDiskUsage(key(cellPrefix), key(cellPrefix+1))
+	return Size{p.head.Size.Journal, p.head.Size.Checkpoint, int64(tables)}, err
 }
 
 // SetNote implements [Store]. The note is a file beside the database, so that
@@ -311,6 +329,39 @@ func PebbleNotes(dir string) ([]string, error) {
 
 // Close implements [Store]. It releases the folder even after a failure, which it returns.
 func (p *Pebble) Close() error {
-	err := p.db.Close()
+	var err error
+	if p.written.Load() < tidyBytes || p.Err() != nil {
+		err = p.db.Close()
+	} else {
+		err = p.closeTidily()
+	}
 	return cmp.Or(p.Err(), err)
+}
+
+// tidyBytes is how much must have been written for tidying up to be worth its time.
+const tidyBytes = 4 << 20
+
+// closeTidily gives back the space of trimmed entries, old checkpoints and write-ahead
+// logs, and leaves nothing for the next start to replay. Its cost follows the size of
+// the journal and the checkpoint, and not that of the tables.
+func (p *Pebble) closeTidily() error {
+	// It waits its turn behind other compactions, which may be long or failing.
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	err := p.db.Compact(ctx, key(entryPrefix), key(partPrefix+1), false)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	if err := errors.Join(err, p.db.Close()); err != nil || p.Err() != nil {
+		return err
+	}
+	// Pebble keeps its old logs for reuse, and deletes them only as it opens.
+	db, err := pebble.Open(filepath.Join(p.dir, databaseFolder), pebbleOptions(p.disk, p.fatal))
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil // another process has taken the folder, and does the same
+	}
+	if err != nil {
+		return err
+	}
+	return db.Close()
 }

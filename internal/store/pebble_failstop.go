@@ -155,13 +155,8 @@ func (f *failStopFile) SyncTo(length int64) (fullSync bool, _ error) {
 	return fullSync, nil
 }
 
-// Preallocate is a hint, whose errors Pebble ignores.
-func (f *failStopFile) Preallocate(offset, length int64) error {
-	if f.fs.failure() != nil {
-		return nil
-	}
-	return f.File.Preallocate(offset, length)
-}
+// Preallocate is a hint, which would make even the smallest folder as large as a memtable.
+func (*failStopFile) Preallocate(int64, int64) error { return nil }
 
 func (f *failStopFile) Close() error {
 	f.fs.fail(f.File.Close())

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -116,5 +117,50 @@ func TestADamagedTableIsAnError(t *testing.T) {
 	}
 	if err == nil || !strings.Contains(err.Error(), "is damaged") {
 		t.Errorf("got %v, want an error that says that the folder is damaged", err)
+	}
+}
+
+func TestACrashKeepsEachCommitThatTheJournalTellsOf(t *testing.T) {
+	dir, disk := t.TempDir(), vfs.NewCrashableMem()
+	p, err := openPebble(dir, disk, pebbleBug)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	random, value, head := rand.New(rand.NewPCG(1, 1)), noise(40<<10), ""
+	for round := 1; round <= 20; round++ {
+		c := Commit{OldHead: head, NewHead: strconv.Itoa(round)}
+		c.Writes, head = []Write{{"a", "f", c.NewHead}, {"b", "f", value}, {"c", "f", c.NewHead}}, c.NewHead
+		if _, err = p.Commit(t.Context(), []Commit{c}); err == nil && round%3 == 0 {
+			_, err = p.Append(t.Context(), p.head.Last, nil)
+		}
+		after, openErr := openPebble(dir, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: random}), pebbleBug)
+		if err := errors.Join(err, openErr); err != nil {
+			t.Fatal(err)
+		}
+		values, err := after.Get(t.Context(), []Cell{{0, "a", "f"}, {0, "c", "f"}}, nil)
+		if err := errors.Join(err, after.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if kept, _ := strconv.Atoi(after.shardHeads[0]); kept < round/3*3 || values[0] != after.shardHeads[0] || values[1] != values[0] {
+			t.Fatalf("a crash after commit %d left the head %d and the cells %q", round, kept, values)
+		}
+	}
+}
+
+func TestTablesFailOnceTheDiskHas(t *testing.T) {
+	p, err := openPebble(t.TempDir(), vfs.NewMem(), pebbleBug)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.disk.fail(syscall.ENOSPC)
+	_, commitErr := p.Commit(t.Context(), []Commit{{NewHead: "h"}})
+	_, headsErr := p.Heads(t.Context(), []Shard{0})
+	_, getErr := p.Get(t.Context(), []Cell{{0, "k", "f"}}, nil)
+	_, scanErr := p.Scan(t.Context(), []Scan{{Key: "k"}}, nil)
+	for i, err := range []error{commitErr, headsErr, getErr, scanErr, p.Keys(t.Context(), "", nil), p.Close()} {
+		if !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("call %d gave %v", i, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,23 +9,50 @@ import (
 	"os"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+const (
+	memTableBytes = 16 << 20
+
+	// Pebble takes its memtables out of the cache's size: one that fills, one that is
+	// flushed and one kept for reuse. Blocks get the rest.
+	cacheBytes = 64<<20 + 3*memTableBytes
+)
+
+// pebbleOptions suit gigabytes of rows that are read and rewritten all over, in a
+// process of a few hundred megabytes.
 func pebbleOptions(disk *failStopFS, fatal func(error)) *pebble.Options {
-	return &pebble.Options{
+	options := &pebble.Options{
 		FS:                 disk,
 		FormatMajorVersion: pebble.FormatVirtualSSTables, // named, so that a newer Pebble does not move it
-		MemTableSize:       16 << 20,
+		MemTableSize:       memTableBytes,
+		CacheSize:          cacheBytes,
 		Logger:             fatalLogger(fatal),
-		// A compaction that cannot read its tables is retried for ever, so no writer
-		// may wait for one. Reads are scans, which many tables hardly slow.
-		L0StopWritesThreshold: math.MaxInt32,
+		// Each flush covers all shards, so leaving level 0 rewrites the whole next level.
+		// Doing that seldom, into a level that is large, saves the most.
+		L0CompactionThreshold: 8,
+		LBaseMaxBytes:         256 << 20,
+		// A compaction that cannot read its files is retried for ever, so Pebble must not
+		// make a writer wait for one. See [Pebble.awaitCompaction].
+		L0StopWritesThreshold:      math.MaxInt32,
+		CompactionConcurrencyRange: func() (least, most int) { return 1, 3 },
 		EventListener: &pebble.EventListener{
 			BackgroundError: disk.fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { disk.fail(info.Details) },
 		},
 	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the other levels inherit it
+	// A file has one filter, which a miss of the cache reads whole, so files stay small.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = 8 << 20
+	}
+	// With the cells in files of their own, the journal's files go whole when it is
+	// trimmed, and compacting them rewrites no cells.
+	options.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare,
+		pebble.KeyRange{Start: key(shardHeadPrefix), End: key(cellPrefix + 1)}, pebble.SpanPolicy{})
+	return options
 }
 
 // fatalLogger drops Pebble's chatter and passes on what ends it.

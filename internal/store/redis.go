@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,15 +28,25 @@ var ErrSettings = errors.New("workers with other model settings are using this s
 // ErrEarlierVersion means that workers hold the store who cannot read our [Format].
 var ErrEarlierVersion = errors.New("workers of an earlier version are using this store")
 
-// Redis is a [Store] that any number of workers share.
+// Redis is a [Store] and its [Tables] that any number of workers share.
 //
 // The journal's keys have one hash tag, so one script can append on a cluster
-// too. The checkpoint, which is the bulk, is spread over all nodes.
+// too. The checkpoint and the shards are spread over all nodes.
+//
+// The tables belong to one life of the journal, its generation, which is the time
+// of its first [Redis.Claim] in Unix milliseconds and is in the names of their keys.
+// So when the journal is flushed or reset, all shards start empty with it.
 type Redis struct {
 	client    redis.UniversalClient
 	namespace string
 	settings  string
+
+	generation atomic.Int64 // 0 for a reader of a store that has none
+	kvrocks    atomic.Bool
 }
+
+// unknownGeneration is held until the first Claim, or a reader's first Load.
+const unknownGeneration = -1
 
 // NewRedis keeps a journal under the keys "namespace:*". Settings is the
 // fingerprint of the model's settings, or empty for a caller that only reads.
@@ -46,7 +57,9 @@ func NewRedis(client redis.UniversalClient, namespace, settings string) *Redis {
 		// So this is what stops one of an earlier version that wakes from a pause.
 		settings = fmt.Sprintf("%s format %d", settings, Format)
 	}
-	return &Redis{client: client, namespace: namespace, settings: settings}
+	r := &Redis{client: client, namespace: namespace, settings: settings}
+	r.generation.Store(unknownGeneration)
+	return r
 }
 
 func (r *Redis) journalKey(name string) string { return r.namespace + ":{journal}:" + name }
@@ -56,7 +69,17 @@ func (r *Redis) channel() string { return r.namespace + ":appended" }
 // step runs one step of journal.lua.
 func (r *Redis) step(ctx context.Context, name string, args ...any) *redis.Cmd {
 	keys := []string{r.journalKey("head"), r.journalKey("tokens"), r.journalKey("entries")}
-	cmd := journalScript.Run(ctx, r.client, keys, append([]any{name, r.settings}, args...)...)
+	args = append([]any{name, r.settings, r.generation.Load()}, args...)
+	var cmd *redis.Cmd
+	if r.kvrocks.Load() && name != "read" {
+		pipe := r.scriptPipeline()
+		cmd = journalScript.Eval(ctx, pipe, keys, args...)
+		if _, err := pipe.Exec(ctx); err != nil {
+			cmd.SetErr(err)
+		}
+	} else {
+		cmd = journalScript.Run(ctx, r.client, keys, args...)
+	}
 	switch err := cmd.Err(); {
 	case redis.HasErrorPrefix(err, "DIVERGED"):
 		cmd.SetErr(ErrDiverged)
@@ -85,8 +108,11 @@ func failed(operation string, err error) error {
 // same settings and [Format]. While others have renewed it within the [Lease], it
 // fails with [ErrSettings] or [ErrEarlierVersion]; after that, they fail, and the
 // store has our format.
+//
+// From then on we hold the journal's generation. Once it has another, all steps of
+// the journal fail with [ErrDiverged] until the next Claim.
 func (r *Redis) Claim(ctx context.Context) error {
-	if err := r.refuseEviction(ctx); err != nil {
+	if err := r.inspectServers(ctx); err != nil {
 		return err
 	}
 	// Whatever the notes say is settled may not be under our settings. Workers
@@ -94,18 +120,30 @@ func (r *Redis) Claim(ctx context.Context) error {
 	if err := r.client.Del(ctx, r.journalKey("notes")).Err(); err != nil {
 		return failed("clear notes", err)
 	}
-	format, err := r.step(ctx, "claim", Format, Lease.Milliseconds()).Text()
+	reply, err := r.step(ctx, "claim", Format, Lease.Milliseconds(), newToken()).StringSlice()
 	if err != nil {
 		return err
 	}
-	return checkFormat(format)
+	if err := checkFormat(reply[0]); err != nil {
+		return err
+	}
+	generation, err := strconv.ParseInt(reply[1], 10, 64)
+	if err != nil {
+		return fmt.Errorf("%w: generation: %w", ErrUnfit, err)
+	}
+	r.generation.Store(generation)
+	return nil
 }
 
-// refuseEviction fails if any node may drop our keys to make room. They have no
-// expiry, so only the allkeys policies can. A limit can be set at any moment,
-// so the policy is refused even where there is none yet.
-func (r *Redis) refuseEviction(ctx context.Context) error {
-	check := func(ctx context.Context, node redis.Cmdable) error {
+// inspectServers notes whether they are Kvrocks, and fails if any may drop our keys
+// to make room. Those have no expiry, so only the allkeys policies can. A limit can
+// be set at any moment, so the policy is refused even where there is none yet.
+func (r *Redis) inspectServers(ctx context.Context) error {
+	nodes, err := r.masters(ctx)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
 		info, err := node.Info(ctx).Result()
 		if err != nil {
 			return failed("info", err)
@@ -113,12 +151,9 @@ func (r *Redis) refuseEviction(ctx context.Context) error {
 		if strings.Contains(info, "maxmemory_policy:allkeys") {
 			return fmt.Errorf("%w: Redis may evict our keys; set its maxmemory-policy to noeviction", ErrUnfit)
 		}
-		return nil
+		r.kvrocks.Store(strings.Contains(info, "kvrocks_version:") && !r.Clustered())
 	}
-	if cluster, ok := r.client.(*redis.ClusterClient); ok {
-		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return check(ctx, node) })
-	}
-	return check(ctx, r.client)
+	return nil
 }
 
 // Append implements [Store].
@@ -155,7 +190,7 @@ func (r *Redis) Size(ctx context.Context) (Size, error) {
 		Checkpoint int64 `redis:"checkpoint_bytes"`
 	}
 	err := r.client.HMGet(ctx, r.journalKey("head"), "journal_bytes", "checkpoint_bytes").Scan(&size)
-	return Size(size), failed("size", err)
+	return Size{Journal: size.Journal, Checkpoint: size.Checkpoint}, failed("size", err)
 }
 
 // Watch calls appended with the sequence number of new entries until ctx ends.

@@ -9,127 +9,140 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A manifest describes a checkpoint. Each has a random generation of its own,
+// A manifest describes a checkpoint. Each has a random id of its own,
 // so that no two writers ever touch the same part.
 type manifest struct {
-	at         Position
-	generation uint64
-	parts      int
+	at    Position
+	id    uint64
+	parts int
 }
 
 const manifestLayout = "%d %d %d %d"
 
 func (m manifest) String() string {
-	return fmt.Sprintf(manifestLayout, m.at.Seq, m.at.Token, m.generation, m.parts)
+	return fmt.Sprintf(manifestLayout, m.at.Seq, m.at.Token, m.id, m.parts)
 }
 
 func parseManifest(text string) (m manifest, err error) {
 	if text == "" {
 		return m, nil
 	}
-	if _, err := fmt.Sscanf(text, manifestLayout, &m.at.Seq, &m.at.Token, &m.generation, &m.parts); err != nil {
+	if _, err := fmt.Sscanf(text, manifestLayout, &m.at.Seq, &m.at.Token, &m.id, &m.parts); err != nil {
 		return m, fmt.Errorf("%w: checkpoint manifest: %w", ErrUnfit, err)
 	}
 	return m, nil
 }
 
-func (r *Redis) partKey(generation uint64, part int) string {
-	return fmt.Sprintf("%s:checkpoint:%d:%d", r.namespace, generation, part)
+func (r *Redis) partKey(id uint64, part int) string {
+	return fmt.Sprintf("%s:checkpoint:%d:%d", r.namespace, id, part)
 }
 
-// head reads the checkpoint's manifest and the generation that is being saved.
-func (r *Redis) head(ctx context.Context) (m manifest, saving uint64, err error) {
+// A redisHead is what loading and saving need of the journal's head.
+type redisHead struct {
+	checkpoint manifest
+	saving     uint64 // the id of the checkpoint that is being saved
+	generation int64
+}
+
+func (r *Redis) head(ctx context.Context) (redisHead, error) {
 	var head struct {
 		Format     string `redis:"format"`
 		Checkpoint string `redis:"checkpoint"`
 		Saving     uint64 `redis:"saving"`
+		Generation int64  `redis:"generation"`
 	}
-	if err := r.client.HMGet(ctx, r.journalKey("head"), "format", "checkpoint", "saving").Scan(&head); err != nil {
-		return m, 0, failed("read head", err)
+	if err := r.client.HMGet(ctx, r.journalKey("head"), "format", "checkpoint", "saving", "generation").Scan(&head); err != nil {
+		return redisHead{}, failed("read head", err)
 	}
 	if head.Format != "" {
 		if err := checkFormat(head.Format); err != nil {
-			return m, 0, err
+			return redisHead{}, err
 		}
 	}
-	m, err = parseManifest(head.Checkpoint)
-	return m, head.Saving, err
+	m, err := parseManifest(head.Checkpoint)
+	return redisHead{m, head.Saving, head.Generation}, err
 }
 
 // Save implements [Store]. Of writers that overlap, the last to start wins.
 func (r *Redis) Save(ctx context.Context, at Position, write func(emit func([]byte) error) error) error {
-	m := manifest{at: at, generation: newToken()}
-	if err := r.client.HSet(ctx, r.journalKey("head"), "saving", m.generation).Err(); err != nil {
+	m := manifest{at: at, id: newToken()}
+	if err := r.client.HSet(ctx, r.journalKey("head"), "saving", m.id).Err(); err != nil {
 		return failed("begin checkpoint", err)
 	}
 	// Unfinished checkpoints must not pile up: a Redis that is full of them would
 	// never have room for the one that clears them away.
-	if err := r.sweep(ctx); err != nil {
+	if err := r.dropUnused(ctx); err != nil {
 		return err
 	}
 	bytes := 0
 	err := write(func(part []byte) error {
-		// Each part is registered before it exists, so that sweep can find
+		// Each part is registered before it exists, so that dropUnused can find
 		// what a crashed writer left.
-		if err := r.client.HSet(ctx, r.journalKey("generations"), m.generation, m.parts+1).Err(); err != nil {
+		if err := r.client.HSet(ctx, r.journalKey("generations"), m.id, m.parts+1).Err(); err != nil {
 			return failed("register part", err)
 		}
 		m.parts++
 		bytes += len(part)
-		return failed("write part", r.client.Set(ctx, r.partKey(m.generation, m.parts-1), part, 0).Err())
+		return failed("write part", r.client.Set(ctx, r.partKey(m.id, m.parts-1), part, 0).Err())
 	})
 	if err != nil {
-		return errors.Join(err, r.drop(ctx, m.generation, m.parts))
+		return errors.Join(err, r.drop(ctx, m.id, m.parts))
 	}
-	if err := r.step(ctx, "checkpoint", at.Seq, at.Token, m.String(), m.generation, bytes).Err(); err != nil {
+	if err := r.step(ctx, "checkpoint", at.Seq, at.Token, m.String(), m.id, bytes).Err(); err != nil {
 		return err
 	}
-	return r.sweep(ctx)
+	return r.dropUnused(ctx)
 }
 
-// sweep deletes every generation that is not the checkpoint and cannot become
+// dropUnused deletes every checkpoint that is not the current one and cannot become
 // it. The list is read before the head, so a writer that starts in between is
 // not on the list.
-func (r *Redis) sweep(ctx context.Context) error {
-	generations, err := r.client.HGetAll(ctx, r.journalKey("generations")).Result()
+func (r *Redis) dropUnused(ctx context.Context) error {
+	ids, err := r.client.HGetAll(ctx, r.journalKey("generations")).Result()
 	if err != nil {
 		return failed("list checkpoints", err)
 	}
-	current, saving, err := r.head(ctx)
+	head, err := r.head(ctx)
 	if err != nil {
 		return err
 	}
-	for name, count := range generations {
-		generation, _ := strconv.ParseUint(name, 10, 64)
-		if generation == current.generation || generation == saving {
+	for name, count := range ids {
+		id, _ := strconv.ParseUint(name, 10, 64)
+		if id == head.checkpoint.id || id == head.saving {
 			continue
 		}
 		parts, _ := strconv.Atoi(count)
-		if err := r.drop(ctx, generation, parts); err != nil {
+		if err := r.drop(ctx, id, parts); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// drop deletes a generation, with commands that Redis takes even when it is full.
-func (r *Redis) drop(ctx context.Context, generation uint64, parts int) error {
+// drop deletes a checkpoint, with commands that Redis takes even when it is full.
+func (r *Redis) drop(ctx context.Context, id uint64, parts int) error {
 	for part := range parts {
-		if err := r.client.Unlink(ctx, r.partKey(generation, part)).Err(); err != nil {
+		if err := r.client.Unlink(ctx, r.partKey(id, part)).Err(); err != nil {
 			return failed("delete part", err)
 		}
 	}
-	return failed("forget checkpoint", r.client.HDel(ctx, r.journalKey("generations"), strconv.FormatUint(generation, 10)).Err())
+	return failed("forget checkpoint", r.client.HDel(ctx, r.journalKey("generations"), strconv.FormatUint(id, 10)).Err())
 }
 
-// Load implements [Store].
+// Load implements [Store]. A caller that only reads learns the generation here.
 func (r *Redis) Load(ctx context.Context, read func(part string) error) (Position, error) {
-	m, _, err := r.head(ctx)
+	head, err := r.head(ctx)
 	if err != nil {
 		return Position{}, err
 	}
+	if r.settings == "" {
+		r.generation.Store(head.generation)
+	} else if held := r.generation.Load(); held != unknownGeneration && held != head.generation {
+		return Position{}, ErrDiverged
+	}
+	m := head.checkpoint
 	for i := range m.parts {
-		part, err := r.client.Get(ctx, r.partKey(m.generation, i)).Result()
+		part, err := r.client.Get(ctx, r.partKey(m.id, i)).Result()
 		if errors.Is(err, redis.Nil) {
 			return Position{}, r.whyMissing(ctx, m)
 		}
@@ -146,20 +159,26 @@ func (r *Redis) Load(ctx context.Context, read func(part string) error) (Positio
 // whyMissing tells a checkpoint that was replaced while we read it from one
 // that a node of the cluster has lost.
 func (r *Redis) whyMissing(ctx context.Context, loading manifest) error {
-	current, _, err := r.head(ctx)
+	head, err := r.head(ctx)
 	switch {
 	case err != nil:
 		return err
-	case current != loading:
+	case head.checkpoint != loading:
 		return ErrDiverged
 	}
 	return ErrDamaged
 }
 
-// Reset empties the journal, so that every worker rebuilds from the topics.
-func (r *Redis) Reset(ctx context.Context) error {
-	if err := r.client.Del(ctx, r.journalKey("head"), r.journalKey("tokens"), r.journalKey("entries")).Err(); err != nil {
-		return failed("reset", err)
+// Reset empties the journal and ends its generation, so that every worker rebuilds
+// from the topics. It does nothing unless the journal is in our generation and holds
+// at, so that a slow worker cannot wipe a rebuild. The zero position always counts as
+// held. Either way the caller goes on with [Redis.Claim].
+func (r *Redis) Reset(ctx context.Context, at Position) error {
+	switch err := r.step(ctx, "reset", at.Seq, at.Token).Err(); {
+	case errors.Is(err, ErrDiverged):
+		return nil
+	case err != nil:
+		return err
 	}
-	return r.sweep(ctx)
+	return r.dropUnused(ctx)
 }

@@ -58,7 +58,7 @@ type Store interface {
 	// Trim drops the entries that the checkpoint covers.
 	Trim(ctx context.Context) error
 
-	// Size measures the journal since the checkpoint, and the checkpoint.
+	// Size measures the journal since the checkpoint, the checkpoint and the tables.
 	Size(ctx context.Context) (Size, error)
 
 	// SetNote leaves a worker's word on its progress for whoever asks.
@@ -71,6 +71,7 @@ type Store interface {
 type Size struct {
 	Journal    int64 `json:"journal_bytes"`
 	Checkpoint int64 `json:"checkpoint_bytes"`
+	Tables     int64 `json:"tables_bytes,omitzero"` // in a folder's files; 0 for Redis, which cannot tell cheaply
 }
 
 var (

@@ -16,14 +16,14 @@ import (
 	"github.com/credence-health/credence/internal/store/storetest"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func openPebble(t *testing.T, dir string) *store.Pebble {
+func openPebble(t testing.TB, dir string) *store.Pebble {
 	t.Helper()
 	s, err := store.OpenPebble(dir, func(err error) { panic(err) })
 	check(t, err)

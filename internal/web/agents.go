@@ -95,7 +95,10 @@ func (s *Server) getAgent(ctx context.Context, c *call) (_ any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	found := view.Standing(who)
+	found, err := view.Standing(ctx, who)
+	if err != nil {
+		return nil, err
+	}
 	r, a := found.Reputation, &found.Assessment
 	brief := standing{verdictOf(r), found.Known, found.Records}
 	if c.role != auth.Officer {

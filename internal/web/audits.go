@@ -53,11 +53,22 @@ func (s *Server) audit(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	audit := view.Audit(command)
-	if c.role != auth.Officer {
-		audit = forPatient(audit) // before paging, or totals and cursors would give away what is withheld
+	shown := func(audit *schemas.AuditResult) *schemas.AuditResult {
+		if c.role == auth.Officer {
+			return audit
+		}
+		return forPatient(audit)
 	}
-	return pageOf(audit, start, p.limit), nil
+	var page auditPage
+	audit, err := view.AuditPage(ctx, command, func(all *schemas.AuditResult) {
+		page = pageOf(shown(all), start, p.limit) // or totals and cursors would give away what is withheld
+		*all = *page.AuditResult
+	})
+	if err != nil {
+		return nil, err
+	}
+	page.AuditResult = shown(audit)
+	return page, nil
 }
 
 // An auditPlace is where a page of an audit ended. It is a time and not an index,

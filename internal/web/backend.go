@@ -26,7 +26,7 @@ type Backend interface {
 	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
 	// takeVersions is take, and also calls superseded with each event that is
 	// known by then to have lost to another version.
-	takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(producers.Origin)) error
+	takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
@@ -44,10 +44,10 @@ type embedded struct {
 }
 
 func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
-	return e.takeVersions(ctx, items, refuse, func(producers.Origin) {})
+	return e.takeVersions(ctx, items, refuse, func(*producers.Origin) {})
 }
 
-func (e embedded) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(producers.Origin)) error {
+func (e embedded) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	var (
 		failure  error
 		refusals []consumers.Refusal
@@ -120,7 +120,7 @@ func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, erro
 }
 
 // takeVersions returns before any worker has compared the versions.
-func (k *onKafka) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(producers.Origin)) error {
+func (k *onKafka) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
 	return k.take(ctx, items, refuse)
 }
 

@@ -45,8 +45,8 @@ func (r *receipt) refuse(item producers.Item) {
 	}
 }
 
-func (r *receipt) supersede(origin producers.Origin) {
-	if r.Superseded++; r.Superseded <= maxListed {
+func (r *receipt) supersede(origin *producers.Origin) {
+	if r.Superseded++; origin != nil && len(r.SupersededLines) < maxListed {
 		r.SupersededLines = append(r.SupersededLines, origin.Line)
 	}
 }

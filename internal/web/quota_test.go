@@ -128,7 +128,7 @@ func (b stuckBackend) View(ctx context.Context) (*consumers.View, error) {
 	return b.Backend.View(ctx)
 }
 
-func (b stuckBackend) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(producers.Origin)) error {
+func (b stuckBackend) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	if err := b.hold(ctx); err != nil {
 		return err
 	}

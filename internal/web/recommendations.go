@@ -24,5 +24,6 @@ func (s *Server) recommend(ctx context.Context, c *call) (_ any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return result{view.Recommend(request)}, nil
+	recommendation, err := view.Recommend(ctx, request)
+	return result{recommendation}, err
 }

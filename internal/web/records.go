@@ -37,10 +37,13 @@ func (s *Server) listRecords(ctx context.Context, c *call) (any, error) {
 	)
 	if withDigest && p.after == "" {
 		// One look gives both, so that the digest is that of these very records.
-		records, out.Digest = digestRecords(view, c.patient)
+		records, out.Digest, err = digestRecords(ctx, view, c.patient)
 		records, more = records[:min(p.limit, len(records))], len(records) > p.limit
 	} else {
-		records, more = view.Records(c.patient, p.after, p.limit)
+		records, more, err = view.Records(ctx, c.patient, p.after, p.limit)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, record := range records {
 		out.Records = append(out.Records, result{record})
@@ -58,8 +61,10 @@ func (s *Server) listRecords(ctx context.Context, c *call) (any, error) {
 // digests instead. They leave out what moves with every piece of evidence in the
 // hospital, which is a score's third decimal and the counts in a reliable field's
 // reasons, because each reload adds an entry to the log of reads.
-func digestRecords(view *consumers.View, patient string) (records []*schemas.Reliability, digest string) {
-	records, _ = view.Records(patient, "", math.MaxInt)
+func digestRecords(ctx context.Context, view *consumers.View, patient string) (records []*schemas.Reliability, digest string, err error) {
+	if records, _, err = view.Records(ctx, patient, "", math.MaxInt); err != nil {
+		return nil, "", err
+	}
 	sum := sha256.New()
 	for _, r := range records {
 		for _, f := range r.Fields {
@@ -75,5 +80,5 @@ func digestRecords(view *consumers.View, patient string) (records []*schemas.Rel
 			}
 		}
 	}
-	return records, hex.EncodeToString(sum.Sum(nil)[:16])
+	return records, hex.EncodeToString(sum.Sum(nil)[:16]), nil
 }

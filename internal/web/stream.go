@@ -149,9 +149,9 @@ func (st *stream) dueDigest(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, digest := digestRecords(view, st.patient)
+	_, digest, err := digestRecords(ctx, view, st.patient)
 	st.lastDigest = time.Now()
-	return digest, nil
+	return digest, err
 }
 
 // send writes one event. JSON escapes every line break, so no data can start another.

@@ -27,7 +27,7 @@ func Contract(t *testing.T, open func(*testing.T) store.Store) {
 	}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -41,7 +41,7 @@ func simulatedSite(t *testing.T) (*site, tour) {
 	check(t, pipeline.Ingest(t.Context(), hospital.Events()))
 	view, err := pipeline.View(t.Context())
 	check(t, err)
-	s := newSite(t, pipeline, dashboard.Demo(view, hospital))
+	s := newSite(t, pipeline, dashboard.Demo(t.Context(), view, hospital))
 
 	background(t, func(ctx context.Context) error {
 		for event := range hospital.Live(time.Now) {

@@ -1,0 +1,166 @@
+package consumers
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// entryBytes is the size at which a batch is committed.
+const entryBytes = 1 << 20
+
+// Ingest takes events, in order, and returns once they are durable. They must
+// be valid, as those from a [schemas.Decoder] or a reader of package producers
+// are; Validate checks one that was built by hand.
+//
+// After an error some of them may have been taken. Taking them again is harmless.
+func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
+	return IngestFrom(ctx, e, func(yield func(schemas.Event, struct{}) bool) {
+		events(func(event schemas.Event) bool { return yield(event, struct{}{}) })
+	}, func(*struct{}) {})
+}
+
+// SupersededRemedy tells the sender of a superseded event what to do.
+const SupersededRemedy = `To make such a version count, send it again with a later "recorded" (in FHIR, a later meta.lastUpdated).`
+
+// keptOrigins is how many of the latest events' origins [IngestFrom] remembers at least.
+const keptOrigins = 1 << 16
+
+// IngestFrom is [Embedded.Ingest] for events that each come with their origin, such
+// as a file and a line. It calls superseded for each event that lost to another version
+// as it arrived, and so changed nothing. Accesses are compared in bulk, so in a long
+// input the origin of one may be forgotten by then, and is nil.
+func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[schemas.Event, Origin], superseded func(*Origin)) error {
+	var (
+		batch   state.Batch
+		offsets []int64 // of the stamps: rising, with gaps where other calls took some
+		origins []Origin
+	)
+	call := e.beginIngest()
+	defer e.endIngest(call)
+	commit := func(last bool) error {
+		err := e.ingest(ctx, &batch, last)
+		for _, offset := range e.takeSuperseded(call) {
+			if i, kept := slices.BinarySearch(offsets, offset); kept {
+				superseded(&origins[i])
+			} else if i == 0 {
+				superseded(nil)
+			}
+		}
+		if old := len(offsets) - keptOrigins; old > keptOrigins {
+			offsets, origins = slices.Delete(offsets, 0, old), slices.Delete(origins, 0, old)
+		}
+		return err
+	}
+	for event, origin := range events {
+		if batch.Len() == 0 {
+			batch.Witness(time.UnixMilli(call.millis))
+		}
+		stamp := schemas.Stamp{Millis: call.millis, Offset: e.events.Add(1)}
+		if err := batch.Add(event, stamp); err != nil {
+			return err
+		}
+		offsets, origins = append(offsets, stamp.Offset), append(origins, origin)
+		if batch.Len() < entryBytes {
+			continue
+		}
+		if err := commit(false); err != nil {
+			return err
+		}
+	}
+	return commit(true)
+}
+
+// ingest commits a batch and files it. After the last of a call it links and folds too.
+func (e *Embedded) ingest(ctx context.Context, batch *state.Batch, last bool) error {
+	if last {
+		e.replica.with(func(s *state.State) { s.Link(batch) })
+	}
+	if err := e.commit(ctx, batch); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if last {
+		return e.filer.fold(ctx, true)
+	}
+	if err := e.filer.with(ctx, func(*patients.Owner) error { return nil }); err != nil {
+		return err
+	}
+	return e.compact(ctx, false)
+}
+
+// commit is [replica.commit] for input, which it also counts.
+func (e *Embedded) commit(ctx context.Context, batch *state.Batch) error {
+	if batch.Len() == 0 {
+		return ctx.Err()
+	}
+	defer batch.Reset()
+	err := e.replica.inOrder(ctx, func() error {
+		if err := e.replica.append(ctx, batch); err != nil {
+			return err
+		}
+		e.replica.with(func(s *state.State) { e.noteSuperseded(s.Superseded()) })
+		e.metrics.committed(batch)
+		return nil
+	})
+	return cmp.Or(err, ctx.Err())
+}
+
+// An ingestCall is one call of [IngestFrom].
+type ingestCall struct {
+	millis     int64   // of all its stamps
+	first      int64   // no offset of its stamps is lower
+	superseded []int64 // offsets, some perhaps of another call in the same millisecond
+}
+
+// beginIngest reads the real clock, but never goes back.
+func (e *Embedded) beginIngest() *ingestCall {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.published = max(e.published, time.Now().UnixMilli())
+	call := &ingestCall{millis: e.published, first: e.events.Load() + 1}
+	e.ingests[call] = struct{}{}
+	return call
+}
+
+func (e *Embedded) endIngest(call *ingestCall) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.ingests, call)
+}
+
+func (e *Embedded) noteSuperseded(stamps versions.Superseded) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for call := range e.ingests {
+		for _, stamp := range stamps {
+			if stamp.Millis == call.millis && stamp.Offset >= call.first {
+				call.superseded = append(call.superseded, stamp.Offset)
+			}
+		}
+	}
+}
+
+func (e *Embedded) takeSuperseded(call *ingestCall) (offsets []int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	offsets, call.superseded = call.superseded, nil
+	slices.Sort(offsets)
+	return slices.Compact(offsets)
+}
+
+// Refuse records input that was not taken, for [Embedded.Status] to show.
+func (e *Embedded) Refuse(ctx context.Context, refusals ...Refusal) error {
+	var batch state.Batch
+	for _, r := range refusals {
+		batch.Refuse(r)
+	}
+	return e.commit(ctx, &batch)
+}

@@ -1,0 +1,285 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
+)
+
+// A filer is the stage that moves the patients' facts from the journal into the
+// shards that this process owns. It is safe for concurrent use. A context that ends
+// in the middle of a call leaves the replica in doubt, like any other error.
+type filer struct {
+	replica *replica
+	tables  store.Tables
+	owned   func() shard.Set
+	// acceptLoss is asked what to do about [shard.ErrLost]. If it returns nil, filing goes on.
+	acceptLoss func(ctx context.Context, lost error) error
+	superseded func(versions.Superseded)
+
+	lock  *semaphore.Weighted
+	owner *patients.Owner // nil until needed, and after any error
+	batch state.Batch     // reused
+
+	hurried atomic.Bool // a reader in this process is waiting
+}
+
+func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
+	return &filer{
+		replica: r, tables: retryingTables{tables, r.retry}, owned: owned, lock: semaphore.NewWeighted(1),
+		acceptLoss: func(_ context.Context, lost error) error { return lost },
+		superseded: func(versions.Superseded) {},
+	}
+}
+
+// with lends out the owner, which has filed all of the backlog.
+//
+// Around a rebalance two workers can own a shard, and a shard's server can roll
+// back. Either shows as a conflict. Then a new owner starts from what the store
+// has, and use is called again.
+func (f *filer) with(ctx context.Context, use func(*patients.Owner) error) error {
+	if err := f.lock.Acquire(ctx, 1); err != nil {
+		return context.Cause(ctx)
+	}
+	defer f.lock.Release(1)
+	for conflicts := 0; ; conflicts++ {
+		err := f.file(ctx)
+		if err == nil {
+			err = use(f.owner)
+		}
+		if err == nil {
+			f.superseded(f.owner.TakeSuperseded())
+			return nil
+		}
+		if f.owner = nil; !errors.Is(err, shard.ErrConflict) {
+			return err
+		}
+		if err := sleep(ctx, backoff(min(conflicts, 4))); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *filer) own(ctx context.Context) error {
+	shards := f.owned()
+	if f.owner != nil && f.owner.Shards() == shards {
+		return nil
+	}
+	o, err := patients.Own(ctx, f.tables, shards, f.replica.lend)
+	if err != nil {
+		return err
+	}
+	// The heads came first, so the replica now has every entry that they tell of.
+	if err := f.replica.catchUp(ctx); err != nil {
+		return err
+	}
+	f.owner = o
+	if f.replica.with(func(s *state.State) { err = o.Resume(&s.Backlog, false) }); !errors.Is(err, shard.ErrLost) {
+		return err
+	}
+	// Another owner may have been at work in between, and then the heads are out of date.
+	if err := o.Verify(ctx); err != nil {
+		return err
+	}
+	if err := f.acceptLoss(ctx, err); err != nil {
+		return err
+	}
+	f.replica.with(func(s *state.State) { err = o.Resume(&s.Backlog, true) })
+	return err
+}
+
+func (f *filer) file(ctx context.Context) (err error) {
+	if err := f.own(ctx); err != nil {
+		return err
+	}
+	if err := f.declare(ctx); err != nil {
+		return err
+	}
+	var last uint64
+	f.replica.with(func(s *state.State) { last = s.Backlog.Last() })
+	for f.owner.Filed() < last {
+		var batch patients.Batch
+		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog) }); err != nil {
+			return err
+		}
+		if err := f.owner.File(ctx, batch); err != nil {
+			return err
+		}
+		if err := f.makeRoom(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// declare appends the verdicts that this process has begun to assess records with.
+func (f *filer) declare(ctx context.Context) error {
+	f.replica.with(func(s *state.State) {
+		for _, d := range s.Agents().TakeUndeclared() {
+			f.batch.Declare(d)
+		}
+	})
+	return f.replica.commit(ctx, &f.batch)
+}
+
+// makeRoom commits if the owner holds too much, and folds the inboxes that are overfull.
+func (f *filer) makeRoom(ctx context.Context) (err error) {
+	if !f.owner.Full() {
+		return nil
+	}
+	for _, overfull := f.owner.Unfolded(); ; {
+		if overfull, err = f.owner.Fold(ctx, overfull); err != nil {
+			return err
+		}
+		if overfull.Empty() {
+			return f.commit(ctx)
+		}
+		if err := f.commitIfFull(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *filer) commitIfFull(ctx context.Context) error {
+	if !f.owner.Full() {
+		return nil
+	}
+	return f.commit(ctx)
+}
+
+// commit writes the shards, and then tells the journal how far they are.
+func (f *filer) commit(ctx context.Context) error {
+	if err := f.declare(ctx); err != nil {
+		return err
+	}
+	if f.owner.Dirty() {
+		if err := f.owner.Commit(ctx); err != nil {
+			return err
+		}
+	}
+	f.replica.with(func(s *state.State) { f.owner.Progress(&s.Backlog, f.batch.Advance) })
+	return f.replica.commit(ctx, &f.batch)
+}
+
+// fold empties all inboxes, or those that are overfull. Others get their turn at the owner in between.
+func (f *filer) fold(ctx context.Context, all bool) error {
+	var left shard.Set
+	err := f.with(ctx, func(o *patients.Owner) error {
+		some, overfull := o.Unfolded()
+		if left = overfull; all {
+			left = some
+		}
+		return nil
+	})
+	for err == nil && !left.Empty() {
+		err = f.with(ctx, func(o *patients.Owner) (err error) {
+			if left, err = o.Fold(ctx, left); err != nil {
+				return err
+			}
+			return f.commitIfFull(ctx)
+		})
+	}
+	return err
+}
+
+// flush files, folds as [filer.fold] does, and commits.
+func (f *filer) flush(ctx context.Context, foldAll bool) error {
+	if err := f.fold(ctx, foldAll); err != nil {
+		return err
+	}
+	return f.with(ctx, func(*patients.Owner) error { return f.commit(ctx) })
+}
+
+// hurry has the next flush come at once, and fold everything.
+func (f *filer) hurry() {
+	f.hurried.Store(true)
+	f.replica.wake()
+}
+
+const (
+	// commitPeriod is how long filed facts wait for a commit, unless a reader is waiting.
+	// Most records have their result by then, and so are written once.
+	commitPeriod = 100 * time.Millisecond
+	// bulkPause is how long a backfill must pause for its accesses to be folded.
+	bulkPause = time.Second
+	// verifyPeriod is how long an idle shard's rollback can go unnoticed.
+	verifyPeriod = time.Second
+)
+
+// run files entries as they come, until ctx ends.
+func (f *filer) run(ctx context.Context) error {
+	var (
+		hurries                     uint64
+		lastBulk, flushAt, verifyAt time.Time
+	)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		seen := hurries
+		changed := f.replica.with(func(s *state.State) { hurries = s.Hurries() })
+		hurried, now := f.hurried.Swap(false) || hurries != seen, time.Now()
+		err := f.with(ctx, func(o *patients.Owner) error {
+			if o.InBulk() {
+				lastBulk = now
+			}
+			if now.Before(verifyAt) {
+				return nil
+			}
+			verifyAt = now.Add(verifyPeriod)
+			return o.Verify(ctx)
+		})
+		if err == nil && (hurried || !now.Before(flushAt)) {
+			err = f.flush(ctx, hurried || now.Sub(lastBulk) > bulkPause)
+			flushAt = time.Now().Add(commitPeriod)
+		}
+		if err != nil {
+			return err
+		}
+		timer.Reset(time.Until(flushAt))
+		select {
+		case <-changed:
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// retryingTables waits out outages, so that an owner outlives them.
+type retryingTables struct {
+	store.Tables
+	retry retrier
+}
+
+func retried[T any](ctx context.Context, retry retrier, operation string, try func() (T, error)) (result T, err error) {
+	err = retry(ctx, operation, func() (err error) {
+		result, err = try()
+		return err
+	})
+	return result, err
+}
+
+func (t retryingTables) Heads(ctx context.Context, shards []store.Shard) ([]string, error) {
+	return retried(ctx, t.retry, "get", func() ([]string, error) { return t.Tables.Heads(ctx, shards) })
+}
+
+func (t retryingTables) Get(ctx context.Context, cells []store.Cell, check store.HeadCheck) ([]string, error) {
+	return retried(ctx, t.retry, "get", func() ([]string, error) { return t.Tables.Get(ctx, cells, check) })
+}
+
+func (t retryingTables) Scan(ctx context.Context, scans []store.Scan, check store.HeadCheck) ([]store.Page, error) {
+	return retried(ctx, t.retry, "get", func() ([]store.Page, error) { return t.Tables.Scan(ctx, scans, check) })
+}
+
+func (t retryingTables) Commit(ctx context.Context, commits []store.Commit) ([]store.Shard, error) {
+	return retried(ctx, t.retry, "commit", func() ([]store.Shard, error) { return t.Tables.Commit(ctx, commits) })
+}

@@ -1,0 +1,267 @@
+package accesslog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// An Inbox has the facts of some of a shard's sections, in the journal's order.
+// Sections may be concatenated, and may come again.
+type Inbox struct {
+	Shard store.Shard
+	Facts []string
+}
+
+// An Outcome is what a fold has for its caller to pass on.
+type Outcome struct {
+	// Superseded has the stamps of the publications that lost to another version.
+	Superseded []schemas.Stamp
+	// Revised has the patients whose derived accesses changed, with the earliest
+	// time among the changes.
+	Revised map[string]time.Time
+}
+
+// Fold files facts in the logs, the timelines, the tally [shard.Reads] and the heads'
+// totals. It takes two reads of the store, and more only where an access is lost that
+// was its shard's first or last, or the last read of an indicator in a log of many pages.
+func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox) (Outcome, error) {
+	f := &folder{tx: tx}
+	c, err := readFacts(inboxes, &f.logs.names)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := f.load(ctx, c); err != nil {
+		return Outcome{}, err
+	}
+	for _, l := range c.logs {
+		if err := f.foldLog(ctx, l); err != nil {
+			return Outcome{}, err
+		}
+		*l = logChange{} // frees the rows that it has replaced
+	}
+	for _, t := range c.timelines {
+		if err := f.foldTimeline(t); err != nil {
+			return Outcome{}, err
+		}
+	}
+	for s := range f.narrowed.Each() {
+		if err := f.measureCovered(ctx, s); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return f.out, nil
+}
+
+// A folder is one call of Fold.
+type folder struct {
+	tx       *shard.Tx
+	out      Outcome
+	narrowed shard.Set // the shards that may have lost their first or last access
+
+	logs      logCodec
+	timelines timelineCodec
+	merger    merger
+
+	// Scratch space.
+	entries         []entry
+	stops, allStops []auditrec.Stop
+	lastReads       auditrec.LastReads
+}
+
+// load fetches the directories that the changes concern, and then the pages.
+func (f *folder) load(ctx context.Context, c *changes) error {
+	var rewrites []*rewrite
+	for _, l := range c.logs {
+		l.table, l.owner, rewrites = logs, l.patient, append(rewrites, &l.rewrite)
+	}
+	for _, t := range c.timelines {
+		t.table, t.owner, rewrites = timelines, t.reader, append(rewrites, &t.rewrite)
+	}
+	cells := make([]store.Cell, len(rewrites))
+	for i, w := range rewrites {
+		cells[i] = w.table.directoryCell(w.owner)
+	}
+	rows, err := f.tx.Get(ctx, cells)
+	if err != nil {
+		return err
+	}
+	for i, w := range rewrites {
+		if w.directory, err = w.table.unpackDirectory(w.owner, rows[i]); err != nil {
+			return err
+		}
+		w.row = rows[i]
+	}
+
+	for _, l := range c.logs {
+		l.sort()
+		route(&f.logs, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
+		if l.dropDerived >= 0 {
+			l.touchDerived()
+		}
+	}
+	for _, t := range c.timelines {
+		slices.SortFunc(t.stops, auditrec.Stop.Compare)
+		t.stops = slices.Compact(t.stops)
+		route(&f.timelines, &t.rewrite, len(t.stops), func(i int) *auditrec.Stop { return &t.stops[i] })
+	}
+	return f.loadTouched(ctx, rewrites)
+}
+
+// touchDerived adds the pages that may have derived entries.
+func (w *rewrite) touchDerived() {
+	for number := range len(w.older) + 1 {
+		if number == len(w.older) || w.older[number].derived {
+			w.touched = append(w.touched, touchedPage{number: number})
+		}
+	}
+	slices.SortStableFunc(w.touched, func(a, b touchedPage) int { return a.number - b.number })
+	w.touched = slices.CompactFunc(w.touched, func(a, b touchedPage) bool { return a.number == b.number })
+}
+
+func (f *folder) loadTouched(ctx context.Context, rewrites []*rewrite) error {
+	var cells []store.Cell
+	var wanted []*touchedPage
+	for _, w := range rewrites {
+		for i := range w.touched {
+			if t := &w.touched[i]; t.number == len(w.older) {
+				t.page = w.newest
+			} else {
+				cells, wanted = append(cells, w.pageCell(w.older[t.number].hash)), append(wanted, t)
+			}
+		}
+	}
+	pages, err := f.getPages(ctx, cells)
+	for i, page := range pages {
+		wanted[i].page = page
+	}
+	return err
+}
+
+// getPages is for the owner, under whom no page can vanish.
+func (f *folder) getPages(ctx context.Context, cells []store.Cell) ([]string, error) {
+	pages, err := f.tx.Get(ctx, cells)
+	if i := slices.Index(pages, ""); err == nil && i >= 0 {
+		// A read is no snapshot, so another owner may have deleted it after the head was checked.
+		if err = f.tx.Verify(ctx); err == nil {
+			err = missingPage(cells[i].Shard)
+		}
+	}
+	return pages, err
+}
+
+func missingPage(s store.Shard) error {
+	return fmt.Errorf("shard %d lacks a page of accesses: %w", s, pack.ErrCorrupt)
+}
+
+func (f *folder) foldTimeline(t *timelineChange) error {
+	err := replacePages(f.tx, &f.timelines, &t.rewrite, func(p touchedPage) (_ []auditrec.Stop, changed bool, err error) {
+		f.stops, err = f.timelines.Unpack(f.stops[:0], p.page)
+		f.allStops = mergeStops(f.allStops[:0], f.stops, t.stops[p.from:p.to])
+		return f.allStops, len(f.allStops) > len(f.stops), err
+	})
+	if err != nil {
+		return err
+	}
+	t.save(f.tx)
+	return nil
+}
+
+func (f *folder) foldLog(ctx context.Context, l *logChange) error {
+	f.lastReads = emptied(f.lastReads)
+	audited, err := readNotes(l.notes, f.lastReads)
+	if err != nil {
+		return err
+	}
+	m, wasEmpty, hadOnePage := &f.merger, l.empty(), len(l.older) == 0
+	m.begin(l.dropDerived >= 0)
+	err = replacePages(f.tx, &f.logs, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
+		f.entries, err = f.logs.Unpack(f.entries[:0], p.page)
+		merged, changed = m.merge(f.entries, l.arrivals[p.from:p.to])
+		for i := 0; hadOnePage && changed && i < len(f.entries); i++ {
+			f.lastReads.Add(&f.entries[i].Entry)
+		}
+		return merged, changed, err
+	})
+	if err != nil {
+		return err
+	}
+
+	s := shard.Of(l.patient)
+	if len(m.superseded) > 0 {
+		f.tx.Change(s).Superseded += int64(len(m.superseded))
+		f.out.Superseded = append(f.out.Superseded, m.superseded...)
+	}
+	if l.patient == "" {
+		if by := m.gained.Accesses - m.lost.Accesses; by != 0 {
+			f.tx.Change(s).ReadsWithoutPatient += int64(by)
+		}
+		l.save(f.tx)
+		return nil
+	}
+	if m.revised != 0 {
+		if f.out.Revised == nil {
+			f.out.Revised = map[string]time.Time{}
+		}
+		f.out.Revised[strings.Clone(l.patient)] = m.revised.Time()
+	}
+	f.countTotals(l, wasEmpty)
+	f.countAuditor(l, audited)
+	if err := f.countReads(ctx, l); err != nil {
+		return err
+	}
+	l.notes = packNotes(audited || l.auditor, len(l.older) > 0, f.lastReads)
+	l.save(f.tx)
+	return nil
+}
+
+func (f *folder) countTotals(l *logChange, wasEmpty bool) {
+	s, gained, lost := shard.Of(l.patient), f.merger.gained.Summary, f.merger.lost.Summary
+	if gained.Accesses+lost.Accesses == 0 && wasEmpty == l.empty() {
+		return
+	}
+	h := f.tx.Change(s)
+	h.Patients += int64(bitIf(wasEmpty, 1)) - int64(bitIf(l.empty(), 1))
+	h.Accesses += int64(gained.Accesses - lost.Accesses)
+	covered := coveredOf(h.Totals).Join(gained.Covered)
+	if lost.Covered != (auditrec.Period{}) && (lost.Covered.First <= covered.First || lost.Covered.Last >= covered.Last) {
+		f.narrowed.Add(s)
+	}
+	setCovered(&h.Totals, covered)
+}
+
+func coveredOf(t shard.Totals) auditrec.Period {
+	if t.LogFrom == 0 {
+		return auditrec.Period{}
+	}
+	return auditrec.Period{First: auditrec.MomentOf(time.UnixMilli(t.LogFrom)), Last: auditrec.MomentOf(time.UnixMilli(t.LogTo))}
+}
+
+func setCovered(t *shard.Totals, p auditrec.Period) {
+	if t.LogFrom, t.LogTo = 0, 0; p != (auditrec.Period{}) {
+		t.LogFrom, t.LogTo = p.First.UnixMilli(), p.Last.UnixMilli()
+	}
+}
+
+// measureCovered finds a shard's first and last access by a pass over its directories.
+func (f *folder) measureCovered(ctx context.Context, s store.Shard) error {
+	var sum auditrec.Summary
+	err := eachLog(ctx, f.tx, s, func(d *directory) (err error) {
+		sum.Join(d.olderSummary())
+		f.entries, err = f.logs.Unpack(f.entries[:0], d.newest)
+		for i := range f.entries {
+			sum.Add(&f.entries[i].Entry)
+		}
+		return err
+	})
+	setCovered(&f.tx.Change(s).Totals, sum.Covered)
+	return err
+}

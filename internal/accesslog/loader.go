@@ -1,0 +1,186 @@
+package accesslog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+)
+
+// These keep one read of the store to a few megabytes.
+const (
+	pagesAtOnce = 256
+	keysAtOnce  = 8
+)
+
+// A loader reads logs while their owners may be changing them. The zero value is ready.
+type loader struct {
+	codec   logCodec
+	entries []entry
+}
+
+func (d *directory) appendCells(cells []store.Cell, pages []pageRef) []store.Cell {
+	for i := range pages {
+		cells = append(cells, d.pageCell(pages[i].hash))
+	}
+	return cells
+}
+
+// get fetches the directories of some patients or readers.
+func (t *table) get(ctx context.Context, from shard.Source, owners []string) ([]directory, error) {
+	cells := make([]store.Cell, len(owners))
+	for i, owner := range owners {
+		cells[i] = t.directoryCell(owner)
+	}
+	rows, err := from.Get(ctx, cells)
+	if err != nil {
+		return nil, err
+	}
+	directories := make([]directory, len(rows))
+	for i, row := range rows {
+		if directories[i], err = t.unpackDirectory(owners[i], row); err != nil {
+			return nil, err
+		}
+	}
+	return directories, nil
+}
+
+// eachLog visits the directory of each patient in a shard.
+func eachLog(ctx context.Context, from shard.Source, s store.Shard, visit func(*directory) error) error {
+	for scans := range slices.Chunk(logs.scans(s), keysAtOnce) {
+		keys, err := from.Rows(ctx, scans)
+		if err != nil {
+			return err
+		}
+		for _, row := range slices.Concat(keys...) {
+			d, err := logs.unpackDirectory(row.Field, row.Value)
+			if err == nil && d.owner != "" {
+				err = visit(&d)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// one lets use go once through a patient's log. What it makes of that is void after an error.
+func (l *loader) one(ctx context.Context, r *shard.Reader, patient string, use func(auditrec.Log)) error {
+	d := directory{table: logs}
+	if patient != "" { // that log has the reads of patients who are not known
+		found, err := logs.get(ctx, r, []string{patient})
+		if err != nil {
+			return err
+		}
+		d = found[0]
+	}
+	return l.read(ctx, r, &d, nil, use)
+}
+
+// many is one for many patients, in few reads of the store. Where the directory tells
+// that a log is longer than [auditrec.LongLog], use gets nil instead.
+func (l *loader) many(ctx context.Context, r *shard.Reader, patients []string, use func(i int, log auditrec.Log)) error {
+	for done := 0; done < len(patients); {
+		directories, err := logs.get(ctx, r, patients[done:min(done+pagesAtOnce, len(patients))])
+		if err != nil {
+			return err
+		}
+		for len(directories) > 0 {
+			var cells []store.Cell
+			var ends []int // of each log's cells
+			for i := 0; i < len(directories) && len(cells) < pagesAtOnce; i++ {
+				if d := &directories[i]; !d.isLong() {
+					cells = d.appendCells(cells, d.older[:min(len(d.older), pagesAtOnce)])
+				}
+				ends = append(ends, len(cells))
+			}
+			pages, err := r.Get(ctx, cells)
+			if err != nil {
+				return err
+			}
+			start := 0
+			for i, end := range ends {
+				if d := &directories[i]; d.isLong() {
+					use(done, nil)
+				} else if err := l.read(ctx, r, d, pages[start:end], func(log auditrec.Log) { use(done, log) }); err != nil {
+					return err
+				}
+				start, done = end, done+1
+			}
+			directories = directories[len(ends):]
+		}
+	}
+	return nil
+}
+
+func (d *directory) isLong() bool { return d.olderSummary().Accesses > auditrec.LongLog }
+
+// read is one for a log whose directory is at hand, and perhaps its first pages.
+func (l *loader) read(ctx context.Context, r *shard.Reader, d *directory, pages []string, use func(auditrec.Log)) (err error) {
+	use(func(yield func(*auditrec.Entry) bool) { err = l.walk(ctx, r, d, pages, yield) })
+	return err
+}
+
+// maxStalls is how often in a row a page may be gone before a reader gives up.
+const maxStalls = 16
+
+// walk yields a log's entries. If the owner replaces a page before it is fetched, the
+// walk goes on from where it was, in the log as it is then.
+func (l *loader) walk(ctx context.Context, r *shard.Reader, d *directory, pages []string, yield func(*auditrec.Entry) bool) (err error) {
+	var last entry // that was yielded
+	for number, stalls := 0, 0; number <= len(d.older); {
+		page := d.newest
+		if number < len(d.older) {
+			if len(pages) == 0 {
+				if pages, err = r.Get(ctx, d.appendCells(nil, d.older[number:min(number+pagesAtOnce, len(d.older))])); err != nil {
+					return err
+				}
+			}
+			if page, pages = pages[0], pages[1:]; page == "" {
+				stalls++
+				if d, err = reload(ctx, r, d, stalls); err != nil {
+					return err
+				}
+				number, pages = pageOf(&l.codec, d, &last), nil
+				continue
+			}
+		}
+		if l.entries, err = l.codec.Unpack(l.entries[:0], page); err != nil {
+			return err
+		}
+		entries := l.entries
+		for len(entries) > 0 && entries[0].Compare(&last.Entry) <= 0 {
+			entries = entries[1:]
+		}
+		for i := range entries {
+			if !yield(&entries[i].Entry) {
+				return nil
+			}
+		}
+		if number++; len(entries) > 0 {
+			last, stalls = entries[len(entries)-1], 0
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reload fetches a directory again, because one of its pages is gone.
+func reload(ctx context.Context, r *shard.Reader, d *directory, stalls int) (*directory, error) {
+	found, err := d.table.get(ctx, r, []string{d.owner})
+	if err != nil {
+		return nil, err
+	}
+	if stalls <= maxStalls {
+		return &found[0], nil
+	}
+	if slices.Equal(found[0].older, d.older) {
+		return nil, missingPage(shard.Of(d.owner))
+	}
+	return nil, shard.ErrBehind // it changes faster than it can be read, which will pass
+}

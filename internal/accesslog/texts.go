@@ -1,0 +1,158 @@
+package accesslog
+
+import (
+	"strings"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/pack"
+)
+
+// A textList is a page's table of strings. Each leaves out how it begins like the one
+// before, since ids and codes share long prefixes and Redis does not compress. For the
+// same reason a UUID at the end of a text is stored as its 16 bytes.
+type textList struct {
+	packed       pack.Writer
+	count, bytes int
+	last         string
+}
+
+// maxShared bounds how much longer a list can be than it is packed.
+const maxShared = 127
+
+// uuidBit shares a byte with the length of the shared prefix.
+const uuidBit = maxShared + 1
+
+func (l *textList) reset() { *l = textList{packed: l.packed[:0]} }
+
+// add returns the number of the text.
+func (l *textList) add(text string) uint64 {
+	head, id, hasUUID := cutUUID(text)
+	shared := 0
+	for limit := min(len(head), len(l.last), maxShared); shared < limit && head[shared] == l.last[shared]; {
+		shared++
+	}
+	l.packed.Byte(byte(shared) | bitIf(hasUUID, uuidBit))
+	if l.packed.Text(head[shared:]); hasUUID {
+		l.packed = append(l.packed, id[:]...)
+	}
+	l.count, l.bytes, l.last = l.count+1, l.bytes+len(text), text
+	return uint64(l.count - 1)
+}
+
+// write leaves out a list whose texts are all empty.
+func (l *textList) write(w *pack.Writer) {
+	if w.Uint(uint64(l.bytes)); l.bytes > 0 {
+		*w = append(*w, l.packed...)
+	}
+}
+
+// readTexts appends a list of n texts. They share memory with each other, and not with the page.
+func readTexts(to []string, r *pack.Reader, n int) []string {
+	bytes := r.Uint()
+	if bytes == 0 {
+		return append(to, make([]string, n)...)
+	}
+	var all strings.Builder
+	all.Grow(int(min(bytes, 1<<16)))
+	var last string
+	for range n {
+		flags, start := r.Byte(), all.Len()
+		shared := int(flags & maxShared)
+		if shared > len(last) {
+			r.Fail()
+			shared = 0
+		}
+		all.WriteString(last[:shared])
+		if all.WriteString(r.Text()); flags&uuidBit != 0 {
+			text := formatUUID(r.Hash(), r.Hash())
+			all.Write(text[:])
+		}
+		last = all.String()[start:]
+		to = append(to, last)
+	}
+	return to
+}
+
+const uuidLength = 36
+
+// uuidPlaces says where in a UUID's text each byte's two digits are.
+var uuidPlaces = [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
+
+const hexDigits = "0123456789abcdef"
+
+// hexValues is 0xff for all but hexDigits.
+var hexValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexByte(hexDigits, byte(c)))
+	}
+	return values
+}()
+
+// cutUUID cuts off a UUID that formatUUID would write the same, and so none in upper case.
+func cutUUID(text string) (head string, id [16]byte, found bool) {
+	start := len(text) - uuidLength
+	if start < 0 || text[start+8] != '-' || text[start+13] != '-' || text[start+18] != '-' || text[start+23] != '-' {
+		return text, id, false
+	}
+	var all byte
+	for i, at := range &uuidPlaces {
+		high, low := hexValues[text[start+int(at)]], hexValues[text[start+int(at)+1]]
+		id[i], all = high<<4|low, all|high|low
+	}
+	if all > 0xf {
+		return text, id, false
+	}
+	return text[:start], id, true
+}
+
+// formatUUID takes the bytes as two little-endian numbers.
+func formatUUID(first, second uint64) (text [uuidLength]byte) {
+	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+	halves := [2]uint64{first, second}
+	for i, at := range &uuidPlaces {
+		b := byte(halves[i/8] >> (i % 8 * 8))
+		text[at], text[at+1] = hexDigits[b>>4], hexDigits[b&0xf]
+	}
+	return text
+}
+
+// An indicatorCache spares folding a name twice, and makes equal indicators one
+// pointer. The zero value is empty.
+type indicatorCache struct {
+	plain     map[string]*auditrec.Indicator
+	described map[[2]string]*auditrec.Indicator
+	bytes     int
+}
+
+func (c *indicatorCache) get(written, description string) *auditrec.Indicator {
+	var j *auditrec.Indicator
+	if description == "" {
+		j = c.plain[written]
+	} else {
+		j = c.described[[2]string{written, description}]
+	}
+	if j != nil {
+		return j
+	}
+	if c.plain == nil {
+		c.plain, c.described = map[string]*auditrec.Indicator{}, map[[2]string]*auditrec.Indicator{}
+	}
+	written = strings.Clone(written)
+	j = auditrec.NewIndicator(written)
+	if j.Description = strings.Clone(description); description == "" {
+		c.plain[written] = j
+	} else {
+		c.described[[2]string{written, j.Description}] = j
+	}
+	c.bytes += 128 + 2*len(written) + len(description)
+	return j
+}
+
+// emptied returns an empty map. One that has been large is slow to clear ever after.
+func emptied[M ~map[K]V, K comparable, V any](m M) M {
+	if m == nil || len(m) > 1024 {
+		return M{}
+	}
+	clear(m)
+	return m
+}

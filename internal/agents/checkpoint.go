@@ -1,0 +1,108 @@
+package agents
+
+import (
+	"time"
+
+	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// The kinds of row in a saved registry. The values are stored.
+const (
+	savedAgent byte = iota
+	savedItem
+	savedAlias
+)
+
+// partBytes is the size at which a part ends.
+const partBytes = 1 << 20
+
+// Save emits the registry in parts, each valid only during the call. It leaves out
+// all that is derived, so the parts serve under any settings.
+//
+// The agents come first and in order, so that loading gives each its old number.
+func (a *Registry) Save(emit func(part []byte) error) (err error) {
+	var w pack.Writer
+	row := func(kind byte) *pack.Writer {
+		if len(w) >= partBytes {
+			if err == nil {
+				err = emit(w)
+			}
+			w = w[:0]
+		}
+		w.Byte(kind)
+		return &w
+	}
+	for n := range uint32(len(a.all)) {
+		a.saveAgent(row(savedAgent), n)
+	}
+	for i := uint32(0); int(i) < a.items.Len() && err == nil; i++ {
+		winner := *a.items.At(i)
+		saveItem(row(savedItem), a.itemIDs.At(i), winner)
+		for _, loser := range a.losers[i] {
+			saveItem(row(savedItem), a.itemIDs.At(i), winner.with(loser))
+		}
+	}
+	for key, l := range a.links {
+		for _, v := range l.versions {
+			writeAliasVersion(row(savedAlias), key, v)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return emit(w)
+}
+
+func (a *Registry) saveAgent(w *pack.Writer, n uint32) {
+	Declaration{a.Name(n), a.all[n].declared}.Write(w)
+	a.all[n].published.Write(w)
+}
+
+func saveItem(w *pack.Writer, key string, p evidenceItem) {
+	n, kind, id := splitItemKey(key)
+	w.Uint(uint64(n))
+	w.Byte(kind)
+	w.Text(id)
+	w.Int(p.micros)
+	w.Int(p.recorded - versions.At(time.UnixMicro(p.micros)).Micros)
+	w.Uint(uint64(p.vote))
+	versions.WriteStamp(w, p.first)
+	w.Bool(p.inherited)
+	w.Bool(p.matched)
+}
+
+// Load takes the parts that Save emitted, in order, into a new registry.
+func (a *Registry) Load(r *pack.Reader) {
+	for r.More() {
+		switch r.Byte() {
+		case savedAgent:
+			who, _ := a.Declare(r)
+			a.loadPublished(who, publication.ReadPublished(r))
+		case savedItem:
+			a.loadItem(r)
+		case savedAlias:
+			a.PutAlias(r)
+		default:
+			r.Fail()
+		}
+	}
+}
+
+func (a *Registry) loadPublished(who schemas.Agent, p publication.Published) {
+	if p.Revision != 0 {
+		a.Confirm(publication.Receipt{Subject: publication.Subject{Owner: string(who.Kind), ID: who.ID}, Published: p})
+	}
+}
+
+func (a *Registry) loadItem(r *pack.Reader) {
+	n, kind, id, p := r.Number(len(a.all)), r.Byte(), r.Text(), evidenceItem{micros: r.Int()}
+	p.recorded = r.Int() + versions.At(time.UnixMicro(p.micros)).Micros
+	p.vote, p.first, p.inherited, p.matched = assessment.Vote(r.Uint()), versions.ReadStamp(r), r.Bool(), r.Bool()
+	if r.Err() == nil {
+		a.arrive(arrival{n, kind, id, p})
+	}
+}

@@ -1,0 +1,298 @@
+package patients
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A fact is one change to a row: a version of a record, a question, or a receipt.
+type fact struct {
+	patient, field string
+	lane           shard.Lane
+	version        RecordVersion // of a question too, but for the content
+	command        packedCommand
+	request        packedRequest
+	inheritedAsks  uint64
+	receipt        publication.Receipt
+}
+
+// read takes the next fact of a lane, and reports whether it is about a record.
+func (f *fact) read(lane shard.Lane, r *pack.Reader) (ofRecord bool) {
+	switch f.lane = lane; lane {
+	case shard.Records:
+		f.patient, f.field = r.Text(), r.Text()
+		f.version, f.inheritedAsks = versions.Read(readContent(r), r), r.Uint()
+		return true
+	case shard.Questions:
+		f.patient, f.field, f.request, f.command = r.Text(), r.Text(), packedRequest(r.Text()), packedCommand(r.Text())
+		f.version, f.inheritedAsks = versions.Read(Content{}, r), r.Uint()
+		return false
+	default:
+		f.receipt = publication.ReadReceipt(r)
+		f.patient, f.field = f.receipt.Owner, f.receipt.ID
+		return f.receipt.Kind == publication.Record
+	}
+}
+
+// edits gathers facts, so that all the rows that they change can be read at once.
+type edits struct {
+	facts []packedFact
+	cells []store.Cell
+	rows  map[[2]string]int32 // by patient and field: the place in cells
+}
+
+// A packedFact is read again when its row is at hand, which is cheaper than keeping it.
+type packedFact struct {
+	from pack.Reader
+	row  int32
+	lane shard.Lane
+}
+
+func (e *edits) add(prefix string, f *fact, from pack.Reader) {
+	row, known := e.rows[[2]string{f.patient, f.field}]
+	if !known {
+		if e.rows == nil {
+			e.rows = map[[2]string]int32{}
+		}
+		row, e.cells = int32(len(e.cells)), append(e.cells, patientCell(prefix, f.patient, f.field))
+		e.rows[[2]string{f.patient, f.field}] = row
+	}
+	e.facts = append(e.facts, packedFact{from, row, f.lane})
+}
+
+// each yields the facts in order, each with the place of its row, and good until the next.
+func (e *edits) each(yield func(row int32, f *fact) bool) {
+	var f fact
+	for i := range e.facts {
+		if f.read(e.facts[i].lane, &e.facts[i].from); !yield(e.facts[i].row, &f) {
+			return
+		}
+	}
+}
+
+func (e *edits) reset() {
+	clear(e.facts)
+	clear(e.cells)
+	clear(e.rows)
+	e.facts, e.cells = e.facts[:0], e.cells[:0]
+}
+
+// An ask is a row that needs an answer, with the stamp of the message that asked.
+type ask struct {
+	stamp schemas.Stamp
+	row   int32
+}
+
+// addTasks adds them in the order of the input, which sorting it into shards has lost.
+func (o *Owner) addTasks(kind taskKind, asked []ask, cells []store.Cell) {
+	slices.SortFunc(asked, func(a, b ask) int {
+		if order := a.stamp.Compare(b.stamp); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.row, b.row)
+	})
+	for _, a := range asked {
+		o.tasks.add(kind, cells[a.row])
+	}
+}
+
+// File applies a batch, and notes a task for each result that may now be needed.
+// Accesses only go to the inbox: see [Owner.Fold].
+func (o *Owner) File(ctx context.Context, batch Batch) error {
+	o.tick++
+	for _, section := range batch.sections {
+		o.bytes += len(section.Facts)
+		if err := o.sort(section); err != nil {
+			return fmt.Errorf("file a section of shard %d: %w", section.Shard, err)
+		}
+	}
+	if err := o.fileRecords(ctx); err != nil {
+		return err
+	}
+	if err := o.fileQuestions(ctx); err != nil {
+		return err
+	}
+	for _, r := range batch.reached {
+		o.tx.Change(r.shard).Filed = r.entry
+	}
+	o.filed = batch.filed
+	return nil
+}
+
+// sort sends a section's facts on their ways.
+func (o *Owner) sort(section shard.Section) error {
+	if section.Lane == shard.Accesses {
+		o.inbox.add(o.tx, section)
+		return nil
+	}
+	var f fact
+	r := pack.NewReader(section.Facts)
+	for r.More() {
+		switch from := *r; {
+		case section.Lane == shard.Flips:
+			who := schemas.Agent{Kind: agents.KindOf(r.Byte()), ID: r.Text()}
+			if o.tx.Head(section.Shard).Records > 0 {
+				o.tasks.add(recheckAgent, store.Cell{Shard: section.Shard, Key: agentKey(who)})
+			}
+		case f.read(section.Lane, r):
+			o.recordEdits.add(recordsPrefix, &f, from)
+		default:
+			o.questionEdits.add(questionsPrefix, &f, from)
+		}
+	}
+	return r.Err()
+}
+
+func (o *Owner) noteSuperseded(s store.Shard, superseded bool, stamp schemas.Stamp) {
+	if superseded {
+		o.tx.Change(s).Superseded++
+		o.superseded.Note(true, stamp)
+	}
+}
+
+func (o *Owner) fileRecords(ctx context.Context) error {
+	e := &o.recordEdits
+	if len(e.facts) == 0 {
+		return nil
+	}
+	defer e.reset()
+	records, err := o.getRecords(ctx, e.cells)
+	if err != nil {
+		return err
+	}
+	asked := make([]ask, 0, len(records))
+	for row, f := range e.each {
+		r := &records[row]
+		if f.lane == shard.Receipts {
+			before := r.published
+			r.published.Merge(f.receipt.Published)
+			(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(before, r.published)
+			continue
+		}
+		o.addVersion(r, f)
+		if r.asks.tick != o.tick {
+			r.asks.tick, asked = o.tick, append(asked, ask{f.version.First, row})
+		}
+	}
+	o.addTasks(answerRecord, asked, e.cells)
+
+	// A receipt may be of a result that a crashed or paused worker gave, on old evidence.
+	o.lend(func(a *Assessor) {
+		for i := range records {
+			if r := &records[i]; r.asks.tick != o.tick {
+				if _, needed := a.check(r); needed {
+					o.tasks.add(recheckRecord, r.cell)
+				}
+			}
+		}
+	})
+	for i := range records {
+		o.row = o.row[:0]
+		records[i].write(&o.row)
+		o.tx.Set(records[i].cell, string(o.row))
+	}
+	return nil
+}
+
+// addVersion also keeps the counts of records and the agents' lists of patients.
+func (o *Owner) addVersion(r *record, f *fact) {
+	var room [2][4]schemas.Agent
+	s, before := r.cell.Shard, r.content().agents(room[0][:0])
+	if r.live() {
+		o.tx.Change(s).Records--
+	}
+	o.noteSuperseded(s, r.add(f.version, f.inheritedAsks), f.version.First)
+	if r.live() {
+		o.tx.Change(s).Records++
+	}
+	after := r.content().agents(room[1][:0])
+	if slices.Equal(before, after) {
+		return
+	}
+	for _, who := range distinct(before) {
+		o.tx.Count(s, shard.Authors, authorCounter(who), -1)
+	}
+	for _, who := range distinct(after) {
+		o.tx.Count(s, shard.Authors, authorCounter(who), +1)
+		// The mark stays if the agent's records go: it only costs a flip one look.
+		o.tx.Set(store.Cell{Shard: s, Key: agentKey(who), Field: patientOf(r.cell)}, "1")
+	}
+}
+
+func distinct(list []schemas.Agent) []schemas.Agent {
+	slices.SortFunc(list, compareAgents)
+	return slices.Compact(list)
+}
+
+func (o *Owner) fileQuestions(ctx context.Context) error {
+	e := &o.questionEdits
+	if len(e.facts) == 0 {
+		return nil
+	}
+	defer e.reset()
+	questions, err := o.getQuestions(ctx, e.cells)
+	if err != nil {
+		return err
+	}
+	for row, f := range e.each {
+		q, asks := &questions[row], true
+		switch {
+		case f.lane == shard.Receipts:
+			q.confirm(f.receipt)
+			continue
+		case f.request != "":
+			q.request = f.request
+		default:
+			var superseded bool
+			v := versions.Version[packedCommand]{Content: f.command, Made: f.version.Made, First: f.version.First, Inherited: f.version.Inherited}
+			q.commands, superseded = q.commands.Add(v)
+			o.noteSuperseded(q.cell.Shard, superseded, v.First)
+			c := f.command.unpack("")
+			asks = !c.History && !c.Withdrawn || f.inheritedAsks != 0
+		}
+		if asks {
+			q.asks.add(f.version.First, f.inheritedAsks)
+		}
+		q.asks.tick = o.tick
+	}
+	var asked []ask
+	for i := range questions {
+		q := &questions[i]
+		if q.needsAudit() || q.needsRecommendation() {
+			asked = append(asked, ask{q.asks.latest(), int32(i)})
+		}
+		o.row = o.row[:0]
+		q.write(&o.row)
+		o.tx.Set(q.cell, string(o.row))
+	}
+	o.addTasks(answerQuestion, asked, e.cells)
+	return nil
+}
+
+// getRecords returns a list that is good until its next call.
+func (o *Owner) getRecords(ctx context.Context, cells []store.Cell) ([]record, error) {
+	rows, err := o.tx.Get(ctx, cells)
+	if err != nil {
+		return nil, err
+	}
+	o.records, err = unpackRecords(o.records, cells, rows)
+	return o.records, err
+}
+
+func (o *Owner) getQuestions(ctx context.Context, cells []store.Cell) ([]question, error) {
+	rows, err := o.tx.Get(ctx, cells)
+	if err != nil {
+		return nil, err
+	}
+	return unpackQuestions(cells, rows)
+}

@@ -1,0 +1,167 @@
+package patients
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
+)
+
+// An Owner is the one writer of some shards. All that it holds follows from the
+// store and the journal, so after any error it is simply dropped for a new one.
+// It is not safe for concurrent use.
+type Owner struct {
+	shards shard.Set
+	tx     *shard.Tx
+	lend   Lend
+
+	// tick counts the owner's steps, going on from the shards' versions. It orders
+	// questions against rounds, and becomes the version at a commit.
+	tick  int64
+	filed uint64 // all entries up to this one are filed, though perhaps not committed
+	bytes int    // of the sections filed since the last commit
+
+	tasks      taskBoard
+	inbox      inbox
+	superseded versions.Superseded
+
+	// Reused.
+	recordEdits, questionEdits edits
+	records                    []record
+	row                        pack.Writer
+}
+
+// Own reads the heads of some shards. The caller must then bring its backlog up to
+// the journal's end, and call [Owner.Resume].
+func Own(ctx context.Context, tables store.Tables, shards shard.Set, lend Lend) (*Owner, error) {
+	tx, err := shard.Begin(ctx, tables, shards)
+	if err != nil {
+		return nil, err
+	}
+	o := &Owner{shards: shards, tx: tx, lend: lend}
+	for s := range shards.Each() {
+		o.tasks.adopt(s, tx.Head(s))
+	}
+	return o, nil
+}
+
+// Shards returns the shards that it owns.
+func (o *Owner) Shards() shard.Set { return o.shards }
+
+// Resume finds where in the backlog each shard goes on. It fails with
+// [shard.ErrLost] if one is too far behind, unless such gaps are accepted.
+func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
+	for s := range o.shards.Each() {
+		head, journal := o.tx.Head(s), b.Progress()[s]
+		o.tick = max(o.tick, head.Version, journal.Version)
+		if !head.Reached(journal) {
+			o.tx.Change(s) // readers wait for a new version
+		}
+		if b.Continues(s, head.Filed) {
+			continue
+		}
+		oldest := b.Forgotten(s)
+		if head.Filed.Seq < oldest.Seq && !acceptGaps {
+			return fmt.Errorf("%w (shard %d)", shard.ErrLost, s)
+		}
+		// The journal has rolled back without the shard, which may have any of the
+		// entries that are here now, or none.
+		changed := o.tx.Change(s)
+		changed.Filed, changed.Folded = oldest, min(changed.Folded, oldest.Seq)
+	}
+	return nil
+}
+
+// A Batch is sections that are to be filed together.
+type Batch struct {
+	sections []shard.Section
+	reached  []reached
+	filed    uint64
+}
+
+type reached struct {
+	shard store.Shard
+	entry store.Position
+}
+
+// batchBytes is the size at which a [Batch] ends.
+const batchBytes = 1 << 20
+
+// Filed returns the number of the entry up to which the backlog is filed.
+func (o *Owner) Filed() uint64 { return o.filed }
+
+// Next returns the sections that come next. The backlog may change afterwards.
+func (o *Owner) Next(b *shard.Backlog) (Batch, error) {
+	for s := range o.shards.Each() {
+		if b.Forgotten(s).Seq > o.tx.Head(s).Filed.Seq {
+			return Batch{}, fmt.Errorf("%w: another worker has filed shard %d", shard.ErrConflict, s)
+		}
+	}
+	batch, room := Batch{filed: b.Last()}, batchBytes
+	for _, e := range b.After(o.filed) {
+		sections := e.Sections
+		for s := range e.Shards.Intersect(o.shards).Each() {
+			if e.Seq <= o.tx.Head(s).Filed.Seq {
+				continue
+			}
+			if room <= 0 {
+				batch.filed = e.Seq - 1
+				return batch, nil
+			}
+			for ; len(sections) > 0 && sections[0].Shard <= s; sections = sections[1:] {
+				if sections[0].Shard == s {
+					batch.sections, room = append(batch.sections, sections[0]), room-len(sections[0].Facts)
+				}
+			}
+			batch.reached = append(batch.reached, reached{s, e.Position})
+		}
+	}
+	return batch, nil
+}
+
+// TakeSuperseded returns the events that have lost to another version since it was last called.
+func (o *Owner) TakeSuperseded() (lost versions.Superseded) {
+	lost, o.superseded = o.superseded, nil
+	return lost
+}
+
+// fullBytes is how much an owner may hold before it must commit.
+const fullBytes = 24 << 20
+
+// taskBytes is about the memory that a task takes.
+const taskBytes = 128
+
+// Full reports whether it holds so much that it must commit before it goes on.
+func (o *Owner) Full() bool { return o.tx.Bytes()+o.bytes+o.tasks.unqueued*taskBytes > fullBytes }
+
+// Dirty reports whether it has anything to commit.
+func (o *Owner) Dirty() bool { return o.tx.Dirty() || !o.tasks.changed.Empty() }
+
+// Verify fails with [shard.ErrConflict] if a shard has changed in the store.
+func (o *Owner) Verify(ctx context.Context) error { return o.tx.Verify(ctx) }
+
+// Commit writes all that has changed. The caller must first have appended the
+// agents' declarations to the journal, and then appends the [Owner.Progress].
+func (o *Owner) Commit(ctx context.Context) error {
+	o.inbox.write(o.tx)
+	o.tasks.write(o.tx)
+	for s := range o.shards.Each() {
+		if head := o.tx.Head(s); head.InboxRows == 0 && head.Folded != head.Filed.Seq {
+			o.tx.Change(s).Folded = head.Filed.Seq
+		}
+	}
+	o.tick, o.bytes = o.tick+1, 0
+	return o.tx.Commit(ctx, o.tick)
+}
+
+// Progress calls visit, right after a commit, for each shard that is further than the backlog knows.
+func (o *Owner) Progress(b *shard.Backlog, visit func(store.Shard, shard.Progress)) {
+	for s := range o.shards.Each() {
+		if p := o.tx.Head(s).Progress; !b.Progress()[s].Reached(p) {
+			visit(s, p)
+		}
+	}
+}

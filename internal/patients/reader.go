@@ -1,0 +1,251 @@
+package patients
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/accesslog"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Reader answers from what the owners have committed, in any shard. It holds no
+// lock while it reads or computes, but to assess a page of records.
+//
+// It keeps the logs that it has read, so it serves one request or one round, and
+// is not safe for concurrent use.
+type Reader struct {
+	shards      *shard.Reader
+	lend        Lend
+	auditor     *accesslog.Auditor
+	recommender *accesslog.Recommender
+}
+
+// NewRecommender returns the index of recommendations that a process's readers share.
+func NewRecommender(p auditrec.Params) *accesslog.Recommender {
+	return accesslog.NewRecommender(p, commandsOf)
+}
+
+// NewReader reads through a reader of shards.
+func NewReader(shards *shard.Reader, lend Lend, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
+	return &Reader{shards, lend, accesslog.NewAuditor(shards, p), recommender}
+}
+
+func keysOf(prefix string, patients []string) []store.Scan {
+	keys := make([]store.Scan, len(patients))
+	for i, patient := range patients {
+		keys[i] = keyOf(patientCell(prefix, patient, ""))
+	}
+	return keys
+}
+
+// liveRecords calls visit with the records of each patient, in the order of their ids.
+func (r *Reader) liveRecords(ctx context.Context, patients []string, visit func([]*record)) error {
+	keys := keysOf(recordsPrefix, patients)
+	rows, err := r.shards.Rows(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for i, key := range keys {
+		records, err := recordsUnder(key, rows[i])
+		if err != nil {
+			return err
+		}
+		var live []*record
+		for j := range records {
+			if records[j].live() {
+				live = append(live, &records[j])
+			}
+		}
+		visit(live)
+	}
+	return nil
+}
+
+// Records assesses up to limit of a patient's records, in the order of their ids,
+// starting past the id after.
+func (r *Reader) Records(ctx context.Context, patient, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
+	err = r.liveRecords(ctx, []string{schemas.CleanID(patient)}, func(records []*record) {
+		records = slices.DeleteFunc(records, func(r *record) bool { return r.cell.Field <= after })
+		more = len(records) > limit
+		for some := range slices.Chunk(records[:min(limit, len(records))], stepRecords) {
+			r.lend(func(a *Assessor) {
+				for _, record := range some {
+					page = append(page, a.reliability(record))
+				}
+			})
+		}
+	})
+	return page, more, err
+}
+
+// A chart is what a patient's records add to their audits and recommendations.
+type chart struct {
+	hasRecords bool
+	fieldLists map[FieldList]bool
+	writers    map[string]bool // the ids of the practitioners, as the records give them
+}
+
+// chartsAtOnce bounds the records that are in memory together.
+const chartsAtOnce = 32
+
+func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart, err error) {
+	var named []schemas.Agent
+	for some := range slices.Chunk(patients, chartsAtOnce) {
+		err := r.liveRecords(ctx, some, func(records []*record) {
+			c := &chart{len(records) > 0, map[FieldList]bool{}, map[string]bool{}}
+			for _, record := range records {
+				c.fieldLists[record.content().Fields] = true
+				named = record.content().agents(named[:0])
+				for _, who := range named {
+					if who.Kind == schemas.Practitioner {
+						c.writers[who.ID] = true
+					}
+				}
+			}
+			charts = append(charts, c)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return charts, nil
+}
+
+// forLog returns the chart as package accesslog takes it.
+func (r *Reader) forLog(c *chart) accesslog.Chart {
+	wrote := map[string]bool{}
+	return accesslog.Chart{
+		Wrote: func(doctor string) bool {
+			if _, known := wrote[doctor]; !known && len(c.writers) > 0 {
+				var ids []string
+				r.lend(func(a *Assessor) { ids = a.Agents.AllIDs(schemas.Agent{Kind: schemas.Practitioner, ID: doctor}) })
+				wrote[doctor] = slices.ContainsFunc(ids, func(id string) bool { return c.writers[id] })
+			}
+			return wrote[doctor]
+		},
+		Displays: func(yield func(name, display string) bool) {
+			var fields []schemas.Field
+			for list := range c.fieldLists {
+				fields = list.unpack(fields[:0])
+				for _, f := range fields {
+					if f.Display != "" && !yield(f.Name, f.Display) {
+						return
+					}
+				}
+			}
+		},
+	}
+}
+
+// Audit answers a command without remembering it. Trim, unless nil, cuts the result
+// down to a page before the reads on it are judged.
+func (r *Reader) Audit(ctx context.Context, command *schemas.AuditCommand, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
+	clean := *command
+	clean.Patient = schemas.CleanID(command.Patient)
+	charts, err := r.charts(ctx, []string{clean.Patient})
+	if err != nil {
+		return nil, err
+	}
+	return r.audit(ctx, &clean, charts[0], trim)
+}
+
+func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *chart, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
+	result, err := r.auditor.Audit(ctx, command, r.forLog(c), trim)
+	if err != nil {
+		return nil, err
+	}
+	result.PatientKnown = result.PatientKnown || c.hasRecords
+	return result, nil
+}
+
+// Recommend answers a request.
+func (r *Reader) Recommend(ctx context.Context, request *schemas.RecommendationRequest) (*schemas.Recommendation, error) {
+	clean := *request
+	clean.Patient = schemas.CleanID(request.Patient)
+	charts, err := r.charts(ctx, []string{clean.Patient})
+	if err != nil {
+		return nil, err
+	}
+	return r.recommend(ctx, &clean, charts[0])
+}
+
+func (r *Reader) recommend(ctx context.Context, request *schemas.RecommendationRequest, c *chart) (*schemas.Recommendation, error) {
+	return r.recommender.Recommend(ctx, r.shards, request, r.forLog(c))
+}
+
+// commandsOf returns the audit commands of each patient.
+func commandsOf(ctx context.Context, r *shard.Reader, patients []string) ([][]*schemas.AuditCommand, error) {
+	keys := keysOf(questionsPrefix, patients)
+	rows, err := r.Rows(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	commands := make([][]*schemas.AuditCommand, len(keys))
+	for i, key := range keys {
+		questions, err := unpackQuestions(splitRows(key, rows[i]))
+		if err != nil {
+			return nil, err
+		}
+		for j := range questions {
+			if c := questions[j].command(); c != nil {
+				commands[i] = append(commands[i], c)
+			}
+		}
+	}
+	return commands, nil
+}
+
+// ReceiptsAfter visits the receipts of the newest results of a kind that are above
+// a revision. It costs a pass over the store.
+func (r *Reader) ReceiptsAfter(ctx context.Context, kind publication.Kind, revision int64, visit func(publication.Receipt)) error {
+	offer := func(s publication.Subject, p publication.Published) {
+		if s.Kind == kind && p.Revision > revision {
+			visit(publication.Receipt{Subject: s, Published: p})
+		}
+	}
+	prefix := questionsPrefix
+	if kind == publication.Record {
+		prefix = recordsPrefix
+	}
+	return r.shards.Keys(ctx, prefix, func(keys []store.Scan) error {
+		rows, err := r.shards.Rows(ctx, keys)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			var records []record
+			var questions []question
+			if kind == publication.Record {
+				records, err = recordsUnder(keys[i], rows[i])
+			} else {
+				questions, err = unpackQuestions(splitRows(keys[i], rows[i]))
+			}
+			for j := range records {
+				offer(records[j].subject(), records[j].published)
+			}
+			for _, q := range questions {
+				offer(q.subject(publication.Audit), q.audit)
+				offer(q.subject(publication.Recommendation), q.recommendation)
+			}
+		}
+		return err
+	})
+}
+
+// ReceiptsIn visits the receipts in some entries, which their shards may not have yet.
+func ReceiptsIn(entries []shard.Entry, visit func(publication.Receipt)) {
+	for _, e := range entries {
+		for _, section := range e.Sections {
+			for r := pack.NewReader(section.Facts); section.Lane == shard.Receipts && r.More(); {
+				visit(publication.ReadReceipt(r))
+			}
+		}
+	}
+}
+
+func compareAgents(a, b schemas.Agent) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID))
+}

@@ -1,0 +1,116 @@
+package patients
+
+import (
+	"slices"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A RecordVersion is one version of a record.
+type RecordVersion = versions.Version[Content]
+
+// A record is one row under a patient's key of records. In a rebuild it may have
+// no version at first, when its receipt is read back ahead of it.
+type record struct {
+	cell      store.Cell
+	versions  versions.History[Content] // of which at most one is from FHIR
+	asks      asks                      // by record events
+	published publication.Published
+
+	// Most records have one version, published once.
+	versionRoom [1]RecordVersion
+	stampRoom   [1]schemas.Stamp
+}
+
+// content returns the winning version's, or nil if there is none.
+func (r *record) content() *Content {
+	if len(r.versions) == 0 {
+		return nil
+	}
+	return &r.versions[0].Content
+}
+
+func (r *record) live() bool { return len(r.versions) > 0 && !r.versions[0].Content.Withdrawn }
+
+func (r *record) subject() publication.Subject {
+	return publication.Subject{Kind: publication.Record, Owner: patientOf(r.cell), ID: r.cell.Field}
+}
+
+// latest returns the stamp of the last record event, or else of the resource.
+func (r *record) latest() schemas.Stamp {
+	if r.asks.any() || len(r.versions) == 0 {
+		return r.asks.latest()
+	}
+	return r.versions[0].First
+}
+
+// add takes a version, and reports whether it is a new event's and has lost.
+//
+// The FHIR graph has settled a resource's own versions, so what it gives replaces
+// what it gave before. That still competes with record events that have the same id.
+func (r *record) add(v RecordVersion, inheritedAsks uint64) (superseded bool) {
+	if v.Content.FromFHIR {
+		r.versions, _ = slices.DeleteFunc(r.versions, func(old RecordVersion) bool { return old.Content.FromFHIR }).Add(v)
+		return false
+	}
+	isNew := r.asks.add(v.First, inheritedAsks)
+	r.versions, superseded = r.versions.Add(v)
+	return superseded && isNew
+}
+
+func (r *record) write(w *pack.Writer) {
+	w.Len(len(r.versions))
+	for i := range r.versions {
+		r.versions[i].Content.write(w)
+		r.versions[i].Write(w)
+	}
+	r.asks.write(w)
+	r.published.Write(w)
+}
+
+// unpack takes a row, which is empty for a new record.
+func (r *record) unpack(cell store.Cell, row string) error {
+	*r = record{cell: cell}
+	r.versions, r.asks.newest = r.versionRoom[:0], r.stampRoom[:0]
+	if row == "" {
+		return nil
+	}
+	in := pack.NewReader(row)
+	for range in.Len() {
+		r.versions = append(r.versions, versions.Read(readContent(in), in))
+	}
+	r.asks.read(in)
+	r.published = publication.ReadPublished(in)
+	return in.Err()
+}
+
+// unpackRecords uses the room of an old list, which may be nil.
+func unpackRecords(old []record, cells []store.Cell, rows []string) ([]record, error) {
+	clear(old)
+	records := slices.Grow(old[:0], len(rows))[:len(rows)]
+	for i, row := range rows {
+		if err := records[i].unpack(cells[i], row); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+// recordsUnder unpacks all rows of a key.
+func recordsUnder(key store.Scan, rows []store.Row) ([]record, error) {
+	cells, values := splitRows(key, rows)
+	return unpackRecords(nil, cells, values)
+}
+
+// splitRows returns the cells and values of a key's rows.
+func splitRows(key store.Scan, rows []store.Row) (cells []store.Cell, values []string) {
+	cells, values = make([]store.Cell, len(rows)), make([]string, len(rows))
+	for i, row := range rows {
+		cells[i], values[i] = store.Cell{Shard: key.Shard, Key: key.Key, Field: row.Field}, row.Value
+	}
+	return cells, values
+}

@@ -1,0 +1,169 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/store"
+)
+
+// A Tally is a set of counters whose sums over all shards every worker needs.
+//
+// Each commit adds a row with its changes to the counters, which a [Follower] picks
+// up. Now and then the owner adds the changes up into one row, the sum, from which
+// a new follower starts.
+type Tally uint8
+
+// The values are stored.
+const (
+	Authors Tally = iota // how many records name each agent
+	Reads                // what recommendations need to know across patients
+	tallies
+)
+
+// A Counter is one number of a tally.
+type Counter struct {
+	Name string
+	Slot int32 // such as a day; counters that differ only in it are stored compactly
+}
+
+// A rowID names a row of changes. Its token tells it from a row that had the
+// same number before a rollback.
+type rowID struct{ number, token int64 }
+
+// A tallyHead says which rows a shard has of a tally.
+type tallyHead struct {
+	sum    int64 // the number of the last row of changes that is in the sum
+	last   rowID
+	oldest int64 // the rows up to this number are deleted
+
+	sumBytes, changeBytes int64 // of the sum, and of the changes after it
+}
+
+// The sum is made afresh once the changes outweigh it, or are this many.
+const (
+	maxChangeRows  = 1024
+	minChangeBytes = 16 << 10
+)
+
+func (t Tally) sumCell(s store.Shard) store.Cell {
+	return store.Cell{Shard: s, Key: "tally" + strconv.Itoa(int(t)), Field: "sum"}
+}
+
+func (t Tally) changeCell(s store.Shard, number int64) store.Cell {
+	c := t.sumCell(s)
+	c.Field = strconv.FormatInt(number, 10)
+	return c
+}
+
+// Count changes a counter. Followers are told even if the changes add up to zero.
+func (tx *Tx) Count(s store.Shard, t Tally, c Counter, by int64) {
+	counts := &tx.shards[s].counts[t]
+	if *counts == nil {
+		*counts = map[Counter]int64{}
+	}
+	before := len(*counts)
+	(*counts)[c] += by
+	tx.bytes += (len(*counts) - before) * entryOverhead
+	tx.dirty.Add(s)
+}
+
+func (tx *Tx) writeTallies(ctx context.Context, s store.Shard) error {
+	d := &tx.shards[s]
+	for t := range tallies {
+		if len(d.counts[t]) == 0 {
+			continue
+		}
+		h := &d.head.tallies[t]
+		next := rowID{h.last.number + 1, int64(d.head.token >> 24)}
+		row := packTallyRow(h.last, next, d.counts[t])
+		tx.Set(t.changeCell(s, next.number), row)
+		h.last, h.changeBytes = next, h.changeBytes+int64(len(row))
+		if h.changeBytes > max(h.sumBytes, minChangeBytes) || h.last.number-h.sum >= maxChangeRows {
+			if err := tx.sumUp(ctx, s, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sumUp keeps the changes that it adds up until the next time, for followers
+// that have not seen them yet.
+func (tx *Tx) sumUp(ctx context.Context, s store.Shard, t Tally) error {
+	h := &tx.shards[s].head.tallies[t]
+	cells := []store.Cell{t.sumCell(s)}
+	for n := h.sum + 1; n <= h.last.number; n++ {
+		cells = append(cells, t.changeCell(s, n))
+	}
+	rows, err := tx.Get(ctx, cells)
+	if err != nil {
+		return err
+	}
+	sums := map[Counter]int64{}
+	for _, row := range rows {
+		if _, _, counts := splitTallyRow(row); row != "" {
+			if err := readCounts(counts, func(c Counter, by int64) { sums[c] += by }); err != nil {
+				return err
+			}
+		}
+	}
+	maps.DeleteFunc(sums, func(_ Counter, n int64) bool { return n == 0 })
+	sum := packTallyRow(rowID{}, h.last, sums)
+	tx.Set(t.sumCell(s), sum)
+	for n := h.oldest + 1; n <= h.sum; n++ {
+		tx.Set(t.changeCell(s, n), "")
+	}
+	h.oldest, h.sum, h.sumBytes, h.changeBytes = h.sum, h.last.number, int64(len(sum)), 0
+	return nil
+}
+
+// packTallyRow packs what takes a follower from one row to another.
+func packTallyRow(from, to rowID, counts map[Counter]int64) string {
+	type slotCount struct {
+		slot  int32
+		count int64
+	}
+	byName := map[string][]slotCount{}
+	for c, n := range counts {
+		byName[c.Name] = append(byName[c.Name], slotCount{c.Slot, n})
+	}
+	var w pack.Writer
+	for _, n := range [...]int64{from.number, from.token, to.number, to.token} {
+		w.Int(n)
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(byName), strings.Compare) {
+		slots := byName[name]
+		slices.SortFunc(slots, func(a, b slotCount) int { return cmp.Compare(a.slot, b.slot) })
+		w.Text(name)
+		w.Len(len(slots))
+		var previous int32
+		for _, s := range slots {
+			w.Int(int64(s.slot - previous))
+			w.Int(s.count)
+			previous = s.slot
+		}
+	}
+	return string(w)
+}
+
+func splitTallyRow(row string) (from, to rowID, counts *pack.Reader) {
+	r := pack.NewReader(row)
+	return rowID{r.Int(), r.Int()}, rowID{r.Int(), r.Int()}, r
+}
+
+func readCounts(r *pack.Reader, add func(Counter, int64)) error {
+	for r.More() {
+		c := Counter{Name: r.Text()}
+		for range r.Len() {
+			c.Slot += int32(r.Int())
+			add(c, r.Int())
+		}
+	}
+	return r.Err()
+}
