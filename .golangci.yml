@@ -122,6 +122,16 @@ linters:
           deny:
             - { pkg: github.com/credence-health/credence/internal/cli, desc: the command sits on top }
             - { pkg: github.com/credence-health/credence/internal/web, desc: the HTTP server sits on top }
+        agents:
+          list-mode: lax
+          files: ["**/internal/agents/*.go", "**/internal/publication/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/credence-health/credence/internal/store, desc: the agents' side does no I/O }
+            - { pkg: github.com/credence-health/credence/internal/patients, desc: the patients' side builds on the agents' }
+        format1:
+          files: ["!**/consumers/replica.go", "!$test"]
+          deny:
+            - { pkg: github.com/credence-health/credence/internal/format1, desc: only the replica meets the old format }
         binary:
           files: ["!$test", "!**/credencetest/*.go"]
           deny:

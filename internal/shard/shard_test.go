@@ -20,16 +20,16 @@ func TestAnIDKeepsItsShard(t *testing.T) {
 
 func TestEachShardFallsToOnePartition(t *testing.T) {
 	for _, partitions := range []int{1, 3, 12, 256, 300} {
-		var all shard.Set
+		left := shard.All
 		for p := range int32(partitions) {
 			set := shard.OfPartitions([]int32{p}, partitions)
 			count := len(slices.Collect(set.Each()))
-			if !set.Intersect(all).Empty() || count < store.Shards/partitions || count > store.Shards/partitions+1 || set.HasAgents() != (p == 0) {
+			if set.Intersect(left) != set || count < store.Shards/partitions || count > store.Shards/partitions+1 || set.HasAgents() != (p == 0) {
 				t.Errorf("partition %d of %d has the shards %v", p, partitions, slices.Collect(set.Each()))
 			}
-			all = all.Union(set)
+			left = left.Without(set)
 		}
-		if all != shard.All {
+		if !left.Empty() {
 			t.Errorf("%d partitions leave shards without an owner", partitions)
 		}
 	}
