@@ -123,6 +123,9 @@ func (m *metrics) showWaits(before, now []Wait) {
 func (m *metrics) show(s Status) {
 	m.storeBytes.WithLabelValues("journal").Set(float64(s.Store.Journal))
 	m.storeBytes.WithLabelValues("checkpoint").Set(float64(s.Store.Checkpoint))
+	if s.Store.Tables > 0 {
+		m.storeBytes.WithLabelValues("shards").Set(float64(s.Store.Tables))
+	}
 	m.superseded.Set(float64(s.Totals.Superseded))
 	m.withoutPatient.WithLabelValues("read").Set(float64(s.Totals.ReadsWithoutPatient))
 	m.withoutPatient.WithLabelValues("record").Set(float64(s.Totals.RecordsWithoutPatient))

@@ -126,7 +126,11 @@ func (s *screen) status(r statusReport) error {
 		s.line("")
 	}
 	s.fact("Running", counted(r.Running, "process"))
-	s.fact("Store", fmt.Sprintf("%s in the checkpoint, %s in the journal", byteSize(r.Store.Checkpoint), byteSize(r.Store.Journal)))
+	size := fmt.Sprintf("%s in the checkpoint, %s in the journal", byteSize(r.Store.Checkpoint), byteSize(r.Store.Journal))
+	if r.Store.Tables > 0 {
+		size += ", " + byteSize(r.Store.Tables) + " in the shards"
+	}
+	s.fact("Store", size)
 	s.fact("Taken", events(r.Totals.Taken))
 	if r.Totals.Refused > 0 {
 		s.fact("Refused", number(r.Totals.Refused))
