@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -55,9 +56,9 @@ func (d DeadLetter) resent() *kgo.Record {
 
 // lookUpPublished returns the timestamp of a letter's message from its topic.
 // Failing that it returns the zero time, with which the message replaces no other version.
-func (d DeadLetter) lookUpPublished(ctx context.Context, logs *logReader) time.Time {
-	mark, err := logs.markAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, logs.fullName("")), Number: d.Partition}, d.Offset)
-	if err != nil || mark.Digest != contentDigest(&kgo.Record{Key: d.Message.Key, Value: d.Message.Value}) {
+func (d DeadLetter) lookUpPublished(ctx context.Context, logs *broker.LogReader, namespace string) time.Time {
+	mark, err := logs.MarkAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, namespace+"."), Number: d.Partition}, d.Offset)
+	if err != nil || mark.Digest != broker.ContentDigest(&kgo.Record{Key: d.Message.Key, Value: d.Message.Value}) {
 		return time.Time{}
 	}
 	return time.UnixMilli(mark.Millis)
@@ -75,7 +76,7 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 	if err != nil {
 		return 0, err
 	}
-	logs, err := newLogReader(kafka.Namespace, append(options,
+	logs, err := broker.NewLogReader(kafka.Namespace, append(options,
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytes(2*schemas.MaxMessageBytes), // the broker took it once
@@ -84,7 +85,7 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 	if err != nil {
 		return 0, err
 	}
-	defer logs.inspector.Close()
+	defer logs.Inspector.Close()
 	for letter, err := range letters {
 		if err != nil {
 			return sent, err
@@ -95,10 +96,10 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 			continue
 		}
 		if letter.Published.IsZero() {
-			letter.Published = letter.lookUpPublished(ctx, logs)
+			letter.Published = letter.lookUpPublished(ctx, logs, kafka.Namespace)
 		}
 		// One at a time, so that a message too large takes no other with it.
-		switch err := logs.inspector.ProduceSync(ctx, letter.resent()).FirstErr(); {
+		switch err := logs.Inspector.ProduceSync(ctx, letter.resent()).FirstErr(); {
 		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 			refused(letter, err)
 		case err != nil:

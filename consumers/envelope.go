@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/schemas"
 )
@@ -14,7 +15,7 @@ import (
 // envelopes puts answers into Kafka messages. It reuses its memory, so the
 // messages are good until its next call.
 type envelopes struct {
-	broker broker
+	broker brokerClient
 	routes map[schemas.Type]route
 
 	bytes   []byte
@@ -29,7 +30,7 @@ type route struct {
 	headers []kgo.RecordHeader
 }
 
-func newEnvelopes(b broker, namespace string) *envelopes {
+func newEnvelopes(b brokerClient, namespace string) *envelopes {
 	e := &envelopes{broker: b, routes: map[schemas.Type]route{}}
 	for _, topic := range schemas.ResultTopics() {
 		e.routes[topic.Type] = route{topic.In(namespace), []kgo.RecordHeader{
@@ -58,14 +59,14 @@ func (e *envelopes) seal(answers []publication.Answer, now time.Time) (first, la
 		if err != nil {
 			return nil, nil, fmt.Errorf("encode a %s result: %w", a.Result.Type(), err)
 		}
-		room := e.broker.maxBytes(route.topic) - len(key) - headerRoom
+		room := e.broker.MaxBytes(route.topic) - len(key) - headerRoom
 		if whole := e.keep(encoded); len(whole) <= room {
 			e.records = append(e.records, kgo.Record{Topic: route.topic, Key: key, Value: whole, Headers: e.head(route, a, sent, 1, true)})
 			continue
 		}
 		parts, err := schemas.EncodeParts(a.Result, room)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%w: split a result for %s: %w; raise the topic's max.message.bytes", errStop, route.topic, err)
+			return nil, nil, fmt.Errorf("%w: split a result for %s: %w; raise the topic's max.message.bytes", broker.ErrStop, route.topic, err)
 		}
 		for i, part := range parts {
 			isLast := i == len(parts)-1

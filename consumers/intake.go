@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
@@ -58,13 +59,13 @@ func (in *intake) run(ctx context.Context) error {
 		if err := in.replica.awaitRoom(ctx); err != nil {
 			return err
 		}
-		runs, err := in.broker.poll(ctx)
+		runs, err := in.broker.Poll(ctx)
 		if err != nil {
 			return err
 		}
-		var whole, doubtful []fetched
+		var whole, doubtful []broker.Run
 		for _, run := range runs {
-			if run.failure != nil || run.skips(in.offsetOf(run.Partition)) {
+			if run.Failure != nil || run.Skips(in.offsetOf(run.Partition)) {
 				doubtful = append(doubtful, run)
 			} else {
 				whole = append(whole, run)
@@ -86,8 +87,8 @@ func (in *intake) run(ctx context.Context) error {
 // The runs may have been fetched before the loss or after it. The check ahead
 // finds it in the second case, while the old marks still stand. The check behind
 // finds it in the first, by the new marks.
-func (in *intake) takeChecked(ctx context.Context, runs ...fetched) error {
-	reconnects := in.broker.reconnects()
+func (in *intake) takeChecked(ctx context.Context, runs ...broker.Run) error {
+	reconnects := in.broker.Reconnects()
 	if reconnects == in.reconnects && !slices.ContainsFunc(runs, in.hasNewLeader) {
 		return in.take(ctx, runs)
 	}
@@ -102,10 +103,10 @@ func (in *intake) takeChecked(ctx context.Context, runs ...fetched) error {
 }
 
 // hasNewLeader reports whether a run begins in another leader epoch than its partition's mark.
-func (in *intake) hasNewLeader(run fetched) (changed bool) {
+func (in *intake) hasNewLeader(run broker.Run) (changed bool) {
 	in.replica.with(func(s *state.State) {
 		mark, marked := s.Marks()[run.Partition]
-		changed = marked && mark.Epoch != run.records[0].LeaderEpoch
+		changed = marked && mark.Epoch != run.Records[0].LeaderEpoch
 	})
 	return changed
 }
@@ -116,7 +117,7 @@ func (in *intake) hasNewLeader(run fetched) (changed bool) {
 // is never behind a run's start. It may be ahead: around a rebalance two workers
 // can hold the same messages. Then one entry loses, and its sender tries again
 // with what is left.
-func (in *intake) take(ctx context.Context, runs []fetched) error {
+func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 	for attempt := 0; ; attempt++ {
 		in.batch.Reset()
 		in.dead = in.dead[:0]
@@ -130,7 +131,7 @@ func (in *intake) take(ctx context.Context, runs []fetched) error {
 		}
 		// Dead letters go first: after the commit, nobody would come back for them.
 		if len(in.dead) > 0 {
-			if err := in.broker.produce(ctx, in.dead); err != nil {
+			if err := in.broker.Produce(ctx, in.dead); err != nil {
 				return err
 			}
 		}
@@ -145,19 +146,19 @@ func (in *intake) take(ctx context.Context, runs []fetched) error {
 }
 
 // pack adds to the batch the part of a run that the journal lacks.
-func (in *intake) pack(run fetched) error {
-	from, to := in.offsetOf(run.Partition), run.next()
+func (in *intake) pack(run broker.Run) error {
+	from, to := in.offsetOf(run.Partition), run.Next()
 	if to <= from {
 		return nil
 	}
 	in.batch.Cover(run.Partition, from, to)
-	in.batch.SetMark(run.Partition, run.mark(run.records[len(run.records)-1]))
+	in.batch.SetMark(run.Partition, run.Mark(run.Records[len(run.Records)-1]))
 	topic := in.topics[run.Topic]
-	for _, m := range run.records {
+	for _, m := range run.Records {
 		if m.Offset < from || m.Attrs.IsControl() {
 			continue
 		}
-		if flaw, flawed := run.flaws[m.Offset]; flawed {
+		if flaw, flawed := run.Flaws[m.Offset]; flawed {
 			if err := in.stepOver(flaw, m); err != nil {
 				return err
 			}
@@ -199,7 +200,7 @@ func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) 
 func (in *intake) refuse(m *kgo.Record, why *schemas.InvalidError) {
 	in.batch.Refuse(Refusal{Time: time.Now(), Origin: origin(m), Cause: why.Cause, Detail: why.Detail})
 	topic := schemas.DeadLetterTopic().In(in.namespace)
-	in.dead = append(in.dead, deadLetterOf(m, why).records(topic, in.broker.maxBytes(topic))...)
+	in.dead = append(in.dead, deadLetterOf(m, why).records(topic, in.broker.MaxBytes(topic))...)
 }
 
 func (in *intake) addEvent(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
@@ -20,7 +21,7 @@ import (
 // leave. It loads no state, so it is quick at any size.
 type Monitor struct {
 	read   func(context.Context) ([]string, error)
-	topics *kafkaTopics // nil for a folder
+	topics *broker.Topics // nil for a folder
 	close  func() error
 }
 
@@ -45,7 +46,7 @@ func MonitorWorkers(ctx context.Context, kafka Kafka, redis Redis) (*Monitor, er
 	}
 	return &Monitor{
 		read:   journal.Notes,
-		topics: newKafkaTopics(client, kafka.Namespace),
+		topics: broker.NewTopics(client, kafka.Namespace),
 		close:  func() error { client.Close(); return journal.Close() },
 	}, nil
 }
@@ -96,9 +97,9 @@ func (m *Monitor) Status(ctx context.Context) (status Status, running int, err e
 		status.Waits = nil // nobody is waiting any more
 	}
 	if m.topics != nil {
-		var ends extents
-		ends, err = m.topics.list(ctx, schemas.Topics(), endOffset)
-		status.Topics = ends.status(latest.Applied.offsets())
+		var ends broker.Extents
+		ends, err = m.topics.List(ctx, schemas.Topics(), broker.End)
+		status.Topics = topicStatuses(ends, latest.Applied.offsets())
 	}
 	return status, running, err
 }
@@ -106,14 +107,14 @@ func (m *Monitor) Status(ctx context.Context) (status Status, running int, err e
 // Wait returns once all that was published before the call is processed and
 // its results are out, revisions included. Outages are waited out.
 func (m *Monitor) Wait(ctx context.Context) error {
-	var ends extents
+	var ends broker.Extents
 	var first []note
 	started := time.Now()
 	for {
 		var notes []note
 		var err error
 		if ends == nil && m.topics != nil {
-			ends, err = m.topics.list(ctx, consumedTopics(), endOffset)
+			ends, err = m.topics.List(ctx, consumedTopics(), broker.End)
 		}
 		if err == nil {
 			notes, err = m.notes(ctx)
@@ -121,7 +122,7 @@ func (m *Monitor) Wait(ctx context.Context) error {
 		if first == nil {
 			first = append([]note{}, notes...)
 		}
-		if err == nil && m.covered(notes, first, ends.offsets(), started) {
+		if err == nil && m.covered(notes, first, ends.Offsets(), started) {
 			return nil
 		}
 		if stop := sleep(ctx, notePeriod/5); stop != nil {

@@ -9,29 +9,27 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 )
 
-// errStop marks a fault that only an operator can mend.
-var errStop = errors.New("the worker cannot go on")
-
 // isFatal reports whether an error should stop the worker.
 func isFatal(err error) bool {
-	for _, fatal := range []error{errStop, store.ErrUnfit, pack.ErrCorrupt, connect.ErrRedisTopology} {
+	for _, fatal := range []error{broker.ErrStop, store.ErrUnfit, pack.ErrCorrupt, connect.ErrRedisTopology} {
 		if errors.Is(err, fatal) {
 			return true
 		}
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || isRefusal(err)
+	return untrusted || broker.IsRefusal(err)
 }
 
 // isOutage reports whether the same call may succeed later in the same session.
 func isOutage(err error) bool {
-	for _, lasting := range []error{store.ErrDiverged, store.ErrSettings, shard.ErrConflict, errTopicChanged} {
+	for _, lasting := range []error{store.ErrDiverged, store.ErrSettings, shard.ErrConflict, broker.ErrTopicChanged} {
 		if errors.Is(err, lasting) {
 			return false
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
@@ -66,10 +67,10 @@ func (s *session) readReceipts(ctx context.Context) error {
 }
 
 // withoutReceipts returns where the journal stands in each result partition that goes on past that.
-func (s *session) withoutReceipts(ends extents) state.Offsets {
+func (s *session) withoutReceipts(ends broker.Extents) state.Offsets {
 	from, applied := state.Offsets{}, s.applied()
 	for _, topic := range schemas.ResultTopics() {
-		for number, end := range ends[topic.Name].offsets {
+		for number, end := range ends[topic.Name].Ends {
 			if p := (state.Partition{Topic: topic.Name, Number: int32(number)}); applied[p] < end {
 				from[p] = applied[p]
 			}
@@ -79,7 +80,7 @@ func (s *session) withoutReceipts(ends extents) state.Offsets {
 }
 
 // readBack reads the receipts that the journal lacks from the results' headers.
-func (s *session) readBack(ctx context.Context, ends extents) error {
+func (s *session) readBack(ctx context.Context, ends broker.Extents) error {
 	if len(s.withoutReceipts(ends)) == 0 {
 		return nil
 	}
@@ -91,13 +92,13 @@ func (s *session) readBack(ctx context.Context, ends extents) error {
 		return nil
 	}
 	var batch state.Batch
-	return s.broker.replay(ctx, maps.Clone(from), func(runs []fetched) (bool, error) {
+	return s.broker.Replay(ctx, maps.Clone(from), func(runs []broker.Run) (bool, error) {
 		for _, run := range runs {
-			for receipt := range run.receipts() {
+			for receipt := range run.Receipts() {
 				batch.Confirm(receipt)
 			}
-			batch.ReceiptsKnown(run.Partition, from[run.Partition], run.next())
-			from[run.Partition] = run.next()
+			batch.ReceiptsKnown(run.Partition, from[run.Partition], run.Next())
+			from[run.Partition] = run.Next()
 		}
 		if err := s.replica.awaitRoom(ctx); err != nil {
 			return false, err

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/format1"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/state"
@@ -32,8 +33,7 @@ type replica struct {
 	upgrader *format1.Translator // nil unless the store still has any of format 1
 }
 
-// A retrier calls try until it succeeds or is not worth another call.
-type retrier func(ctx context.Context, operation string, try func() error) error
+type retrier = broker.Retrier
 
 func once(_ context.Context, _ string, try func() error) error { return try() }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
@@ -44,21 +45,21 @@ type session struct {
 	outages    *outages
 
 	store  sharedStore
-	broker broker
+	broker brokerClient
 
 	replica   *replica
 	filer     *filer
 	library   *library
 	answerer  *answerer
 	envelopes *envelopes
-	receipts  state.Batch             // reused by the answering stage
-	ends      atomic.Pointer[extents] // as last listed, for the lag
-	waits     atomic.Pointer[[]Wait]  // as last found
-	checkedAt atomic.Uint64           // the broker's reconnects at the last check for losses
-	checking  *semaphore.Weighted     // held during such a check, so that many callers share one
-	rereading *semaphore.Weighted     // held while flaws are taken, so that each gets one dead letter
-	shown     time.Time               // the settlement whose vectors are in Redis
-	regrouped atomic.Bool             // the group has changed since then
+	receipts  state.Batch                    // reused by the answering stage
+	ends      atomic.Pointer[broker.Extents] // as last listed, for the lag
+	waits     atomic.Pointer[[]Wait]         // as last found
+	checkedAt atomic.Uint64                  // the broker's reconnects at the last check for losses
+	checking  *semaphore.Weighted            // held during such a check, so that many callers share one
+	rereading *semaphore.Weighted            // held while flaws are taken, so that each gets one dead letter
+	shown     time.Time                      // the settlement whose vectors are in Redis
+	regrouped atomic.Bool                    // the group has changed since then
 }
 
 // clusterKeepBytes is how much of its latest input a node of a cluster can lose
@@ -75,7 +76,7 @@ func (s *session) start(ctx context.Context) error {
 	if err != nil {
 		return s.explainLoad(ctx, err)
 	}
-	s.replica, s.filer, s.library = r, newFiler(r, s.store, s.broker.shards), newLibrary(r, s.store, s.settings.Model.Audit)
+	s.replica, s.filer, s.library = r, newFiler(r, s.store, s.broker.Shards), newLibrary(r, s.store, s.settings.Model.Audit)
 	s.filer.acceptLoss = s.acceptLoss
 	s.answerer = &answerer{replica: r, filer: s.filer, library: s.library, driver: s, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
@@ -88,7 +89,7 @@ func (s *session) start(ctx context.Context) error {
 
 // run works until ctx ends or something fails.
 func (s *session) run(ctx context.Context) error {
-	s.broker.join(s.applied, func() {
+	s.broker.Join(s.applied, func() {
 		s.regrouped.Store(true)
 		s.replica.wake()
 	})
@@ -103,7 +104,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, notePeriod, s.publishProgress) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
 	group.Go(func() error { return every(ctx, time.Second, newWaitWatcher(s).look) })
-	group.Go(func() error { return every(ctx, settingsPeriod, s.broker.refuseCompaction) })
+	group.Go(func() error { return every(ctx, settingsPeriod, s.broker.RefuseCompaction) })
 	group.Go(func() error { return every(ctx, recheckPeriod, s.checkLosses) })
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
 	return group.Wait()
@@ -154,7 +155,7 @@ func (s *session) barrier(ctx context.Context, results bool) error {
 			return err
 		}
 	}
-	marks := ends.offsets()
+	marks := ends.Offsets()
 	return s.replica.await(ctx, func(st *state.State) bool { return st.Offsets().Reached(marks) })
 }
 
@@ -162,7 +163,7 @@ func (s *session) barrier(ctx context.Context, results bool) error {
 // a conflict has made one start over.
 func (s *session) awaitShards(ctx context.Context, goal *shard.Goal, shards shard.Set, folded bool) error {
 	for !s.replica.reached(goal, shards, folded) {
-		if s.replica.reached(goal, shards.Without(s.broker.shards()), folded) {
+		if s.replica.reached(goal, shards.Without(s.broker.Shards()), folded) {
 			s.filer.hurry()
 		} else {
 			var batch state.Batch
@@ -182,22 +183,22 @@ func (s *session) awaitShards(ctx context.Context, goal *shard.Goal, shards shar
 
 // listInputEnds also makes sure that the journal's offsets can be compared with
 // the ends. After a loss they would pass for messages that nobody has read.
-func (s *session) listInputEnds(ctx context.Context) (extents, error) {
+func (s *session) listInputEnds(ctx context.Context) (broker.Extents, error) {
 	applied := s.applied()
 	ends, err := s.listEnds(ctx, schemas.InputTopics())
 	if err != nil {
 		return nil, err
 	}
-	return ends, s.checkLossesIf(ctx, ends.fallShortOf(applied))
+	return ends, s.checkLossesIf(ctx, ends.FallShortOf(applied))
 }
 
 func (s *session) deliver(ctx context.Context, answers []publication.Answer) (withheld func(int) bool, err error) {
 	first, last, err := s.envelopes.seal(answers, time.Now())
 	if err == nil {
-		err = s.broker.produce(ctx, first)
+		err = s.broker.Produce(ctx, first)
 	}
 	if err == nil && len(last) > 0 {
-		err = s.broker.produce(ctx, last)
+		err = s.broker.Produce(ctx, last)
 	}
 	if err != nil {
 		return nil, err

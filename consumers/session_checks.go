@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -30,7 +31,7 @@ func (s *session) claim(ctx context.Context) error {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %w; %s", errStop, err, remedy)
+			return fmt.Errorf("%w: %w; %s", broker.ErrStop, err, remedy)
 		}
 		if err := sleep(ctx, notePeriod); err != nil {
 			return err
@@ -65,55 +66,43 @@ func (s *session) acceptLoss(ctx context.Context, lost error) error {
 // canRebuild reports whether the topics can replace all of a store that has lost
 // a part. If not, it stops the worker unless the operator accepts the gap.
 func (s *session) canRebuild(ctx context.Context, lost error) (bool, error) {
-	starts, err := s.broker.list(ctx, schemas.InputTopics(), startOffset)
+	starts, err := s.broker.List(ctx, schemas.InputTopics(), broker.Start)
 	if err != nil {
 		return false, err
 	}
-	whole := state.Offsets(nil).Reached(starts.offsets())
+	whole := state.Offsets(nil).Reached(starts.Offsets())
 	if !whole && !s.acceptGaps {
-		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", errStop, lost, remedy)
+		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", broker.ErrStop, lost, remedy)
 	}
 	return whole, nil
 }
 
 const remedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
 
-// errTopicChanged ends a session, so that the next one's reconcile can judge.
-var errTopicChanged = errors.New("a topic no longer fits the store's offsets")
-
-// listTimeout is how long a broker that says nothing takes to show as an outage.
-// The client alone would try for half a minute.
-const listTimeout = 10 * time.Second
+// consumedTopics lists all that the journal keeps offsets for.
+func consumedTopics() []schemas.Topic {
+	return append(schemas.InputTopics(), schemas.ResultTopics()...)
+}
 
 // settingsPeriod is how often a worker reads the settings of the input topics.
 const settingsPeriod = 5 * time.Second
 
-// fallShortOf reports whether any listed partition ends before the journal's offset.
-func (e extents) fallShortOf(applied state.Offsets) bool {
-	for p, next := range applied {
-		if ends := e[p.Topic].offsets; int(p.Number) < len(ends) && ends[p.Number] < next {
-			return true
-		}
-	}
-	return false
-}
-
 // listEnds lists the ends of topics, and makes sure that they are still the
 // topics that the journal's offsets belong to.
-func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends extents, err error) {
+func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends broker.Extents, err error) {
 	err = s.outages.retry(ctx, "list", func() (err error) {
-		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		ctx, cancel := context.WithTimeout(ctx, broker.ListTimeout)
 		defer cancel()
-		ends, err = s.broker.list(ctx, topics, endOffset)
+		ends, err = s.broker.List(ctx, topics, broker.End)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return fmt.Errorf("%w: %w", errTopicChanged, err)
+			return fmt.Errorf("%w: %w", broker.ErrTopicChanged, err)
 		}
 		return err
 	})
 	s.replica.with(func(st *state.State) {
 		for name, topic := range ends {
-			if id, known := st.Topic(name); known && id != topic.id {
-				err = errTopicChanged
+			if id, known := st.Topic(name); known && id != topic.ID {
+				err = broker.ErrTopicChanged
 			}
 		}
 	})
@@ -125,12 +114,12 @@ func (s *session) listEnds(ctx context.Context, topics []schemas.Topic) (ends ex
 // Input that is missing stops the worker, unless the operator accepts the gap.
 // Results that are missing do not: they only told us what need not be said again.
 func (s *session) reconcile(ctx context.Context) error {
-	if err := s.broker.refuseCompaction(ctx); err != nil {
+	if err := s.broker.RefuseCompaction(ctx); err != nil {
 		return err
 	}
 	// Other workers are moving the journal, and retention the starts. In this order
 	// neither can make a sound partition look trimmed.
-	starts, err := s.broker.list(ctx, consumedTopics(), startOffset)
+	starts, err := s.broker.List(ctx, consumedTopics(), broker.Start)
 	if err != nil {
 		return err
 	}
@@ -142,16 +131,16 @@ func (s *session) reconcile(ctx context.Context) error {
 	var batch state.Batch
 	for _, topic := range consumedTopics() {
 		gap := s.bridge(&batch, topic.Name, applied, starts[topic.Name])
-		if gap == "" || !isInput(topic.Name) {
+		if gap == "" || !broker.IsInput(topic.Name) {
 			continue
 		}
 		if !s.acceptGaps {
-			return fmt.Errorf("%w: the topic %s %s; %s", errStop, topic.In(s.namespace), gap, remedy)
+			return fmt.Errorf("%w: the topic %s %s; %s", broker.ErrStop, topic.In(s.namespace), gap, remedy)
 		}
 		s.log.Warn("going on past a gap", "topic", topic.In(s.namespace), "gap", gap)
 	}
 	if batch.Len() == 0 {
-		return s.settleLosses(ctx, starts.offsets())
+		return s.settleLosses(ctx, starts.Offsets())
 	}
 	if err := s.replica.commit(ctx, &batch); err != nil {
 		return err
@@ -161,18 +150,18 @@ func (s *session) reconcile(ctx context.Context) error {
 
 // bridge adds to the batch what would join the journal to the start of a topic, and
 // describes the gap between them if there is one.
-func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets, starts extent) (gap string) {
+func (s *session) bridge(batch *state.Batch, name string, applied state.Offsets, starts broker.Extent) (gap string) {
 	var id state.TopicID
 	var known bool
 	s.replica.with(func(st *state.State) { id, known = st.Topic(name) })
-	if !known || id != starts.id {
-		batch.SetTopic(name, starts.id)
+	if !known || id != starts.ID {
+		batch.SetTopic(name, starts.ID)
 		if known {
 			return "has been recreated since the store last read it"
 		}
 		return ""
 	}
-	for number, start := range starts.offsets {
+	for number, start := range starts.Ends {
 		p := state.Partition{Topic: name, Number: int32(number)}
 		if at := applied[p]; at < start {
 			batch.Cover(p, at, start)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 )
 
@@ -27,13 +28,13 @@ const recheckPeriod = time.Minute
 // checkLosses ends the session if a partition has lost messages. The next
 // session looks again with fresh connections, and decides.
 func (s *session) checkLosses(ctx context.Context) error {
-	reconnects := s.broker.reconnects()
+	reconnects := s.broker.Reconnects()
 	losses, err := s.findLosses(ctx)
 	if err != nil {
 		return err
 	}
 	if len(losses) > 0 {
-		return fmt.Errorf("%w: %s", errTopicChanged, s.describeLosses(losses))
+		return fmt.Errorf("%w: %s", broker.ErrTopicChanged, s.describeLosses(losses))
 	}
 	s.checkedAt.Store(reconnects)
 	return nil
@@ -42,7 +43,7 @@ func (s *session) checkLosses(ctx context.Context) error {
 // checkLossesIf is checkLosses where the caller suspects one, or the broker has
 // reconnected since the last check.
 func (s *session) checkLossesIf(ctx context.Context, suspected bool) error {
-	due := func() bool { return suspected || s.checkedAt.Load() != s.broker.reconnects() }
+	due := func() bool { return suspected || s.checkedAt.Load() != s.broker.Reconnects() }
 	if !due() {
 		return nil
 	}
@@ -64,7 +65,7 @@ func (s *session) findLosses(ctx context.Context) (losses []state.Loss, err erro
 	if err != nil {
 		return nil, err
 	}
-	for p, end := range listed.offsets() {
+	for p, end := range listed.Offsets() {
 		mark, marked := marks[p]
 		loss := state.Loss{Topic: p.Topic, Partition: p.Number, To: applied[p]}
 		if marked {
@@ -81,9 +82,9 @@ func (s *session) findLosses(ctx context.Context) (losses []state.Loss, err erro
 		if !lost {
 			continue
 		}
-		if marked && isInput(p.Topic) {
+		if marked && broker.IsInput(p.Topic) {
 			err := s.outages.retry(ctx, "fetch", func() (err error) {
-				loss.From, err = s.broker.divergence(ctx, p, mark)
+				loss.From, err = s.broker.Divergence(ctx, p, mark)
 				return err
 			})
 			if err != nil {
@@ -104,11 +105,11 @@ func (s *session) position() (applied state.Offsets, marks map[state.Partition]s
 // markAt returns a mark that contradicts nothing if retention has removed the message.
 func (s *session) markAt(ctx context.Context, p state.Partition, offset int64) (mark state.Mark, err error) {
 	err = s.outages.retry(ctx, "fetch", func() (err error) {
-		if mark, err = s.broker.markAt(ctx, p, offset); !errors.Is(err, errTopicChanged) {
+		if mark, err = s.broker.MarkAt(ctx, p, offset); !errors.Is(err, broker.ErrTopicChanged) {
 			return err
 		}
-		starts, listErr := s.broker.list(ctx, consumedTopics(), startOffset)
-		if listErr != nil || offset < starts.offsets()[p] {
+		starts, listErr := s.broker.List(ctx, consumedTopics(), broker.Start)
+		if listErr != nil || offset < starts.Offsets()[p] {
 			return listErr
 		}
 		return err
@@ -137,15 +138,15 @@ func (s *session) settleLosses(ctx context.Context, starts state.Offsets) error 
 		return s.markUnmarked(ctx)
 	}
 	if ofInput := inputLosses(losses); len(ofInput) > 0 && !s.acceptGaps {
-		brief, cancel := context.WithTimeout(ctx, listTimeout)
+		brief, cancel := context.WithTimeout(ctx, broker.ListTimeout)
 		defer cancel()
 		_ = s.leaveNote(brief, settlement{}) // for the status command; the error says it all
-		return fmt.Errorf("%w: %s; %s", errStop, s.describeLosses(ofInput), LossRemedy)
+		return fmt.Errorf("%w: %s; %s", broker.ErrStop, s.describeLosses(ofInput), LossRemedy)
 	}
 	applied := s.applied()
 	for _, loss := range losses {
 		p := loss.Where()
-		if !isInput(p.Topic) {
+		if !broker.IsInput(p.Topic) {
 			if loss.From, err = s.unconfirmLost(ctx, p); err != nil {
 				return err
 			}
@@ -170,7 +171,7 @@ func (s *session) losses() (losses []state.Loss) {
 }
 
 func inputLosses(losses []state.Loss) []state.Loss {
-	return slices.DeleteFunc(slices.Clone(losses), func(l state.Loss) bool { return !isInput(l.Topic) })
+	return slices.DeleteFunc(slices.Clone(losses), func(l state.Loss) bool { return !broker.IsInput(l.Topic) })
 }
 
 func (s *session) describeLosses(losses []state.Loss) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -13,7 +14,7 @@ import (
 func (s *session) status(ctx context.Context) (Status, error) {
 	status, err := statusOf(ctx, s.library)
 	if ends := s.ends.Load(); ends != nil {
-		status.Topics = ends.status(s.applied())
+		status.Topics = topicStatuses(*ends, s.applied())
 	}
 	if waits := s.waits.Load(); waits != nil {
 		status.Waits = *waits
@@ -25,7 +26,7 @@ func (s *session) status(ctx context.Context) (Status, error) {
 // and then the note, so that the vectors are current when a wait for it ends.
 func (s *session) publishProgress(ctx context.Context) error {
 	settled := s.answerer.settlement()
-	if settled.shards.Intersect(s.broker.shards()).HasAgents() && settled.since != s.shown {
+	if settled.shards.Intersect(s.broker.Shards()).HasAgents() && settled.since != s.shown {
 		if err := s.showVectors(ctx); err != nil {
 			return err
 		}
@@ -67,19 +68,19 @@ func (s *session) showVectors(ctx context.Context) error {
 // notices a recreated topic, a loss, and results that nobody has a receipt for.
 func (s *session) watchTopics(ctx context.Context) error {
 	if losses := s.losses(); len(losses) > 0 { // another worker has found them
-		return fmt.Errorf("%w: %s", errTopicChanged, s.describeLosses(losses))
+		return fmt.Errorf("%w: %s", broker.ErrTopicChanged, s.describeLosses(losses))
 	}
 	applied := s.applied()
 	ends, err := s.listEnds(ctx, schemas.Topics())
 	if err != nil {
 		return err
 	}
-	if err := s.checkLossesIf(ctx, ends.fallShortOf(applied)); err != nil {
+	if err := s.checkLossesIf(ctx, ends.FallShortOf(applied)); err != nil {
 		return err
 	}
 	before := s.ends.Swap(&ends)
-	s.broker.report(ctx, s.applied())
-	if before == nil || !s.broker.shards().HasAgents() {
+	s.broker.Report(ctx, s.applied())
+	if before == nil || !s.broker.Shards().HasAgents() {
 		return nil
 	}
 	// Their senders have had a second to commit the receipts of those results.
@@ -97,7 +98,7 @@ const trimDelay = 500 * time.Millisecond
 
 // compact is the job of the worker that answers for the agents.
 func (s *session) compact(ctx context.Context) error {
-	if !s.broker.shards().HasAgents() {
+	if !s.broker.Shards().HasAgents() {
 		return nil
 	}
 	return s.outages.retry(ctx, "checkpoint", func() error {

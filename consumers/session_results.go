@@ -3,11 +3,11 @@ package consumers
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
@@ -21,16 +21,10 @@ import (
 // from the timestamp of its message.
 const clockSlack = 5 * time.Minute
 
-// resultTopic returns the result topic of a name, which must be one's.
-func resultTopic(name string) schemas.Topic {
-	topics := schemas.ResultTopics()
-	return topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Name == name })]
-}
-
 // unconfirmLost makes the results that a partition has lost needed again. It
 // returns an offset before which the partition is as it was.
 func (s *session) unconfirmLost(ctx context.Context, p state.Partition) (intact int64, err error) {
-	topic := resultTopic(p.Topic)
+	topic := broker.ResultTopic(p.Topic)
 
 	// Whatever was written after the loss is newer than the journal's last result.
 	// So an older message came before the loss, and the lost ones are newer than it.
@@ -89,7 +83,7 @@ func (s *session) receiptsSince(ctx context.Context, kind publication.Kind, sinc
 
 func (s *session) offsetsSince(ctx context.Context, topic string, since time.Time) (offsets state.Offsets, err error) {
 	err = s.outages.retry(ctx, "list", func() (err error) {
-		offsets, err = s.broker.offsetsSince(ctx, topic, since)
+		offsets, err = s.broker.OffsetsSince(ctx, topic, since)
 		return err
 	})
 	return offsets, err
@@ -102,16 +96,16 @@ func (s *session) visitReceipts(ctx context.Context, topic schemas.Topic, since 
 		return err
 	}
 	listed, err := s.listEnds(ctx, []schemas.Topic{topic})
-	ends := listed.offsets()
+	ends := listed.Offsets()
 	if err != nil || from.Reached(ends) {
 		return err
 	}
-	return s.broker.replay(ctx, maps.Clone(from), func(runs []fetched) (bool, error) {
+	return s.broker.Replay(ctx, maps.Clone(from), func(runs []broker.Run) (bool, error) {
 		for _, run := range runs {
-			for r := range run.receipts() {
+			for r := range run.Receipts() {
 				visit(r)
 			}
-			from[run.Partition] = run.next()
+			from[run.Partition] = run.Next()
 		}
 		return from.Reached(ends), nil
 	})
@@ -141,7 +135,7 @@ func (s *session) markResults(ctx context.Context, batch *state.Batch, sent []*k
 		return err
 	}
 	for p, run := range runs {
-		batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: contentDigest(run.last)})
+		batch.SetMark(p, state.Mark{Offset: run.last.Offset, Epoch: -1, Digest: broker.ContentDigest(run.last)})
 	}
 	return nil
 }

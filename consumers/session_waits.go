@@ -74,7 +74,7 @@ func (w *waitWatcher) look(ctx context.Context) (err error) {
 	}
 	applied := w.applied()
 	var overdue, stuck []state.Partition
-	for p, end := range ends.offsets() {
+	for p, end := range ends.Offsets() {
 		l, at := w.lagging[p], applied[p]
 		switch {
 		case l != nil && at < l.end:
@@ -83,7 +83,7 @@ func (w *waitWatcher) look(ctx context.Context) (err error) {
 			}
 			if at != l.at {
 				l.at, l.readable = at, false
-			} else if !l.readable && w.broker.owns(p) {
+			} else if !l.readable && w.broker.Owns(p) {
 				stuck = append(stuck, p)
 			}
 		case at < end:
@@ -106,7 +106,7 @@ func (w *waitWatcher) explain(ctx context.Context, overdue []state.Partition) (w
 	if len(overdue) == 0 {
 		return nil
 	}
-	stable := w.broker.stableOffsets(ctx)
+	stable := w.broker.StableOffsets(ctx)
 	for _, p := range overdue {
 		l := w.lagging[p]
 		wait := Wait{

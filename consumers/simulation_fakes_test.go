@@ -14,6 +14,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
@@ -144,7 +145,7 @@ func (p *process) travel(ctx context.Context, operation string) (err error) {
 	return errors.Join(err, ctx.Err())
 }
 
-// simBroker is a [broker]. A member that was expelled reads on from its old
+// simBroker is a [brokerClient]. A member that was expelled reads on from its old
 // partitions, and answers for its old share, until it notices.
 type simBroker struct {
 	*process
@@ -154,28 +155,28 @@ type simBroker struct {
 	next       map[state.Partition]bool // an assignment that it has yet to take up
 }
 
-func (b *simBroker) list(ctx context.Context, topics []schemas.Topic, which edge) (extents, error) {
-	listed := extents{}
+func (b *simBroker) List(ctx context.Context, topics []schemas.Topic, which broker.Edge) (broker.Extents, error) {
+	listed := broker.Extents{}
 	err := b.call(ctx, fmt.Sprint("list", len(topics)), func() error {
 		for _, topic := range topics {
 			offsets := make([]int64, simPartitions)
 			for p := range offsets {
-				if which == endOffset {
+				if which == broker.End {
 					offsets[p] = int64(len(b.logs[state.Partition{Topic: topic.Name, Number: int32(p)}]))
 				}
 			}
-			listed[topic.Name] = extent{offsets: offsets}
+			listed[topic.Name] = broker.Extent{Ends: offsets}
 		}
 		return nil
 	})
 	return listed, err
 }
 
-func (b *simBroker) join(applied func() state.Offsets, rebalanced func()) {
+func (b *simBroker) Join(applied func() state.Offsets, rebalanced func()) {
 	b.locked(func() { b.applied, b.rebalanced, b.broker = applied, rebalanced, b })
 }
 
-func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {
+func (b *simBroker) Poll(ctx context.Context) (runs []broker.Run, err error) {
 	for len(runs) == 0 && ctx.Err() == nil {
 		time.Sleep(40 * time.Millisecond)
 		applied, moved := b.applied(), false
@@ -204,7 +205,7 @@ func (b *simBroker) poll(ctx context.Context) (runs []fetched, err error) {
 }
 
 // fetch takes a few messages from some of the partitions, so that topics overtake each other.
-func (b *simBroker) fetch(operation string, positions state.Offsets) (runs []fetched) {
+func (b *simBroker) fetch(operation string, positions state.Offsets) (runs []broker.Run) {
 	for _, p := range slices.SortedFunc(maps.Keys(positions), func(p, q state.Partition) int { return strings.Compare(fmt.Sprint(p), fmt.Sprint(q)) }) {
 		left := b.logs[p][positions[p]:]
 		if len(left) == 0 || b.roll(operation, 3) != 0 {
@@ -212,14 +213,14 @@ func (b *simBroker) fetch(operation string, positions state.Offsets) (runs []fet
 		}
 		left = left[:1+b.roll(operation, len(left))]
 		positions[p] += int64(len(left))
-		runs = append(runs, fetched{Partition: p, records: left})
+		runs = append(runs, broker.Run{Partition: p, Records: left})
 	}
 	return runs
 }
 
-func (b *simBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {
+func (b *simBroker) Replay(ctx context.Context, from state.Offsets, visit func([]broker.Run) (bool, error)) error {
 	for enough := false; !enough; {
-		var runs []fetched
+		var runs []broker.Run
 		err := b.call(ctx, "replay", func() error { runs = b.fetch("replay", from); return nil })
 		if err == nil {
 			enough, err = visit(runs)
@@ -231,35 +232,35 @@ func (b *simBroker) replay(ctx context.Context, from state.Offsets, visit func([
 	return nil
 }
 
-func (b *simBroker) read(ctx context.Context, p state.Partition, from int64, _ int32) (run fetched, err error) {
-	err = b.call(ctx, "read log", func() error { run = fetched{Partition: p, records: b.logs[p][from:]}; return nil })
+func (b *simBroker) Read(ctx context.Context, p state.Partition, from int64, _ int32) (run broker.Run, err error) {
+	err = b.call(ctx, "read log", func() error { run = broker.Run{Partition: p, Records: b.logs[p][from:]}; return nil })
 	return run, err
 }
 
 // markAt takes no time and has no faults, since no partition of the simulation loses messages.
-func (b *simBroker) markAt(_ context.Context, p state.Partition, offset int64) (mark state.Mark, err error) {
-	b.locked(func() { mark = fetched{}.mark(b.logs[p][offset]) })
+func (b *simBroker) MarkAt(_ context.Context, p state.Partition, offset int64) (mark state.Mark, err error) {
+	b.locked(func() { mark = broker.Run{}.Mark(b.logs[p][offset]) })
 	return mark, nil
 }
 
-func (b *simBroker) owns(p state.Partition) (owned bool) {
+func (b *simBroker) Owns(p state.Partition) (owned bool) {
 	b.locked(func() { _, owned = b.positions[p] })
 	return owned
 }
 
-func (*simBroker) divergence(context.Context, state.Partition, state.Mark) (int64, error) {
-	return 0, fmt.Errorf("%w: it sees a loss where there is none", errStop)
+func (*simBroker) Divergence(context.Context, state.Partition, state.Mark) (int64, error) {
+	return 0, fmt.Errorf("%w: it sees a loss where there is none", broker.ErrStop)
 }
 
-func (*simBroker) offsetsSince(context.Context, string, time.Time) (state.Offsets, error) {
-	return nil, fmt.Errorf("%w: it sees a loss where there is none", errStop)
+func (*simBroker) OffsetsSince(context.Context, string, time.Time) (state.Offsets, error) {
+	return nil, fmt.Errorf("%w: it sees a loss where there is none", broker.ErrStop)
 }
 
-func (*simBroker) stableOffsets(context.Context) state.Offsets { return nil }
-func (*simBroker) refuseCompaction(context.Context) error      { return nil }
-func (*simBroker) reconnects() uint64                          { return 0 }
+func (*simBroker) StableOffsets(context.Context) state.Offsets { return nil }
+func (*simBroker) RefuseCompaction(context.Context) error      { return nil }
+func (*simBroker) Reconnects() uint64                          { return 0 }
 
-func (b *simBroker) shards() shard.Set {
+func (b *simBroker) Shards() shard.Set {
 	var held []int32
 	b.locked(func() {
 		for p := range b.positions {
@@ -272,7 +273,7 @@ func (b *simBroker) shards() shard.Set {
 }
 
 // produce sends its records in two requests, so that a fault can part them.
-func (b *simBroker) produce(ctx context.Context, records []*kgo.Record) error {
+func (b *simBroker) Produce(ctx context.Context, records []*kgo.Record) error {
 	for half := range slices.Chunk(records, max(1, (len(records)+1)/2)) {
 		err := b.call(ctx, "produce", func() error {
 			for _, m := range half {
@@ -292,6 +293,6 @@ func (b *simBroker) produce(ctx context.Context, records []*kgo.Record) error {
 	return nil
 }
 
-func (*simBroker) maxBytes(string) int                   { return defaultMaxBytes }
-func (*simBroker) report(context.Context, state.Offsets) {}
-func (b *simBroker) close()                              { b.locked(func() { b.expel(b) }) }
+func (*simBroker) MaxBytes(string) int                   { return broker.DefaultMaxBytes }
+func (*simBroker) Report(context.Context, state.Offsets) {}
+func (b *simBroker) Close()                              { b.locked(func() { b.expel(b) }) }

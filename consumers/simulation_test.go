@@ -16,6 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
@@ -110,7 +111,7 @@ func (sim *simulation) live(ctx context.Context, name string) {
 	ctx, p.kill = context.WithCancel(ctx)
 	defer p.kill()
 	worker.openStore = func() (sharedStore, error) { return &simStore{process: p}, nil }
-	worker.dialBroker = func(context.Context, int) (broker, error) { return &simBroker{process: p}, nil }
+	worker.dialBroker = func(context.Context, int) (brokerClient, error) { return &simBroker{process: p}, nil }
 	if err := worker.Run(ctx); err != nil {
 		sim.t.Errorf("worker %s gave up: %v", name, err)
 	}
@@ -299,7 +300,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 		for _, m := range log {
 			if p.Topic == schemas.DeadLetterTopic().Name {
 				answered[string(m.Value)] = true
-			} else if !isInput(p.Topic) {
+			} else if !broker.IsInput(p.Topic) {
 				result, err := schemas.DecodeResult(m.Value)
 				sim.check(err)
 				answered[sim.checkProbe(result)] = true

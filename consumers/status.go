@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
@@ -45,6 +46,26 @@ type TopicStatus struct {
 	Partitions int    `json:"partitions"`
 	End        int64  `json:"end"` // the sum of the partitions' end offsets
 	Lag        int64  `json:"lag"` // for input: how much of that the journal lacks
+}
+
+// topicStatuses compares the topics' ends with what the journal holds.
+func topicStatuses(e broker.Extents, applied state.Offsets) []TopicStatus {
+	var topics []TopicStatus
+	for _, topic := range schemas.Topics() {
+		extent, listed := e[topic.Name]
+		if !listed {
+			continue
+		}
+		t := TopicStatus{Name: topic.Name, Input: broker.IsInput(topic.Name), Partitions: len(extent.Ends)}
+		for p, end := range extent.Ends {
+			t.End += end
+			if t.Input {
+				t.Lag += max(0, end-applied[state.Partition{Topic: topic.Name, Number: int32(p)}])
+			}
+		}
+		topics = append(topics, t)
+	}
+	return topics
 }
 
 // statusOf counts what the shards have committed.

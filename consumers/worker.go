@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/store"
 )
@@ -34,7 +35,7 @@ type Worker struct {
 	outages  *outages
 
 	openStore  func() (sharedStore, error)
-	dialBroker func(ctx context.Context, maxMessageBytes int) (broker, error)
+	dialBroker func(ctx context.Context, maxMessageBytes int) (brokerClient, error)
 
 	current atomic.Pointer[running]
 }
@@ -67,8 +68,8 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 		client, err := redis.Client()
 		return store.NewRedis(client, kafka.Namespace, fingerprint), err
 	}
-	w.dialBroker = func(ctx context.Context, maxMessageBytes int) (broker, error) {
-		return dialKafka(ctx, options, kafka, maxMessageBytes, settings.Log, w.outages.retry)
+	w.dialBroker = func(ctx context.Context, maxMessageBytes int) (brokerClient, error) {
+		return broker.Dial(ctx, kafka, options.SessionTimeout, maxMessageBytes, settings.Log, w.outages.retry)
 	}
 	return w, nil
 }
@@ -94,7 +95,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			return err
 		case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 			// The topic's limit has been lowered, or we may not read it.
-			maxMessageBytes = max(min(maxMessageBytes/2, defaultMaxBytes), 16<<10)
+			maxMessageBytes = max(min(maxMessageBytes/2, broker.DefaultMaxBytes), 16<<10)
 		}
 		if time.Since(began) > 10*time.Second {
 			failures = 0
@@ -118,7 +119,7 @@ func (w *Worker) runSession(ctx context.Context, journal sharedStore, maxMessage
 	if s.broker, err = w.dialBroker(ctx, maxMessageBytes); err != nil {
 		return err
 	}
-	defer s.broker.close()
+	defer s.broker.Close()
 	began := time.Now()
 	if err := s.start(ctx); err != nil {
 		return err

@@ -29,6 +29,8 @@ const (
 // it has loaded of other patients and of readers, and may not see later changes to
 // those. It is not safe for concurrent use.
 type Auditor struct {
+	Heavy Heavy
+
 	reader  *shard.Reader
 	params  auditrec.Params
 	covered *auditrec.Period // nil until the first audit
@@ -58,9 +60,20 @@ func (a *Auditor) Audit(ctx context.Context, c *schemas.AuditCommand, chart Char
 	a.makeRoom()
 	clean := *c
 	clean.Patient = schemas.CleanID(c.Patient)
+	d, err := logOf(ctx, a.reader, clean.Patient)
+	if err != nil {
+		return nil, err
+	}
+	if d.isLong() {
+		leave, err := a.Heavy.enter(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
 	var out *schemas.AuditResult
 	var review *auditrec.Review
-	if err := a.loader.one(ctx, a.reader, clean.Patient, func(log auditrec.Log) {
+	if err := a.loader.read(ctx, a.reader, d, nil, func(log auditrec.Log) {
 		out, review = auditrec.Audit(a.params, &clean, log, *a.covered, chart.Displays, chart.Wrote)
 	}); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package accesslog
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -116,6 +117,29 @@ func TestALongLogLinksNobodyWhoeverAskedBefore(t *testing.T) {
 		if got := must(auditor.Audit(t.Context(), ann, Chart{}, nil))(t); reasonForEve(got) != c.want || !reflect.DeepEqual(got, s.audit(ann)) {
 			t.Errorf("with %d accesses got %s, want %s", accesses, reasonForEve(got), c.want)
 		}
+	}
+}
+
+func TestOnlyAuditsOfLongLogsWaitTheirTurn(t *testing.T) {
+	s := newSite(t)
+	s.add(onCall(s))
+	for i := range auditrec.LongLog + 5000 {
+		s.add(read(day(9).Add(time.Duration(i)*time.Second), "ng", "bea"))
+	}
+	s.file()
+	auditor := NewAuditor(s.reader(), defaults)
+	auditor.Heavy = make(Heavy) // as if others had every turn
+	must(auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}, nil))(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	s.tables.beforeGet = func(cells []store.Cell) error {
+		if !slices.Contains(cells, logs.directoryCell("bea")) {
+			t.Error("the long log is read out of turn")
+		}
+		return nil
+	}
+	if _, err := auditor.Audit(ctx, &schemas.AuditCommand{Patient: "bea"}, Chart{}, nil); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the audit of the long log gives %v", err)
 	}
 }
 

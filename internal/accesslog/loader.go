@@ -69,15 +69,22 @@ func eachLog(ctx context.Context, from shard.Source, s store.Shard, visit func(*
 
 // one lets use go once through a patient's log. What it makes of that is void after an error.
 func (l *loader) one(ctx context.Context, r *shard.Reader, patient string, use func(auditrec.Log)) error {
-	d := directory{table: logs}
-	if patient != "" { // that log has the reads of patients who are not known
-		found, err := logs.get(ctx, r, []string{patient})
-		if err != nil {
-			return err
-		}
-		d = found[0]
+	d, err := logOf(ctx, r, patient)
+	if err != nil {
+		return err
 	}
-	return l.read(ctx, r, &d, nil, use)
+	return l.read(ctx, r, d, nil, use)
+}
+
+func logOf(ctx context.Context, r *shard.Reader, patient string) (*directory, error) {
+	if patient == "" { // that log has the reads of patients who are not known
+		return &directory{table: logs}, nil
+	}
+	found, err := logs.get(ctx, r, []string{patient})
+	if err != nil {
+		return nil, err
+	}
+	return &found[0], nil
 }
 
 // many is one for many patients, in few reads of the store. Where the directory tells

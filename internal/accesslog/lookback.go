@@ -51,7 +51,7 @@ func (rc *Recommender) countsUntil(ctx context.Context, r *shard.Reader, l *load
 		p, isNew := rc.findPass(until)
 		if isNew {
 			defer close(p.done)
-			if p.counts, err = l.countReads(ctx, r, until); err != nil {
+			if p.counts, err = rc.makePass(ctx, r, l, until); err != nil {
 				rc.mu.Lock()
 				defer rc.mu.Unlock()
 				rc.passes = slices.DeleteFunc(rc.passes, func(other *pass) bool { return other == p })
@@ -67,6 +67,15 @@ func (rc *Recommender) countsUntil(ctx context.Context, r *shard.Reader, l *load
 			return p.counts, nil
 		}
 	}
+}
+
+func (rc *Recommender) makePass(ctx context.Context, r *shard.Reader, l *loader, until auditrec.Day) (auditrec.ReadCounts, error) {
+	leave, err := rc.Heavy.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	return l.countReads(ctx, r, until)
 }
 
 // findPass returns the pass for a day. If it is new, the caller must make it.

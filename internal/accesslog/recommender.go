@@ -23,6 +23,8 @@ const auditorsAtOnce = 256
 // which the first request builds and the tally [shard.Reads] keeps up to date. It is
 // safe for concurrent use.
 type Recommender struct {
+	Heavy Heavy
+
 	params   auditrec.Params
 	commands Commands
 
@@ -52,7 +54,7 @@ type updates struct {
 
 // NewRecommender returns a recommender that has loaded nothing. The parameters must be valid.
 func NewRecommender(p auditrec.Params, commands Commands) *Recommender {
-	rc := &Recommender{params: p, commands: commands, following: make(chan struct{}, 1)}
+	rc := &Recommender{Heavy: NewHeavy(), params: p, commands: commands, following: make(chan struct{}, 1)}
 	u := &rc.updates
 	u.follower = shard.Follower{Tally: shard.Reads, Add: u.add, Reset: u.reset}
 	u.reset()

@@ -33,7 +33,9 @@ func NewRecommender(p auditrec.Params) *accesslog.Recommender {
 
 // NewReader reads through a reader of shards.
 func NewReader(shards *shard.Reader, lend Lend, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
-	return &Reader{shards, lend, accesslog.NewAuditor(shards, p), recommender}
+	auditor := accesslog.NewAuditor(shards, p)
+	auditor.Heavy = recommender.Heavy
+	return &Reader{shards, lend, auditor, recommender}
 }
 
 func keysOf(prefix string, patients []string) []store.Scan {

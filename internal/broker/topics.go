@@ -1,4 +1,4 @@
-package consumers
+package broker
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,61 +18,62 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// consumedTopics lists all that the journal keeps offsets for.
-func consumedTopics() []schemas.Topic {
-	return append(schemas.InputTopics(), schemas.ResultTopics()...)
-}
-
-func isInput(name string) bool {
+// IsInput reports whether a topic, named without its namespace, is an input topic.
+func IsInput(name string) bool {
 	return slices.ContainsFunc(schemas.InputTopics(), func(t schemas.Topic) bool { return t.Name == name })
 }
 
-// extents gives one end of each partition, by the topic's name without the namespace.
-type extents map[string]extent
-
-type extent struct {
-	id      state.TopicID
-	offsets []int64 // by partition
+// ResultTopic returns the result topic of a name, which must be one's.
+func ResultTopic(name string) schemas.Topic {
+	topics := schemas.ResultTopics()
+	return topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Name == name })]
 }
 
-// An edge is which end of a partition to list. The values are Kafka's.
-type edge int64
+// ListTimeout is how long a broker that says nothing takes to show as an outage.
+// The client alone would try for half a minute.
+const ListTimeout = 10 * time.Second
 
+// Extents gives one end of each partition, by the topic's name without the namespace.
+type Extents map[string]Extent
+
+// An Extent is one topic's part of [Extents].
+type Extent struct {
+	ID   state.TopicID
+	Ends []int64 // by partition
+}
+
+// An Edge is which end of a partition to list. The values are Kafka's.
+type Edge int64
+
+// The edges.
 const (
-	startOffset edge = -2
-	endOffset   edge = -1 // the high watermark, open transactions included
+	Start Edge = -2
+	End   Edge = -1 // the high watermark, open transactions included
 )
 
-func (e extents) offsets() state.Offsets {
-	lists := make(noteOffsets, len(e))
+// Offsets returns the ends by partition.
+func (e Extents) Offsets() state.Offsets {
+	offsets := state.Offsets{}
 	for name, topic := range e {
-		lists[name] = topic.offsets
+		for number, end := range topic.Ends {
+			offsets[state.Partition{Topic: name, Number: int32(number)}] = end
+		}
 	}
-	return lists.offsets()
+	return offsets
 }
 
-// status compares the topics' ends with what the journal holds.
-func (e extents) status(applied state.Offsets) []TopicStatus {
-	var topics []TopicStatus
-	for _, topic := range schemas.Topics() {
-		ends, listed := e[topic.Name]
-		if !listed {
-			continue
+// FallShortOf reports whether any listed partition ends before its applied offset.
+func (e Extents) FallShortOf(applied state.Offsets) bool {
+	for p, next := range applied {
+		if ends := e[p.Topic].Ends; int(p.Number) < len(ends) && ends[p.Number] < next {
+			return true
 		}
-		t := TopicStatus{Name: topic.Name, Input: isInput(topic.Name), Partitions: len(ends.offsets)}
-		for p, end := range ends.offsets {
-			t.End += end
-			if t.Input {
-				t.Lag += max(0, end-applied[state.Partition{Topic: topic.Name, Number: int32(p)}])
-			}
-		}
-		topics = append(topics, t)
 	}
-	return topics
+	return false
 }
 
-// kafkaTopics asks the brokers about a namespace's topics.
-type kafkaTopics struct {
+// Topics asks the brokers about a namespace's topics.
+type Topics struct {
 	client *kgo.Client
 	prefix string
 
@@ -79,18 +81,19 @@ type kafkaTopics struct {
 	partitions map[string]int // as last seen
 }
 
-func newKafkaTopics(client *kgo.Client, namespace string) *kafkaTopics {
-	return &kafkaTopics{client: client, prefix: namespace + ".", partitions: map[string]int{}}
+// NewTopics asks through a client.
+func NewTopics(client *kgo.Client, namespace string) *Topics {
+	return &Topics{client: client, prefix: namespace + ".", partitions: map[string]int{}}
 }
 
-// list returns one end of every partition that the topics have at the time of
+// List returns one end of every partition that the topics have at the time of
 // the call.
 //
 // It is on the path of every answer, so it asks for the offsets of the
 // partitions it knows while it asks whether there are more.
-func (k *kafkaTopics) list(ctx context.Context, topics []schemas.Topic, which edge) (extents, error) {
+func (k *Topics) List(ctx context.Context, topics []schemas.Topic, which Edge) (Extents, error) {
 	for {
-		var described extents
+		var described Extents
 		var describeErr error
 		var wg sync.WaitGroup
 		wg.Go(func() { described, describeErr = k.describe(ctx, topics) })
@@ -107,31 +110,31 @@ func (k *kafkaTopics) list(ctx context.Context, topics []schemas.Topic, which ed
 			return nil, err
 		}
 		for name, topic := range described {
-			described[name] = extent{topic.id, offsets[name]}
+			described[name] = Extent{topic.ID, offsets[name]}
 		}
 		return described, nil
 	}
 }
 
 // learn remembers the partition counts, and reports whether any differs from what was listed.
-func (k *kafkaTopics) learn(described extents, listed map[string][]int64) (changed bool) {
+func (k *Topics) learn(described Extents, listed map[string][]int64) (changed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for name, topic := range described {
-		k.partitions[name] = len(topic.offsets)
-		changed = changed || len(topic.offsets) != len(listed[name])
+		k.partitions[name] = len(topic.Ends)
+		changed = changed || len(topic.Ends) != len(listed[name])
 	}
 	return changed
 }
 
-func (k *kafkaTopics) partitionsOf(name string) int {
+func (k *Topics) partitionsOf(name string) int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.partitions[name]
 }
 
 // describe asks a broker, and not the client's cache, for ids and partition counts.
-func (k *kafkaTopics) describe(ctx context.Context, topics []schemas.Topic) (extents, error) {
+func (k *Topics) describe(ctx context.Context, topics []schemas.Topic) (Extents, error) {
 	names := make([]string, len(topics))
 	for i, topic := range topics {
 		names[i] = k.prefix + topic.Name
@@ -140,12 +143,12 @@ func (k *kafkaTopics) describe(ctx context.Context, topics []schemas.Topic) (ext
 	if err != nil {
 		return nil, fmt.Errorf("describe the topics: %w", err)
 	}
-	described := make(extents, len(topics))
+	described := make(Extents, len(topics))
 	for _, t := range answers {
 		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
 			return nil, fmt.Errorf("describe %s: %w", *t.Topic, err)
 		}
-		described[strings.TrimPrefix(*t.Topic, k.prefix)] = extent{t.TopicID, make([]int64, len(t.Partitions))}
+		described[strings.TrimPrefix(*t.Topic, k.prefix)] = Extent{t.TopicID, make([]int64, len(t.Partitions))}
 	}
 	return described, nil
 }
@@ -155,7 +158,7 @@ var errUnlisted = errors.New("list offsets: a broker left out a partition")
 
 // listKnown builds its own request. kadm would first look the partitions up in a
 // cache, and the barrier must not miss one that was added a moment ago.
-func (k *kafkaTopics) listKnown(ctx context.Context, topics []schemas.Topic, which edge) (map[string][]int64, error) {
+func (k *Topics) listKnown(ctx context.Context, topics []schemas.Topic, which Edge) (map[string][]int64, error) {
 	request, offsets, unlisted := kmsg.NewPtrListOffsetsRequest(), map[string][]int64{}, 0
 	for _, topic := range topics {
 		t := kmsg.ListOffsetsRequestTopic{Topic: k.prefix + topic.Name}

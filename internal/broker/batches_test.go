@@ -1,4 +1,4 @@
-package consumers
+package broker
 
 import (
 	"encoding/binary"
@@ -49,11 +49,11 @@ func FuzzBatchWalk(f *testing.F) {
 		w.walk(append(fetch, batchOf(end-1, 0, 0, 1, recordsAt(0))...))
 
 		var next int64
-		for _, m := range w.run.records {
+		for _, m := range w.run.Records {
 			first := m.Offset
-			flaw, flawed := w.run.flaws[m.Offset]
+			flaw, flawed := w.run.Flaws[m.Offset]
 			if flawed {
-				first = flaw.first
+				first = flaw.First
 			}
 			if first != next || m.Offset < first {
 				t.Fatalf("offsets %d to %d come where %d is next", first, m.Offset, next)

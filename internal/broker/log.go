@@ -1,4 +1,4 @@
-package consumers
+package broker
 
 import (
 	"context"
@@ -17,19 +17,19 @@ import (
 
 // How much a fetch asks for. A broker sends at least one whole batch.
 const (
-	oneBatch      = 1
-	maxFetchBytes = 4 << 20
+	OneBatch      = 1
+	MaxFetchBytes = 4 << 20
 )
 
 // fetchTimeout leaves room for the largest batch on a slow link.
 const fetchTimeout = 30 * time.Second
 
-// A logReader reads any offset of any partition, outside the consumer group. It
+// A LogReader reads any offset of any partition, outside the consumer group. It
 // is slower than a consumer, but accounts for every offset: see [batchWalk].
 //
 // It has a client of its own, or its fetches would queue behind the consumer's long polls.
-type logReader struct {
-	inspector    *kgo.Client
+type LogReader struct {
+	Inspector    *kgo.Client
 	namespace    string
 	decompressor decompressor
 
@@ -38,56 +38,57 @@ type logReader struct {
 	stale    map[string]bool                       // a request that relied on that has failed
 }
 
-func newLogReader(namespace string, options ...kgo.Opt) (*logReader, error) {
+// NewLogReader makes its client with the options. The caller closes that.
+func NewLogReader(namespace string, options ...kgo.Opt) (*LogReader, error) {
 	decompressor, err := newDecompressor()
 	if err != nil {
 		return nil, err
 	}
 	client, err := kgo.NewClient(options...)
-	return &logReader{
-		inspector: client, namespace: namespace, decompressor: decompressor,
+	return &LogReader{
+		Inspector: client, namespace: namespace, decompressor: decompressor,
 		topics: map[string]kmsg.MetadataResponseTopic{}, stale: map[string]bool{},
 	}, err
 }
 
-func (r *logReader) fullName(topic string) string { return r.namespace + "." + topic }
+func (r *LogReader) fullName(topic string) string { return r.namespace + "." + topic }
 
-// read implements [broker].
-func (r *logReader) read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (fetched, error) {
+// Read returns about maxBytes of a partition, with a flaw for each offset left out and not aborted.
+func (r *LogReader) Read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (Run, error) {
 	for {
 		// Only input waits for transactions: we open none on the other topics.
-		w, err := r.fetch(ctx, p, from, maxBytes, isInput(p.Topic))
-		if err != nil || len(w.run.records) > 0 || w.next == from {
+		w, err := r.fetch(ctx, p, from, maxBytes, IsInput(p.Topic))
+		if err != nil || len(w.run.Records) > 0 || w.next == from {
 			return w.run, err
 		}
-		from, maxBytes = w.next, maxFetchBytes // all of that was aborted
+		from, maxBytes = w.next, MaxFetchBytes // all of that was aborted
 	}
 }
 
-// markAt implements [broker].
-func (r *logReader) markAt(ctx context.Context, p state.Partition, offset int64) (state.Mark, error) {
-	w, err := r.fetch(ctx, p, offset, oneBatch, false)
-	if err != nil || len(w.run.records) == 0 {
+// MarkAt says what it can of the message that is now at an offset.
+func (r *LogReader) MarkAt(ctx context.Context, p state.Partition, offset int64) (state.Mark, error) {
+	w, err := r.fetch(ctx, p, offset, OneBatch, false)
+	if err != nil || len(w.run.Records) == 0 {
 		return state.Mark{Offset: offset, Epoch: -1}, err
 	}
-	mark := w.run.mark(w.run.records[0]) // a flaw that goes past the offset has its epoch at least
+	mark := w.run.Mark(w.run.Records[0]) // a flaw that goes past the offset has its epoch at least
 	mark.Offset = offset
 	return mark, nil
 }
 
-// divergence implements [broker].
+// Divergence returns an offset before which a partition is as it was.
 //
 // The end of the mark's leader epoch is where a later leader began to write
 // (KIP-320). That is too late if the log also went back within the epoch, so
 // the first message that is newer than the mark's counts too.
-func (r *logReader) divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error) {
+func (r *LogReader) Divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error) {
 	r.distrust(p)
 	_, leader, err := r.locate(ctx, p)
 	if err != nil || mark.Epoch < 0 || mark.Epoch >= leader.LeaderEpoch {
 		return 0, err
 	}
 	topic := r.fullName(p.Topic)
-	epochs, err := kadm.NewClient(r.inspector).OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic: {p.Number: mark.Epoch}})
+	epochs, err := kadm.NewClient(r.Inspector).OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic: {p.Number: mark.Epoch}})
 	epoch := epochs[topic][p.Number]
 	if err := errors.Join(err, epoch.Err); err != nil {
 		return 0, fmt.Errorf("find the end of leader epoch %d of %s/%d: %w", mark.Epoch, topic, p.Number, err)
@@ -95,13 +96,13 @@ func (r *logReader) divergence(ctx context.Context, p state.Partition, mark stat
 	if epoch.EndOffset < 0 || epoch.EndOffset > mark.Offset {
 		return 0, nil
 	}
-	newer, err := r.offsetsSince(ctx, p.Topic, time.UnixMilli(mark.Millis+1))
+	newer, err := r.OffsetsSince(ctx, p.Topic, time.UnixMilli(mark.Millis+1))
 	return min(epoch.EndOffset, newer[p]), err
 }
 
-// offsetsSince implements [broker].
-func (r *logReader) offsetsSince(ctx context.Context, topic string, since time.Time) (state.Offsets, error) {
-	listed, err := kadm.NewClient(r.inspector).ListOffsetsAfterMilli(ctx, max(0, since.UnixMilli()), r.fullName(topic))
+// OffsetsSince returns each partition's first offset from a time on, or else its end.
+func (r *LogReader) OffsetsSince(ctx context.Context, topic string, since time.Time) (state.Offsets, error) {
+	listed, err := kadm.NewClient(r.Inspector).ListOffsetsAfterMilli(ctx, max(0, since.UnixMilli()), r.fullName(topic))
 	if err := errors.Join(err, listed.Error()); err != nil {
 		return nil, fmt.Errorf("list offsets of %s by time: %w", r.fullName(topic), err)
 	}
@@ -113,11 +114,11 @@ func (r *logReader) offsetsSince(ctx context.Context, topic string, since time.T
 }
 
 // fetch makes one attempt, and walks the batches that it gets.
-func (r *logReader) fetch(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*batchWalk, error) {
-	w := &batchWalk{run: fetched{Partition: p}, topic: r.fullName(p.Topic), next: from, decompressor: r.decompressor}
+func (r *LogReader) fetch(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*batchWalk, error) {
+	w := &batchWalk{run: Run{Partition: p}, topic: r.fullName(p.Topic), next: from, decompressor: r.decompressor}
 	reply, err := r.request(ctx, p, from, maxBytes, committed)
 	if errors.Is(err, kerr.OffsetOutOfRange) {
-		err = fmt.Errorf("%w: %w", errTopicChanged, err)
+		err = fmt.Errorf("%w: %w", ErrTopicChanged, err)
 	}
 	if err != nil {
 		r.distrust(p)
@@ -128,7 +129,7 @@ func (r *logReader) fetch(ctx context.Context, p state.Partition, from int64, ma
 	return w, nil
 }
 
-func (r *logReader) request(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*kmsg.FetchResponseTopicPartition, error) {
+func (r *LogReader) request(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*kmsg.FetchResponseTopicPartition, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	id, leader, err := r.locate(ctx, p)
@@ -143,7 +144,7 @@ func (r *logReader) request(ctx context.Context, p state.Partition, from int64, 
 	if committed {
 		request.IsolationLevel = 1
 	}
-	response, err := request.RequestWith(ctx, r.inspector.Broker(int(leader.Leader)))
+	response, err := request.RequestWith(ctx, r.Inspector.Broker(int(leader.Leader)))
 	if err != nil {
 		return nil, err
 	}
@@ -154,14 +155,14 @@ func (r *logReader) request(ctx context.Context, p state.Partition, from int64, 
 	return reply, kerr.ErrorForCode(reply.ErrorCode)
 }
 
-func (r *logReader) distrust(p state.Partition) {
+func (r *LogReader) distrust(p state.Partition) {
 	r.topicsMu.Lock()
 	defer r.topicsMu.Unlock()
 	r.stale[p.Topic] = true
 }
 
 // locate returns the id of a partition's topic, and who leads it.
-func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.TopicID, leader kmsg.MetadataResponseTopicPartition, err error) {
+func (r *LogReader) locate(ctx context.Context, p state.Partition) (id state.TopicID, leader kmsg.MetadataResponseTopicPartition, err error) {
 	r.topicsMu.Lock()
 	topic, known := r.topics[p.Topic]
 	stale := r.stale[p.Topic]
@@ -172,7 +173,7 @@ func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.Top
 			return id, leader, err
 		}
 		if known && topic.TopicID != id {
-			return id, leader, errTopicChanged
+			return id, leader, ErrTopicChanged
 		}
 		r.topicsMu.Lock()
 		r.topics[p.Topic], r.stale[p.Topic] = topic, false
@@ -187,15 +188,15 @@ func (r *logReader) locate(ctx context.Context, p state.Partition) (id state.Top
 }
 
 // leaders asks a broker, since the client's cache may name an earlier leader.
-func (r *logReader) leaders(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
+func (r *LogReader) leaders(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(r.fullName(name))}}
-	response, err := request.RequestWith(ctx, r.inspector)
+	response, err := request.RequestWith(ctx, r.Inspector)
 	if err != nil {
 		return topic, err
 	}
 	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
-		return topic, errTopicChanged
+		return topic, ErrTopicChanged
 	}
 	return response.Topics[0], kerr.ErrorForCode(response.Topics[0].ErrorCode)
 }

@@ -1,4 +1,4 @@
-package consumers
+package broker
 
 import (
 	"context"
@@ -15,21 +15,22 @@ import (
 	"github.com/credence-health/credence/internal/state"
 )
 
-func (b *kafkaBroker) poll(ctx context.Context) (runs []fetched, err error) {
+// Poll returns the next committed messages of the assigned partitions, markers included.
+func (b *Client) Poll(ctx context.Context) (runs []Run, err error) {
 	fetches := b.client.PollRecords(ctx, maxPollMessages)
 	b.unpacker.unpacked.Store(0)
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		run := fetched{Partition: b.partition(p.Topic, p.Partition), records: p.Records}
+		run := Run{Partition: b.partition(p.Topic, p.Partition), Records: p.Records}
 		_, lostGroup := errors.AsType[*kgo.ErrGroupSession](p.Err)
 		switch {
 		case p.Err == nil, errors.Is(p.Err, errPollFull):
-		case lostGroup && !isRefusal(p.Err): // the client joins again by itself
+		case lostGroup && !IsRefusal(p.Err): // the client joins again by itself
 		case p.Topic != "" && isParseError(p.Err):
-			run.failure = p.Err
+			run.Failure = p.Err
 		case err == nil:
 			err = fmt.Errorf("fetch %s/%d: %w", p.Topic, p.Partition, p.Err)
 		}
-		if len(run.records) > 0 || run.failure != nil {
+		if len(run.Records) > 0 || run.Failure != nil {
 			runs = append(runs, run)
 		}
 	})
@@ -44,33 +45,37 @@ func isParseError(err error) bool {
 	return !fromBroker && !lost
 }
 
-func (b *kafkaBroker) replay(ctx context.Context, from state.Offsets, visit func([]fetched) (bool, error)) error {
+// Replay reads partitions from some offsets, outside the group, until visit has had enough.
+func (b *Client) Replay(ctx context.Context, from state.Offsets, visit func([]Run) (bool, error)) error {
 	for idle := 0; ; idle++ {
 		for p, offset := range from {
-			var run fetched
+			var run Run
 			err := b.retry(ctx, "fetch", func() (err error) {
-				run, err = b.read(ctx, p, offset, maxFetchBytes)
+				run, err = b.Read(ctx, p, offset, MaxFetchBytes)
 				return err
 			})
 			if err != nil {
 				return err
 			}
-			if len(run.records) == 0 {
+			if len(run.Records) == 0 {
 				continue
 			}
-			idle, from[p] = 0, run.next()
-			if enough, err := visit([]fetched{run}); enough || err != nil {
+			idle, from[p] = 0, run.Next()
+			if enough, err := visit([]Run{run}); enough || err != nil {
 				return err
 			}
 		}
-		if err := sleep(ctx, time.Duration(min(idle, 10))*100*time.Millisecond); err != nil {
-			return err
+		select {
+		case <-time.After(time.Duration(min(idle, 10)) * 100 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
 }
 
-func (b *kafkaBroker) stableOffsets(ctx context.Context) state.Offsets {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+// StableOffsets returns where each input partition's oldest open transaction begins, or else its end.
+func (b *Client) StableOffsets(ctx context.Context) state.Offsets {
+	ctx, cancel := context.WithTimeout(ctx, ListTimeout)
 	defer cancel()
 	stable := state.Offsets{}
 	listed, _ := kadm.NewClient(b.client).ListCommittedOffsets(ctx, b.inputNames()...) // on an error it has those that were listed
@@ -82,7 +87,8 @@ func (b *kafkaBroker) stableOffsets(ctx context.Context) state.Offsets {
 	return stable
 }
 
-func (b *kafkaBroker) reconnects() uint64 { return b.connects.Load() }
+// Reconnects grows with every connection to Kafka.
+func (b *Client) Reconnects() uint64 { return b.connects.Load() }
 
 // A connectCounter counts the connections that clients have made.
 type connectCounter struct{ atomic.Uint64 }

@@ -1,4 +1,4 @@
-package consumers
+package broker
 
 import (
 	"encoding/binary"
@@ -28,7 +28,7 @@ const (
 
 // A batchWalk turns the batches of one fetch into a run that accounts for every offset.
 type batchWalk struct {
-	run          fetched
+	run          Run
 	topic        string // with its namespace
 	next         int64  // the first offset not yet accounted for
 	end          int64  // no batch of the fetch reaches this offset
@@ -39,7 +39,7 @@ type batchWalk struct {
 
 // walk takes whole batches up to the limits of a poll. A fetch may end in part of one.
 func (w *batchWalk) walk(batches []byte) {
-	for len(batches) > batchMagicAt && w.unpacked < maxUnpackedPoll && len(w.run.records) < maxPollMessages {
+	for len(batches) > batchMagicAt && w.unpacked < maxUnpackedPoll && len(w.run.Records) < maxPollMessages {
 		size := batchBodyAt + int64(binary.BigEndian.Uint32(batches[batchLengthAt:]))
 		if size <= batchMagicAt || size > int64(len(batches)) {
 			break
@@ -51,9 +51,9 @@ func (w *batchWalk) walk(batches []byte) {
 		w.take(batches[:size], end)
 		batches = batches[size:]
 	}
-	if len(w.run.records) > maxPollMessages {
-		w.run.records = w.run.records[:maxPollMessages]
-		w.next = w.run.next()
+	if len(w.run.Records) > maxPollMessages {
+		w.run.Records = w.run.Records[:maxPollMessages]
+		w.next = w.run.Next()
 	}
 }
 
@@ -87,7 +87,7 @@ func (w *batchWalk) take(batch []byte, end int64) {
 		w.addHole(m.Offset)
 		w.next++
 		if !w.isAborted(m) {
-			w.run.records = append(w.run.records, m)
+			w.run.Records = append(w.run.Records, m)
 		}
 	}
 	if parsed.Err == nil && len(parsed.Records) == int(header.NumRecords) && header.NumRecords <= header.LastOffsetDelta {
@@ -117,11 +117,11 @@ func (w *batchWalk) addHole(before int64) {
 }
 
 func (w *batchWalk) addFlaw(last int64, epoch int32, unreadable *schemas.InvalidError) {
-	if w.run.flaws == nil {
-		w.run.flaws = map[int64]flaw{}
+	if w.run.Flaws == nil {
+		w.run.Flaws = map[int64]Flaw{}
 	}
-	w.run.flaws[last] = flaw{w.next, unreadable}
-	w.run.records = append(w.run.records, &kgo.Record{Topic: w.topic, Partition: w.run.Number, Offset: last, LeaderEpoch: epoch})
+	w.run.Flaws[last] = Flaw{w.next, unreadable}
+	w.run.Records = append(w.run.Records, &kgo.Record{Topic: w.topic, Partition: w.run.Number, Offset: last, LeaderEpoch: epoch})
 	w.next = last + 1
 }
 
