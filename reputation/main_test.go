@@ -1,15 +1,9 @@
 package reputation
 
 import (
-	"flag"
-	"log"
 	"testing"
+
+	"github.com/credence-health/credence/internal/rapidseed"
 )
 
-// TestMain seeds the property tests. Pass -rapid.seed=0 for a random seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }

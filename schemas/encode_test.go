@@ -2,9 +2,7 @@ package schemas
 
 import (
 	stdjson "encoding/json"
-	"flag"
 	"math"
-	"os"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -14,14 +12,11 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/credence-health/credence/internal/rapidseed"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // -rapid.seed still overrides it
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }
 
 // sampleResults has one result of each type, with every optional key set.
 func sampleResults() []Result {

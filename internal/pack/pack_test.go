@@ -3,21 +3,16 @@ package pack
 import (
 	"encoding/binary"
 	"errors"
-	"flag"
-	"os"
 	"reflect"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/credence-health/credence/internal/rapidseed"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // -rapid.seed still overrides it
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }
 
 // A row has one value of each kind.
 type row struct {

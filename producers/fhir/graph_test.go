@@ -1,7 +1,6 @@
 package fhir
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -11,15 +10,11 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/rapidseed"
 	"github.com/credence-health/credence/schemas"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line may still choose another
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }
 
 // anyDocument draws from a world so small that references, versions and
 // identifiers collide all the time.
