@@ -108,7 +108,17 @@ linters:
             - github.com/credence-health/credence/internal/connect$
           deny:
             - pkg: github.com/credence-health/credence
-              desc: producers builds on schemas, fhir and connect alone
+              desc: producers builds on schemas, fhir, publisher and connect alone
+        publisher: # what an EHR links: no file reader, no FHIR decoder
+          list-mode: strict
+          files: ["**/producers/publisher/*.go", "**/producers/internal/spool/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/cespare/xxhash/v2$
+            - github.com/segmentio/kafka-go
+            - github.com/credence-health/credence/schemas$
+            - github.com/credence-health/credence/internal/connect$
+            - github.com/credence-health/credence/producers/internal/spool$
         connect:
           list-mode: lax
           files: ["**/internal/connect/*.go", "!$test"]
@@ -127,5 +137,6 @@ linters:
           deny:
             - { pkg: github.com/twmb/franz-go/pkg/kfake, desc: for tests only }
             - { pkg: github.com/alicebob/miniredis, desc: for tests only }
+            - { pkg: github.com/credence-health/credence/internal/rapidseed, desc: for tests only }
             - { pkg: github.com/testcontainers, desc: for tests only }
             - { pkg: github.com/credence-health/credence/credencetest, desc: for tests only }

@@ -5,7 +5,6 @@
 // streams. Every event that it yields is valid; whatever is not comes out as a
 // refusal with its file and line, and costs none of the input around it.
 //
-// A [Publisher] is what an EHR imports to send events, and [Tail] reads a topic
-// back. Both use segmentio/kafka-go, while Credence's workers use franz-go, so
-// that two independent clients are always tested against each other.
+// A [Publisher] sends events, and [Tail] reads a topic back. A program that only
+// publishes can import package [publisher] instead, which links no file reader.
 package producers

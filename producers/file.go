@@ -154,7 +154,7 @@ func (f *file) emit(line int, event schemas.Event) {
 }
 
 func (f *file) send(line int, event schemas.Event) {
-	f.position = Origin{f.path, line}
+	f.position = Origin{Path: f.path, Line: line}
 	f.stopped = !f.yield(Item{Event: event, Origin: f.position}, nil)
 }
 
@@ -175,7 +175,7 @@ func (f *file) refuse(line int, err error) {
 		return
 	}
 	f.summary.Refused++
-	f.stopped = !f.yield(Item{Err: invalid, Origin: Origin{f.path, line}}, nil)
+	f.stopped = !f.yield(Item{Err: invalid, Origin: Origin{Path: f.path, Line: line}}, nil)
 }
 
 func malformed(detail string) *schemas.InvalidError {

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -15,29 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/credence-health/credence/producers/internal/table"
-	"github.com/credence-health/credence/schemas"
 )
-
-// An Origin is a place in the input.
-type Origin struct {
-	Path string
-	Line int // from 1, or 0 for a file as a whole
-}
-
-// String returns "path:line", or the path alone for a whole file.
-func (o Origin) String() string {
-	if o.Line == 0 {
-		return o.Path
-	}
-	return o.Path + ":" + strconv.Itoa(o.Line)
-}
-
-// An Item is either a valid event or the reason that some input was refused.
-type Item struct {
-	Event  schemas.Event
-	Origin Origin
-	Err    *schemas.InvalidError
-}
 
 // A Reader turns files into events. Set its fields before reading. It is not
 // safe for concurrent use.

@@ -1,4 +1,4 @@
-package producers
+package publisher
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/producers/internal/spool"
 	"github.com/credence-health/credence/schemas"
 )
@@ -28,7 +27,7 @@ func (p *Publisher) PublishAll(ctx context.Context, events iter.Seq[schemas.Even
 	return cmp.Or(p.PublishItems(ctx, items, refused.add), refused.orNil())
 }
 
-// PublishItems is [Publisher.PublishAll] for what a [Reader] yields. It calls
+// PublishItems is [Publisher.PublishAll] for what a producers.Reader yields. It calls
 // refused for each item that the Reader or the broker refused. If reading
 // fails it sends no question, since the evidence would be incomplete.
 func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, error], refused func(Item)) error {
@@ -80,7 +79,7 @@ func RoundOf(event schemas.Event) (round int, asks bool) {
 	switch e := event.(type) {
 	case *schemas.Record:
 		return 0, true
-	case *fhir.Resource:
+	case fhirResource:
 		return 0, e.IsRecord()
 	case *schemas.AuditCommand:
 		return 1, true

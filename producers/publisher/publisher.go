@@ -1,4 +1,9 @@
-package producers
+// Package publisher sends events to Credence's Kafka topics. It is what an EHR
+// imports, and so it links none of the file readers of package producers.
+//
+// It writes with segmentio/kafka-go, while Credence reads with franz-go, so that
+// two independent clients are always tested against each other.
+package publisher
 
 import (
 	"cmp"
@@ -30,8 +35,8 @@ type Publisher struct {
 	last time.Time // the newest timestamp given out
 }
 
-// NewPublisher connects to Kafka and creates the input topics that are missing.
-func NewPublisher(ctx context.Context, k Kafka) (*Publisher, error) {
+// New connects to Kafka and creates the input topics that are missing.
+func New(ctx context.Context, k Kafka) (*Publisher, error) {
 	transport, err := k.Transport()
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package producers
+package publisher
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -19,6 +18,18 @@ const (
 	batchMessages = 2000
 	batchBytes    = 900 << 10
 )
+
+var (
+	errNotJSON  = &schemas.InvalidError{Cause: schemas.CauseMalformed, Detail: "the event cannot be written as JSON"}
+	errTooLarge = &schemas.InvalidError{Cause: schemas.CauseLimit, Detail: fmt.Sprintf("over the limit of %d MiB for an event", schemas.MaxMessageBytes>>20)}
+)
+
+// A fhirResource is a *fhir.Resource. Naming that type would link the FHIR
+// decoder into programs that publish no FHIR.
+type fhirResource interface {
+	Key() string
+	IsRecord() bool
+}
 
 // A message is an encoded event on its way to Kafka.
 type message struct {
@@ -36,7 +47,7 @@ func (m message) size() int {
 // so that one partition keeps them in order. It holds nothing that a later
 // version may correct, such as one of the two subjects of evidence.
 func keyOf(event schemas.Event) string {
-	if resource, ok := event.(*fhir.Resource); ok {
+	if resource, ok := event.(fhirResource); ok {
 		return resource.Key()
 	}
 	return schemas.CleanID(keyID(event))
@@ -82,7 +93,7 @@ func (b *batch) encode(item Item) (message, bool) {
 			return message{item.Event.Type(), []byte(keyOf(item.Event)), value, item.Origin}, true
 		}
 		if !errors.As(err, &item.Err) {
-			item.Err = malformed("the event cannot be written as JSON")
+			item.Err = errNotJSON
 		}
 	}
 	b.refused(Item{Origin: item.Origin, Err: item.Err})
@@ -98,7 +109,7 @@ func (b *batch) marshal(event schemas.Event) (err error) {
 	}
 	b.scratch, err = schemas.AppendEvent(b.scratch[:0], event)
 	if len(b.scratch) > schemas.MaxMessageBytes {
-		return errLongLine
+		return errTooLarge
 	}
 	return err
 }

@@ -1,8 +1,8 @@
-package producers
+package publisher
 
 import "github.com/credence-health/credence/internal/connect"
 
-// The settings with which a [Publisher] and [Tail] reach Kafka.
+// The settings with which a [Publisher] reaches Kafka.
 type (
 	// Kafka needs Brokers and Namespace, which is usually
 	// schemas.DefaultNamespace. TLS and SASL secure the connection; Partitions
