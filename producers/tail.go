@@ -1,16 +1,22 @@
 package producers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -18,6 +24,7 @@ const (
 	pollInterval   = 200 * time.Millisecond
 	requestTimeout = 10 * time.Second
 	outageLimit    = time.Minute
+	fetchBytes     = 4 << 20 // a larger batch still comes, alone
 )
 
 // A Message is one record of a topic.
@@ -31,7 +38,7 @@ type Message struct {
 }
 
 // A Header has a Key, which is a string, and a Value, which is bytes.
-type Header = kafka.Header
+type Header = kgo.RecordHeader
 
 // Tail yields the committed messages of topics from their start, a partition at
 // a time, up to where they end now. With follow it goes on until ctx is done,
@@ -40,22 +47,8 @@ type Header = kafka.Header
 // It joins no consumer group, and gives up on an outage after a minute.
 func Tail(ctx context.Context, k Kafka, topics []string, follow bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		transport, err := k.Transport()
-		if err != nil {
-			yield(Message{}, err)
-			return
-		}
-		defer transport.CloseIdleConnections()
-		t := tail{
-			client: &kafka.Client{Addr: kafka.TCP(k.Brokers...), Transport: transport, Timeout: requestTimeout},
-			follow: follow,
-			next:   map[partition]int64{},
-			yield:  yield,
-		}
-		if t.topics, err = fullNames(k.Namespace, topics); err == nil {
-			err = t.run(ctx)
-		}
-		if err != nil && !errors.Is(err, errEnough) {
+		t := tail{follow: follow, yield: yield, next: map[partition]int64{}, decompressor: kgo.DefaultDecompressor()}
+		if err := t.run(ctx, k, topics); err != nil && !errors.Is(err, errEnough) {
 			yield(Message{}, err)
 		}
 	}
@@ -80,33 +73,46 @@ func fullNames(namespace string, topics []string) ([]string, error) {
 
 type partition struct {
 	topic string
-	id    int
-}
-
-// A span is the offsets that a partition has committed: [first, end).
-type span struct {
-	partition
-	first, end int64
+	id    int32
 }
 
 // A tail follows by asking again and again where the partitions end. That costs
 // a little latency, and needs no goroutine a partition nor care for new ones.
+//
+// It sends its own fetches for kgo to parse, because kgo's consumer does not tell
+// its position. Where a partition ends in aborted or compacted offsets, no message
+// marks the end, and a consumer would wait there for good.
 type tail struct {
-	client *kafka.Client
-	topics []string
-	follow bool
-	next   map[partition]int64
-	yield  func(Message, error) bool
+	client       *kgo.Client
+	decompressor kgo.Decompressor
+	follow       bool
+	yield        func(Message, error) bool
+
+	next      map[partition]int64
+	described kmsg.MetadataResponseTopic // the id and the leaders of the topic being read
 }
 
-func (t *tail) run(ctx context.Context) error {
+func (t *tail) run(ctx context.Context, k Kafka, names []string) error {
+	options, err := k.Franz()
+	if err != nil {
+		return err
+	}
+	topics, err := fullNames(k.Namespace, names)
+	if err != nil {
+		return err
+	}
+	// The retries are in [persist]. kadm lists offsets from cached metadata, which must not hide a new partition.
+	if t.client, err = kgo.NewClient(append(options, kgo.RequestRetries(0), kgo.MetadataMinAge(pollInterval))...); err != nil {
+		return err
+	}
+	defer t.client.Close()
 	// Not retried, so that a wrong address or password shows at once.
-	if _, err := t.client.Metadata(ctx, &kafka.MetadataRequest{Topics: t.topics}); err != nil {
-		return fmt.Errorf("reach Kafka at %s: %w", t.client.Addr, err)
+	if err := t.client.Ping(ctx); err != nil {
+		return fmt.Errorf("reach Kafka at %s: %w", strings.Join(k.Brokers, ","), err)
 	}
 	for {
-		for _, topic := range t.topics {
-			if err := t.catchUp(ctx, topic); err != nil {
+		for _, topic := range topics {
+			if err := t.catchUp(ctx, topic); err != nil && (!t.follow || !errors.Is(err, errNoTopic)) {
 				return fmt.Errorf("read %s: %w", topic, err)
 			}
 		}
@@ -119,81 +125,123 @@ func (t *tail) run(ctx context.Context) error {
 	}
 }
 
+// catchUp yields what a topic has gained, up to its last stable offsets.
 func (t *tail) catchUp(ctx context.Context, topic string) error {
-	spans, err := persist(ctx, func() ([]span, error) { return t.spans(ctx, topic) })
+	var starts, ends kadm.ListedOffsets
+	err := persist(ctx, func(ctx context.Context) error {
+		if err := t.describe(ctx, topic); err != nil {
+			return err
+		}
+		var startErr, endErr error
+		admin := kadm.NewClient(t.client)
+		starts, startErr = admin.ListStartOffsets(ctx, topic)
+		ends, endErr = admin.ListCommittedOffsets(ctx, topic)
+		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())
+	})
 	if err != nil {
 		return err
 	}
-	for _, s := range spans {
-		offset := max(t.next[s.partition], s.first)
-		for offset < s.end {
-			page, err := persist(ctx, func() (page, error) { return fetchPage(ctx, t.client, s.partition, offset) })
-			if err != nil {
-				return err
-			}
-			for _, m := range page.messages {
-				if m.Offset < s.end && !t.yield(m, nil) {
-					return errEnough
-				}
-			}
-			offset = min(page.next, s.end)
+	for _, id := range slices.Sorted(maps.Keys(ends[topic])) {
+		if err := t.read(ctx, partition{topic, id}, starts[topic][id].Offset, ends[topic][id].Offset); err != nil {
+			return err
 		}
-		t.next[s.partition] = offset
 	}
 	return nil
 }
 
-// A broker with ACLs leaves out of its list the topics that the user has no right to.
-var errNoTopic = errors.New("the topic does not exist yet, or this user may not be allowed to read it: check --namespace and the ACLs, or start credence serve")
+// read yields the messages in [start, end) that it has not yielded before.
+func (t *tail) read(ctx context.Context, p partition, start, end int64) error {
+	for t.next[p] = max(t.next[p], start); t.next[p] < end; {
+		var reply *kmsg.FetchResponseTopicPartition
+		attempts := 0
+		err := persist(ctx, func(ctx context.Context) (err error) {
+			if attempts++; attempts > 1 { // the leader may have moved
+				if err := t.describe(ctx, p.topic); err != nil {
+					return err
+				}
+			}
+			reply, err = t.fetch(ctx, p)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		parsed, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+			Topic: p.topic, Partition: p.id, Offset: t.next[p], IsolationLevel: kgo.ReadCommitted(),
+		}, reply, t.decompressor, nil)
+		for _, r := range parsed.Records {
+			if r.Offset < end && !t.yield(Message{r.Topic, int(r.Partition), r.Offset, r.Timestamp, r.Key, r.Value, r.Headers}, nil) {
+				return errEnough
+			}
+		}
+		if next < end && (parsed.Err != nil || next == t.next[p]) {
+			return fmt.Errorf("partition %d, offset %d: %w", p.id, next, cmp.Or(parsed.Err, errNoRecords))
+		}
+		t.next[p] = min(next, end)
+	}
+	return nil
+}
 
-func (t *tail) spans(ctx context.Context, topic string) ([]span, error) {
-	metadata, err := t.client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}})
+var (
+	errNoTopic   = errors.New("the topic does not exist yet, or this user may not be allowed to read it: check --namespace and the ACLs, or start credence serve")
+	errNoRecords = errors.New("the broker sends no records where it says there are some")
+)
+
+func (t *tail) describe(ctx context.Context, topic string) error {
+	described, err := connect.DescribeTopics(ctx, t.client, topic)
+	if err != nil {
+		return err
+	}
+	if len(described) == 0 {
+		return errNoTopic
+	}
+	t.described = described[0]
+	err = kerr.ErrorForCode(t.described.ErrorCode)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return errNoTopic
+	}
+	return err
+}
+
+// fetch asks a partition's leader for the batches from its next offset on.
+func (t *tail) fetch(ctx context.Context, p partition) (*kmsg.FetchResponseTopicPartition, error) {
+	i := slices.IndexFunc(t.described.Partitions, func(d kmsg.MetadataResponseTopicPartition) bool { return d.Partition == p.id && d.Leader >= 0 })
+	if i < 0 {
+		return nil, kerr.LeaderNotAvailable
+	}
+	asked := kmsg.NewFetchRequestTopicPartition()
+	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = p.id, t.next[p], fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = 1 // read committed
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: t.described.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
+	response, err := request.RequestWith(ctx, t.client.Broker(int(t.described.Partitions[i].Leader)))
 	if err != nil {
 		return nil, err
 	}
-	if len(metadata.Topics) == 0 || errors.Is(metadata.Topics[0].Error, kafka.UnknownTopicOrPartition) {
-		if t.follow {
-			return nil, nil
-		}
-		return nil, errNoTopic
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 { // as when a quota throttles us
+		return nil, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNoRecords)
 	}
-	if err := metadata.Topics[0].Error; err != nil {
-		return nil, err
+	reply := &response.Topics[0].Partitions[0]
+	if reply.ErrorCode == 0 && len(reply.RecordBatches) == 0 { // as from a new leader that is catching up
+		return nil, errNoRecords
 	}
-	var asked []kafka.OffsetRequest
-	for _, p := range metadata.Topics[0].Partitions {
-		asked = append(asked, kafka.FirstOffsetOf(p.ID), kafka.LastOffsetOf(p.ID))
-	}
-	listed, err := t.client.ListOffsets(ctx, &kafka.ListOffsetsRequest{
-		Topics:         map[string][]kafka.OffsetRequest{topic: asked},
-		IsolationLevel: kafka.ReadCommitted,
-	})
-	if err != nil {
-		return nil, err
-	}
-	var spans []span
-	for _, p := range listed.Topics[topic] {
-		if p.Error != nil {
-			return nil, p.Error
-		}
-		spans = append(spans, span{partition{topic, p.Partition}, p.FirstOffset, p.LastOffset})
-	}
-	slices.SortFunc(spans, func(a, b span) int { return a.id - b.id })
-	return spans, nil
+	return reply, kerr.ErrorForCode(reply.ErrorCode)
 }
 
 // persist repeats a request through an outage, but not one that Kafka has
 // turned down for good.
-func persist[T any](ctx context.Context, request func() (T, error)) (T, error) {
+func persist(ctx context.Context, request func(context.Context) error) error {
 	for start := time.Now(); ; {
-		result, err := request()
-		code, answered := errors.AsType[kafka.Error](err)
-		final := errors.Is(err, errNoTopic) || answered && !code.Temporary() && code != kafka.Unknown
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := request(attempt)
+		cancel()
+		code, answered := errors.AsType[*kerr.Error](err)
+		final := errors.Is(err, errNoTopic) || answered && !code.Retriable && code != kerr.UnknownServerError
 		if err == nil || final || time.Since(start) > outageLimit {
-			return result, err
+			return err
 		}
 		if err := pause(ctx); err != nil {
-			return result, err
+			return err
 		}
 	}
 }

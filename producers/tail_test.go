@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/credence-health/credence/producers"
 )
@@ -92,6 +93,62 @@ func TestTailShowsOnlyWhatWasCommitted(t *testing.T) {
 
 	begin(other, "still open")
 	b.wantTail(want...)
+}
+
+// The stable offset then follows an aborted message, whose marker lies beyond it.
+func TestTailEndsWhereNoMessageMarksTheEnd(t *testing.T) {
+	b := newBroker(t)
+	b.createTopic(tailed, 1, nil)
+	b.produce(b.client(), 0, "plain")
+	aborted, open := b.client(kgo.TransactionalID("aborted")), b.client(kgo.TransactionalID("open"))
+	for _, client := range []*kgo.Client{aborted, open} {
+		b.must(client.BeginTransaction())
+		b.produce(client, 0, "uncommitted")
+	}
+	b.must(aborted.EndTransaction(b.ctx, kgo.TryAbort))
+	b.wantTail("plain")
+}
+
+func TestTailOutlastsAnOutageAndAMovedLeader(t *testing.T) {
+	b := newBroker(t)
+	b.createTopic(tailed, 2, nil)
+	client := b.client()
+	b.produce(client, 0, "before")
+	b.produce(client, 1, "after")
+	var got []string
+	for m, err := range producers.Tail(b.ctx, b.settings, []string{tailed}, false) {
+		b.must(err)
+		if got = append(got, string(m.Value)); len(got) == 1 {
+			b.must(b.MoveTopicPartition(tailed, 1, 1-b.LeaderFor(tailed, 1)))
+			for _, key := range []kmsg.Key{kmsg.Fetch, kmsg.Metadata} {
+				b.ControlKey(int16(key), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
+			}
+		}
+	}
+	if !slices.Equal(got, []string{"before", "after"}) {
+		t.Errorf("tail gave %q", got)
+	}
+}
+
+func TestTailFollowsANewTopicAndPartition(t *testing.T) {
+	b := newBroker(t)
+	b.createTopic("test.reliability", 1, nil)
+	b.must(b.client().ProduceSync(b.ctx, &kgo.Record{Topic: "test.reliability", Value: []byte("old")}).FirstErr())
+	for m, err := range producers.Tail(b.ctx, b.settings, []string{"reputation", "reliability"}, true) {
+		b.must(err)
+		switch string(m.Value) {
+		case "old":
+			b.createTopic(tailed, 1, nil)
+			b.produce(b.client(), 0, "new topic")
+		case "new topic":
+			_, err := kadm.NewClient(b.client()).CreatePartitions(b.ctx, 1, tailed)
+			b.must(err)
+			b.produce(b.client(), 1, "new partition")
+		case "new partition":
+			return
+		}
+	}
+	t.Error("following ended early")
 }
 
 func TestTailStepsOverCompactedOffsets(t *testing.T) {
