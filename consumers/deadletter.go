@@ -3,48 +3,65 @@ package consumers
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
 // A DeadLetter is a message that was refused, as it came, with where it was and why.
+//
+// Its Time is zero in the letters that the first release wrote.
 type DeadLetter struct {
-	Topic     string        `json:"topic"` // with its namespace
-	Partition int32         `json:"partition"`
-	Offset    int64         `json:"offset"`
-	Cause     schemas.Cause `json:"cause"`
-	Detail    string        `json:"detail"`
-	Message   Message       `json:"-"`
-	// Published is the message's timestamp. Letters that the first release wrote lack it.
-	Published time.Time `json:"published,omitzero"`
+	producers.Message
+	Cause  schemas.Cause
+	Detail string
 }
 
 // headerTimestamp is on a dead letter: the refused message's timestamp, in milliseconds.
 const headerTimestamp = "credence_timestamp"
 
-// Message is the content of a Kafka message.
-type Message struct {
-	Key     []byte   `json:"key"`
-	Value   []byte   `json:"value"`
-	Headers []Header `json:"headers"`
+// wrapping is the JSON in which a letter carries a message whose key and headers
+// are too large to be the letter's own.
+type wrapping struct {
+	keyValue
+	Headers []keyValue `json:"headers"`
 }
 
-// Header is a header of a Kafka message.
-type Header struct {
+// keyValue holds even a header's key as bytes, since it need not be UTF-8.
+type keyValue struct {
 	Key   []byte `json:"key"`
 	Value []byte `json:"value"`
 }
 
-func deadLetterOf(m *kgo.Record, why *schemas.InvalidError) DeadLetter {
-	letter := DeadLetter{m.Topic, m.Partition, m.Offset, why.Cause, why.Detail, Message{Key: m.Key, Value: m.Value}, m.Timestamp}
-	for _, h := range m.Headers {
-		letter.Message.Headers = append(letter.Message.Headers, Header{[]byte(h.Key), h.Value})
+func (d DeadLetter) wrap() []byte {
+	w := wrapping{keyValue: keyValue{d.Key, d.Value}}
+	for _, h := range d.Headers {
+		w.Headers = append(w.Headers, keyValue{[]byte(h.Key), h.Value})
 	}
-	return letter
+	value, _ := json.Marshal(w) // bytes alone, which cannot fail
+	return value
+}
+
+// unwrap replaces the letter's content with the message that its value wraps.
+func (d *DeadLetter) unwrap() error {
+	var w wrapping
+	if err := json.Unmarshal(d.Value, &w); err != nil {
+		return err
+	}
+	d.Key, d.Value, d.Headers = w.Key, w.Value, nil
+	for _, h := range w.Headers {
+		d.Headers = append(d.Headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
+	}
+	return nil
+}
+
+func deadLetterOf(m *kgo.Record, why *schemas.InvalidError) DeadLetter {
+	return DeadLetter{producers.Message{
+		Topic: m.Topic, Partition: int(m.Partition), Offset: m.Offset, Time: m.Timestamp, Key: m.Key, Value: m.Value, Headers: m.Headers,
+	}, why.Cause, why.Detail}
 }
 
 func header(key, value string) kgo.RecordHeader {
@@ -62,25 +79,20 @@ func envelopeBytes(key []byte, headers []kgo.RecordHeader) int {
 
 // records returns the letter as messages of at most maxBytes each.
 func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
-	key, value := d.Message.Key, d.Message.Value
-	var headers []kgo.RecordHeader
-	for _, h := range d.Message.Headers {
-		headers = append(headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
-	}
+	key, value, headers := d.Key, d.Value, slices.Clone(d.Headers)
 	if envelopeBytes(key, headers) > maxBytes/2 {
-		key, headers = nil, []kgo.RecordHeader{header(schemas.HeaderWrapped, "true")}
-		value, _ = json.Marshal(d.Message) // bytes alone, which cannot fail
+		key, value, headers = nil, d.wrap(), []kgo.RecordHeader{header(schemas.HeaderWrapped, "true")}
 	}
 	headers = append(headers,
 		header(schemas.HeaderErrorTopic, d.Topic),
-		header(schemas.HeaderErrorPartition, strconv.Itoa(int(d.Partition))),
+		header(schemas.HeaderErrorPartition, strconv.Itoa(d.Partition)),
 		header(schemas.HeaderErrorOffset, strconv.FormatInt(d.Offset, 10)),
 		header(schemas.HeaderErrorStage, "VALUE_CONVERTER"),
 		header(schemas.HeaderErrorCause, string(d.Cause)),
 		header(schemas.HeaderErrorDetail, d.Detail),
 	)
-	if !d.Published.IsZero() {
-		headers = append(headers, header(headerTimestamp, strconv.FormatInt(d.Published.UnixMilli(), 10)))
+	if !d.Time.IsZero() {
+		headers = append(headers, header(headerTimestamp, strconv.FormatInt(d.Time.UnixMilli(), 10)))
 	}
 	const partHeaderBytes = 80
 	room := max(maxBytes-envelopeBytes(key, headers)-partHeaderBytes, 256)

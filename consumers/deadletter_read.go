@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/producers"
@@ -20,14 +19,14 @@ import (
 
 // Origin says where the refused message was, such as "credence.ratings/2@17".
 func (d DeadLetter) Origin() string {
-	return origin(&kgo.Record{Topic: d.Topic, Partition: d.Partition, Offset: d.Offset})
+	return origin(&kgo.Record{Topic: d.Topic, Partition: int32(d.Partition), Offset: d.Offset})
 }
 
 // A DeadLetterPart is one message of the dead-letter topic. Most are a whole letter.
 type DeadLetterPart struct {
 	DeadLetter
 	schemas.Split
-	// Wrapped says that the parts join to the JSON of a [Message], not to its value.
+	// Wrapped says that the parts join to the JSON of the key, value and headers, not to the value alone.
 	Wrapped bool
 }
 
@@ -49,17 +48,14 @@ func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
 	partition, partitionErr := strconv.ParseInt(ours[schemas.HeaderErrorPartition], 10, 32)
 	offset, offsetErr := strconv.ParseInt(ours[schemas.HeaderErrorOffset], 10, 64)
 	part.DeadLetter = DeadLetter{
-		Topic: ours[schemas.HeaderErrorTopic], Partition: int32(partition), Offset: offset,
-		Cause: schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
-		Message: Message{Key: m.Key, Value: m.Value},
+		Message: producers.Message{Topic: ours[schemas.HeaderErrorTopic], Partition: int(partition), Offset: offset, Key: m.Key, Value: m.Value},
+		Cause:   schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
 	}
 	if millis, err := strconv.ParseInt(ours[headerTimestamp], 10, 64); err == nil {
-		part.Published = time.UnixMilli(millis)
+		part.Time = time.UnixMilli(millis)
 	}
 	if part.Wrapped = start == 1 && m.Headers[0].Key == schemas.HeaderWrapped; !part.Wrapped {
-		for _, h := range m.Headers[:start] {
-			part.Message.Headers = append(part.Message.Headers, Header{[]byte(h.Key), h.Value})
-		}
+		part.Headers = append(part.Headers, m.Headers[:start]...)
 	}
 	if count, split := ours[schemas.HeaderParts]; split {
 		part.Parts, _ = strconv.Atoi(count) // 0 fails the check below
@@ -131,20 +127,16 @@ func (j *joiner) add(m producers.Message) (DeadLetter, bool) {
 	}
 	letter := part.DeadLetter
 	if part.Parts > 0 {
-		if letter.Message.Value, ok = j.join(part); !ok {
+		if letter.Value, ok = j.join(part); !ok {
 			return DeadLetter{}, false
 		}
 	}
-	if part.Wrapped {
-		var inner Message
-		if json.Unmarshal(letter.Message.Value, &inner) != nil {
-			j.foreign++
-			return DeadLetter{}, false
-		}
-		letter.Message = inner
+	if part.Wrapped && letter.unwrap() != nil {
+		j.foreign++
+		return DeadLetter{}, false
 	}
 	// The content counts too, since a recreated topic uses its offsets again.
-	sum, origin := sha256.Sum256(letter.Message.Value), letter.Origin()
+	sum, origin := sha256.Sum256(letter.Value), letter.Origin()
 	if slices.Contains(j.whole[origin], sum) {
 		return DeadLetter{}, false
 	}
@@ -158,7 +150,7 @@ func (j *joiner) join(part DeadLetterPart) (value []byte, complete bool) {
 		j.pending[key] = map[int][]byte{}
 	}
 	values := j.pending[key]
-	if values[part.Part] = bytes.Clone(part.Message.Value); len(values) < part.Parts {
+	if values[part.Part] = bytes.Clone(part.Value); len(values) < part.Parts {
 		return nil, false
 	}
 	delete(j.pending, key)

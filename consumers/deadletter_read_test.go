@@ -15,11 +15,7 @@ import (
 
 func tailedLetter(d DeadLetter, maxBytes int) (messages []producers.Message) {
 	for _, r := range d.records("t.dead-letters", maxBytes) {
-		m := producers.Message{Key: r.Key, Value: r.Value}
-		for _, h := range r.Headers {
-			m.Headers = append(m.Headers, producers.Header{Key: h.Key, Value: h.Value})
-		}
-		messages = append(messages, m)
+		messages = append(messages, producers.Message{Key: r.Key, Value: r.Value, Headers: r.Headers})
 	}
 	return messages
 }
@@ -27,14 +23,15 @@ func tailedLetter(d DeadLetter, maxBytes int) (messages []producers.Message) {
 func TestDeadLettersComeBackWholeAndOnce(t *testing.T) {
 	long := make([]byte, 9000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(long)
-	for name, message := range map[string]Message{
+	for name, message := range map[string]producers.Message{
 		"small":            {Key: []byte("k"), Value: []byte("v")},
-		"our header names": {Value: []byte("v"), Headers: []Header{{[]byte(schemas.HeaderErrorTopic), []byte("x")}, {[]byte(schemas.HeaderParts), []byte("2")}}},
+		"our header names": {Value: []byte("v"), Headers: []producers.Header{header(schemas.HeaderErrorTopic, "x"), header(schemas.HeaderParts, "2")}},
 		"split":            {Key: []byte("k"), Value: long},
-		"wrapped":          {Key: bytes.Repeat([]byte("k"), 3000), Value: long, Headers: []Header{{[]byte("h"), []byte("v")}}},
+		"wrapped":          {Key: bytes.Repeat([]byte("k"), 3000), Value: long, Headers: []producers.Header{header("not UTF-8: \xff", "v")}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			want := DeadLetter{"t.ratings", 2, 17, schemas.CauseMalformed, "why", message, time.UnixMilli(1_800_000_000_123)}
+			message.Topic, message.Partition, message.Offset, message.Time = "t.ratings", 2, 17, time.UnixMilli(1_800_000_000_123)
+			want := DeadLetter{message, schemas.CauseMalformed, "why"}
 			messages := slices.Concat(tailedLetter(want, 2000), tailedLetter(want, 2000), tailedLetter(want, 1200))
 			rand.New(rand.NewPCG(1, 2)).Shuffle(len(messages), func(i, j int) { messages[i], messages[j] = messages[j], messages[i] })
 			j := newJoiner()
@@ -51,9 +48,17 @@ func TestDeadLettersComeBackWholeAndOnce(t *testing.T) {
 	}
 }
 
+func TestAWrappedLetterIsJSONWithBase64(t *testing.T) {
+	letter := DeadLetter{Message: producers.Message{Key: []byte("k"), Value: []byte("v"), Headers: []producers.Header{header("h", "1")}}}
+	const want = `{"key":"aw==","value":"dg==","headers":[{"key":"aA==","value":"MQ=="}]}`
+	if got := string(letter.records("t.dead-letters", 20)[0].Value); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestUnreadableDeadLettersAreCounted(t *testing.T) {
 	j := newJoiner()
-	parts := tailedLetter(DeadLetter{Topic: "t.ratings", Message: Message{Value: make([]byte, 9000)}}, 2000)
+	parts := tailedLetter(DeadLetter{Message: producers.Message{Topic: "t.ratings", Value: make([]byte, 9000)}}, 2000)
 	for _, m := range append(parts[1:], producers.Message{Value: []byte("stray")}) {
 		if _, ok := j.add(m); ok {
 			t.Error("got a letter")

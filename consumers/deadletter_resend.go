@@ -43,11 +43,8 @@ func firstPublished(m *kgo.Record, topicRank uint8) schemas.Stamp {
 
 // resent returns a letter's message, with the stamp of its first publication.
 func (d DeadLetter) resent() *kgo.Record {
-	m := &kgo.Record{Topic: d.Topic, Key: d.Message.Key, Value: d.Message.Value}
-	for _, h := range d.Message.Headers {
-		m.Headers = append(m.Headers, kgo.RecordHeader{Key: string(h.Key), Value: h.Value})
-	}
-	first := firstPublished(&kgo.Record{Timestamp: d.Published, Partition: d.Partition, Offset: d.Offset, Headers: m.Headers}, 0)
+	m := &kgo.Record{Topic: d.Topic, Key: d.Key, Value: d.Value, Headers: slices.Clone(d.Headers)}
+	first := firstPublished(&kgo.Record{Timestamp: d.Time, Partition: int32(d.Partition), Offset: d.Offset, Headers: m.Headers}, 0)
 	m.Headers = append(slices.DeleteFunc(m.Headers, func(h kgo.RecordHeader) bool { return h.Key == headerFirstPublished }),
 		header(headerFirstPublished, fmt.Sprintf(firstPublishedFormat, max(first.Millis, 1), first.Partition, first.Offset)))
 	return m
@@ -56,8 +53,8 @@ func (d DeadLetter) resent() *kgo.Record {
 // lookUpPublished returns the timestamp of a letter's message from its topic.
 // Failing that it returns the zero time, with which the message replaces no other version.
 func (d DeadLetter) lookUpPublished(ctx context.Context, logs *logReader) time.Time {
-	mark, err := logs.markAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, logs.fullName("")), Number: d.Partition}, d.Offset)
-	if err != nil || mark.Digest != contentDigest(&kgo.Record{Key: d.Message.Key, Value: d.Message.Value}) {
+	mark, err := logs.markAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, logs.fullName("")), Number: int32(d.Partition)}, d.Offset)
+	if err != nil || mark.Digest != contentDigest(&kgo.Record{Key: d.Key, Value: d.Value}) {
 		return time.Time{}
 	}
 	return time.UnixMilli(mark.Millis)
@@ -94,8 +91,8 @@ func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, erro
 			refused(letter, errNotInput)
 			continue
 		}
-		if letter.Published.IsZero() {
-			letter.Published = letter.lookUpPublished(ctx, logs)
+		if letter.Time.IsZero() {
+			letter.Time = letter.lookUpPublished(ctx, logs)
 		}
 		// One at a time, so that a message too large takes no other with it.
 		switch err := logs.inspector.ProduceSync(ctx, letter.resent()).FirstErr(); {

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -66,7 +67,7 @@ func TestAResentMessageKeepsItsPlaceAmongVersions(t *testing.T) {
 					letter = letters[slices.IndexFunc(letters, func(d consumers.DeadLetter) bool { return !slices.Contains(seen, d.Origin()) })]
 				}
 				// This stands for the cause having gone.
-				letter.Message.Value = []byte(`{"id":"r","patient":"p","practitioner":"refused","fields":[{"name":"n"}]}`)
+				letter.Value = []byte(`{"id":"r","patient":"p","practitioner":"refused","fields":[{"name":"n"}]}`)
 				c.resend(letter)
 				c.mustBeBy(want)
 			})
@@ -90,9 +91,9 @@ func TestALetterWithoutATimestampRevivesNothing(t *testing.T) {
 	c.withWorker()
 	original := c.sendVersion("old")
 	c.sendVersion("corrected")
-	letter := consumers.DeadLetter{Topic: original.Topic, Partition: original.Partition, Offset: original.Offset, Message: consumers.Message{Value: original.Value}}
+	letter := consumers.DeadLetter{Message: producers.Message{Topic: original.Topic, Partition: int(original.Partition), Offset: original.Offset, Value: original.Value}}
 	c.resend(letter)
-	letter.Message.Value = []byte(`{"id":"r","patient":"p","practitioner":"not on the topic","fields":[{"name":"n"}]}`)
+	letter.Value = []byte(`{"id":"r","patient":"p","practitioner":"not on the topic","fields":[{"name":"n"}]}`)
 	c.resend(letter)
 	c.mustBeBy("corrected")
 

@@ -146,7 +146,7 @@ func (s *site) deadLetters() map[string]int {
 	for letter, err := range consumers.DeadLetters(s.t.Context(), s.kafka) {
 		check(s.t, err)
 		wantPrivate(s.t, "the cause of a dead letter", letter.Detail)
-		letters[string(letter.Message.Value)]++
+		letters[string(letter.Value)]++
 	}
 	return letters
 }

@@ -93,7 +93,7 @@ func showLetters(s *screen, letters iter.Seq2[consumers.DeadLetter, error]) erro
 		}
 		causes[d.Cause]++
 		if total++; total <= shown {
-			g.add(d.Origin(), string(d.Cause), counted(len(d.Message.Value), "byte")).note = d.Detail
+			g.add(d.Origin(), string(d.Cause), counted(len(d.Value), "byte")).note = d.Detail
 		}
 	}
 	text := counted(total, "dead letter")

@@ -78,7 +78,7 @@ func printMessage(out *jsonLines, m producers.Message, isDeadLetter bool) error 
 	if value := jsontext.Value(slices.Clone(m.Value)); !isDeadLetter && value.Kind() == '{' && value.Format(jsontext.PreserveRawStrings(true)) == nil {
 		return out.line(value)
 	}
-	return out.marshal(shownMessage{Type: "message", Topic: m.Topic, Partition: int32(m.Partition), Offset: m.Offset, content: showContent(m.Key, m.Value)})
+	return out.marshal(shownMessage{Type: "message", Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, content: showContent(m.Key, m.Value)})
 }
 
 // A shownMessage is a Kafka message in JSON. For a dead letter, the topic,
@@ -86,7 +86,7 @@ func printMessage(out *jsonLines, m producers.Message, isDeadLetter bool) error 
 type shownMessage struct {
 	Type      string        `json:"type"`
 	Topic     string        `json:"topic"`
-	Partition int32         `json:"partition"`
+	Partition int           `json:"partition"`
 	Offset    int64         `json:"offset"`
 	Cause     schemas.Cause `json:"cause,omitzero"`
 	Detail    string        `json:"detail,omitzero"`
@@ -119,10 +119,10 @@ func showContent(key, value []byte) (c content) {
 func showDeadLetter(d consumers.DeadLetter) shownMessage {
 	shown := shownMessage{
 		Type: "dead_letter", Topic: d.Topic, Partition: d.Partition, Offset: d.Offset, Cause: d.Cause, Detail: d.Detail,
-		content: showContent(d.Message.Key, d.Message.Value),
+		content: showContent(d.Key, d.Value),
 	}
-	for _, h := range d.Message.Headers {
-		shown.Headers = append(shown.Headers, showContent(h.Key, h.Value))
+	for _, h := range d.Headers {
+		shown.Headers = append(shown.Headers, showContent([]byte(h.Key), h.Value))
 	}
 	return shown
 }
