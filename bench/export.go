@@ -21,10 +21,10 @@ import (
 
 // export gives `run` two large inputs: a FHIR bulk export, which it should take at
 // half the rate of only decoding it, and a simulated hospital's events.
-func (l *lab) export(ctx context.Context) error {
-	defer os.RemoveAll(l.scratch())
-	bulk, events := l.scratch("export"), l.scratch("events.jsonl")
-	resources, records, err := writeExport(bulk, l.exportBytes)
+func (env *environment) export(ctx context.Context) error {
+	defer os.RemoveAll(env.scratch())
+	bulk, events := env.scratch("export"), env.scratch("events.jsonl")
+	resources, records, err := writeExport(bulk, env.exportBytes)
 	if err != nil {
 		return err
 	}
@@ -32,33 +32,33 @@ func (l *lab) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ours, err := l.runLarge(ctx, bulk, records)
+	ours, err := env.runLarge(ctx, bulk, records)
 	if err != nil {
 		return err
 	}
-	if records, err = l.writeHospital(events); err != nil {
+	if records, err = env.writeHospital(events); err != nil {
 		return err
 	}
-	plain, err := l.runLarge(ctx, events, records)
+	plain, err := env.runLarge(ctx, events, records)
 	if err != nil {
 		return err
 	}
-	l.report.table("Large inputs (each figure is one run, not a median)", "", "CPU, s", "Peak memory, MiB", "Target")
-	l.report.printf("| Only decoding an export of %.1f GB, %d resources | %.1f | | |", float64(l.exportBytes)/1e9, resources, floor)
-	l.report.printf("| `run` on it | %.1f | %.0f | at most %.1f s; 2 GB in under 1024 MiB |", ours.cpu, ours.memory/mebibyte, 2*floor)
-	l.report.printf("| `run` on %d simulated events | %.1f | %.0f | 2 million in under 1024 MiB |", l.evidence, plain.cpu, plain.memory/mebibyte)
+	env.report.table("Large inputs (each figure is one run, not a median)", "", "CPU, s", "Peak memory, MiB", "Target")
+	env.report.printf("| Only decoding an export of %.1f GB, %d resources | %.1f | | |", float64(env.exportBytes)/1e9, resources, floor)
+	env.report.printf("| `run` on it | %.1f | %.0f | at most %.1f s; 2 GB in under 1024 MiB |", ours.cpu, ours.memory/mebibyte, 2*floor)
+	env.report.printf("| `run` on %d simulated events | %.1f | %.0f | 2 million in under 1024 MiB |", env.evidence, plain.cpu, plain.memory/mebibyte)
 	return nil
 }
 
 // writeHospital writes the first events of a hospital that has about as many as are wanted.
-func (l *lab) writeHospital(path string) (records int, err error) {
+func (env *environment) writeHospital(path string) (records int, err error) {
 	config := simulate.DefaultConfig()
-	config.Seed, config.Patients = unseenSeed, l.evidence/33
+	config.Seed, config.Patients = unseenSeed, env.evidence/33
 	hospital, err := simulate.New(config)
 	if err != nil {
 		return 0, err
 	}
-	left := l.evidence
+	left := env.evidence
 	err = writeFile(path, func(w io.Writer) error {
 		return writeJSON(w, func(yield func(schemas.Event) bool) {
 			for event := range hospital.Events() {
@@ -81,9 +81,9 @@ type footprint struct{ cpu, memory float64 }
 
 // runLarge checks that each record gets a result. It polls for the peak of memory,
 // since the one that wait(2) reports is never below this process's own.
-func (l *lab) runLarge(ctx context.Context, path string, records int) (f footprint, err error) {
+func (env *environment) runLarge(ctx context.Context, path string, records int) (f footprint, err error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, l.credence, "run", path)
+	cmd := exec.CommandContext(ctx, env.credence, "run", path)
 	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
 	if err == nil {

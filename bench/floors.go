@@ -11,12 +11,12 @@ import (
 )
 
 // startFloor runs this program again as "decode" or "echo", so that its CPU is its own.
-func (l *lab) startFloor(floor, namespace string) (*process, error) {
+func (env *environment) startFloor(floor, namespace string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	return l.start(self, floor, l.brokers, namespace)
+	return env.start(self, floor, env.brokers, namespace)
 }
 
 // runFloor does the least that any pipeline must: it consumes evidence and

@@ -1,179 +1,310 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"math"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
-// A step is one feature's input: a folder with a file for each type of event.
-type step struct {
-	feature
-	dir   string
-	count int  // of events
-	timed bool // it is in the script's own format
+// interfaces are the ways to use Credence. The first must show its revisions.
+var interfaces = []struct {
+	name string
+	play func(*environment, context.Context, script) (played, error)
+}{
+	{"Go package", (*environment).playPackage},
+	{"`run`", (*environment).playRun},
+	{"`run --data`", (*environment).playData},
+	{"HTTP, embedded", (*environment).playHTTP},
+	{"`publish`, worker and Redis", (*environment).playKafka},
 }
 
-// A script is the features in one format and at one size.
-type script struct {
-	steps    []step
-	patients []string
+// played is what came of a script.
+type played struct {
+	cpu     []float64 // seconds, by step; NaN where the interface cannot do it
+	results []byte    // JSON Lines
+	// counts is set where results has only the records'. It counts the others.
+	counts map[schemas.Type]int
 }
 
-// interfaces times every feature through every interface and in every format,
-// at two sizes, and holds the interfaces' answers against one another.
-func (l *lab) interfaces(ctx context.Context) error {
-	formats, table := []format{asJSON, asCSV, asFHIR}, grid{cells: map[[2]string][]float64{}}
-	for _, patients := range []int{l.hospital, 10 * l.hospital} {
-		scripts, err := l.writeScripts(patients, formats)
-		if err != nil {
-			return err
-		}
-		var want answers
-		for i, f := range formats {
-			if f.name == asFHIR.name { // its records and indicators have other names
-				want = answers{}
-			}
-			if err := l.playAll(ctx, f, scripts[i], &want, &table); err != nil {
-				return fmt.Errorf("%d patients, %s: %w", patients, f.name, err)
-			}
-		}
-		if err := os.RemoveAll(l.scratch("scripts")); err != nil {
-			return err
-		}
+// call runs a command of Credence to its end, and returns its CPU seconds.
+func (env *environment) call(ctx context.Context, stdout io.Writer, args ...string) (float64, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, env.credence, args...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return 0, fmt.Errorf("credence %s: %w\n%s", args[0], err, &stderr)
 	}
-	table.print(&l.report, fmt.Sprintf("CPU, µs an event, at %d → %d simulated patients (each figure is one run, not a median)", l.hospital, 10*l.hospital))
-	l.report.printf("\n%s", "Each `run --data` includes loading and saving what the rows above it left. The Go package and HTTP encode no results. "+
-		"Kafka leaves out the broker. Revisions are counted by the record.")
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
+}
+
+// playPackage reads, ingests and answers in this process and in memory. It
+// differs from the commands in that its results are not encoded.
+func (env *environment) playPackage(ctx context.Context, s script) (p played, err error) {
+	pipeline, err := consumers.Open(ctx, "", consumers.Settings{Now: env.now})
+	if err != nil {
+		return p, err
+	}
+	defer pipeline.Close()
+	reader, err := producers.NewReader(producers.Options{})
+	if err != nil {
+		return p, err
+	}
+	var results []schemas.Result
+	keep := func(r schemas.Result) error { results = append(results, r); return nil }
+	for _, step := range s.steps {
+		runtime.GC()
+		var unread error
+		before := pid(os.Getpid()).clock()
+		err := pipeline.Ingest(ctx, func(yield func(schemas.Event) bool) {
+			for item, err := range reader.Paths(ctx, step.dir) {
+				if unread = err; item.Err != nil {
+					unread = item.Err
+				}
+				if unread != nil || !yield(item.Event) {
+					return
+				}
+			}
+		})
+		err = errors.Join(err, unread, pipeline.Answer(ctx, keep, nil))
+		p.cpu = append(p.cpu, pid(os.Getpid()).clock()-before)
+		if err = errors.Join(err, p.record(results)); err != nil {
+			return p, err
+		}
+		results = nil
+	}
+	return p, nil
+}
+
+func (p *played) record(results []schemas.Result) (err error) {
+	for _, r := range results {
+		if p.results, err = schemas.AppendResult(p.results, r); err != nil {
+			return err
+		}
+		p.results = append(p.results, '\n')
+	}
 	return nil
 }
 
-func (l *lab) scratch(names ...string) string {
-	return filepath.Join(l.dir, "scratch", filepath.Join(names...))
+// playRun has no state to build on. So a step costs a run with what it needs,
+// less a run of that alone, and the answers are those of one run of everything.
+func (env *environment) playRun(ctx context.Context, s script) (p played, err error) {
+	run := []string{"run", "--now", stamp(env.now), "-"}
+	costs := map[string]float64{}
+	cost := func(names ...string) float64 {
+		key, args := fmt.Sprint(names), slices.Clone(run)
+		for _, name := range names {
+			args = append(args, s.step(name).dir)
+		}
+		if _, known := costs[key]; !known && err == nil {
+			costs[key], err = env.call(ctx, nil, args...)
+		}
+		return costs[key]
+	}
+	everything := slices.Clone(run)
+	for _, step := range s.steps {
+		cpu := math.NaN()
+		if step.timed && !step.revises {
+			cpu = cost(append(slices.Clone(step.needs), step.name)...) - cost(step.needs...)
+		}
+		p.cpu, everything = append(p.cpu, cpu), append(everything, step.dir)
+	}
+	if err != nil {
+		return p, err
+	}
+	var out bytes.Buffer
+	_, err = env.call(ctx, &out, everything...)
+	p.results = out.Bytes()
+	return p, err
 }
 
-func (l *lab) writeScripts(patients int, formats []format) ([]script, error) {
-	w, err := newWard(l.now, patients)
+// playData is one run for each step. Each pays for loading the state of those before.
+func (env *environment) playData(ctx context.Context, s script) (p played, err error) {
+	var out bytes.Buffer
+	for _, step := range s.steps {
+		cpu, err := env.call(ctx, &out, "run", "--now", stamp(env.now), "--data", env.scratch("data"), step.dir)
+		if err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, cpu)
+	}
+	p.results = out.Bytes()
+	return p, nil
+}
+
+// playKafka leaves out the broker's CPU. The worker runs while the events are published.
+func (env *environment) playKafka(ctx context.Context, s script) (p played, err error) {
+	k, err := env.newNamespace(ctx)
+	if err != nil {
+		return p, err
+	}
+	worker, err := env.serve(k)
+	if err == nil {
+		_, err = env.settle(ctx, k)
+	}
+	if err != nil {
+		return p, err
+	}
+	for _, step := range s.steps {
+		before := worker.clock() + env.redisPID.clock()
+		cpu, err := env.call(ctx, nil, "publish", "--brokers", env.brokers, "--namespace", k.Namespace, step.dir)
+		if err == nil {
+			_, err = env.settle(ctx, k)
+		}
+		if err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, cpu+worker.clock()+env.redisPID.clock()-before)
+	}
+	var out bytes.Buffer
+	_, err = env.call(ctx, &out, "tail", "--brokers", env.brokers, "--namespace", k.Namespace, "reliability", "audit-results", "recommendations")
+	p.results = out.Bytes()
+	return p, err
+}
+
+// playHTTP times the server alone. Nobody listens to its results, so it encodes
+// none: their counts come from its metrics, and the verdicts from its folder.
+func (env *environment) playHTTP(ctx context.Context, s script) (p played, err error) {
+	dir := env.scratch("data")
+	var token strings.Builder
+	ports, err := freePorts(1)
+	if err == nil {
+		_, err = env.call(ctx, &token, "token", "create", "--data", dir, "--role", "ingest")
+	}
+	if err != nil {
+		return p, err
+	}
+	api := client{"127.0.0.1:" + ports[0], strings.TrimSpace(token.String())}
+	server, err := env.start(env.credence, "serve", "--now", stamp(env.now), "--data", dir, "--listen", api.address)
+	if err == nil {
+		err = until(ctx, func() (bool, error) { _, err := api.do(ctx, http.MethodGet, "/readyz", nil); return err == nil, nil })
+	}
+	if err != nil {
+		return p, err
+	}
+	monitor := consumers.MonitorFolder(dir)
+	defer monitor.Close()
+	for _, step := range s.steps {
+		before := server.clock()
+		if err := api.post(ctx, step.dir); err != nil {
+			return p, err
+		}
+		if err := monitor.Wait(ctx); err != nil {
+			return p, err
+		}
+		p.cpu = append(p.cpu, server.clock()-before)
+	}
+	if p.counts, err = api.resultCounts(ctx); err != nil {
+		return p, err
+	}
+	server.stop(syscall.SIGTERM)
+	verdicts, err := env.verdictsIn(ctx, dir, s.patients)
+	return p, errors.Join(err, p.record(verdicts))
+}
+
+func (env *environment) verdictsIn(ctx context.Context, dir string, patients []string) (verdicts []schemas.Result, err error) {
+	pipeline, err := consumers.OpenCopy(ctx, dir, consumers.Settings{Now: env.now})
 	if err != nil {
 		return nil, err
 	}
-	var ids []string
-	for _, p := range w.patients {
-		ids = append(ids, p.ID)
+	defer pipeline.Close()
+	view, err := pipeline.View(ctx)
+	if err != nil {
+		return nil, err
 	}
-	scripts := slices.Repeat([]script{{patients: ids}}, len(formats))
-	for _, feature := range features {
-		events := feature.events(w)
-		for i, f := range formats {
-			s := step{feature, l.scratch("scripts", f.name, feature.name), len(events), true}
-			if f.name == asFHIR.name && !feature.inFHIR {
-				if !feature.withFHIR {
-					continue
-				}
-				s.dir, s.timed = l.scratch("scripts", asJSON.name, feature.name), false
-			} else if err := writeByType(s.dir, f, events); err != nil {
-				return nil, err
+	for _, patient := range patients {
+		page, _, err := view.Records(ctx, patient, "", 1000)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range page {
+			verdicts = append(verdicts, r)
+		}
+	}
+	return verdicts, nil
+}
+
+// A client calls the HTTP API.
+type client struct{ address, token string }
+
+func (c client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.address+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, reply)
+	}
+	return reply, err
+}
+
+// post sends a folder's files. JSON goes in bodies of about a mebibyte, as a feed
+// would send it, and CSV whole, since the rows of a record must stay together.
+func (c client) post(ctx context.Context, dir string) error {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		rest, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		for err == nil && len(rest) > 0 {
+			end := len(rest)
+			if end > mebibyte && filepath.Ext(file.Name()) != asCSV.extension {
+				end = mebibyte + bytes.IndexByte(rest[mebibyte:], '\n') + 1
 			}
-			scripts[i].steps = append(scripts[i].steps, s)
+			_, err = c.do(ctx, http.MethodPost, "/v1/events", rest[:end])
+			rest = rest[end:]
 		}
-	}
-	return scripts, nil
-}
-
-func writeByType(dir string, f format, events []schemas.Event) (err error) {
-	byType := map[schemas.Type][]schemas.Event{}
-	for _, event := range events {
-		byType[event.Type()] = append(byType[event.Type()], event)
-	}
-	for name, events := range byType {
-		write := func(w io.Writer) error { return f.write(w, slices.Values(events)) }
-		err = errors.Join(err, writeFile(filepath.Join(dir, string(name)+f.extension), write))
-	}
-	return err
-}
-
-// playAll gives a script to each interface. The first answers become want, if it is empty.
-func (l *lab) playAll(ctx context.Context, f format, s script, want *answers, table *grid) error {
-	revised := 0
-	for _, door := range doors {
-		p, err := door.play(l, ctx, s)
-		if err = errors.Join(err, l.tidy(ctx), os.RemoveAll(l.scratch("data"))); err != nil {
-			return fmt.Errorf("%s: %w", door.name, err)
-		}
-		got, n, err := answersIn(p.results)
 		if err != nil {
 			return err
-		}
-		if *want == (answers{}) {
-			*want = got
-		}
-		if p.counts != nil { // it shows no content for these, and each audit brings a recommendation
-			got.Audits = digest{p.counts[schemas.TypeAuditResult], want.Audits.Sum}
-			got.Recommendations = digest{p.counts[schemas.TypeRecommendation] - got.Audits.Count, want.Recommendations.Sum}
-		}
-		if got != *want || got.Verdicts.Count != s.step("Records").count || got.Audits.Count != s.step("Audit commands").count {
-			return fmt.Errorf("%s answers %+v, and the first interface %+v", door.name, got, *want)
-		}
-		log.Printf("%d patients, %s, %s: %+v", len(s.patients), f.name, door.name, got)
-		revised = max(revised, n)
-		for i, step := range s.steps {
-			if step.revises {
-				step.count = revised
-			}
-			if step.timed {
-				table.add(step.name+" | "+f.name, door.name, p.cpu[i]/float64(step.count)*1e6)
-			}
 		}
 	}
 	return nil
 }
 
-func (s script) step(name string) step {
-	return s.steps[slices.IndexFunc(s.steps, func(s step) bool { return s.name == name })]
-}
-
-// A grid has a figure for each size in each cell.
-type grid struct {
-	rows  []string
-	cells map[[2]string][]float64
-}
-
-func (g *grid) add(row, column string, figure float64) {
-	if !slices.Contains(g.rows, row) {
-		g.rows = append(g.rows, row)
-	}
-	g.cells[[2]string{row, column}] = append(g.cells[[2]string{row, column}], figure)
-}
-
-func (g *grid) print(r *report, title string) {
-	columns := []string{"Feature", "Format"}
-	for _, door := range doors {
-		columns = append(columns, door.name)
-	}
-	r.table(title, columns...)
-	for _, feature := range features {
-		for _, row := range g.rows {
-			if !strings.HasPrefix(row, feature.name+" |") {
-				continue
-			}
-			line := row
-			for _, door := range doors {
-				if cell := g.cells[[2]string{row, door.name}]; math.IsNaN(cell[0]) {
-					line += " | –"
-				} else {
-					line += fmt.Sprintf(" | %.1f → %.1f", cell[0], cell[1])
-				}
-			}
-			r.printf("| %s |", line)
+func (c client) resultCounts(ctx context.Context) (map[schemas.Type]int, error) {
+	metrics, err := c.do(ctx, http.MethodGet, "/metrics", nil)
+	counts := map[schemas.Type]int{}
+	for line := range strings.Lines(string(metrics)) {
+		var name schemas.Type
+		var count float64
+		if _, err := fmt.Sscanf(line, "credence_results_total{type=%q} %g", &name, &count); err == nil {
+			counts[name] = int(count)
 		}
 	}
+	return counts, err
+}
+
+// clock returns the process's CPU seconds, without its children's. A small step
+// can take less than one of the ticks that /proc counts in.
+func (p pid) clock() float64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(^int32(p)<<3|2, &t) // the id that clock_getcpuclockid(3) gives
+	return float64(t.Nano()) / 1e9
 }

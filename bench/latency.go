@@ -15,24 +15,24 @@ import (
 const eventsPerSecond = 10_000
 
 // latency times records to their results under a steady load, beside an echo.
-func (l *lab) latency(ctx context.Context) error {
-	k, err := l.newNamespace(ctx)
+func (env *environment) latency(ctx context.Context) error {
+	k, err := env.newNamespace(ctx)
 	if err != nil {
 		return err
 	}
-	in, echoed := newInput(l.now, l.patients), k.Namespace+"echo"
-	err = errors.Join(l.createTopic(ctx, echoed+".records", nil), l.createTopic(ctx, echoed+".echo", nil),
-		l.fill(ctx, k.Namespace, take(l.evidence/4, in.evidence), true))
+	in, echoed := newInput(env.now, env.patients), k.Namespace+"echo"
+	err = errors.Join(env.createTopic(ctx, echoed+".records", nil), env.createTopic(ctx, echoed+".echo", nil),
+		env.fill(ctx, k.Namespace, take(env.evidence/4, in.evidence), true))
 	if err != nil {
 		return err
 	}
-	if _, err := l.serve(k); err != nil {
+	if _, err := env.serve(k); err != nil {
 		return err
 	}
-	if _, err := l.startFloor("echo", echoed); err != nil {
+	if _, err := env.startFloor("echo", echoed); err != nil {
 		return err
 	}
-	if _, err := l.settle(ctx, k); err != nil {
+	if _, err := env.settle(ctx, k); err != nil {
 		return err
 	}
 
@@ -43,10 +43,10 @@ func (l *lab) latency(ctx context.Context) error {
 		{name: "Echo", namespace: echoed, results: echoed + ".echo"},
 		{name: "Credence", namespace: k.Namespace, results: k.Namespace + ".reliability"},
 	}
-	for range l.runs + 1 {
+	for range env.runs + 1 {
 		for i := range paths {
 			p := &paths[i]
-			delays, err := l.load(ctx, in, p.namespace, p.results)
+			delays, err := env.load(ctx, in, p.namespace, p.results)
 			if err != nil {
 				return err
 			}
@@ -55,27 +55,27 @@ func (l *lab) latency(ctx context.Context) error {
 			p.p50, p.p99 = append(p.p50, p50.Seconds()*1000), append(p.p99, p99.Seconds()*1000)
 		}
 	}
-	l.report.table(fmt.Sprintf("Record to result, at %d records a second", eventsPerSecond), "", "p50, ms", "p99, ms")
+	env.report.table(fmt.Sprintf("Record to result, at %d records a second", eventsPerSecond), "", "p50, ms", "p99, ms")
 	for _, p := range paths {
-		l.report.printf("| %s | %.1f | %.1f |", p.name, median(p.p50), median(p.p99))
+		env.report.printf("| %s | %.1f | %.1f |", p.name, median(p.p50), median(p.p99))
 	}
-	l.report.ratio("echo_p99_vs_assess_p99", median(paths[0].p99)/median(paths[1].p99))
+	env.report.ratio("echo_p99_vs_assess_p99", median(paths[0].p99)/median(paths[1].p99))
 	return nil
 }
 
 // load publishes records on a fixed schedule and returns their delays in order.
 // Each counts from when it was due, so a stalled sender hides nothing.
-func (l *lab) load(ctx context.Context, in *input, namespace, results string) ([]time.Duration, error) {
+func (env *environment) load(ctx context.Context, in *input, namespace, results string) ([]time.Duration, error) {
 	var messages []*kgo.Record
 	numbers := map[string]int{}
-	for event := range take((l.seconds+1)*eventsPerSecond, in.record) {
+	for event := range take((env.seconds+1)*eventsPerSecond, in.record) {
 		m, err := message(namespace, event, true)
 		if err != nil {
 			return nil, err
 		}
 		numbers[string(m.Key)], messages = len(messages), append(messages, m)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(l.brokers), kgo.ProducerLinger(0),
+	client, err := kgo.NewClient(kgo.SeedBrokers(env.brokers), kgo.ProducerLinger(0),
 		kgo.ConsumeTopics(results), kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())))
 	if err != nil {
 		return nil, err

@@ -41,18 +41,18 @@ var sizes = map[string]size{
 
 type experiment struct {
 	name string
-	run  func(*lab, context.Context) error
+	run  func(*environment, context.Context) error
 }
 
 var experiments = []experiment{
-	{"throughput", (*lab).throughput},
-	{"latency", (*lab).latency},
-	{"recommend", (*lab).recommend},
-	{"restart", (*lab).restart},
-	{"growth", (*lab).growth},
-	{"workers", (*lab).workers},
-	{"interfaces", (*lab).interfaces},
-	{"export", (*lab).export},
+	{"throughput", (*environment).throughput},
+	{"latency", (*environment).latency},
+	{"recommend", (*environment).recommend},
+	{"restart", (*environment).restart},
+	{"growth", (*environment).growth},
+	{"workers", (*environment).workers},
+	{"interfaces", (*environment).interfaces},
+	{"export", (*environment).export},
 }
 
 func main() {
@@ -78,22 +78,22 @@ func run(ctx context.Context, sizeName, only string) error {
 	if !known {
 		return fmt.Errorf("no size is called %q", sizeName)
 	}
-	l, err := openLab(ctx, size)
+	env, err := openEnvironment(ctx, size)
 	if err != nil {
 		return err
 	}
-	defer l.close()
+	defer env.close()
 	for _, e := range experiments {
 		if only != "" && !slices.Contains(strings.Split(only, ","), e.name) {
 			continue
 		}
 		log.Print(e.name)
-		if err := e.run(l, ctx); err != nil {
+		if err := e.run(env, ctx); err != nil {
 			return fmt.Errorf("%s: %w", e.name, err)
 		}
-		if err := l.tidy(ctx); err != nil {
+		if err := env.tidy(ctx); err != nil {
 			return err
 		}
 	}
-	return l.report.save(outDir)
+	return env.report.save(outDir)
 }

@@ -56,7 +56,7 @@ type process struct {
 	log      strings.Builder
 }
 
-func (l *lab) start(name string, args ...string) (*process, error) {
+func (env *environment) start(name string, args ...string) (*process, error) {
 	p := &process{cmd: exec.Command(name, args...), ended: make(chan struct{})}
 	p.cmd.Stderr = &p.log
 	out, err := p.cmd.StdoutPipe()
@@ -67,7 +67,7 @@ func (l *lab) start(name string, args ...string) (*process, error) {
 		return nil, err
 	}
 	p.pid = pid(p.cmd.Process.Pid)
-	l.processes = append(l.processes, p)
+	env.processes = append(env.processes, p)
 	go func() {
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			var progress [2]int
@@ -108,9 +108,9 @@ type cost struct{ wall, cpu, broker float64 }
 
 // measure wakes suspended processes, and suspends them again once done returns.
 // Their CPU includes that of Redis, which is idle but for Credence.
-func (l *lab) measure(done func() error, processes ...*process) (cost, error) {
+func (env *environment) measure(done func() error, processes ...*process) (cost, error) {
 	read := func() cost {
-		c := cost{wall: float64(time.Now().UnixNano()) / 1e9, cpu: l.redisPID.cpu(), broker: l.kafkaPID.cpu()}
+		c := cost{wall: float64(time.Now().UnixNano()) / 1e9, cpu: env.redisPID.cpu(), broker: env.kafkaPID.cpu()}
 		for _, p := range processes {
 			c.cpu += p.cpu()
 		}

@@ -21,10 +21,10 @@ import (
 // recommend times whole recommendations, all three tiers, against SciPy doing
 // only their similarity search. Both are in one process and on one thread, and
 // the window is the whole log, since SciPy's matrix is built for one window.
-func (l *lab) recommend(ctx context.Context) error {
-	in, history := newInput(l.now, l.patients), auditrec.NewHistory()
+func (env *environment) recommend(ctx context.Context) error {
+	in, history := newInput(env.now, env.patients), auditrec.NewHistory()
 	var reads, candidates, queries []int32
-	for range l.patients * accessesEach {
+	for range env.patients * accessesEach {
 		r := in.read()
 		history.Add(in.accessOf(r))
 		for _, indicator := range r.indicators {
@@ -34,18 +34,18 @@ func (l *lab) recommend(ctx context.Context) error {
 	for c := range in.commands {
 		history.AddCommand(c.(*schemas.AuditCommand))
 	}
-	for patient := range l.patients {
+	for patient := range env.patients {
 		if audits(patient) {
 			candidates = append(candidates, int32(patient))
 		}
 	}
 	var requests []*schemas.RecommendationRequest
-	for range l.queries {
-		patient := in.dice.IntN(l.patients)
+	for range env.queries {
+		patient := in.dice.IntN(env.patients)
 		queries = append(queries, int32(patient))
-		requests = append(requests, &schemas.RecommendationRequest{ID: "r", Patient: patientID(patient), From: l.now.Add(-logSpan)})
+		requests = append(requests, &schemas.RecommendationRequest{ID: "r", Patient: patientID(patient), From: env.now.Add(-logSpan)})
 	}
-	scipy, stop, err := l.startSciPy(ctx, map[string][]int32{"reads": reads, "candidates": candidates, "queries": queries})
+	scipy, stop, err := env.startSciPy(ctx, map[string][]int32{"reads": reads, "candidates": candidates, "queries": queries})
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (l *lab) recommend(ctx context.Context) error {
 	}
 	var theirs, ours, ownWindow []float64
 	var search searched
-	for range l.runs + 1 {
+	for range env.runs + 1 {
 		if search, err = scipy(); err != nil {
 			return err
 		}
@@ -91,11 +91,11 @@ func (l *lab) recommend(ctx context.Context) error {
 		return fmt.Errorf("only %d suggestions came from similar patients", agreed)
 	}
 
-	l.report.table(fmt.Sprintf("Recommendations, %d patients", l.patients), "", "Per CPU-second")
-	l.report.printf("| SciPy, the search alone | %.0f |", float64(l.queries)/median(theirs))
-	l.report.printf("| Credence, the same window | %.0f |", float64(l.queries)/median(ours))
-	l.report.printf("| Credence, each patient's own window | %.0f |", float64(l.queries)/median(ownWindow))
-	l.report.ratio("recommend_vs_scipy", median(theirs)/median(ours))
+	env.report.table(fmt.Sprintf("Recommendations, %d patients", env.patients), "", "Per CPU-second")
+	env.report.printf("| SciPy, the search alone | %.0f |", float64(env.queries)/median(theirs))
+	env.report.printf("| Credence, the same window | %.0f |", float64(env.queries)/median(ours))
+	env.report.printf("| Credence, each patient's own window | %.0f |", float64(env.queries)/median(ownWindow))
+	env.report.ratio("recommend_vs_scipy", median(theirs)/median(ours))
 	return nil
 }
 
@@ -127,18 +127,18 @@ func (n neighbours) priorities(self int) map[string]float64 {
 
 // startSciPy installs SciPy in a scratch environment and starts the baseline.
 // Each call of run has it answer all queries.
-func (l *lab) startSciPy(ctx context.Context, arrays map[string][]int32) (run func() (searched, error), stop func(), err error) {
+func (env *environment) startSciPy(ctx context.Context, arrays map[string][]int32) (run func() (searched, error), stop func(), err error) {
 	for name, array := range arrays {
 		packed, _ := binary.Append(nil, binary.NativeEndian, array)
-		err = errors.Join(err, os.WriteFile(filepath.Join(l.dir, name+".bin"), packed, 0o600))
+		err = errors.Join(err, os.WriteFile(filepath.Join(env.dir, name+".bin"), packed, 0o600))
 	}
-	python := filepath.Join(l.dir, "venv/bin/python")
-	err = errors.Join(err, command(ctx, nil, "python3", "-m", "venv", filepath.Join(l.dir, "venv")),
+	python := filepath.Join(env.dir, "venv/bin/python")
+	err = errors.Join(err, command(ctx, nil, "python3", "-m", "venv", filepath.Join(env.dir, "venv")),
 		command(ctx, nil, python, "-m", "pip", "install", "-q", "scipy>=1.13"))
 	if err != nil {
 		return nil, nil, err
 	}
-	cmd := exec.CommandContext(ctx, python, "bench/scipy/search.py", l.dir)
+	cmd := exec.CommandContext(ctx, python, "bench/scipy/search.py", env.dir)
 	cmd.Stderr = os.Stderr
 	ask, askErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

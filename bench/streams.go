@@ -8,8 +8,8 @@ import (
 )
 
 // buildStreams compiles bench/streams and returns its class path.
-func (l *lab) buildStreams(ctx context.Context) (string, error) {
-	libs, classes := filepath.Join(l.dir, "libs"), filepath.Join(l.dir, "classes")
+func (env *environment) buildStreams(ctx context.Context) (string, error) {
+	libs, classes := filepath.Join(env.dir, "libs"), filepath.Join(env.dir, "classes")
 	sources, err := filepath.Glob("bench/streams/src/*.java")
 	if err != nil {
 		return "", err
@@ -23,14 +23,14 @@ func (l *lab) buildStreams(ctx context.Context) (string, error) {
 
 // startStreams runs the baseline on one of its two kinds of store. Its results
 // go to the topic app + ".reliability".
-func (l *lab) startStreams(ctx context.Context, classPath, namespace, app, store string) (*process, error) {
+func (env *environment) startStreams(ctx context.Context, classPath, namespace, app, store string) (*process, error) {
 	err := errors.Join(
-		l.createTopic(ctx, app+".reliability", nil),
-		l.createTopic(ctx, app+"-vectors-changelog", map[string]*string{"cleanup.policy": new("compact")}))
+		env.createTopic(ctx, app+".reliability", nil),
+		env.createTopic(ctx, app+"-vectors-changelog", map[string]*string{"cleanup.policy": new("compact")}))
 	if err != nil {
 		return nil, err
 	}
 	// The parallel collector costs the least CPU, given a young generation with room.
-	return l.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
-		"baseline.Main", l.brokers, namespace, app, store, filepath.Join(l.dir, app), l.now.Format(time.RFC3339))
+	return env.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
+		"baseline.Main", env.brokers, namespace, app, store, filepath.Join(env.dir, app), env.now.Format(time.RFC3339))
 }

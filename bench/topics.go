@@ -53,27 +53,27 @@ func message(namespace string, event schemas.Event, keyed bool) (*kgo.Record, er
 }
 
 // fill publishes events, compressed with snappy.
-func (l *lab) fill(ctx context.Context, namespace string, events iter.Seq[schemas.Event], keyed bool) error {
-	acknowledged := kgo.AbortingFirstErrPromise(l.kafka)
+func (env *environment) fill(ctx context.Context, namespace string, events iter.Seq[schemas.Event], keyed bool) error {
+	acknowledged := kgo.AbortingFirstErrPromise(env.kafka)
 	for event := range events {
 		m, err := message(namespace, event, keyed)
 		if err != nil {
 			return err
 		}
-		l.kafka.Produce(ctx, m, acknowledged.Promise())
+		env.kafka.Produce(ctx, m, acknowledged.Promise())
 	}
-	return errors.Join(l.kafka.Flush(ctx), acknowledged.Err())
+	return errors.Join(env.kafka.Flush(ctx), acknowledged.Err())
 }
 
-func (l *lab) createTopic(ctx context.Context, name string, configs map[string]*string) error {
-	_, err := kadm.NewClient(l.kafka).CreateTopic(ctx, partitions, 1, configs, name)
+func (env *environment) createTopic(ctx context.Context, name string, configs map[string]*string) error {
+	_, err := kadm.NewClient(env.kafka).CreateTopic(ctx, partitions, 1, configs, name)
 	return err
 }
 
 // holds returns a condition: that a topic has at least count messages.
-func (l *lab) holds(ctx context.Context, topic string, count int) func() (bool, error) {
+func (env *environment) holds(ctx context.Context, topic string, count int) func() (bool, error) {
 	return func() (bool, error) {
-		ends, err := kadm.NewClient(l.kafka).ListEndOffsets(ctx, topic)
+		ends, err := kadm.NewClient(env.kafka).ListEndOffsets(ctx, topic)
 		var sum int64
 		ends.Each(func(end kadm.ListedOffset) { sum += end.Offset })
 		return sum >= int64(count), err
@@ -81,8 +81,8 @@ func (l *lab) holds(ctx context.Context, topic string, count int) func() (bool, 
 }
 
 // read visits a topic's messages from its start until visit returns false.
-func (l *lab) read(ctx context.Context, topic string, visit func(*kgo.Record) bool) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(l.brokers), kgo.ConsumeTopics(topic))
+func (env *environment) read(ctx context.Context, topic string, visit func(*kgo.Record) bool) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(env.brokers), kgo.ConsumeTopics(topic))
 	if err != nil {
 		return err
 	}

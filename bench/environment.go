@@ -25,8 +25,8 @@ const (
 	partitions = 6
 )
 
-// A lab is the servers and programs that experiments share.
-type lab struct {
+// An environment is the servers and programs that experiments share.
+type environment struct {
 	size
 	dir     string // scratch
 	now     time.Time
@@ -43,35 +43,35 @@ type lab struct {
 	namespaces int
 }
 
-func openLab(ctx context.Context, s size) (l *lab, err error) {
-	l = &lab{size: s, now: time.Now().UTC().Truncate(time.Second)}
-	if l.dir, err = os.MkdirTemp("", "credence-bench-"); err != nil {
+func openEnvironment(ctx context.Context, s size) (env *environment, err error) {
+	env = &environment{size: s, now: time.Now().UTC().Truncate(time.Second)}
+	if env.dir, err = os.MkdirTemp("", "credence-bench-"); err != nil {
 		return nil, err
 	}
 	ports, err := freePorts(3)
 	if err != nil {
 		return nil, err
 	}
-	l.stack = []string{
-		"STACK_DIR=" + l.dir, "STACK_KAFKA_PORT=" + ports[0], "STACK_CONTROLLER_PORT=" + ports[1], "STACK_REDIS_PORT=" + ports[2],
+	env.stack = []string{
+		"STACK_DIR=" + env.dir, "STACK_KAFKA_PORT=" + ports[0], "STACK_CONTROLLER_PORT=" + ports[1], "STACK_REDIS_PORT=" + ports[2],
 		"STACK_KAFKA_CONFIG=log.segment.delete.delay.ms=1000",
 	}
-	l.brokers, l.credence = "127.0.0.1:"+ports[0], filepath.Join(l.dir, "credence")
-	l.redis = redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + ports[2]})
-	if l.kafka, err = kgo.NewClient(kgo.SeedBrokers(l.brokers), kgo.MaxBufferedRecords(100_000), kgo.MetadataMinAge(100*time.Millisecond)); err != nil {
+	env.brokers, env.credence = "127.0.0.1:"+ports[0], filepath.Join(env.dir, "credence")
+	env.redis = redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + ports[2]})
+	if env.kafka, err = kgo.NewClient(kgo.SeedBrokers(env.brokers), kgo.MaxBufferedRecords(100_000), kgo.MetadataMinAge(100*time.Millisecond)); err != nil {
 		return nil, err
 	}
-	if err = command(ctx, nil, "go", "build", "-o", l.credence, "./cmd/credence"); err == nil {
-		err = command(ctx, l.stack, "deploy/stack/stack.sh", "up")
+	if err = command(ctx, nil, "go", "build", "-o", env.credence, "./cmd/credence"); err == nil {
+		err = command(ctx, env.stack, "deploy/stack/stack.sh", "up")
 	}
 	if err == nil {
-		err = errors.Join(l.kafkaPID.read(l.dir, "kafka"), l.redisPID.read(l.dir, "redis"))
+		err = errors.Join(env.kafkaPID.read(env.dir, "kafka"), env.redisPID.read(env.dir, "redis"))
 	}
 	if err != nil {
-		l.close()
+		env.close()
 		return nil, err
 	}
-	return l, nil
+	return env, nil
 }
 
 func freePorts(n int) (ports []string, err error) {
@@ -96,53 +96,53 @@ func command(ctx context.Context, env []string, name string, args ...string) err
 }
 
 // tidy ends all contenders and empties both servers.
-func (l *lab) tidy(ctx context.Context) error {
-	for _, p := range l.processes {
+func (env *environment) tidy(ctx context.Context) error {
+	for _, p := range env.processes {
 		p.kill()
 	}
-	l.processes = nil
-	admin := kadm.NewClient(l.kafka)
+	env.processes = nil
+	admin := kadm.NewClient(env.kafka)
 	topics, err := admin.ListTopics(ctx)
 	if err == nil && len(topics) > 0 {
 		_, err = admin.DeleteTopics(ctx, topics.Names()...)
-		l.kafka.PurgeTopicsFromClient(topics.Names()...)
+		env.kafka.PurgeTopicsFromClient(topics.Names()...)
 	}
-	return errors.Join(err, l.redis.FlushAll(ctx).Err())
+	return errors.Join(err, env.redis.FlushAll(ctx).Err())
 }
 
-func (l *lab) close() {
-	for _, p := range l.processes {
+func (env *environment) close() {
+	for _, p := range env.processes {
 		p.kill()
 	}
-	l.kafka.Close()
-	_ = command(context.Background(), l.stack, "deploy/stack/stack.sh", "destroy")
-	_ = os.RemoveAll(l.dir)
+	env.kafka.Close()
+	_ = command(context.Background(), env.stack, "deploy/stack/stack.sh", "destroy")
+	_ = os.RemoveAll(env.dir)
 }
 
 // newNamespace creates Credence's topics under a fresh name.
-func (l *lab) newNamespace(ctx context.Context) (consumers.Kafka, error) {
-	l.namespaces++
-	k := consumers.Kafka{Brokers: []string{l.brokers}, Namespace: fmt.Sprint("bench", l.namespaces), Partitions: partitions}
+func (env *environment) newNamespace(ctx context.Context) (consumers.Kafka, error) {
+	env.namespaces++
+	k := consumers.Kafka{Brokers: []string{env.brokers}, Namespace: fmt.Sprint("bench", env.namespaces), Partitions: partitions}
 	return k, k.EnsureTopics(ctx, schemas.Topics()...)
 }
 
-func (l *lab) redisURL() string { return "redis://" + l.redis.Options().Addr }
+func (env *environment) redisURL() string { return "redis://" + env.redis.Options().Addr }
 
 // serve starts a worker. Its session is long, so that it can be suspended.
-func (l *lab) serve(k consumers.Kafka) (*process, error) {
+func (env *environment) serve(k consumers.Kafka) (*process, error) {
 	ports, err := freePorts(1)
 	if err != nil {
 		return nil, err
 	}
-	return l.start(l.credence, "serve", "--brokers", l.brokers, "--redis", l.redisURL(), "--namespace", k.Namespace,
-		"--now", l.now.Format(time.RFC3339), "--session-timeout", "25m", "--listen", "127.0.0.1:"+ports[0])
+	return env.start(env.credence, "serve", "--brokers", env.brokers, "--redis", env.redisURL(), "--namespace", k.Namespace,
+		"--now", env.now.Format(time.RFC3339), "--session-timeout", "25m", "--listen", "127.0.0.1:"+ports[0])
 }
 
 // settle waits as `credence status --wait` does, and returns the workers' status.
-func (l *lab) settle(ctx context.Context, k consumers.Kafka) (consumers.Status, error) {
+func (env *environment) settle(ctx context.Context, k consumers.Kafka) (consumers.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
-	monitor, err := consumers.MonitorWorkers(ctx, k, consumers.Redis{URL: consumers.Secret(l.redisURL())})
+	monitor, err := consumers.MonitorWorkers(ctx, k, consumers.Redis{URL: consumers.Secret(env.redisURL())})
 	if err != nil {
 		return consumers.Status{}, err
 	}
