@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -77,43 +75,14 @@ func (env *environment) writeHospital(path string) (records int, err error) {
 	return records, err
 }
 
-type footprint struct{ cpu, memory float64 }
-
-// runLarge checks that each record gets a result. It polls for the peak of memory,
-// since the one that wait(2) reports is never below this process's own.
-func (env *environment) runLarge(ctx context.Context, path string, records int) (f footprint, err error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, env.credence, "run", path)
-	cmd.Stderr = &stderr
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
+// runLarge checks that each record gets a result.
+func (env *environment) runLarge(ctx context.Context, path string, records int) (footprint, error) {
+	var out bytes.Buffer
+	f, err := env.current().call(ctx, nil, &out, "run", path)
+	if n := bytes.Count(out.Bytes(), []byte(`{"type":"reliability"`)); err == nil && n != records {
+		err = fmt.Errorf("run gave %d results for %d records", n, records)
 	}
-	if err != nil {
-		return f, err
-	}
-	results := make(chan int)
-	go func() {
-		n := 0
-		for lines := bufio.NewScanner(bufio.NewReaderSize(out, mebibyte)); lines.Scan(); {
-			if bytes.HasPrefix(lines.Bytes(), []byte(`{"type":"reliability"`)) {
-				n++
-			}
-		}
-		results <- n
-	}()
-	for {
-		select {
-		case <-time.After(5 * time.Millisecond):
-			f.memory = max(f.memory, pid(cmd.Process.Pid).peakMemory())
-		case n := <-results:
-			if err := cmd.Wait(); err != nil || n != records {
-				return f, errors.Join(err, fmt.Errorf("run gave %d results for %d records:\n%s", n, records, &stderr))
-			}
-			f.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
-			return f, nil
-		}
-	}
+	return f, err
 }
 
 // decodeOnly returns the CPU seconds of decoding each line to generic values.

@@ -47,7 +47,10 @@ func writeJSON(w io.Writer, events iter.Seq[schemas.Event]) (err error) {
 		if line, err = schemas.AppendEvent(line[:0], event); err != nil {
 			return err
 		}
-		_, _ = w.Write(append(line, '\n'))
+		line = append(line, '\n')
+		if _, err := w.Write(line); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -56,10 +56,22 @@ func id(kind, n int) string {
 	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", a>>32, a>>16&0xffff, a&0xffff, b>>48, b&(1<<48-1))
 }
 
-func patientID(n int) string      { return id(1, n) }
-func practitionerID(n int) string { return fmt.Sprint(1_000_000_000 + n) }
-func providerID(n int) string     { return fmt.Sprint("clinic-", n) }
-func indicatorID(n int) string    { return fmt.Sprintf("http://loinc.org|%d-%d", 10_000+n, n%10) }
+func patientID(n int) string  { return id(1, n) }
+func providerID(n int) string { return fmt.Sprint("clinic-", n) }
+
+var (
+	practitionerID = tabulate(practitioners+providers, func(n int) string { return fmt.Sprint(1_000_000_000 + n) })
+	indicatorID    = tabulate(indicatorOf(diseases, 1), func(n int) string { return fmt.Sprintf("http://loinc.org|%d-%d", 10_000+n, n%10) })
+)
+
+// tabulate works out the first values of f, so that a long log is cheap to generate.
+func tabulate(count int, f func(int) string) func(int) string {
+	values := make([]string, count)
+	for n := range values {
+		values[n] = f(n)
+	}
+	return func(n int) string { return values[n] }
+}
 
 // evidence is half experiences, half ratings and a few reports, from the last
 // three years. One in twenty withdraws or repeats a recent piece.
@@ -119,8 +131,8 @@ func indicatorOf(disease, which int) int { return commonTests + 4*disease + whic
 
 // A read is an access in numbers.
 type read struct {
-	patient, doctor int
-	indicators      []int
+	patient, doctor, disease int
+	indicators               []int
 }
 
 // read is by one of a care team of six, for up to three indicators. A third of
@@ -132,9 +144,13 @@ func (in *input) read() read {
 		disease = diseaseOf(r.patient, 1)
 	}
 	r.doctor = int(scramble(disease*4+r.patient%4, 5)%(practitioners/6))*6 + in.dice.IntN(6)
-	first := in.dice.IntN(4)
-	r.indicators = []int{indicatorOf(disease, first), indicatorOf(disease, first+1), in.dice.IntN(commonTests)}[:1+in.dice.IntN(3)]
+	r.disease, r.indicators = disease, in.indicators(disease)
 	return r
+}
+
+func (in *input) indicators(disease int) []int {
+	first := in.dice.IntN(4)
+	return []int{indicatorOf(disease, first), indicatorOf(disease, first+1), in.dice.IntN(commonTests)}[:1+in.dice.IntN(3)]
 }
 
 const logSpan = 365 * 24 * time.Hour
@@ -151,6 +167,31 @@ func (in *input) accessOf(r read) *schemas.Access {
 }
 
 func (in *input) access() schemas.Event { return in.accessOf(in.read()) }
+
+// log returns the accesses of a year that has total of them, in order of time. Each
+// opening of a chart leaves a burst of rows, which differ in time and indicators.
+func (in *input) log(total, burst int) func() schemas.Event {
+	var (
+		opening         read
+		patient, doctor string
+		row             int
+	)
+	step := logSpan / time.Duration(total)
+	return func() schemas.Event {
+		if row%burst == 0 {
+			opening = in.read()
+			patient, doctor = patientID(opening.patient), practitionerID(opening.doctor)
+		}
+		// A millisecond is kept free, so that no two rows have the same time.
+		elapsed := step*time.Duration(row) + time.Duration(in.dice.Int64N(int64(step-time.Millisecond)))
+		row++
+		a := &schemas.Access{Time: in.now.Add(elapsed - logSpan).Truncate(time.Millisecond), Doctor: doctor, Patient: patient, Indicators: make([]string, 0, 3)}
+		for _, n := range in.indicators(opening.disease) {
+			a.Indicators = append(a.Indicators, indicatorID(n))
+		}
+		return a
+	}
+}
 
 // audits reports whether a patient is among the fifth who have audited.
 func audits(patient int) bool { return patient%5 == 0 }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -44,15 +43,10 @@ type played struct {
 	counts map[schemas.Type]int
 }
 
-// call runs a command of Credence to its end, and returns its CPU seconds.
+// call runs a command of this checkout's build, and returns its CPU seconds.
 func (env *environment) call(ctx context.Context, stdout io.Writer, args ...string) (float64, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, env.credence, args...)
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		return 0, fmt.Errorf("credence %s: %w\n%s", args[0], err, &stderr)
-	}
-	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
+	f, err := env.current().call(ctx, nil, stdout, args...)
+	return f.cpu, err
 }
 
 // playPackage reads, ingests and answers in this process and in memory. It
@@ -135,7 +129,7 @@ func (env *environment) playRun(ctx context.Context, s script) (p played, err er
 	return p, err
 }
 
-// playData is one run for each step. Each pays for loading the state of those before.
+// playData is one run for each step. Each pays for loading the agents and the FHIR resources.
 func (env *environment) playData(ctx context.Context, s script) (p played, err error) {
 	var out bytes.Buffer
 	for _, step := range s.steps {
@@ -151,14 +145,7 @@ func (env *environment) playData(ctx context.Context, s script) (p played, err e
 
 // playKafka leaves out the broker's CPU. The worker runs while the events are published.
 func (env *environment) playKafka(ctx context.Context, s script) (p played, err error) {
-	k, err := env.newNamespace(ctx)
-	if err != nil {
-		return p, err
-	}
-	worker, err := env.serve(k)
-	if err == nil {
-		_, err = env.settle(ctx, k)
-	}
+	k, worker, err := env.serveNew(ctx, env.current())
 	if err != nil {
 		return p, err
 	}
@@ -183,22 +170,11 @@ func (env *environment) playKafka(ctx context.Context, s script) (p played, err 
 // none: their counts come from its metrics, and the verdicts from its folder.
 func (env *environment) playHTTP(ctx context.Context, s script) (p played, err error) {
 	dir := env.scratch("data")
-	var token strings.Builder
-	ports, err := freePorts(1)
-	if err == nil {
-		_, err = env.call(ctx, &token, "token", "create", "--data", dir, "--role", "ingest")
-	}
+	server, clients, err := env.serveFolder(ctx, env.current(), dir, "ingest")
 	if err != nil {
 		return p, err
 	}
-	api := client{"127.0.0.1:" + ports[0], strings.TrimSpace(token.String())}
-	server, err := env.start(env.credence, "serve", "--now", stamp(env.now), "--data", dir, "--listen", api.address)
-	if err == nil {
-		err = until(ctx, func() (bool, error) { _, err := api.do(ctx, http.MethodGet, "/readyz", nil); return err == nil, nil })
-	}
-	if err != nil {
-		return p, err
-	}
+	api := clients[0]
 	monitor := consumers.MonitorFolder(dir)
 	defer monitor.Close()
 	for _, step := range s.steps {
@@ -217,6 +193,29 @@ func (env *environment) playHTTP(ctx context.Context, s script) (p played, err e
 	server.stop(syscall.SIGTERM)
 	verdicts, err := env.verdictsIn(ctx, dir, s.patients)
 	return p, errors.Join(err, p.record(verdicts))
+}
+
+// serveFolder starts an embedded server, and returns a client for each role.
+func (env *environment) serveFolder(ctx context.Context, b build, dir string, roles ...string) (server *process, clients []client, err error) {
+	ports, err := freePorts(1)
+	if err != nil {
+		return nil, nil, err
+	}
+	address := "127.0.0.1:" + ports[0]
+	for _, role := range roles {
+		var token strings.Builder
+		if _, err := b.call(ctx, nil, &token, "token", "create", "--data", dir, "--role", role); err != nil {
+			return nil, nil, err
+		}
+		clients = append(clients, client{address, strings.TrimSpace(token.String())})
+	}
+	if server, err = env.start(b.path, "serve", "--now", stamp(env.now), "--data", dir, "--listen", address); err != nil {
+		return nil, nil, err
+	}
+	return server, clients, until(ctx, func() (bool, error) {
+		_, err := clients[0].do(ctx, http.MethodGet, "/readyz", nil)
+		return err == nil, nil
+	})
 }
 
 func (env *environment) verdictsIn(ctx context.Context, dir string, patients []string) (verdicts []schemas.Result, err error) {

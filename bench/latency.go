@@ -16,37 +16,37 @@ const eventsPerSecond = 10_000
 
 // latency times records to their results under a steady load, beside an echo.
 func (env *environment) latency(ctx context.Context) error {
-	k, err := env.newNamespace(ctx)
-	if err != nil {
-		return err
-	}
-	in, echoed := newInput(env.now, env.patients), k.Namespace+"echo"
-	err = errors.Join(env.createTopic(ctx, echoed+".records", nil), env.createTopic(ctx, echoed+".echo", nil),
-		env.fill(ctx, k.Namespace, take(env.evidence/4, in.evidence), true))
-	if err != nil {
-		return err
-	}
-	if _, err := env.serve(k); err != nil {
+	const echoed = "echoed"
+	if err := errors.Join(env.createTopic(ctx, echoed+".records", nil), env.createTopic(ctx, echoed+".echo", nil)); err != nil {
 		return err
 	}
 	if _, err := env.startFloor("echo", echoed); err != nil {
 		return err
 	}
-	if _, err := env.settle(ctx, k); err != nil {
-		return err
-	}
-
-	paths := []struct {
+	type path struct {
 		name, namespace, results string
+		in                       *input
 		p50, p99                 []float64
-	}{
-		{name: "Echo", namespace: echoed, results: echoed + ".echo"},
-		{name: "Credence", namespace: k.Namespace, results: k.Namespace + ".reliability"},
+	}
+	paths := []path{{name: "Echo", namespace: echoed, results: echoed + ".echo", in: newInput(env.now, env.patients)}}
+	for _, b := range env.builds {
+		in := newInput(env.now, env.patients)
+		k, _, err := env.serveNew(ctx, b)
+		if err == nil {
+			err = env.fill(ctx, k.Namespace, take(env.evidence/4, in.evidence), true)
+		}
+		if err == nil {
+			_, err = env.settle(ctx, k)
+		}
+		if err != nil {
+			return err
+		}
+		paths = append(paths, path{name: b.name, namespace: k.Namespace, results: k.Namespace + ".reliability", in: in})
 	}
 	for range env.runs + 1 {
 		for i := range paths {
 			p := &paths[i]
-			delays, err := env.load(ctx, in, p.namespace, p.results)
+			delays, err := env.load(ctx, p.in, p.namespace, p.results)
 			if err != nil {
 				return err
 			}

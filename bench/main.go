@@ -32,32 +32,55 @@ type size struct {
 
 	hospital    int // simulated patients in the smaller of two
 	exportBytes int
+
+	stored int // accesses in the larger of two folders
+	served int // accesses in the smaller of two stores in Redis
 }
 
 var sizes = map[string]size{
-	"quick": {runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000, hospital: 300, exportBytes: 2e8},
-	"full":  {runs: 3, evidence: 2_000_000, records: 500_000, seconds: 10, patients: 1_000_000, queries: 500, tenth: 200_000, hospital: 1000, exportBytes: 2e9},
+	"quick": {
+		runs: 3, evidence: 500_000, records: 200_000, seconds: 3, patients: 100_000, queries: 300, tenth: 50_000,
+		hospital: 300, exportBytes: 2e8, stored: 3e6, served: 3e5,
+	},
+	"medium": {
+		runs: 3, evidence: 1_000_000, records: 300_000, seconds: 5, patients: 1_000_000, queries: 300, tenth: 100_000,
+		hospital: 500, exportBytes: 5e8, stored: 2e7, served: 1e6,
+	},
+	"full": {
+		runs: 3, evidence: 2_000_000, records: 500_000, seconds: 10, patients: 1_000_000, queries: 500, tenth: 200_000,
+		hospital: 1000, exportBytes: 2e9, stored: 1e8, served: 3e6,
+	},
 }
 
 type experiment struct {
-	name string
-	run  func(*environment, context.Context) error
+	name       string
+	redisNodes int // with none it needs no Kafka either
+	run        func(*environment, context.Context) error
 }
 
 var experiments = []experiment{
-	{"throughput", (*environment).throughput},
-	{"latency", (*environment).latency},
-	{"recommend", (*environment).recommend},
-	{"restart", (*environment).restart},
-	{"growth", (*environment).growth},
-	{"workers", (*environment).workers},
-	{"interfaces", (*environment).interfaces},
-	{"export", (*environment).export},
+	{"throughput", 1, (*environment).throughput},
+	{"latency", 1, (*environment).latency},
+	{"served-bursts", 1, served(burstyLog)},
+	{"served-even", 1, served(evenLog)},
+	{"served-records", 1, served(recordFeed)},
+	{"served-evidence", 1, served(evidenceFeed)},
+	{"served-fhir", 1, served(fhirFeed)},
+	{"growth", 1, (*environment).growth},
+	{"workers", 1, (*environment).workers},
+	{"interfaces", 1, (*environment).interfaces},
+	{"cluster", 3, (*environment).cluster},
+	{"folder-bursts", 0, folder(burstyLog)},
+	{"folder-even", 0, folder(evenLog)},
+	{"bystander", 0, (*environment).bystander},
+	{"recommend", 0, (*environment).recommend},
+	{"export", 0, (*environment).export},
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
-	sizeName := flag.String("size", "full", "quick or full")
+	sizeName := flag.String("size", "full", "quick, medium or full")
+	before := flag.String("before", "", "an earlier build of credence, to run beside this one in throughput, latency and bystander")
 	only := flag.String("only", "", "the experiments to run, with commas between them")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -65,7 +88,7 @@ func main() {
 	if flag.NArg() > 0 {
 		err = runFloor(ctx, flag.Args())
 	} else {
-		err = run(ctx, *sizeName, *only)
+		err = run(ctx, *sizeName, *only, *before)
 	}
 	stop()
 	if err != nil {
@@ -73,12 +96,12 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, sizeName, only string) error {
+func run(ctx context.Context, sizeName, only, before string) error {
 	size, known := sizes[sizeName]
 	if !known {
 		return fmt.Errorf("no size is called %q", sizeName)
 	}
-	env, err := openEnvironment(ctx, size)
+	env, err := openEnvironment(ctx, size, before)
 	if err != nil {
 		return err
 	}
@@ -88,6 +111,9 @@ func run(ctx context.Context, sizeName, only string) error {
 			continue
 		}
 		log.Print(e.name)
+		if err := env.useStack(ctx, e.redisNodes); err != nil {
+			return err
+		}
 		if err := e.run(env, ctx); err != nil {
 			return fmt.Errorf("%s: %w", e.name, err)
 		}

@@ -2,8 +2,11 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -102,6 +105,43 @@ func (p *process) stop(s syscall.Signal) {
 }
 
 func (p *process) kill() { p.stop(syscall.SIGKILL) }
+
+// A footprint is a command's CPU seconds and its peak of resident bytes.
+type footprint struct{ cpu, memory float64 }
+
+// call runs a command of Credence to its end; write, if any, streams its input. It polls
+// for the peak of memory, since the one that wait(2) reports is never below this process's own.
+func (b build) call(ctx context.Context, write func(io.Writer) error, stdout io.Writer, args ...string) (f footprint, err error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, b.path, args...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	if write != nil {
+		in, out := io.Pipe()
+		defer in.Close()
+		cmd.Stdin = in
+		go func() {
+			buffered := bufio.NewWriterSize(out, mebibyte)
+			out.CloseWithError(errors.Join(write(buffered), buffered.Flush()))
+		}()
+	}
+	if err := cmd.Start(); err != nil {
+		return f, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case <-time.After(5 * time.Millisecond):
+			f.memory = max(f.memory, pid(cmd.Process.Pid).peakMemory())
+		case err := <-ended:
+			if err != nil {
+				return f, fmt.Errorf("credence %s: %w\n%s", args[0], err, &stderr)
+			}
+			f.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+			return f, nil
+		}
+	}
+}
 
 // A cost is what one run took, in seconds.
 type cost struct{ wall, cpu, broker float64 }

@@ -20,6 +20,7 @@ var targets = map[string]float64{
 	"ingest_rate_vs_kafka_streams":    2,
 	"assess_per_cpu_vs_kafka_streams": 2,
 	"ingest_per_cpu_vs_decode_only":   0.4,
+	"ingest_per_cpu_vs_earlier_build": 0.9,
 	"echo_p99_vs_assess_p99":          0.33,
 	"recommend_vs_scipy":              10,
 }

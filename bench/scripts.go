@@ -52,7 +52,7 @@ func (env *environment) interfaces(ctx context.Context) error {
 		}
 	}
 	table.print(&env.report, fmt.Sprintf("CPU, µs an event, at %d → %d simulated patients (each figure is one run, not a median)", env.hospital, 10*env.hospital))
-	env.report.printf("\n%s", "Each `run --data` includes loading and saving what the rows above it left. The Go package and HTTP encode no results. "+
+	env.report.printf("\n%s", "Each `run --data` includes opening the folder. The Go package and HTTP encode no results. "+
 		"Kafka leaves out the broker. Revisions are counted by the record.")
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -13,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -22,30 +22,34 @@ import (
 type contender struct {
 	*process
 	name           string
-	results        string // its topic; none for the floor
+	served         *namespace // for a build of Credence
+	results        string     // its topic; none for the floor
 	ingest, assess []cost
 }
 
 // throughput times evidence and then records, on prefilled topics.
 func (env *environment) throughput(ctx context.Context) error {
-	k, err := env.newNamespace(ctx)
+	all, err := env.contenders(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := env.contenders(ctx, k)
-	if err != nil {
+	builds, floor, streams := all[:len(env.builds)], all[len(env.builds)], all[len(env.builds)+1:]
+	ours, in := builds[0], newInput(env.now, env.patients)
+	fill := func(n int, next func() schemas.Event) (err error) {
+		events := slices.Collect(take(n, next))
+		for _, c := range builds {
+			err = errors.Join(err, env.fill(ctx, c.served.Namespace, slices.Values(events), true))
+		}
 		return err
 	}
-	ours, floor, streams := all[0], all[1], all[2:]
-	in := newInput(env.now, env.patients)
 	// Credence is done when all its results are out and read back. A baseline is
 	// done with its last message, whatever it has yet to flush.
 	race := func(c *contender, costs *[]cost, baselineDone func() (bool, error)) error {
 		took, err := env.measure(func() error {
-			if c != ours {
+			if c.served == nil {
 				return until(ctx, baselineDone)
 			}
-			_, err := env.settle(ctx, k)
+			_, err := env.settle(ctx, *c.served)
 			return err
 		}, c.process)
 		log.Printf("%s: %.2f s, %.2f s of CPU", c.name, took.wall, took.cpu)
@@ -54,7 +58,7 @@ func (env *environment) throughput(ctx context.Context) error {
 	}
 
 	for run := range env.runs + 1 {
-		if err := env.fill(ctx, k.Namespace, take(env.evidence, in.evidence), true); err != nil {
+		if err := fill(env.evidence, in.evidence); err != nil {
 			return err
 		}
 		for _, c := range all {
@@ -63,9 +67,8 @@ func (env *environment) throughput(ctx context.Context) error {
 			}
 		}
 	}
-	worker, redis := ours.peakMemory(), env.redisPID.peakMemory()
 	// Kafka Streams has no barrier, so its scorer is given time to hear of all evidence.
-	live, err := env.livePieces(ctx, k)
+	live, err := env.livePieces(ctx, *ours.served)
 	for _, c := range streams {
 		if err == nil {
 			_, err = env.measure(func() error { return until(ctx, c.reached(1, live)) }, c.process)
@@ -75,68 +78,69 @@ func (env *environment) throughput(ctx context.Context) error {
 		return err
 	}
 	for run := range env.runs + 1 {
-		if err := env.fill(ctx, k.Namespace, take(env.records, in.record), true); err != nil {
+		if err := fill(env.records, in.record); err != nil {
 			return err
 		}
-		for _, c := range append([]*contender{ours}, streams...) {
+		for _, c := range slices.Concat(builds, streams) {
 			if err := race(c, &c.assess, env.holds(ctx, c.results, (run+1)*env.records)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, c := range streams {
+	for _, c := range slices.Concat(builds[1:], streams) {
 		if err := env.mustAgree(ctx, ours.results, c.results); err != nil {
 			return err
 		}
 	}
-	env.reportThroughput(ours, floor, streams)
-	pieces, records := float64((env.runs+1)*env.evidence), float64((env.runs+1)*env.records)
-	env.report.table("What each item added to peak memory, bytes", "", "Worker", "Redis")
-	env.report.printf("| A piece of evidence | %.0f | %.0f |", worker/pieces, redis/pieces)
-	env.report.printf("| A record | %.0f | %.0f |", (ours.peakMemory()-worker)/records, (env.redisPID.peakMemory()-redis)/records)
+	env.reportThroughput(builds, floor, streams)
 	return nil
 }
 
-// contenders returns Credence, the floor and both forms of Kafka Streams, ready and suspended.
-func (env *environment) contenders(ctx context.Context, k consumers.Kafka) ([]*contender, error) {
+// contenders returns the builds, the floor and both forms of Kafka Streams, ready and suspended.
+func (env *environment) contenders(ctx context.Context) (all []*contender, err error) {
 	classPath, err := env.buildStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all := []*contender{
-		{name: "Credence with Redis", results: k.Namespace + ".reliability"},
+	for _, b := range env.builds {
+		k, err := env.newNamespace(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		workers, err := env.group(ctx, k, 1)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, &contender{process: workers[0], name: b.name + " with Redis", served: &k, results: k.Namespace + ".reliability"})
+	}
+	input := all[0].served.Namespace
+	baselines := []*contender{
 		{name: "Consume and decode only"},
 		{name: "Kafka Streams, in memory", results: "memory.reliability"},
 		{name: "Kafka Streams, RocksDB", results: "rocksdb.reliability"},
 	}
 	starts := []func() (*process, error){
-		func() (*process, error) { return env.serve(k) },
-		func() (*process, error) { return env.startFloor("decode", k.Namespace) },
-		func() (*process, error) { return env.startStreams(ctx, classPath, k.Namespace, "memory", "memory") },
-		func() (*process, error) { return env.startStreams(ctx, classPath, k.Namespace, "rocksdb", "rocksdb") },
+		func() (*process, error) { return env.startFloor("decode", input) },
+		func() (*process, error) { return env.startStreams(ctx, classPath, input, "memory", "memory") },
+		func() (*process, error) { return env.startStreams(ctx, classPath, input, "rocksdb", "rocksdb") },
 	}
-	for i, c := range all {
+	for i, c := range baselines {
 		if c.process, err = starts[i](); err != nil {
 			return nil, err
 		}
-		if i == 0 {
-			_, err = env.settle(ctx, k)
-		} else {
-			err = until(ctx, c.reached(0, 0))
-		}
-		if err != nil {
+		if err := until(ctx, c.reached(0, 0)); err != nil {
 			return nil, err
 		}
 		c.signal(syscall.SIGSTOP)
 	}
-	return all, nil
+	return append(all, baselines...), nil
 }
 
 // livePieces adds up the vectors that Credence shows in Redis.
-func (env *environment) livePieces(ctx context.Context, k consumers.Kafka) (live int, err error) {
-	keys, err := env.redis.Keys(ctx, k.Namespace+":pr*").Result()
+func (env *environment) livePieces(ctx context.Context, k namespace) (live int, err error) {
+	keys, err := env.redis[0].Keys(ctx, k.Namespace+":pr*").Result()
 	for _, key := range keys {
-		for _, vector := range env.redis.HVals(ctx, key).Val() {
+		for _, vector := range env.redis[0].HVals(ctx, key).Val() {
 			for count := range strings.FieldsSeq(vector) {
 				n, _ := strconv.Atoi(count)
 				live += n
@@ -181,7 +185,8 @@ func (env *environment) mustAgree(ctx context.Context, ours, theirs string) erro
 	return errors.Join(err, problem)
 }
 
-func (env *environment) reportThroughput(ours, floor *contender, streams []*contender) {
+func (env *environment) reportThroughput(builds []*contender, floor *contender, streams []*contender) {
+	ours, earlier := builds[0], builds[1:]
 	row := func(c *contender, costs []cost, events int) cost {
 		m, n := medianCost(costs), float64(events)
 		env.report.printf("| %s | %.0f | %.0f | %.2f | %.2f |", c.name, n/m.cpu, n/m.wall, m.cpu/n*1e6, m.broker/n*1e6)
@@ -192,7 +197,11 @@ func (env *environment) reportThroughput(ours, floor *contender, streams []*cont
 	columns := []string{"", "Per CPU-second", "Per second", "CPU, µs each", "Broker's CPU, µs each"}
 
 	env.report.table(fmt.Sprintf("Evidence, %d a run", env.evidence), columns...)
-	us, least := row(ours, ours.ingest, env.evidence), row(floor, floor.ingest, env.evidence)
+	us := row(ours, ours.ingest, env.evidence)
+	for _, c := range earlier {
+		env.report.ratio("ingest_per_cpu_vs_earlier_build", row(c, c.ingest, env.evidence).cpu/us.cpu)
+	}
+	least := row(floor, floor.ingest, env.evidence)
 	them := best(row(streams[0], streams[0].ingest, env.evidence), row(streams[1], streams[1].ingest, env.evidence))
 	env.report.ratio("ingest_per_cpu_vs_kafka_streams", them.cpu/us.cpu)
 	env.report.ratio("ingest_rate_vs_kafka_streams", them.wall/us.wall)
@@ -200,12 +209,14 @@ func (env *environment) reportThroughput(ours, floor *contender, streams []*cont
 
 	env.report.table(fmt.Sprintf("Records, %d a run", env.records), columns...)
 	us = row(ours, ours.assess, env.records)
+	for _, c := range earlier {
+		row(c, c.assess, env.records)
+	}
 	them = best(row(streams[0], streams[0].assess, env.records), row(streams[1], streams[1].assess, env.records))
 	env.report.ratio("assess_per_cpu_vs_kafka_streams", them.cpu/us.cpu)
 
-	env.report.table("Peak memory after all runs", "", "MiB")
-	env.report.printf("| %s | %.0f + %.0f |", ours.name, ours.peakMemory()/mebibyte, env.redisPID.peakMemory()/mebibyte)
-	for _, c := range streams {
+	env.report.table("Peak memory after all runs, without Redis", "", "MiB")
+	for _, c := range slices.Concat(builds, streams) {
 		env.report.printf("| %s | %.0f |", c.name, c.peakMemory()/mebibyte)
 	}
 }

@@ -70,13 +70,18 @@ func (env *environment) createTopic(ctx context.Context, name string, configs ma
 	return err
 }
 
+// length returns how many messages a topic has.
+func (env *environment) length(ctx context.Context, topic string) (sum int, err error) {
+	ends, err := kadm.NewClient(env.kafka).ListEndOffsets(ctx, topic)
+	ends.Each(func(end kadm.ListedOffset) { sum += int(end.Offset) })
+	return sum, err
+}
+
 // holds returns a condition: that a topic has at least count messages.
 func (env *environment) holds(ctx context.Context, topic string, count int) func() (bool, error) {
 	return func() (bool, error) {
-		ends, err := kadm.NewClient(env.kafka).ListEndOffsets(ctx, topic)
-		var sum int64
-		ends.Each(func(end kadm.ListedOffset) { sum += end.Offset })
-		return sum >= int64(count), err
+		length, err := env.length(ctx, topic)
+		return length >= count, err
 	}
 }
 

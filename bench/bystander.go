@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// bystander measures how long one caller's small audits wait beside another caller's costly request.
+func (env *environment) bystander(ctx context.Context) error {
+	const crowd = 1_000_000
+	env.report.table(fmt.Sprintf("A bystander's audit, among %d even accesses and %d to one patient", env.served, crowd),
+		"Build", "Beside", "That takes, ms", "Server's CPU, ms", "The bystander's longest wait, ms")
+	for _, b := range env.builds {
+		dir, in := env.scratch("data"), newInput(env.now, env.patients)
+		next := in.log(crowd, 1)
+		crowded := func() schemas.Event {
+			a := next().(*schemas.Access)
+			a.Patient = "celebrity"
+			return a
+		}
+		if _, _, err := env.runOn(ctx, b, dir, in.commands, take(env.served, in.log(env.served, 1)), take(crowd, crowded)); err != nil {
+			return err
+		}
+		if err := errors.Join(env.standBy(ctx, b, dir), env.tidy(ctx), os.RemoveAll(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (env *environment) standBy(ctx context.Context, b build, dir string) error {
+	server, clients, err := env.serveFolder(ctx, b, dir, "officer", "officer")
+	if err != nil {
+		return err
+	}
+	heavy, light := clients[0], clients[1]
+	// The first recommendation builds an index, which is not what is measured here.
+	if err := heavy.recommend(ctx, patientID(0), ""); err != nil {
+		return err
+	}
+	cases := []struct {
+		name string
+		ask  func(run int) error
+	}{
+		{"Nothing", func(int) error { time.Sleep(500 * time.Millisecond); return nil }},
+		{"A page of that patient's audit", func(int) error { return heavy.audit(ctx, "celebrity") }},
+		{"A request with a past `to`", func(run int) error {
+			return heavy.recommend(ctx, patientID(5*run), "?to="+stamp(env.now.AddDate(0, 0, -100-run)))
+		}},
+	}
+	for _, c := range cases {
+		var took, cpu, waits []float64
+		for run := range env.runs + 1 {
+			start, before, done := time.Now(), server.clock(), make(chan error, 1)
+			go func() {
+				err := c.ask(run)
+				took, cpu = append(took, time.Since(start).Seconds()), append(cpu, server.clock()-before)
+				done <- err
+			}()
+			var longest time.Duration
+			for asked := false; !asked || len(done) == 0; asked = true {
+				time.Sleep(10 * time.Millisecond)
+				sent := time.Now()
+				if err := light.audit(ctx, patientID(1)); err != nil {
+					return err
+				}
+				longest = max(longest, time.Since(sent))
+			}
+			if err := <-done; err != nil {
+				return err
+			}
+			waits = append(waits, longest.Seconds())
+		}
+		env.report.printf("| %s | %s | %.0f | %.0f | %.1f |", b.name, c.name, median(took)*1000, median(cpu)*1000, median(waits)*1000)
+	}
+	return nil
+}
+
+func (c client) audit(ctx context.Context, patient string) error {
+	_, err := c.do(ctx, http.MethodPost, "/v1/patients/"+patient+"/audits", []byte("{}"))
+	return err
+}
+
+func (c client) recommend(ctx context.Context, patient, query string) error {
+	_, err := c.do(ctx, http.MethodGet, "/v1/patients/"+patient+"/recommendations"+query, nil)
+	return err
+}
