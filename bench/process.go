@@ -2,8 +2,11 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,7 +59,7 @@ type process struct {
 	log      strings.Builder
 }
 
-func (l *lab) start(name string, args ...string) (*process, error) {
+func (env *environment) start(name string, args ...string) (*process, error) {
 	p := &process{cmd: exec.Command(name, args...), ended: make(chan struct{})}
 	p.cmd.Stderr = &p.log
 	out, err := p.cmd.StdoutPipe()
@@ -67,7 +70,7 @@ func (l *lab) start(name string, args ...string) (*process, error) {
 		return nil, err
 	}
 	p.pid = pid(p.cmd.Process.Pid)
-	l.processes = append(l.processes, p)
+	env.processes = append(env.processes, p)
 	go func() {
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			var progress [2]int
@@ -103,14 +106,51 @@ func (p *process) stop(s syscall.Signal) {
 
 func (p *process) kill() { p.stop(syscall.SIGKILL) }
 
+// A footprint is a command's CPU seconds and its peak of resident bytes.
+type footprint struct{ cpu, memory float64 }
+
+// call runs a command of Credence to its end; write, if any, streams its input. It polls
+// for the peak of memory, since the one that wait(2) reports is never below this process's own.
+func (b build) call(ctx context.Context, write func(io.Writer) error, stdout io.Writer, args ...string) (f footprint, err error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, b.path, args...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	if write != nil {
+		in, out := io.Pipe()
+		defer in.Close()
+		cmd.Stdin = in
+		go func() {
+			buffered := bufio.NewWriterSize(out, mebibyte)
+			out.CloseWithError(errors.Join(write(buffered), buffered.Flush()))
+		}()
+	}
+	if err := cmd.Start(); err != nil {
+		return f, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case <-time.After(5 * time.Millisecond):
+			f.memory = max(f.memory, pid(cmd.Process.Pid).peakMemory())
+		case err := <-ended:
+			if err != nil {
+				return f, fmt.Errorf("credence %s: %w\n%s", args[0], err, &stderr)
+			}
+			f.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+			return f, nil
+		}
+	}
+}
+
 // A cost is what one run took, in seconds.
 type cost struct{ wall, cpu, broker float64 }
 
 // measure wakes suspended processes, and suspends them again once done returns.
 // Their CPU includes that of Redis, which is idle but for Credence.
-func (l *lab) measure(done func() error, processes ...*process) (cost, error) {
+func (env *environment) measure(done func() error, processes ...*process) (cost, error) {
 	read := func() cost {
-		c := cost{wall: float64(time.Now().UnixNano()) / 1e9, cpu: l.redisPID.cpu(), broker: l.kafkaPID.cpu()}
+		c := cost{wall: float64(time.Now().UnixNano()) / 1e9, cpu: env.redisPID.cpu(), broker: env.kafkaPID.cpu()}
 		for _, p := range processes {
 			c.cpu += p.cpu()
 		}
