@@ -127,6 +127,7 @@ linters:
           deny:
             - pkg: github.com/credence-health/credence
               desc: connect builds on schemas alone
+            - { pkg: github.com/redis, desc: the publisher links connect }
         engine:
           files: ["**/consumers/*.go", "**/internal/state/*.go", "**/internal/store/*.go", "!$test"]
           deny:

@@ -1,10 +1,8 @@
 package auditrec_test
 
 import (
-	"flag"
 	"maps"
 	"math"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,15 +13,11 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/audittest"
+	"github.com/credence-health/credence/internal/rapidseed"
 	"github.com/credence-health/credence/schemas"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line can still choose another
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }
 
 // The world of the properties is tiny, so that repeats, ties and similar
 // patients are the rule.

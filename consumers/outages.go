@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/broker"
-	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
@@ -18,7 +18,7 @@ import (
 
 // isFatal reports whether an error should stop the worker.
 func isFatal(err error) bool {
-	for _, fatal := range []error{broker.ErrStop, store.ErrUnfit, pack.ErrCorrupt, connect.ErrRedisTopology} {
+	for _, fatal := range []error{broker.ErrStop, store.ErrUnfit, pack.ErrCorrupt, redisconn.ErrRedisTopology} {
 		if errors.Is(err, fatal) {
 			return true
 		}

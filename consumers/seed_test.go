@@ -1,10 +1,6 @@
 package consumers
 
-import "flag"
+import "github.com/credence-health/credence/internal/rapidseed"
 
-// The property tests are seeded. Pass -rapid.seed=0 for a random seed.
-func init() {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-}
+// TestMain belongs to the integration tests.
+func init() { rapidseed.Set() }

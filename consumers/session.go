@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -203,7 +204,7 @@ func (s *session) deliver(ctx context.Context, answers []publication.Answer) (wi
 	if err != nil {
 		return nil, err
 	}
-	return func(int) bool { return false }, s.confirm(ctx, answers, append(first, last...))
+	return func(int) bool { return false }, s.confirm(ctx, answers, slices.Concat(first, last))
 }
 
 // drain waits until the results are out for all that the session has taken.

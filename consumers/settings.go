@@ -13,6 +13,7 @@ import (
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/producers/fhir"
 )
@@ -23,7 +24,7 @@ type (
 	// Kafka says where the brokers are and how to reach them.
 	Kafka = connect.Kafka
 	// Redis says where the store is and how to log in.
-	Redis = connect.Redis
+	Redis = redisconn.Redis
 	// Secret is text that never prints.
 	Secret = connect.Secret
 )

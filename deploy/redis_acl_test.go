@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/stacktest"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/store/storetest"
@@ -51,7 +52,7 @@ func TestRedisACL(t *testing.T) {
 			port := start(t, redisUser(t))
 			login := func(t *testing.T) redis.UniversalClient {
 				url := connect.Secret(scheme + "://127.0.0.1:" + port)
-				client, err := connect.Redis{URL: url, User: "credence", Password: password}.Client()
+				client, err := redisconn.Redis{URL: url, User: "credence", Password: password}.Client()
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -2,8 +2,6 @@ package accesslog
 
 import (
 	"context"
-	"flag"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -11,17 +9,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/rapidseed"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line can still choose another
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { rapidseed.Main(m) }
 
 var defaults = auditrec.DefaultParams()
 

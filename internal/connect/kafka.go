@@ -1,4 +1,4 @@
-// Package connect turns settings into clients of Kafka and Redis.
+// Package connect turns settings into clients of Kafka.
 //
 // Both Kafka clients are configured from one struct, so they cannot disagree
 // about TLS or SASL. No error of this package quotes a secret or a URL that may
@@ -98,7 +98,7 @@ func (k Kafka) security() (*tls.Config, login, error) {
 	if err := k.Validate(); err != nil {
 		return nil, login{}, err
 	}
-	config, err := k.TLS.config("tls.")
+	config, err := TLSConfig(k.TLS, "tls.")
 	if err != nil {
 		return nil, login{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/stacktest"
 )
 
@@ -19,7 +20,7 @@ func redisURL(format string, args ...any) connect.Secret {
 	return connect.Secret(fmt.Sprintf(format, args...))
 }
 
-func redisClient(t *testing.T, settings connect.Redis) redis.UniversalClient {
+func redisClient(t *testing.T, settings redisconn.Redis) redis.UniversalClient {
 	t.Helper()
 	client, err := settings.Client()
 	if err != nil {
@@ -44,7 +45,7 @@ func TestRealRedisWithTLSAndUser(t *testing.T) {
 		{"rediss", marked + "?", files.TLS, "WRONGPASS"},
 		{"rediss", marked, connect.TLS{}, "unknown authority"},
 	} {
-		err := ping(t, connect.Redis{
+		err := ping(t, redisconn.Redis{
 			URL:  redisURL("%s://127.0.0.1:%s", test.scheme, port),
 			User: "app", Password: connect.Secret(test.password), TLS: test.tls,
 		})
@@ -58,18 +59,18 @@ func TestRealRedisWithTLSAndUser(t *testing.T) {
 
 func TestRealRedisCluster(t *testing.T) {
 	port := stacktest.RedisCluster(t)
-	client := redisClient(t, connect.Redis{URL: redisURL("redis+cluster://127.0.0.1:%s", port)})
+	client := redisClient(t, redisconn.Redis{URL: redisURL("redis+cluster://127.0.0.1:%s", port)})
 	if err := client.Set(t.Context(), "k", "v", 0).Err(); err != nil {
 		t.Error(err)
 	}
-	wantWrongScheme(t, ping(t, connect.Redis{URL: redisURL("redis://127.0.0.1:%s", port)}), "redis+cluster://")
+	wantWrongScheme(t, ping(t, redisconn.Redis{URL: redisURL("redis://127.0.0.1:%s", port)}), "redis+cluster://")
 }
 
 func TestRealRedisSentinelFollowsFailover(t *testing.T) {
 	login := []string{"requirepass " + marked, "masterauth " + marked, "repl-diskless-sync-delay 0"}
 	master := stacktest.Redis(t, login...)
 	replica := stacktest.Redis(t, append(login, "replicaof 127.0.0.1 "+master)...)
-	onReplica := redisClient(t, connect.Redis{URL: redisURL("redis://:%s@127.0.0.1:%s", marked, replica)})
+	onReplica := redisClient(t, redisconn.Redis{URL: redisURL("redis://:%s@127.0.0.1:%s", marked, replica)})
 	stacktest.Eventually(t, "replicate", func() error { return wantInfo(t, onReplica, "master_link_status:up") })
 
 	port := stacktest.FreePort(t)
@@ -82,7 +83,7 @@ func TestRealRedisSentinelFollowsFailover(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = sentinel.Wait() }) // it reports the kill
 
-	client := redisClient(t, connect.Redis{
+	client := redisClient(t, redisconn.Redis{
 		URL:              redisURL("redis+sentinel://:%s@127.0.0.1:%s?master_name=store", marked, port),
 		SentinelPassword: "watch",
 	})
@@ -92,7 +93,7 @@ func TestRealRedisSentinelFollowsFailover(t *testing.T) {
 	stacktest.Eventually(t, "fail over", func() error { return admin.Failover(t.Context(), "store").Err() })
 	stacktest.Eventually(t, "reach the new master", func() error { return wantInfo(t, client, "tcp_port:"+replica) })
 
-	err := ping(t, connect.Redis{URL: redisURL("redis://:watch@127.0.0.1:%s", port)})
+	err := ping(t, redisconn.Redis{URL: redisURL("redis://:watch@127.0.0.1:%s", port)})
 	wantWrongScheme(t, err, "redis+sentinel://")
 }
 
@@ -106,7 +107,7 @@ func wantInfo(t *testing.T, client redis.UniversalClient, line string) error {
 
 func wantWrongScheme(t *testing.T, err error, remedy string) {
 	t.Helper()
-	if !errors.Is(err, connect.ErrRedisTopology) || !strings.Contains(err.Error(), remedy) {
+	if !errors.Is(err, redisconn.ErrRedisTopology) || !strings.Contains(err.Error(), remedy) {
 		t.Errorf("got error %v, want ErrRedisTopology naming %s", err, remedy)
 	}
 }

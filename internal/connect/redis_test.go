@@ -8,9 +8,10 @@ import (
 	"github.com/alicebob/miniredis/v2/server"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 )
 
-func ping(t *testing.T, settings connect.Redis) error {
+func ping(t *testing.T, settings redisconn.Redis) error {
 	t.Helper()
 	client, err := settings.Client()
 	if err != nil {
@@ -25,7 +26,7 @@ func TestRedisLogin(t *testing.T) {
 	fake.RequireUserAuth("app", marked+"/@ #")
 	url := func(userinfo string) connect.Secret { return connect.Secret("redis://" + userinfo + fake.Addr()) }
 
-	for name, settings := range map[string]connect.Redis{
+	for name, settings := range map[string]redisconn.Redis{
 		"in the URL":        {URL: url("app:" + marked + "%2F%40%20%23@")},
 		"over the URL":      {URL: url("old:old@"), User: "app", Password: marked + "/@ #"},
 		"file from echo":    {URL: url("app@"), PasswordFile: writeFile(t, marked+"/@ #\n")},
@@ -35,7 +36,7 @@ func TestRedisLogin(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	wantError(t, ping(t, connect.Redis{URL: url("app:" + marked + "@")}), "WRONGPASS")
+	wantError(t, ping(t, redisconn.Redis{URL: url("app:" + marked + "@")}), "WRONGPASS")
 }
 
 func TestBadRedisURLIsNotQuoted(t *testing.T) {
@@ -59,14 +60,14 @@ func TestBadRedisURLIsNotQuoted(t *testing.T) {
 		"redis+cluster://localhost?read_only=true",
 		"redis+cluster://localhost?route_randomly=true",
 	} {
-		_, err := connect.Redis{URL: url}.Client()
+		_, err := redisconn.Redis{URL: url}.Client()
 		wantError(t, err, "--redis must be")
 	}
 }
 
 func TestBadRedisSettings(t *testing.T) {
 	const url = "redis://localhost"
-	for want, settings := range map[string]connect.Redis{
+	for want, settings := range map[string]redisconn.Redis{
 		"set --redis":                {},
 		"both --redis.password and":  {URL: url, Password: marked, PasswordFile: "file"},
 		"read --redis.password-file": {URL: url, PasswordFile: t.TempDir()},
@@ -89,7 +90,7 @@ func TestLostReplyIsNotRetried(t *testing.T) {
 		peer.Close()
 		return true
 	})
-	client, err := connect.Redis{URL: connect.Secret("redis://" + fake.Addr())}.Client()
+	client, err := redisconn.Redis{URL: connect.Secret("redis://" + fake.Addr())}.Client()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,7 +31,7 @@ func (s SASL) login() (login, error) {
 	if s == (SASL{}) {
 		return login{}, nil
 	}
-	password, err := s.Password.orFile(s.PasswordFile, "password")
+	password, err := ReadSecret(s.Password, s.PasswordFile, "password")
 	if err != nil {
 		return login{}, err
 	}

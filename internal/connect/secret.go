@@ -32,9 +32,9 @@ func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
 // MarshalText masks the secret in JSON and other text encodings.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// orFile returns the secret or, if path is set, that file's text without the
+// ReadSecret returns the secret or, if path is set, that file's text without the
 // line ending that editors and echo add. flag names the setting in errors.
-func (s Secret) orFile(path, flag string) (string, error) {
+func ReadSecret(s Secret, path, flag string) (string, error) {
 	if path == "" {
 		return string(s), nil
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 )
 
 const marked = "hunter2"
@@ -35,10 +36,10 @@ func wantError(t *testing.T, err error, want string) {
 func TestSettingsPrintMasked(t *testing.T) {
 	settings := struct {
 		Kafka connect.Kafka
-		Redis *connect.Redis
+		Redis *redisconn.Redis
 	}{
 		connect.Kafka{SASL: connect.SASL{User: "visible", Password: marked}},
-		&connect.Redis{URL: "redis://:" + marked + "@localhost", Password: marked, SentinelPassword: marked},
+		&redisconn.Redis{URL: "redis://:" + marked + "@localhost", Password: marked, SentinelPassword: marked},
 	}
 	var out bytes.Buffer
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d", "%x"} {

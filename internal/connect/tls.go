@@ -17,11 +17,11 @@ type TLS struct {
 	Key     string `name:"key" placeholder:"FILE" help:"PEM private key of the client certificate."`
 }
 
-// config returns nil if TLS is off. prefix is that of the flags, for errors.
+// TLSConfig returns nil if TLS is off. prefix is that of the flags, for errors.
 //
 // ServerName stays empty: each client fills in the host that it dials, which
 // differs between the nodes of a cluster.
-func (t TLS) config(prefix string) (*tls.Config, error) {
+func TLSConfig(t TLS, prefix string) (*tls.Config, error) {
 	if t == (TLS{}) {
 		return nil, nil
 	}

@@ -12,11 +12,16 @@ import (
 	_ "pgregory.net/rapid" // defines the flag
 )
 
-// Main runs the tests with seed 1. The command line is parsed later and so
-// overrides it: -rapid.seed=0 takes a random seed.
+// Main runs the tests after [Set].
 func Main(m *testing.M) {
+	Set()
+	m.Run()
+}
+
+// Set chooses seed 1. The command line is parsed later and so overrides it:
+// -rapid.seed=0 takes a random seed.
+func Set() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		log.Fatal(err)
 	}
-	m.Run()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/stacktest"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/store/storetest"
@@ -27,7 +28,7 @@ var namespaces atomic.Int64
 
 // claimAt claims a namespace that is new, through the client that workers use.
 func claimAt(t testing.TB, url string) *store.Redis {
-	client, err := connect.Redis{URL: connect.Secret(url)}.Client()
+	client, err := redisconn.Redis{URL: connect.Secret(url)}.Client()
 	check(t, err)
 	s := store.NewRedis(client, fmt.Sprintf("test%d-%d", os.Getpid(), namespaces.Add(1)), "settings")
 	t.Cleanup(func() { _ = s.Close() })

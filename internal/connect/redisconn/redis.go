@@ -1,4 +1,6 @@
-package connect
+// Package redisconn turns settings into a client of Redis. It is apart from
+// package connect so that a program that only publishes links no Redis client.
+package redisconn
 
 import (
 	"cmp"
@@ -10,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/credence-health/credence/internal/connect"
 )
 
 // Redis says where the store is and how to log in. The URL's scheme tells the
@@ -23,15 +27,15 @@ import (
 // go-redis, such as read_timeout=30s. A user and password in the URL are always
 // for the data servers, and yield to the fields below.
 type Redis struct {
-	URL          Secret `name:"redis" placeholder:"URL" help:"Redis: redis://HOST:PORT, redis+sentinel://HOST:PORT?master_name=NAME or redis+cluster://HOST:PORT; rediss for TLS."`
-	User         string `name:"redis.user" placeholder:"NAME" help:"Redis ACL user."`
-	Password     Secret `name:"redis.password" secret:"" placeholder:"SECRET" help:"Redis password. Give it in the environment or a file, since other users can see a command line."`
-	PasswordFile string `name:"redis.password-file" placeholder:"FILE" help:"File that holds the Redis password."`
-	TLS          TLS    `embed:"" prefix:"redis.tls."`
+	URL          connect.Secret `name:"redis" placeholder:"URL" help:"Redis: redis://HOST:PORT, redis+sentinel://HOST:PORT?master_name=NAME or redis+cluster://HOST:PORT; rediss for TLS."`
+	User         string         `name:"redis.user" placeholder:"NAME" help:"Redis ACL user."`
+	Password     connect.Secret `name:"redis.password" secret:"" placeholder:"SECRET" help:"Redis password. Give it in the environment or a file, since other users can see a command line."`
+	PasswordFile string         `name:"redis.password-file" placeholder:"FILE" help:"File that holds the Redis password."`
+	TLS          connect.TLS    `embed:"" prefix:"redis.tls."`
 
-	SentinelUser         string `name:"redis.sentinel-user" placeholder:"NAME" help:"ACL user of the sentinels, if they ask for one."`
-	SentinelPassword     Secret `name:"redis.sentinel-password" secret:"" placeholder:"SECRET" help:"Password of the sentinels, if they ask for one."`
-	SentinelPasswordFile string `name:"redis.sentinel-password-file" placeholder:"FILE" help:"File that holds the password of the sentinels."`
+	SentinelUser         string         `name:"redis.sentinel-user" placeholder:"NAME" help:"ACL user of the sentinels, if they ask for one."`
+	SentinelPassword     connect.Secret `name:"redis.sentinel-password" secret:"" placeholder:"SECRET" help:"Password of the sentinels, if they ask for one."`
+	SentinelPasswordFile string         `name:"redis.sentinel-password-file" placeholder:"FILE" help:"File that holds the password of the sentinels."`
 }
 
 // ErrRedisTopology is returned by the commands of a client whose URL names one
@@ -64,7 +68,7 @@ func (r Redis) Client() (redis.UniversalClient, error) {
 	case "cluster":
 		return target.cluster()
 	case "sentinel":
-		password, err := r.SentinelPassword.orFile(r.SentinelPasswordFile, "redis.sentinel-password")
+		password, err := connect.ReadSecret(r.SentinelPassword, r.SentinelPasswordFile, "redis.sentinel-password")
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +95,7 @@ func (r Redis) target() (redisTarget, error) {
 	if err != nil || u.Opaque != "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return redisTarget{}, errRedisURL
 	}
-	password, err := r.Password.orFile(r.PasswordFile, "redis.password")
+	password, err := connect.ReadSecret(r.Password, r.PasswordFile, "redis.password")
 	if err != nil {
 		return redisTarget{}, err
 	}
@@ -102,7 +106,7 @@ func (r Redis) target() (redisTarget, error) {
 	t.url = u.String()
 
 	r.TLS.Enabled = r.TLS.Enabled || u.Scheme == "rediss"
-	t.tls, err = r.TLS.config("redis.tls.")
+	t.tls, err = connect.TLSConfig(r.TLS, "redis.tls.")
 	return t, err
 }
 
