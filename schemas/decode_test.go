@@ -183,6 +183,7 @@ var refused = []struct {
 	{"filler for a record's patient", TypeRecord, `{"id":"a","patient":"UNKNOWN","fields":["a"]}`, CauseInvalid, `"patient" holds a filler`},
 	{"long name", TypeAccess, `{$read,"indicators":["x` + strings.Repeat("é", 256) + `"]}`, CauseLimit, "512 bytes"},
 	// These four end early: they must be refused before the rest is read.
+	{"many indicators in a command", TypeAuditCommand, `{$ids,"time":"2026-03-01","indicators":[` + repeat(`"a"`, 201) + `]}`, CauseLimit, "limit of 200"},
 	{"many indicators", TypeAccess, `{$read,"indicators":[` + repeat(`"a"`, 10_001), CauseLimit, "10000"},
 	{"many fields", TypeRecord, `{$ids,"fields":[` + repeat(`{}`, 10_001), CauseLimit, "10000"},
 	{"many keys", TypeAccess, `{` + repeat(`"x":1`, 10_001), CauseLimit, "10000 keys"},

@@ -9,6 +9,7 @@ const (
 	MaxDepth           = 100       // nested objects and arrays
 	MaxNameBytes       = 512       // an id or a name
 	MaxItems           = 10_000    // fields, indicators or linked ids in an event
+	MaxAuditIndicators = 200       // in an audit command, whose names are kept for good
 	MaxRecommendations = 100       // a request's limit
 
 	// MaxAhead is how long after it was published evidence or an access may be dated.

@@ -150,6 +150,9 @@ func (e *AuditCommand) Validate() error {
 	c.years("recorded", e.Recorded)
 	c.required("patient", e.Patient)
 	c.window(e.From, e.To)
+	if len(e.Indicators) > MaxAuditIndicators {
+		c.fail(refuse(CauseLimit, `"indicators" is over the limit of %d for an audit command: name none to ask for all`, MaxAuditIndicators))
+	}
 	c.list("indicators", e.Indicators)
 	return c.err
 }

@@ -55,3 +55,10 @@ func TestCheckDate(t *testing.T) {
 	}
 	wantRefusal(t, CheckDate(dismissal, dayStart.Add(-25*time.Hour)), CauseFuture, "24 hours")
 }
+
+func TestTheLongestAuditCommand(t *testing.T) {
+	command := AuditCommand{ID: "a", Time: morning, Patient: "p", Indicators: slices.Repeat([]string{"a"}, 200)}
+	if err := command.Validate(); err != nil {
+		t.Error(err)
+	}
+}

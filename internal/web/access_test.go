@@ -91,6 +91,7 @@ func TestPatientReachesNoOtherPatientAndNoFlags(t *testing.T) {
 		s.want(400, alice, "POST /v1/patients/alice/audits?id=bob", "")
 		s.want(400, alice, "POST /v1/patients/-/audits?id=alice&id=bob", "")
 		s.want(400, alice, "POST /v1/patients/alice/audits", `{"patient":"bob"}`)
+		s.want(400, alice, "POST /v1/patients/alice/audits", `{"indicators":["a"`+strings.Repeat(`,"a"`, 200)+`]}`)
 
 		hers, all := s.listen(alice, ""), s.listen(s.role[auth.Officer], "")
 		s.post(access("alice", "dr-a", 1), access("bob", "dr-b", 1), record("alice", "r", "dr-a"), experiences("dr-a", "bad", 1), command("bob"))

@@ -151,7 +151,7 @@ paths:
               properties:
                 from: {type: [string, "null"], description: An RFC 3339 time or a date.}
                 to: {type: [string, "null"], description: Included. A date means its end.}
-                indicators: {$ref: "#/components/schemas/Names"}
+                indicators: {$ref: "#/components/schemas/Names", maxItems: 200}
       responses:
         "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/AuditResult"}}}}
         default: {$ref: "#/components/responses/Problem"}
