@@ -57,5 +57,5 @@ const (
 	errUnknown DeniedError = "the token is not known"
 	errExpired DeniedError = "the token has expired"
 	errRevoked DeniedError = "the token has been revoked"
-	errLink    DeniedError = "this sign-in link has been used, has expired or is not known: get another with `credence token link`"
+	errLink    DeniedError = "this sign-in link has been used, has expired or is not known: ask whoever runs Credence for another"
 )
