@@ -22,23 +22,28 @@ func deletionSign[S string | []byte](name S) sign {
 	}
 	word := string(letters)
 	switch word {
-	case "op", "operation", "action", "status", "state", "recordstatus", "changetype":
+	case "op", "optype", "operation", "action", "metadataaction", "status", "state", "recordstatus", "changetype":
 		return whenWord
+	case "delflag", "delind", "isdel":
+		return whenSet
 	}
 	for _, stem := range deletionStems {
-		for _, prefix := range [...]string{"", "is", "date"} {
+		for _, prefix := range deletionPrefixes {
 			end := len(prefix) + len(stem)
 			if len(word) < end || word[:len(prefix)] != prefix || word[len(prefix):end] != stem {
 				continue
 			}
 			switch word[end:] {
-			case "", "at", "on", "date", "time", "flag", "ind", "yn":
+			case "", "at", "on", "date", "time", "datetime", "timestamp", "dt", "dttm", "ts", "utc", "flag", "ind", "yn":
 				return whenSet
 			}
 		}
 	}
 	return noSign
 }
+
+// The last three are how Fivetran, Airbyte and Stitch mark their own columns.
+var deletionPrefixes = []string{"", "is", "date", "row", "record", "fivetran", "abcdc", "sdc"}
 
 var deletionStems = []string{
 	"delete", "deleted", "deletion", "softdeleted", "remove", "removed", "void", "voided", "retract", "retracted",
@@ -55,7 +60,7 @@ func AsksForDeletion(name, value string) bool {
 	switch deletionSign(name) {
 	case whenSet:
 		_, unset := match(value, "", "false", "f", "no", "n")
-		return !unset && !IsFiller(value)
+		return value == "-1" || !unset && !IsFiller(value) // -1 is true in Microsoft Access
 	case whenWord:
 		_, isDeletion := match(value, "d", "delete", "deleted", "remove", "removed", "void", "voided",
 			"retracted", "withdrawn", "entered-in-error", "entered in error")

@@ -17,7 +17,8 @@ func CleanID(id string) string {
 }
 
 // IsFiller reports whether an id is what systems write where they have none:
-// only zeros, only punctuation, a row of x, or a word such as N/A or unknown.
+// only zeros, only punctuation, a row of x, a data warehouse's -1, or a word such
+// as N/A or unknown.
 // Taken for an id, it would make one person of all who lack one. In system|value
 // the value decides.
 //
@@ -25,7 +26,7 @@ func CleanID(id string) string {
 func IsFiller(id string) bool {
 	for i := len(id) - 1; i >= 0 && id[i] != '|'; i-- {
 		if '1' <= id[i] && id[i] <= '9' {
-			return false // as for most ids
+			return id == "-1" || strings.HasSuffix(id, "|-1") // most ids end here
 		}
 	}
 	if id == "" {
@@ -36,7 +37,8 @@ func IsFiller(id string) bool {
 		return true
 	}
 	_, isWord := match(strings.Trim(value, brackets), "none", "nil", "unknown", "unk", "unspecified", "unassigned", "anonymous",
-		"tbd", "pending", "missing", "blank", "empty", "not available", "not applicable", "not provided", "not specified")
+		"tbd", "pending", "missing", "blank", "empty", "not available", "not applicable", "not provided", "not specified",
+		"unlicensed", "not licensed", "no license", "no licence", "applicant")
 	return isWord
 }
 

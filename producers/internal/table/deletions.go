@@ -27,7 +27,7 @@ func (s *sheet) findDeletion(r row, c *cells) error {
 		case !onlyForDeletions && s.layout.eventType == schemas.TypeAccess:
 			return errDeletionOfAccess(name)
 		// In a status, D is as often "discharged" or "draft".
-		case onlyForDeletions, strings.EqualFold(cell, "d") && !slices.Contains([]string{"op", "operation", "changetype"}, s.layout.folded[i]):
+		case onlyForDeletions, strings.EqualFold(cell, "d") && !slices.Contains([]string{"op", "optype", "operation", "changetype"}, s.layout.folded[i]):
 			return refuse(schemas.CauseAmbiguous, "the column %q may say that this row was deleted: "+
 				"give its word a meaning with --words WORD=withdrawn or WORD=false, or have it ignored with --map withdrawn=", name)
 		}
