@@ -204,3 +204,11 @@ func TestSyntheaExports(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordsOfTwoServers(t *testing.T) {
+	from := func(base, id string) string {
+		return `{"resourceType":"Bundle","entry":[{"fullUrl":"` + base + `/Observation/` + id + `","resource":` + observation(id) + "}]}\n"
+	}
+	read(t, none, from("https://a/fhir", "1")+from("http://a/fhir", "2")).wantNotices(t)
+	read(t, none, from("https://a/fhir", "1")+from("https://b/fhir", "1")).wantNotices(t, "more than one base URL")
+}

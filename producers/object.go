@@ -44,7 +44,7 @@ func (r *Reader) newObjectDecoder() *objectDecoder {
 		OnZoneless:          r.assumeUTC,
 		AllowZonelessAccess: !r.Durable,
 	}
-	o.resources = fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable}
+	o.resources = fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.noteServer}
 	return o
 }
 

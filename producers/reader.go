@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -38,6 +39,7 @@ type Reader struct {
 	encoding    encoding.Encoding
 	summary     Summary
 	noticed     map[string]bool
+	server      string // the base URL of the first FHIR record that gave one
 	position    Origin
 	done, total int64
 }
@@ -154,4 +156,14 @@ func (r *Reader) unknownKey(name string) {
 
 func (r *Reader) assumeUTC() {
 	r.notice("times with no zone are read as UTC: set --timezone if they are local")
+}
+
+// noteServer gives one notice if FHIR records come under more than one base URL.
+func (r *Reader) noteServer(base string) {
+	if r.server == "" {
+		r.server = base
+	} else if !strings.EqualFold(base, r.server) {
+		r.notice("the FHIR records come from more than one base URL, and equal ids are read as one resource or patient: " +
+			"if these are different servers whose ids overlap, give each its own --namespace or --data")
+	}
 }

@@ -133,9 +133,8 @@ func (g *Graph) sighting(e *resolvedEvent, who reader, patient string) sighting 
 	s.Doctor, s.DoctorName = who.doctor(patient)
 	switch {
 	case len(e.codes) > 0 && (x.named || len(e.patients) == 1):
-		s.Terms = slices.Clone(x.terms)
-		for _, code := range e.codes {
-			s.Terms = append(s.Terms, g.vocabularyOf(patient).terms(code)...)
+		if sought := g.vocabularyOf(patient).sought(e.codes); sought != nil {
+			s.Terms = append(sought, x.terms...)
 		}
 	case !e.unknown && !x.uncoded:
 		s.Terms = slices.Clone(x.terms)

@@ -26,7 +26,8 @@ func (j *auditJSON) readAgents(r *Resource, found *findings, inner containedJSON
 	for i := range j.Agent {
 		a := &j.Agent[i]
 		a.Who = joined(cmp.Or(a.Who, a.Reference), a.UserID)
-		if a.Who.ref("") == (ref{}) && a.Name == "" && a.AltID != "" {
+		// A name alone would make one reader of all who bear it. But a program's altId is a process number.
+		if a.Who.ref("") == (ref{}) && a.AltID != "" && (a.Name == "" || a.agent(inner).Is() != auditlog.Process) {
 			a.Who = &referenceJSON{Identifier: &identifierJSON{Value: a.AltID}}
 		}
 		a.Who = inner.lift(a.Who)

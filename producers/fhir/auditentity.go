@@ -33,10 +33,11 @@ type entityJSON struct {
 }
 
 type detailJSON struct {
-	Type              *codeJSON `json:"type"`
-	ValueString       string    `json:"valueString"`
-	ValueBase64Binary string    `json:"valueBase64Binary"`
-	Value             string    `json:"value"` // STU3's, in base64
+	Type              *codeJSON      `json:"type"`
+	ValueString       string         `json:"valueString"`
+	ValueBase64Binary string         `json:"valueBase64Binary"`
+	ValueReference    *referenceJSON `json:"valueReference"` // R5's
+	Value             string         `json:"value"`          // STU3's, in base64
 }
 
 // joined makes one Reference of the reference and the identifier that STU3 has side by side.
@@ -70,6 +71,11 @@ func (j *auditJSON) entities(inner containedJSON) *findings {
 	}
 	if j.Patient != nil {
 		found.addPatient(inner.lift(j.Patient))
+	}
+	for _, extension := range j.Extension {
+		if extension.URL == r5PatientExtension && extension.ValueReference != nil {
+			found.addPatient(inner.lift(extension.ValueReference))
+		}
 	}
 	if f := j.Encounter.bareRef(encounter); f.form == byID || f.form == byURL {
 		found.leads = append(found.leads, f)
@@ -176,6 +182,7 @@ func patientRef(j *referenceJSON) ref {
 // addDetail looks for what some servers list in details: the results of a
 // search, the patient, or the request.
 func (found *findings) addDetail(detail detailJSON) {
+	found.addMention(detail.ValueReference.bareRef(""))
 	text := cmp.Or(detail.ValueString, fromBase64(cmp.Or(detail.ValueBase64Binary, detail.Value)))
 	if detail.Type.concept().has("patient", "patientId", "patient-id", "patient_id") && !strings.Contains(text, " ") {
 		found.addParameter(patient, "_id", text)

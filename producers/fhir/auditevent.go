@@ -29,21 +29,30 @@ func (a *reading) revealed() bool { return a.action.Reveals() && !a.denied }
 // auditJSON is an AuditEvent of STU3, R4 or R5. It is written as R4.
 type auditJSON struct {
 	headerJSON
-	Type             *conceptJSON     `json:"type,omitzero"`
-	Subtype          []*conceptJSON   `json:"subtype,omitzero"`
-	Category         []*conceptJSON   `json:"category,omitzero"` // R5's type
-	Code             *conceptJSON     `json:"code,omitzero"`     // R5's subtype
-	Action           string           `json:"action,omitzero"`
-	Outcome          outcomeJSON      `json:"outcome,omitzero"`
-	Recorded         string           `json:"recorded,omitzero"`
-	Period           periodJSON       `json:"period,omitzero"`
-	OccurredDateTime string           `json:"occurredDateTime,omitzero"`
-	OccurredPeriod   periodJSON       `json:"occurredPeriod,omitzero"`
-	Patient          *referenceJSON   `json:"patient,omitzero"`
-	Encounter        *referenceJSON   `json:"encounter,omitzero"`
-	Agent            []auditAgentJSON `json:"agent,omitzero"`
-	Entity           []entityJSON     `json:"entity,omitzero"`
-	Event            *struct{}        `json:"event,omitzero"` // in which DSTU2 has most of the above
+	Type             *conceptJSON                      `json:"type,omitzero"`
+	Subtype          []*conceptJSON                    `json:"subtype,omitzero"`
+	Category         []*conceptJSON                    `json:"category,omitzero"` // R5's type
+	Code             *conceptJSON                      `json:"code,omitzero"`     // R5's subtype
+	Action           string                            `json:"action,omitzero"`
+	Outcome          outcomeJSON                       `json:"outcome,omitzero"`
+	Recorded         string                            `json:"recorded,omitzero"`
+	Period           periodJSON                        `json:"period,omitzero"`
+	OccurredDateTime string                            `json:"occurredDateTime,omitzero"`
+	OccurredPeriod   periodJSON                        `json:"occurredPeriod,omitzero"`
+	Patient          *referenceJSON                    `json:"patient,omitzero"`
+	Encounter        *referenceJSON                    `json:"encounter,omitzero"`
+	Extension        tolerated[referenceExtensionJSON] `json:"extension,omitzero"`
+	Agent            []auditAgentJSON                  `json:"agent,omitzero"`
+	Entity           []entityJSON                      `json:"entity,omitzero"`
+	Event            *struct{}                         `json:"event,omitzero"` // in which DSTU2 has most of the above
+}
+
+// r5PatientExtension is how R4 carries the element patient of R5.
+const r5PatientExtension = "http://hl7.org/fhir/5.0/StructureDefinition/extension-AuditEvent.patient"
+
+type referenceExtensionJSON struct {
+	URL            string         `json:"url"`
+	ValueReference *referenceJSON `json:"valueReference"`
 }
 
 type periodJSON struct {

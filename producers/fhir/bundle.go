@@ -1,6 +1,7 @@
 package fhir
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,8 +29,9 @@ type entryJSON struct {
 // unpack harvests the entries of a Bundle, and of the Bundles in it, oldest first.
 func (h *harvest) unpack(place string, data []byte) {
 	var b struct {
-		Type  string           `json:"type"`
-		Entry []jsontext.Value `json:"entry"`
+		Type  string              `json:"type"`
+		Meta  tolerated[metaJSON] `json:"meta"`
+		Entry []jsontext.Value    `json:"entry"`
 	}
 	if err := json.Unmarshal(data, &b, lenient); err != nil {
 		h.refuse(place, err)
@@ -49,6 +51,10 @@ func (h *harvest) unpack(place string, data []byte) {
 			continue
 		}
 		b.Entry[i] = nil
+		// A bulk export lists its deletions in transactions, and dates only those.
+		if b.Type == "transaction" && len(b.Meta) > 0 && entry.does(methodDelete) && entry.Request.IfMatch == "" {
+			entry.Response.LastModified = cmp.Or(entry.Response.LastModified, b.Meta[0].LastUpdated)
+		}
 		r, err := h.parseEntry(&entry, isHistory)
 		if err != nil {
 			h.refuse(placeOf(i), err)

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,11 +28,15 @@ func Decode(data []byte) (resources []*Resource, skipped map[string]int, err err
 }
 
 // A Decoder says how to read times that name no zone, although FHIR requires
-// one. Its fields mean what they do in a [schemas.Decoder].
+// one. Its first fields mean what they do in a [schemas.Decoder].
 type Decoder struct {
 	Location            *time.Location
 	OnZoneless          func()
 	AllowZonelessAccess bool
+
+	// OnServer, if set, gets the base URL of each record in a Bundle that gives
+	// one. Ids are read without it, so those of two servers can collide.
+	OnServer func(base string)
 }
 
 // Decode is like the function [Decode].
@@ -132,6 +137,12 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 		}
 		r.id = contentID(content)
 	}
+	if d.OnServer != nil && at.form == byID && r.IsRecord() {
+		if _, address, absolute := strings.Cut(fullURL, "://"); absolute {
+			base, _, _ := strings.Cut(address, "/"+at.kind+"/")
+			d.OnServer(base)
+		}
+	}
 	if at.form == byURL && at.value != r.id {
 		r.url = at.value
 	}
@@ -167,6 +178,10 @@ func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 	header := s.header()
 	if r.id = schemas.CleanID(string(header.ID)); r.id != "" && !isID(r.id) {
 		return nil, nil, invalid(schemas.CauseInvalid, "the id of the %s must not hold /, ? or #", kind)
+	}
+	if header.Meta.saysDeleted() && kind != auditEvent {
+		r = deletion(kind, r.id)
+		return r, nil, header.Meta.read(r, d.Location)
 	}
 	header.zone = d
 	if err := s.read(r); err != nil || kind == auditEvent { // which has no versions

@@ -35,7 +35,9 @@ func (j entryResponseJSON) failed() bool {
 	return len(code) == 3 && code >= "400" && code != "404" && code != "410"
 }
 
-func (j entryResponseJSON) meta() metaJSON { return metaJSON{versionInTag(j.ETag), j.LastModified} }
+func (j entryResponseJSON) meta() metaJSON {
+	return metaJSON{VersionID: versionInTag(j.ETag), LastUpdated: j.LastModified}
+}
 
 // versionInTag reads W/"3".
 func versionInTag(etag string) token {
@@ -74,7 +76,7 @@ func (e *entryJSON) deletion(inHistory bool, loc *time.Location) (*Resource, err
 		LastUpdated: response.LastUpdated,
 	}
 	if inHistory {
-		meta = metaJSON{cmp.Or(meta.VersionID, stub.Meta.VersionID), cmp.Or(meta.LastUpdated, stub.Meta.LastUpdated)}
+		meta.VersionID, meta.LastUpdated = cmp.Or(meta.VersionID, stub.Meta.VersionID), cmp.Or(meta.LastUpdated, stub.Meta.LastUpdated)
 	}
 	follows := meta.VersionID == "" && e.Request.IfMatch != ""
 	if follows {

@@ -49,7 +49,7 @@ func (m *many[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return json.UnmarshalDecode(dec, &(*m)[0])
 }
 
-// extensionsJSON is read only to learn that a value is absent, and is never written.
+// extensionsJSON is read only to learn which extensions there are, and is never written.
 type extensionsJSON []struct {
 	URL string `json:"url"`
 }
@@ -57,6 +57,15 @@ type extensionsJSON []struct {
 func (list extensionsJSON) sayAbsent() bool {
 	for _, extension := range list {
 		if saysAbsent(extension.URL) {
+			return true
+		}
+	}
+	return false
+}
+
+func (list extensionsJSON) has(url string) bool {
+	for _, extension := range list {
+		if extension.URL == url {
 			return true
 		}
 	}

@@ -36,6 +36,14 @@ func (m *mirror) said() string {
 func TestTheRightVersionWins(t *testing.T) {
 	a, b, first, second := saying("a", "", ""), saying("b", "", ""), saying("a", "1", "01"), saying("b", "2", "02")
 	deleted := entriesOf("transaction", deleting("Condition/r", ""))
+	marked := func(mark string) string {
+		return resource("Condition/r", ofSara, `"meta":{"versionId":"2","lastUpdated":"2026-03-02T12:00:00Z",`+mark+`}`)
+	}
+	softDeleted := marked(`"extension":[{"url":"http://azurehealthcareapis.com/data-extensions/deleted-state","valueString":"soft-deleted"}]`)
+	subset := marked(`"tag":[{"code":"SUBSETTED"}]`)
+	exported := func(day string) string {
+		return strings.Replace(deleted, `"type"`, `"meta":{"lastUpdated":"2026-03-`+day+`T00:00:00Z"},"type"`, 1)
+	}
 	history := entriesOf("history", deleting("Condition/r", `"status":"204"`), `{"resource":`+first+`}`)
 	for _, tt := range []struct {
 		name       string
@@ -46,6 +54,12 @@ func TestTheRightVersionWins(t *testing.T) {
 		{"a correction", []string{a, b}, "b", false},
 		{"a retry after a correction", []string{a, b, a}, "b", true},
 		{"a repeat of the winner", []string{a, b, b}, "b", false},
+		{"a bulk export's deletion, read first", []string{exported("03"), second}, "gone", true},
+		{"a version made after that deletion", []string{second, exported("01")}, "b", true},
+		{"Azure's soft deletion", []string{first, softDeleted}, "gone", false},
+		{"a tombstone", []string{first, marked(`"deleted":true`)}, "gone", false},
+		{"a subset of the same version", []string{second, subset}, "b", true},
+		{"a subset of a later version", []string{first, subset}, "Condition", false},
 		{"a stale version", []string{second, first}, "b", true},
 		{"lastUpdated before versionId", []string{saying("b", "1", "02"), saying("a", "2", "01")}, "b", true},
 		{"versionId as a number", []string{saying("b", "10", ""), saying("a", "9", "")}, "b", true},

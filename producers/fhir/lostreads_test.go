@@ -22,6 +22,9 @@ func TestAReadOfAnyTypeFindsItsPatient(t *testing.T) {
 		"Task/1":               `"for":` + sara,
 		"Appointment/1":        `"participant":[{"actor":` + to("Practitioner/a") + `},{"actor":` + sara + `}]`,
 		"Group/1":              `"member":[{"entity":` + sara + `}]`,
+		"Communication/1":      `"sender":` + to("Practitioner/a") + `,"recipient":[` + sara + `]`,
+		"Communication/2":      `"sender":` + sara,
+		"List/1":               `"entry":[{"item":` + sara + `}]`,
 		"Binary/1":             `"securityContext":` + sara,
 		"AVendorsOwnType/1":    ofSara,
 		"DeviceUseStatement/1": `"subject":` + to("https://ehr.example/fhir/Patient/sara"),
@@ -48,6 +51,8 @@ func TestAPatientNamedInAQuery(t *testing.T) {
 		"Observation?encounter.patient=sara":                                 "sara",
 		"Observation?_id=1":                                                  "sara",
 		"Observation?_filter=patient eq sara":                                "sara",
+		"Observation?status=final&amp;patient=sara":                          "sara",
+		"studies?00100020=sara":                                              "sara",
 		"Coverage?beneficiary=sara":                                          "sara",
 		"Appointment?actor=Patient/sara":                                     "sara",
 		"Patient?_id=sara":                                                   "sara",
@@ -94,6 +99,14 @@ func TestOtherPlacesWhereALogNamesThePatient(t *testing.T) {
 		{"results in detail", byTony + `,` + entities(`{"what":`+to("Bundle/b")+`,"detail":[{"type":"ResourceKey","valueString":"Patient/bo/_history/1"},
 			{"type":"result","valueBase64Binary":"`+base64.StdEncoding.EncodeToString([]byte(`["Patient/sara"]`))+`"}]}`),
 			[]string{noon("bo", "tony"), noon("sara", "tony")}},
+		{"a reference in detail", byTony + `,` + entities(`{"detail":[{"type":{"text":"result"},"valueReference":`+to("Patient/sara")+`}]}`),
+			[]string{noon("sara", "tony")}},
+		{"R5's patient in R4", byTony + `,"extension":[{"url":"http://hl7.org/fhir/5.0/StructureDefinition/extension-AuditEvent.patient","valueReference":` +
+			to("Patient/sara") + `},{"url":"urn:other","valueReference":` + to("Patient/bo") + `}]`, []string{noon("sara", "tony")}},
+		{"a login name beside a full name", `"agent":[{"requestor":true,"altId":"js2","name":"Jo Smith"}],` + entities(what("Patient/sara")),
+			[]string{noon("sara", "js2")}},
+		{"a program's name beside its process", `"agent":[{"requestor":true,"type":{"code":"110150"},"altId":"6580","name":"Viewer"}],` + entities(what("Patient/sara")),
+			[]string{noon("sara", "Viewer")}},
 		{"prose in detail", byTony + `,` + entities(`{"detail":[{"type":"note","valueString":"see the Patient/Family leaflet"}]}`), nil},
 		{"a contained patient", byTony + `,` + contained + `,` + entities(what("#p")), []string{noon("mrn|5", "tony")}},
 		{"a contained resource", byTony + `,` + contained + `,` + entities(what("#s")), []string{noon("sara", "tony")}},
@@ -222,4 +235,30 @@ func TestALargeGroupIsTaken(t *testing.T) {
 	member := `{"entity":` + to("Patient/sara") + `}`
 	group := resource("Group/g", `"member":[`+strings.Repeat(member+",", schemas.MaxItems)+member+`]`)
 	equal(t, "accesses", read(t, group, event(aRead, atNoon, byTony, entities(what("Group/g")))).log(), []string{noon("sara", "tony")})
+}
+
+// Some servers log every POST with the action C.
+func TestAnOperationLoggedAsACreation(t *testing.T) {
+	for elements, want := range map[string]string{
+		`"subtype":[{"code":"$everything"}],` + entities(what("Patient/sara")):                     "",
+		`"subtype":[{"code":"operation"}],` + entities(what("Patient/sara")):                       "",
+		`"subtype":[{"code":"operation"}],` + entities(asking("POST /Patient/sara/$health-cards")): "",
+		`"subtype":[{"code":"operation"}],` + entities(asking("POST /Patient/sara/$meta-add")):     " write",
+		`"subtype":[{"code":"$merge"}],` + entities(what("Patient/sara")):                          " write",
+		entities(what("Patient/sara")): " write",
+	} {
+		expectLog(t, []string{event(`"action":"C"`, atNoon, byTony, elements)}, noon("sara", "tony")+want)
+	}
+}
+
+// Each code would otherwise bring all the others as its synonyms.
+func TestASearchByEachOfARecordsManyCodings(t *testing.T) {
+	var codings, codes []string
+	for i := range 500 {
+		codings, codes = append(codings, fmt.Sprintf(`{"system":"s","code":"c%d"}`, i)), append(codes, fmt.Sprint("c", i))
+	}
+	m := read(t, resource("Observation/1", ofSara, `"code":{"coding":[`+strings.Join(codings, ",")+`]}`),
+		event(aSearch, atNoon, byTony, entities(asking("Observation?patient=sara&code="+strings.Join(codes, ",")))))
+	equal(t, "terms", len(m.accesses["sara"][0].Terms), 0)
+	equal(t, "accesses in an audit", m.audit("sara", "s|c7"), 1)
 }

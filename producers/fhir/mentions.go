@@ -75,7 +75,10 @@ func (m *mentions) addPath(path string) (kind, operation string) {
 
 // patientParameters are the search parameters whose bare id is a patient's. A
 // subject may also be a group or a place, but hardly ever is.
-var patientParameters = []string{"patient", "patientid", "subject", "beneficiary", "individual", "for"}
+var patientParameters = []string{"patient", "patientid", "subject", "beneficiary", "individual", "for", dicomPatientID}
+
+// dicomPatientID is the tag by which a DICOMweb query names the patient.
+const dicomPatientID = "00100020"
 
 // addParameter takes a parameter of a search for resources of some type. The
 // name may have modifiers and be a chain, and the value may be a list.

@@ -12,6 +12,23 @@ import (
 type metaJSON struct {
 	VersionID   token  `json:"versionId,omitzero"`
 	LastUpdated string `json:"lastUpdated,omitzero"`
+
+	// These are read for what they mean, and never written.
+	Tag       many[*conceptJSON] `json:"tag,omitzero"`
+	Security  many[*conceptJSON] `json:"security,omitzero"`
+	Extension extensionsJSON     `json:"extension,omitzero"`
+	Deleted   bool               `json:"deleted,omitzero"` // which is not FHIR, but must not be ignored
+}
+
+const azureDeletedState = "http://azurehealthcareapis.com/data-extensions/deleted-state"
+
+// saysDeleted reports whether the resource only stands for its own deletion.
+func (j metaJSON) saysDeleted() bool { return j.Deleted || j.Extension.has(azureDeletedState) }
+
+// saysSecondHand reports US Core's tag for what a patient wrote, or HL7's label
+// for what a patient or their substitute decision maker asserted or reported.
+func (j metaJSON) saysSecondHand() bool {
+	return anyHas(j.Tag, "patient-supplied") || anyHas(j.Security, "PATAST", "PATRPT", "SDMAST", "SDMRPT")
 }
 
 // read dates r. A time with no zone is read in loc: all versions of a resource
@@ -24,6 +41,10 @@ func (j metaJSON) read(r *Resource, loc *time.Location) error {
 			return err
 		}
 		if t.Year() > 1 { // which databases write for no date
+			// A search with _summary or _elements leaves out authors, and must not replace the whole of the same version.
+			if anyHas(j.Tag, "SUBSETTED") {
+				t = t.Add(-time.Microsecond)
+			}
 			r.made = versions.At(t)
 		}
 	}

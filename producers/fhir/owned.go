@@ -23,15 +23,19 @@ type ownedJSON struct {
 	// These may point to anyone, so they count only where they say Patient.
 	Actor           tolerated[referenceJSON] `json:"actor,omitzero"`
 	SecurityContext tolerated[referenceJSON] `json:"securityContext,omitzero"`
+	Sender          tolerated[referenceJSON] `json:"sender,omitzero"`
+	Recipient       tolerated[referenceJSON] `json:"recipient,omitzero"`
+	Entry           tolerated[memberJSON]    `json:"entry,omitzero"`
 	Participant     tolerated[memberJSON]    `json:"participant,omitzero"`
 	Member          tolerated[memberJSON]    `json:"member,omitzero"`
 	Link            tolerated[memberJSON]    `json:"link,omitzero"`
 }
 
-// memberJSON is an Appointment's participant, a Group's member or a Person's link.
+// memberJSON is an Appointment's participant, a Group's member, a List's entry or a Person's link.
 type memberJSON struct {
 	Actor  referenceJSON `json:"actor"`
 	Entity referenceJSON `json:"entity"`
+	Item   referenceJSON `json:"item"`
 	Target referenceJSON `json:"target"`
 }
 
@@ -59,9 +63,9 @@ func (j *ownedJSON) owners() (owners []ref) {
 	if owners != nil {
 		return owners
 	}
-	others := slices.Concat(j.Actor, j.SecurityContext)
-	for _, m := range slices.Concat(j.Participant, j.Member, j.Link) {
-		others = append(others, m.Actor, m.Entity, m.Target)
+	others := slices.Concat(j.Actor, j.SecurityContext, j.Sender, j.Recipient)
+	for _, m := range slices.Concat(j.Participant, j.Member, j.Entry, j.Link) {
+		others = append(others, m.Actor, m.Entity, m.Item, m.Target)
 	}
 	for _, other := range others {
 		owners = append(owners, other.bareRef(""))

@@ -178,3 +178,22 @@ func formatQuery(codes []identifier) string {
 	}
 	return base64.StdEncoding.EncodeToString([]byte(strings.Join(params, "&")))
 }
+
+// PatientsInRequest returns, sorted, the patients that a logged reference, URL or
+// request names: by id, or else as system|value.
+func PatientsInRequest(request string) (patients []string) {
+	q := parseRequest(request)
+	if q.patients == nil {
+		q.patients = q.identified
+	}
+	for _, f := range distinct(q.patients) {
+		patients = append(patients, f.String())
+	}
+	return patients
+}
+
+// IsReference reports whether a text starts as Type/id does, with a type of resource that FHIR has.
+func IsReference(text string) bool {
+	kind, id, _ := strings.Cut(text, "/")
+	return isKnown(kind) && id != ""
+}

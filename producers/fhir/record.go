@@ -62,6 +62,7 @@ func (j *recordJSON) read(r *Resource) error {
 	r.add(asEncounter, j.visit())
 	j.readCode(r)
 	j.readAuthors(r, subject)
+	r.secondHand = r.secondHand || j.Meta.saysSecondHand()
 	for _, content := range j.Content {
 		j.PresentedForm = append(j.PresentedForm, content.Attachment)
 	}

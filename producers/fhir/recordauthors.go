@@ -39,6 +39,9 @@ func (j *partyJSON) who() *referenceJSON {
 	return cmp.Or(j.Actor.reference(), j.Agent, &j.referenceJSON)
 }
 
+// ordered reports an Immunization's ordering provider, who need not have seen it given.
+func (j *partyJSON) ordered() bool { return j.Function.has("OP") }
+
 // role returns the part that an R5 participant played, if it had one in the writing.
 func (j *partyJSON) role() (as role, wrote bool) {
 	switch {
@@ -73,6 +76,9 @@ func (j *recordAuthorsJSON) readAuthors(r *Resource, subject *referenceJSON) {
 	switch {
 	case !isRequest(r.kind):
 		actors = slices.Concat(j.Performer, j.Practitioner)
+		if slices.ContainsFunc(actors, func(p partyJSON) bool { return !p.ordered() }) {
+			actors = slices.DeleteFunc(actors, func(p partyJSON) bool { return p.ordered() })
+		}
 	case j.Requester != nil: // a request's performer is who should carry it out
 		actors = []partyJSON{*j.Requester}
 	}

@@ -108,7 +108,7 @@ func conditionalReference(kind, query string) ref {
 func parameters(query string) func(yield func(name, value string) bool) {
 	return func(yield func(name, value string) bool) {
 		for pair := range strings.SplitSeq(query, "&") {
-			name, value, _ := strings.Cut(pair, "=")
+			name, value, _ := strings.Cut(strings.TrimPrefix(pair, "amp;"), "=") // as a log that was once XML has it
 			if !yield(unescape(name), unescape(value)) {
 				return
 			}

@@ -19,6 +19,7 @@ type vocabulary struct {
 type sense struct {
 	system, display string
 	others          string // what else a search for it finds, a line each: its other codings, and a panel's components
+	broad           bool   // there are too many others to list
 }
 
 // vocabularyOf returns a patient's vocabulary. Most patients never need one, so
@@ -75,9 +76,14 @@ func (v *vocabulary) add(concepts []concept) (changed bool) {
 				names = append(names, component.term().Synonyms...)
 			}
 		}
+		// Each coding gets every name, so their product must be bounded.
+		broad := len(c.codings) > 1 && len(c.codings)*len(names) > maxIndicators
+		if broad {
+			names = nil
+		}
 		others := strings.Join(names, "\n")
 		for _, coding := range c.codings {
-			code, s := coding.value, sense{coding.system, coding.display, others}
+			code, s := coding.value, sense{coding.system, coding.display, others, broad}
 			if v.senses[code] == nil {
 				v.senses[code] = map[sense]bool{}
 			}
@@ -99,18 +105,33 @@ var commonSystems = []string{
 	"http://hl7.org/fhir/sid/icd-10-cm",
 }
 
-// terms returns the indicators that a search for a code touched.
-func (v *vocabulary) terms(code identifier) (terms []auditrec.Term) {
+// sought returns the indicators that a search for some codes touched, or none if they are too many to list.
+func (v *vocabulary) sought(codes []identifier) (all []auditrec.Term) {
+	for _, code := range codes {
+		terms, whole := v.terms(code)
+		if !whole {
+			return nil
+		}
+		all = append(all, terms...)
+	}
+	return all
+}
+
+// terms returns the indicators that a search for a code touched, and whether that is all of them.
+func (v *vocabulary) terms(code identifier) (terms []auditrec.Term, whole bool) {
 	v.searched[code.value] = true
 	for s := range v.senses[code.value] {
 		if code.system == "" || code.system == s.system {
+			if s.broad {
+				return nil, false
+			}
 			term := auditrec.Term{Name: identifier{s.system, code.value}.String(), Display: s.display}
 			term.Synonyms = append(strings.Split(s.others, "\n"), code.String())
 			terms = append(terms, term)
 		}
 	}
 	if terms != nil {
-		return terms
+		return terms, true
 	}
 	term := auditrec.Term{Name: code.String()}
 	if code.system == "" {
@@ -118,7 +139,7 @@ func (v *vocabulary) terms(code identifier) (terms []auditrec.Term) {
 			term.Synonyms = append(term.Synonyms, identifier{system, code.value}.String())
 		}
 	}
-	return []auditrec.Term{term}
+	return []auditrec.Term{term}, true
 }
 
 func (c concept) names() (names []string) {

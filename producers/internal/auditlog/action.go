@@ -133,7 +133,7 @@ func (e Event) fromRequestOrAction() (action schemas.Action, stated bool) {
 		return r.Search && (r.Method != "" || r.Operation != "" || code != "C" && code != "U" && code != "D")
 	}):
 		return schemas.ActionSearch, true
-	case code == "R":
+	case code == "R", code == "C" && e.mayRevealByOperation():
 		return schemas.ActionRead, true
 	case code == "D", has(e.Subtypes, deletingOperations...), all(Request.deletes):
 		return schemas.ActionDelete, true
@@ -142,6 +142,20 @@ func (e Event) fromRequestOrAction() (action schemas.Action, stated bool) {
 		return schemas.ActionWrite, true
 	}
 	return schemas.ActionRead, false
+}
+
+// mayRevealByOperation reports an operation that is not known only to write or delete.
+func (e Event) mayRevealByOperation() bool {
+	names := slices.DeleteFunc(slices.Clone(e.Subtypes), func(code string) bool { return !strings.HasPrefix(code, "$") })
+	for _, r := range e.Requests {
+		if r.Operation != "" {
+			names = append(names, r.Operation)
+		}
+	}
+	if len(names) == 0 {
+		return has(e.Subtypes, "operation")
+	}
+	return !has(names, writingOperations...) && !has(names, deletingOperations...)
 }
 
 func (r Request) deletes() bool {
