@@ -141,3 +141,35 @@ func TestPatientsInFHIRRequests(t *testing.T) {
 		wantEvents(t).wantRefusals(t, "2 over_limit")
 	read(t, none, "id,patient,limit\nq,Patient/p,3\n").wantEvents(t, `{"type":"recommendation_request","id":"q","patient":"p","limit":3}`)
 }
+
+func TestAColumnThatSaysHowAnAttemptEnded(t *testing.T) {
+	const allowed, denied = `"doctor":"d","patient":"p"`, `"doctor":"d","patient":"p","denied":true`
+	for _, c := range [][3]string{
+		{"outcome", "Denied", denied},
+		{"ResultType", "Failed", denied},
+		{"status", "blocked", denied},
+		{"StatusCode", "403", denied},
+		{"StatusCode", "200", allowed},
+		{"result", "success", allowed},
+		{"outcome", "0", allowed},  // success in DICOM, and failure elsewhere
+		{"result", "403", allowed}, // as likely a count of results
+		{"event_type", "update", allowed + `,"action":"write"`},
+		{"OperationName", "delete", allowed + `,"action":"delete"`},
+	} {
+		read(t, none, "time,user,patient,"+c[0]+"\n2026-03-04,d,p,"+c[1]+"\n").wantRefusals(t).wantEvents(t, access(c[2]))
+	}
+	read(t, producers.Options{Map: pairs{"denied": ""}}, "time,user,patient,status\n2026-03-04,d,p,denied\n").wantEvents(t, access(allowed))
+}
+
+func TestARequestInACellIsReadAsInAnAuditEvent(t *testing.T) {
+	const known, unknown = `"doctor":"d","patient":"p"`, `"doctor":"d","patient_unknown":true`
+	for cell, want := range map[string]string{
+		"https://h/Observation?encounter.patient=p":   known,
+		"https://h/Coverage?beneficiary=p":            known,
+		"https://h/Observation?subject:not=Patient/p": unknown,
+		"CarePlan/7": unknown,
+		"Ward/7":     `"doctor":"d","patient":"Ward/7"`,
+	} {
+		read(t, none, "time,user,patient\n2026-03-04,d,"+cell+"\n").wantEvents(t, access(want))
+	}
+}

@@ -163,6 +163,14 @@ func TestCasesInAnyOrderOfRows(t *testing.T) {
 			rows: []string{"A,Amended Accusation,2020-01-01", "A,Citation Issued,2025-01-01", "A,Citation Issued,2026-01-01", "A,Citation Withdrawn,2026-02-01"},
 			want: []string{"A low", "A medium"}, together: true,
 		},
+		"both citations": {
+			rows:     []string{"A,Citation Issued,2025-01-01", "A,Citation Issued,2026-01-01", "A,Citation Withdrawn,2026-02-01", "A,Citation Withdrawn,2026-03-01"},
+			together: true,
+		},
+		"a citation withdrawn twice": {
+			rows: []string{"A,Citation Issued,2025-01-01", "A,Citation Withdrawn,2025-02-01", "A,Citation Withdrawn,2025-03-01", "A,Citation Issued,2026-01-01"},
+			want: []string{"A low"}, together: true,
+		},
 		"amended on the same day": {
 			rows: []string{"A,Accusation,2026-01-01", "A,Amended Accusation,2026-01-01", "A,Second Amended Accusation,2026-01-01"},
 			want: []string{"A high"}, together: true,
@@ -222,4 +230,10 @@ unknown,C,Citation Issued,2026-03-02
 	if n := r.Summary().Read[schemas.TypeReport]; n != 3 {
 		t.Errorf("three rows are counted as %d reports", n)
 	}
+}
+
+func TestOneLicenceNumberUnderTwoTypes(t *testing.T) {
+	const header = "License Type,License Number,action_type,action_date\n"
+	read(t, boardWords, header+"A,1234,Revoked,2026-01-01\nA,1234,Citation Issued,2026-02-01\nG,77,Revoked,2026-01-01\n").wantRefusals(t)
+	read(t, boardWords, header+"A,1234,Revoked,2026-01-01\nG,1234,Revoked,2026-02-01\n").wantRefusals(t, "3 ambiguous…License Type")
 }

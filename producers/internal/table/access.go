@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/schemas"
@@ -109,4 +110,23 @@ func (b *builder) refused(k key) bool {
 		return false
 	}
 	return value == (k == keyDenied)
+}
+
+func isResultColumn(folded string) bool {
+	return slices.Contains([]string{"outcome", "result", "resulttype", "status"}, folded) || isHTTPStatusColumn(folded)
+}
+
+func isHTTPStatusColumn(folded string) bool {
+	return slices.Contains([]string{"statuscode", "httpstatus", "httpstatuscode"}, folded)
+}
+
+// findDenial looks in columns such as "outcome" for a failed attempt. Their names
+// have other uses too, so only a word for failure counts, or HTTP's status for a refusal.
+func (s *sheet) findDenial(r row, c *cells) {
+	for _, i := range s.layout.results {
+		cell := strings.ToLower(cellAt(r.cells, i))
+		if outcomeWords[cell] || isHTTPStatusColumn(s.layout.folded[i]) && (cell == "401" || cell == "403") {
+			c[keyDenied] = "denied"
+		}
+	}
 }

@@ -1,9 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/credence-health/credence/schemas"
@@ -11,7 +11,7 @@ import (
 
 // A caseFile is what the reports of one table need to know of each other.
 type caseFile struct {
-	filed       map[docket][]filing // where rows have no ids
+	filed       map[docket]*filings // where rows have no ids
 	withdrawals []openWithdrawal    // that wait for the end of the table
 
 	ties              map[digest]tie // by id, subject and time
@@ -22,6 +22,13 @@ type caseFile struct {
 
 // A docket is one subject's actions of one kind.
 type docket struct{ provider, practitioner, action string }
+
+// filings are a docket's rows, as of the withdrawal at hand.
+type filings struct {
+	inCase          bool // so that they are versions of one report
+	standing, ahead []filing
+	ended           filing // by the last withdrawal
+}
 
 type filing struct {
 	id   string
@@ -64,10 +71,13 @@ func (b *builder) file(r *schemas.Report) {
 	}
 	if !b.layout.has(keyID) && !r.Withdrawn && step.action != "" {
 		if b.cases.filed == nil {
-			b.cases.filed = map[docket][]filing{}
+			b.cases.filed = map[docket]*filings{}
 		}
 		d := docket{r.Provider, r.Practitioner, step.action}
-		b.cases.filed[d] = append(b.cases.filed[d], filing{r.ID, r.Time})
+		if b.cases.filed[d] == nil {
+			b.cases.filed[d] = &filings{inCase: step.inCase}
+		}
+		b.cases.filed[d].ahead = append(b.cases.filed[d].ahead, filing{r.ID, r.Time})
 	}
 	b.rank(r)
 	b.emit(b.line, r)
@@ -133,20 +143,45 @@ func (b *builder) rank(r *schemas.Report) {
 	f.ties[key] = this
 }
 
-// closeCases gives each waiting withdrawal the id of the latest action that it can take back.
+// takeBack returns the id of the latest action that a withdrawal can end, or "".
+// A sanction that an earlier withdrawal ended is chosen only if no other is left.
+// Withdrawals must come in the order of their times.
+func (f *caseFile) takeBack(w openWithdrawal) string {
+	var (
+		latest filing
+		from   *filings
+	)
+	for _, action := range w.undoes {
+		list := f.filed[docket{w.Provider, w.Practitioner, action}]
+		if list == nil {
+			continue
+		}
+		for len(list.ahead) > 0 && !list.ahead[0].time.After(w.Time) {
+			list.standing, list.ahead = append(list.standing, list.ahead[0]), list.ahead[1:]
+		}
+		if n := len(list.standing); n > 0 && (from == nil || !list.standing[n-1].time.Before(latest.time)) {
+			latest, from = list.standing[n-1], list
+		} else if latest.id == "" {
+			latest = list.ended
+		}
+	}
+	if from != nil && !from.inCase {
+		from.standing, from.ended = from.standing[:len(from.standing)-1], latest
+	}
+	return latest.id
+}
+
+// closeCases gives each waiting withdrawal the id of the action that it takes back.
 func (s *sheet) closeCases() {
-	for _, filings := range s.cases.filed {
-		slices.SortStableFunc(filings, func(a, b filing) int { return a.time.Compare(b.time) })
+	for _, list := range s.cases.filed {
+		slices.SortStableFunc(list.ahead, func(a, b filing) int { return a.time.Compare(b.time) })
+	}
+	byTime := slices.Clone(s.cases.withdrawals)
+	slices.SortStableFunc(byTime, func(a, b openWithdrawal) int { return a.Time.Compare(b.Time) })
+	for _, w := range byTime {
+		w.ID = cmp.Or(s.cases.takeBack(w), w.ID)
 	}
 	for _, w := range s.cases.withdrawals {
-		var latest time.Time
-		for _, action := range w.undoes {
-			filings := s.cases.filed[docket{w.Provider, w.Practitioner, action}]
-			n := sort.Search(len(filings), func(i int) bool { return filings[i].time.After(w.Time) })
-			if n > 0 && !filings[n-1].time.Before(latest) {
-				w.ID, latest = filings[n-1].id, filings[n-1].time
-			}
-		}
 		if w.ID != "" {
 			s.emit(w.line, w.Report)
 		} else {

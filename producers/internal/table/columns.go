@@ -85,7 +85,7 @@ var keyNames = [keyCount][]string{
 	keyHistory:           {"history"},
 	keyLimit:             {"limit"},
 	keyRecorded:          {"recorded"},
-	keyAction:            {"action", "action_type", "access_action", "access_type"},
+	keyAction:            {"action", "action_type", "access_action", "access_type", "event_type", "operation_name"},
 	keyDenied:            {"denied", "is_denied", "access_denied"},
 	keySuccess:           {"success"},
 	keyPatientUnknown:    {"patient_unknown"},

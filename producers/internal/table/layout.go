@@ -18,8 +18,10 @@ type layout struct {
 	// A guessed key got its column by a vague name (see [vagueKeys]), and not by
 	// --map. The column may hold something else, so it does not tell the type of
 	// the table, and a cell that makes no sense is ignored with a notice.
-	guessed   [keyCount]bool
-	deletions []int // columns that hold no key, but can say that their row was deleted
+	guessed     [keyCount]bool
+	deletions   []int // columns that hold no key, but can say that their row was deleted
+	results     []int // likewise, that their row's attempt was denied
+	licenceType int   // the column, from 1, that says in which series a licence number is
 
 	missing      []key    // needed keys with no column
 	unknown      []string // columns that hold no key, unless a preset expects them
@@ -130,6 +132,7 @@ func (l *layout) claim(k key, taken func(int) bool, names ...string) bool {
 // sortOutTheRest lists the columns that hold no key. "--map withdrawn=" says that none means a deletion.
 func (l *layout) sortOutTheRest(mapped Columns) {
 	column, isMapped := mapped.of(keyWithdrawn)
+	_, deniedIsMapped := mapped.of(keyDenied)
 	watch := !isMapped || fold(column) != ""
 	for i, name := range l.header {
 		isStatus := l.has(keyFieldStatus) && l.columns[keyFieldStatus] == i // which may be "entered-in-error"
@@ -139,7 +142,14 @@ func (l *layout) sortOutTheRest(mapped Columns) {
 		if watch && schemas.AsksForDeletion(name, "deleted") {
 			l.deletions = append(l.deletions, i)
 		}
-		if expected := l.preset != nil || isStatus || watch && schemas.DeletionKey(name); !expected {
+		isResult := l.eventType == schemas.TypeAccess && !deniedIsMapped && isResultColumn(l.folded[i])
+		if isResult {
+			l.results = append(l.results, i)
+		}
+		if isLicenceType(l.folded[i]) && l.has(keyPractitioner) && strings.HasPrefix(l.folded[l.columns[keyPractitioner]], "licen") {
+			l.licenceType = i + 1
+		}
+		if expected := l.preset != nil || isStatus || isResult || watch && schemas.DeletionKey(name); !expected {
 			l.unknown = append(l.unknown, strings.TrimSpace(name))
 		}
 	}

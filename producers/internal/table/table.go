@@ -73,6 +73,8 @@ type sheet struct {
 	records recordSet
 	cases   caseFile
 
+	licenceTypes map[string]string // by licence number
+
 	// Of the row at hand, and kept here to spare each row their allocation.
 	picked  cells
 	builder builder
@@ -144,7 +146,8 @@ func (s *sheet) take(r row) {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}
-	if err := s.findDeletion(r, c); err != nil {
+	s.findDenial(r, c)
+	if err := cmp.Or(s.findDeletion(r, c), s.checkLicence(r, c)); err != nil {
 		s.report(Finding{Line: r.line, Err: err})
 		return
 	}
