@@ -134,7 +134,7 @@ func (g *Graph) sighting(e *resolvedEvent, who reader, patient string) sighting 
 	switch {
 	case len(e.codes) > 0 && (x.named || len(e.patients) == 1):
 		if sought := g.vocabularyOf(patient).sought(e.codes); sought != nil {
-			s.Terms = append(sought, x.terms...)
+			s.Terms = slices.Concat(x.terms, sought)
 		}
 	case !e.unknown && !x.uncoded:
 		s.Terms = slices.Clone(x.terms)
