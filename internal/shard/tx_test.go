@@ -66,13 +66,13 @@ func TestAHeadKeepsAllItsNumbers(t *testing.T) {
 	tx := begin(t, tables)
 	h := tx.Change(255)
 	h.Filed, h.Folded = store.Position{Seq: 1, Token: 1<<64 - 1}, 2
-	h.InboxRows, h.InboxBytes, h.TaskLists = 3, 4, 5
+	h.InboxRows, h.InboxBytes, h.NextTaskList = 3, 4, 5
 	h.Totals = shard.Totals{Records: 6, Verdicts: [4]int64{7, 8, 9, 10}, Superseded: 11,
 		Patients: 12, Accesses: 13, ReadsWithoutPatient: 14, LogFrom: 15, LogTo: 16}
 	tx.Count(255, shard.Reads, shard.Counter{Name: "a"}, 1)
 	tx.Change(0).Totals = shard.Totals{Records: 100, Verdicts: [4]int64{3: 100}, Accesses: 100, LogFrom: 20, LogTo: 30}
 	check(t, tx.Commit(t.Context(), 17))
-	if got := begin(t, tables).Head(255); got != tx.Head(255) || got.Version != 17 || got.TaskLists != 5 {
+	if got := begin(t, tables).Head(255); got != tx.Head(255) || got.Version != 17 || got.NextTaskList != 5 {
 		t.Errorf("the head came back as %+v, want %+v", got, tx.Head(255))
 	}
 
