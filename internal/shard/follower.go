@@ -18,8 +18,8 @@ type Follower struct {
 	// Reset sets all counters to zero, when the follower has to start over.
 	Reset func()
 
-	at       [store.Shards]rowID
-	versions [store.Shards]int64 // of the heads that it has followed
+	at     [store.Shards]rowID
+	tokens [store.Shards]uint64 // of the heads that it last followed
 }
 
 var errOvertaken = errors.New("the rows of a tally do not go on from where its follower is")
@@ -30,9 +30,16 @@ func (f *Follower) CatchUp(ctx context.Context, r *Reader) error {
 	if err != nil {
 		return err
 	}
+	if err = f.follow(ctx, r, heads); !errors.Is(err, errOvertaken) {
+		return err
+	}
+	// The heads may be older than the follower, or from before a rollback.
+	if heads, err = r.readHeads(ctx, true); err != nil {
+		return err
+	}
 	// It was left alone for so long that its next rows are gone, or a shard rolled back.
 	if err = f.follow(ctx, r, heads); errors.Is(err, errOvertaken) {
-		f.at, f.versions = [store.Shards]rowID{}, [store.Shards]int64{}
+		f.at, f.tokens = [store.Shards]rowID{}, [store.Shards]uint64{}
 		f.Reset()
 		err = f.follow(ctx, r, heads)
 	}
@@ -57,7 +64,7 @@ func (f *Follower) follow(ctx context.Context, r *Reader, heads *[store.Shards]H
 	cells = cells[:0]
 	for s := range All.Each() {
 		at, h := f.at[s], heads[s].tallies[f.Tally]
-		if heads[s].Version <= f.versions[s] {
+		if heads[s].token == f.tokens[s] {
 			continue // it has been this far already, or further
 		}
 		// A sum that was read just now can be newer than the head.
@@ -72,7 +79,7 @@ func (f *Follower) follow(ctx context.Context, r *Reader, heads *[store.Shards]H
 		return err
 	}
 	for s := range heads {
-		f.versions[s] = max(f.versions[s], heads[s].Version)
+		f.tokens[s] = heads[s].token
 	}
 	return nil
 }

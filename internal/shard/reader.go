@@ -32,6 +32,9 @@ type Reader struct {
 type HeadCache struct {
 	mu    sync.Mutex
 	heads [store.Shards]Head
+	// known has the journal's version of each shard when its head was read. The head
+	// may be further, by a commit that a rollback then undoes.
+	known [store.Shards]int64
 }
 
 // NewReader reads shards that have made at least some progress.
@@ -66,14 +69,18 @@ func (r *Reader) Keys(ctx context.Context, prefix string, visit func([]store.Sca
 
 // Heads returns every shard's head.
 func (r *Reader) Heads(ctx context.Context) (*[store.Shards]Head, error) {
+	return r.readHeads(ctx, false)
+}
+
+func (r *Reader) readHeads(ctx context.Context, afresh bool) (*[store.Shards]Head, error) {
 	r.heads.mu.Lock()
-	heads := r.heads.heads
+	heads, known := r.heads.heads, r.heads.known
 	r.heads.mu.Unlock()
 
 	var stale []store.Shard
 	for s := range All.Each() {
-		if !heads[s].Reached(r.atLeast[s]) {
-			stale = append(stale, s)
+		if afresh || known[s] < r.atLeast[s].Version || !heads[s].Reached(r.atLeast[s]) {
+			stale, known[s] = append(stale, s), max(known[s], r.atLeast[s].Version)
 		}
 	}
 	if stale == nil {
@@ -93,7 +100,7 @@ func (r *Reader) Heads(ctx context.Context) (*[store.Shards]Head, error) {
 	}
 	r.heads.mu.Lock()
 	defer r.heads.mu.Unlock()
-	r.heads.heads = heads
+	r.heads.heads, r.heads.known = heads, known
 	return &heads, nil
 }
 

@@ -182,3 +182,28 @@ func followRandomly(t *testing.T, random *rand.Rand) {
 		}
 	}
 }
+
+// An owner that dies before it tells the journal leaves a commit that readers may have
+// seen. If the shard then rolls back, the next owner's versions start below it.
+func TestReadersGetOverACommitThatTheJournalNeverHeardOf(t *testing.T) {
+	for _, followedIt := range []bool{false, true} {
+		tables, cache, lost, kept := newServer(), new(shard.HeadCache), shard.Counter{Name: "lost"}, shard.Counter{Name: "kept"}
+		o, f := owner{Tx: begin(t, tables)}, follow(shard.Authors)
+		o.count(t, kept)
+		r := shard.NewReader(tables, progressOf(o.Tx), cache)
+		o.version = 100
+		o.count(t, lost)
+		_, err := r.Heads(t.Context())
+		if check(t, err); followedIt {
+			f.want(t, r, counts{kept: 1, lost: 1})
+		}
+
+		tables.rollBack(t, 1, 1)
+		if !followedIt {
+			f.want(t, r, counts{kept: 1})
+		}
+		o = owner{begin(t, tables), 1}
+		o.count(t, kept)
+		f.want(t, shard.NewReader(tables, progressOf(o.Tx), cache), counts{kept: 2})
+	}
+}
