@@ -77,6 +77,7 @@ func (w *waitWatcher) look(ctx context.Context) (err error) {
 	for p, end := range ends.Offsets() {
 		l, at := w.lagging[p], applied[p]
 		switch {
+		case !isInput(p.Topic):
 		case l != nil && at < l.end:
 			if time.Since(l.since) >= waitThreshold {
 				overdue = append(overdue, p)
