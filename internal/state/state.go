@@ -88,10 +88,23 @@ func (s *State) Apply(token uint64, entry string) error {
 		}
 	}
 	s.agents.Flush()
+	detach(s.sections, entry)
 	s.counters.superseded += int64(len(s.superseded))
 	s.Backlog.Add(token, s.touched, append(s.sections, patients.Flips(s.flipped)...))
 	s.Backlog.Forget()
 	return r.Err()
+}
+
+// detach copies sections that are the lesser part of their entry, all of which they
+// would keep in memory, uncounted, for as long as the backlog has them.
+func detach(sections []shard.Section, entry string) {
+	bytes := 0
+	for _, section := range sections {
+		bytes += len(section.Facts)
+	}
+	for i := 0; i < len(sections) && 2*bytes < len(entry); i++ {
+		sections[i].Facts = strings.Clone(sections[i].Facts)
+	}
 }
 
 func (s *State) applyFact(kind fact, r *pack.Reader) error {

@@ -2,7 +2,9 @@ package state
 
 import (
 	"errors"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
@@ -59,5 +61,24 @@ func TestANewKindOfFactIsToldFromDamage(t *testing.T) {
 	}
 	if err := newState().Apply(0, entry[:len(entry)-1]); !errors.Is(err, pack.ErrCorrupt) {
 		t.Errorf("one that is cut short gives %v", err)
+	}
+}
+
+// Entries that are mostly evidence or FHIR would otherwise stay in memory whole, and
+// far beyond what the backlog counts.
+func TestASmallSectionDoesNotKeepItsEntryInMemory(t *testing.T) {
+	var batch Batch
+	batch.Patients.Record(&schemas.Record{ID: "r", Patient: "p"}, schemas.Stamp{})
+	for range 1000 {
+		batch.Hurry()
+	}
+	s, entry := newState(), batch.Entry()
+	if err := s.Apply(0, unsafe.String(&entry[0], len(entry))); err != nil {
+		t.Fatal(err)
+	}
+	facts := s.Backlog.After(0)[0].Sections[0].Facts
+	before := strings.Clone(facts)
+	if clear(entry); facts != before {
+		t.Error("the section shares its entry's memory")
 	}
 }
