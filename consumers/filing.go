@@ -128,7 +128,15 @@ func (f *filer) declare(ctx context.Context) error {
 			f.batch.Declare(d)
 		}
 	})
-	return f.replica.commit(ctx, &f.batch)
+	if f.batch.Len() == 0 {
+		return nil
+	}
+	// After a failure they stay in the batch, since the agents hand them out only once.
+	if err := f.replica.inOrder(ctx, func() error { return f.replica.append(ctx, &f.batch) }); err != nil {
+		return err
+	}
+	f.batch.Reset()
+	return nil
 }
 
 // makeRoom commits if the owner holds too much, and folds the inboxes that are overfull.

@@ -1,0 +1,37 @@
+package consumers
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/schemas"
+)
+
+func recordBy(doctor string) stamped {
+	record := &schemas.Record{ID: "mole", Patient: "sara", Practitioner: doctor, Fields: []schemas.Field{{Name: "diagnosis"}}}
+	return stamped{record, schemas.Stamp{Millis: 1, Offset: 1}}
+}
+
+func (b *bench) commit() { check(b.t, b.filer.flush(b.t.Context(), true)) }
+
+func TestAVerdictIsDeclaredThoughTheFirstTryIsCancelled(t *testing.T) {
+	b := newBench(t)
+	b.take(recordBy("tony"))
+	b.replica.lend(func(side *patients.Assessor) { side.Agents.Source(side.Agents.Number(schemas.Practitioner, "tony")) })
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := b.filer.declare(cancelled); !errors.Is(err, context.Canceled) {
+		t.Fatalf("a cancelled call gave %v", err)
+	}
+	b.answer()
+	b.commit()
+
+	b.start(*DefaultModel())
+	b.take(stamped{Event: &schemas.Report{Evidence: schemas.Evidence{ID: "case", Time: today, Practitioner: "tony"}, Severity: schemas.Extreme}})
+	b.answer()
+	if got := b.newest["reliability sara/mole"].(*schemas.Reliability).Verdict; got != schemas.Unreliable {
+		t.Errorf("after an extreme report on its author the record is %s", got)
+	}
+}
