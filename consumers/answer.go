@@ -175,6 +175,9 @@ func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, er
 	for more := true; more && err == nil; {
 		whole, more, err = r.step(ctx)
 	}
+	if err != nil {
+		a.filer.dropOwner() // the last step's tasks have left its queues
+	}
 	return whole, err
 }
 

@@ -31,6 +31,7 @@ type filer struct {
 	batch state.Batch     // reused
 
 	hurried atomic.Bool // a reader in this process is waiting
+	dropped atomic.Bool // the owner is not to be used again
 }
 
 func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
@@ -69,7 +70,13 @@ func (f *filer) with(ctx context.Context, use func(*patients.Owner) error) error
 	}
 }
 
+// dropOwner has the next call start with a new owner, who has all unfinished tasks queued.
+func (f *filer) dropOwner() { f.dropped.Store(true) }
+
 func (f *filer) own(ctx context.Context) error {
+	if f.dropped.Swap(false) {
+		f.owner = nil
+	}
 	shards := f.owned()
 	if f.owner != nil && f.owner.Shards() == shards {
 		return nil

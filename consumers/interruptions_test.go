@@ -35,3 +35,12 @@ func TestAVerdictIsDeclaredThoughTheFirstTryIsCancelled(t *testing.T) {
 		t.Errorf("after an extreme report on its author the record is %s", got)
 	}
 }
+
+func TestARoundThatIsCutShortLeavesItsResultsToTheNext(t *testing.T) {
+	b := newBench(t)
+	b.take(stamped{&schemas.AuditCommand{ID: "own", Time: today, Patient: "sara"}, schemas.Stamp{Millis: 1, Offset: 1}})
+	b.answerAndDie()
+	if results := b.answer(); len(results) != 2 {
+		t.Errorf("the next round gave %d results, want the audit and its recommendation", len(results))
+	}
+}
