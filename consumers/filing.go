@@ -181,6 +181,10 @@ func (f *filer) commit(ctx context.Context) error {
 			return err
 		}
 	}
+	var err error
+	if f.replica.with(func(s *state.State) { err = f.owner.Outdone(&s.Backlog) }); err != nil {
+		return err
+	}
 	f.replica.with(func(s *state.State) { f.owner.Progress(&s.Backlog, f.batch.Advance) })
 	return f.replica.commit(ctx, &f.batch)
 }

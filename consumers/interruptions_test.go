@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -42,5 +44,23 @@ func TestARoundThatIsCutShortLeavesItsResultsToTheNext(t *testing.T) {
 	b.answerAndDie()
 	if results := b.answer(); len(results) != 2 {
 		t.Errorf("the next round gave %d results, want the audit and its recommendation", len(results))
+	}
+}
+
+// The word of an owner that was paused can come after its commit was rolled back, and
+// after the next owner has started.
+func TestAnOwnerOvertakesALateWordOnItsShard(t *testing.T) {
+	b := newBench(t)
+	b.take(recordBy("tony"))
+	b.commit()
+	var late state.Batch
+	for s, progress := range b.replica.state.Backlog.Progress() {
+		progress.Version += 100
+		late.Advance(store.Shard(s), progress)
+	}
+	check(t, b.replica.commit(t.Context(), &late))
+	b.commit()
+	if records := b.records("sara"); len(records) != 1 {
+		t.Errorf("the patient has %d records, want 1", len(records))
 	}
 }

@@ -165,3 +165,14 @@ func (o *Owner) Progress(b *shard.Backlog, visit func(store.Shard, shard.Progres
 		}
 	}
 }
+
+// Outdone fails with [shard.ErrConflict] if, right after a commit, the journal tells of
+// a later version of a shard. Readers wait for that version, even if a rollback has undone it.
+func (o *Owner) Outdone(b *shard.Backlog) error {
+	for s := range o.shards.Each() {
+		if b.Progress()[s].Version > o.tx.Head(s).Version {
+			return fmt.Errorf("%w: another worker has committed shard %d", shard.ErrConflict, s)
+		}
+	}
+	return nil
+}
