@@ -220,8 +220,11 @@ func (*Embedded) barrier(ctx context.Context, _ bool) error { return ctx.Err() }
 
 // awaitShards does the owner's work itself, and finishes it even if its caller gives up.
 func (e *Embedded) awaitShards(ctx context.Context, goal *shard.Goal, shards shard.Set, folded bool) error {
-	if e.replica.reached(goal, shards, folded) {
-		return ctx.Err()
+	// A flush falls short if another call's error drops the owner between its fold and its commit.
+	for ctx.Err() == nil && !e.replica.reached(goal, shards, folded) {
+		if err := e.filer.flush(context.WithoutCancel(ctx), folded); err != nil {
+			return err
+		}
 	}
-	return e.filer.flush(context.WithoutCancel(ctx), folded)
+	return ctx.Err()
 }

@@ -64,3 +64,33 @@ func TestAnOwnerOvertakesALateWordOnItsShard(t *testing.T) {
 		t.Errorf("the patient has %d records, want 1", len(records))
 	}
 }
+
+// watchedTables tells of each read.
+type watchedTables struct {
+	store.Tables
+	reading func()
+}
+
+func (w watchedTables) Get(ctx context.Context, cells []store.Cell, check store.HeadCheck) ([]string, error) {
+	w.reading()
+	return w.Tables.Get(ctx, cells, check)
+}
+
+func TestAnAuditIsWholeThoughTheOwnerIsDroppedMeanwhile(t *testing.T) {
+	b := newBench(t)
+	var interrupt bool
+	b.filer.tables = watchedTables{b.store, func() {
+		if interrupt {
+			interrupt = false
+			b.filer.dropOwner()
+		}
+	}}
+	var batch state.Batch
+	check(t, batch.Add(&schemas.Access{Time: today, Doctor: "tony", Patient: "sara", Indicators: []string{"pulse"}}, schemas.Stamp{}))
+	check(t, b.ingest(t.Context(), &batch, false))
+	check(t, b.filer.flush(t.Context(), false))
+	interrupt = true
+	if accesses := b.audit("sara").Accesses; len(accesses) != 1 {
+		t.Errorf("the audit shows %d accesses, want 1", len(accesses))
+	}
+}
