@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -92,5 +93,31 @@ func TestAnAuditIsWholeThoughTheOwnerIsDroppedMeanwhile(t *testing.T) {
 	interrupt = true
 	if accesses := b.audit("sara").Accesses; len(accesses) != 1 {
 		t.Errorf("the audit shows %d accesses, want 1", len(accesses))
+	}
+}
+
+// A replica that takes over may lack the last commit, and yet take the owner's word on it.
+func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
+	b := newBench(t)
+	check(t, b.store.Claim(t.Context()))
+	s := &session{
+		namespace: "sim", settings: b.settings, log: b.settings.Log, metrics: b.metrics, outages: &outages{log: b.settings.Log, metrics: b.metrics},
+		store: b.store, broker: &simBroker{process: b.store.process},
+	}
+	check(t, s.start(t.Context()))
+	s.filer.owned = func() shard.Set { return shard.All }
+	var batch state.Batch
+	record := recordBy("tony")
+	check(t, batch.Add(record.Event, record.stamp))
+	check(t, s.replica.commit(t.Context(), &batch))
+	check(t, s.filer.with(t.Context(), func(o *patients.Owner) error { return o.Commit(t.Context()) }))
+	b.store.redis.rollBack(0, 1)
+	check(t, s.filer.flush(t.Context(), true))
+
+	check(t, s.filer.with(t.Context(), func(o *patients.Owner) error { return o.Verify(t.Context()) }))
+	check(t, s.filer.flush(t.Context(), true))
+	totals, err := s.library.census(t.Context())
+	if check(t, err); totals.Records != 1 {
+		t.Errorf("the store has %d records, want 1", totals.Records)
 	}
 }

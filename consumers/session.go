@@ -67,9 +67,13 @@ type session struct {
 // without a rebuild: some hours of a large hospital, or a second of a backfill.
 const clusterKeepBytes = 32 << 20
 
+// serverKeepBytes is the same for one server, which rolls its journal and its shards
+// back together. But it can lose a commit, and then take the owner's word on it.
+const serverKeepBytes = 1 << 20
+
 // start loads the replica and holds it against the topics.
 func (s *session) start(ctx context.Context) error {
-	keep := 0 // one server rolls its journal and its shards back together
+	keep := serverKeepBytes
 	if s.store.Clustered() {
 		keep = clusterKeepBytes
 	}
