@@ -7,9 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -93,4 +98,36 @@ func (f fixture) encode(r schemas.Result) []byte {
 	text, err := schemas.AppendResult(nil, r)
 	f.check(err)
 	return text
+}
+
+// Format 1 forgot a request once it was answered, so each receipt covers only the asks since then.
+func TestAnUpgradeDoesNotRepeatARequestThatWasAnsweredTwice(t *testing.T) {
+	const factRequest, factReceipt, ofRequest = 6, 8, 4
+	var request pack.Writer
+	request.Text("again")
+	request.Time(time.Time{})
+	request.Time(time.Time{})
+	request.Uint(5)
+	for answered, wantOwed := range []int{1, 1, 0} {
+		entry := pack.Writer{0} // it covers no offsets
+		for i := range 2 {
+			stamp := schemas.Stamp{Millis: 1, Offset: int64(i)}
+			entry.Byte(factRequest)
+			versions.WriteStamp(&entry, stamp)
+			entry.Text("sara")
+			if entry = append(entry, request...); i < answered {
+				entry = append(entry, factReceipt, ofRequest)
+				entry.Text("sara")
+				entry.Text(string(request))
+				publication.Published{Revision: int64(1 + i), Input: publication.StampDigest(stamp)}.Write(&entry)
+			}
+		}
+		b := newBench(t)
+		_, err := b.store.Append(t.Context(), store.Position{}, entry)
+		check(t, err)
+		b.start(*DefaultModel())
+		if owed := len(b.answer()); owed != wantOwed {
+			t.Errorf("with %d of two asks answered it owes %d results, want %d", answered, owed, wantOwed)
+		}
+	}
 }

@@ -107,6 +107,6 @@ func (t *Translator) readQuestion(r *pack.Reader) {
 	}
 	request := readRequest(r.Text(), r)
 	from.InheritedAsks = r.Hash()
-	t.batch.Patients.Request(request, from)
+	t.request(request, from)
 	publication.ReadPublished(r) // a request was forgotten once it had its result
 }

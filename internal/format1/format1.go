@@ -12,8 +12,10 @@
 package format1
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/credence-health/credence/assessment"
@@ -38,6 +40,33 @@ type Translator struct {
 	fieldLists []patients.FieldList
 	patients   []string
 	history    history
+
+	requests map[[2]string]requestAsks // by patient and digest
+}
+
+// requestAsks has sums of the digests of stamps. Format 1 forgot a request once it was
+// answered, so its receipts cover the open asks alone. Today's cover all.
+type requestAsks struct{ answered, open uint64 }
+
+func (t *Translator) request(e *schemas.RecommendationRequest, from patients.Origin) {
+	t.batch.Patients.Request(e, from)
+	if t.requests == nil {
+		t.requests = map[[2]string]requestAsks{}
+	}
+	key := [2]string{strings.Clone(e.Patient), patients.RequestDigest(e)}
+	asks := t.requests[key]
+	asks.open += cmp.Or(from.InheritedAsks, publication.StampDigest(from.Stamp))
+	t.requests[key] = asks
+}
+
+// answerRequest returns the input of a request's receipt as it is today.
+func (t *Translator) answerRequest(patient, digest string, input uint64) uint64 {
+	key := [2]string{strings.Clone(patient), digest}
+	asks, known := t.requests[key]
+	if known && input == asks.open {
+		t.requests[key] = requestAsks{answered: asks.answered + input}
+	}
+	return asks.answered + input
 }
 
 // The kinds of fact in an entry.
@@ -117,7 +146,7 @@ func (t *Translator) readFact(kind byte, r *pack.Reader) {
 		b.Patients.Command(readCommand(r), from)
 	case factRequest:
 		from := patients.Origin{Stamp: versions.ReadStamp(r)}
-		b.Patients.Request(readRequest(r.Text(), r), from)
+		t.request(readRequest(r.Text(), r), from)
 	case factReceipt:
 		t.confirm(r.Byte(), r.Text(), r.Text(), publication.ReadPublished(r))
 	case factRefused:
@@ -182,6 +211,8 @@ func (t *Translator) confirm(of byte, owner, id string, p publication.Published)
 		add(publication.Audit, patients.CommandDigest(id))
 		add(publication.Recommendation, patients.CommandDigest(id))
 	case ofRequest:
-		add(publication.Recommendation, patients.RequestDigest(readRequest(owner, pack.NewReader(id))))
+		digest := patients.RequestDigest(readRequest(owner, pack.NewReader(id)))
+		p.Input = t.answerRequest(owner, digest, p.Input)
+		add(publication.Recommendation, digest)
 	}
 }
