@@ -57,6 +57,9 @@ func loadReplica(ctx context.Context, settings Settings, journal store.Store, re
 	if err != nil {
 		return nil, err
 	}
+	if r.upgrader != nil {
+		r.upgrader.EndCheckpoint()
+	}
 	return r, r.catchUp(ctx)
 }
 

@@ -3,6 +3,7 @@ package consumers
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -129,5 +130,15 @@ func TestAnUpgradeDoesNotRepeatARequestThatWasAnsweredTwice(t *testing.T) {
 		if owed := len(b.answer()); owed != wantOwed {
 			t.Errorf("with %d of two asks answered it owes %d results, want %d", answered, owed, wantOwed)
 		}
+	}
+}
+
+// Only one worker writes the next checkpoint. The others keep their translator.
+func TestAnUpgradeKeepsNoListOfPatients(t *testing.T) {
+	f := fixture{t, upgradeFixture}
+	journal := f.folder()
+	defer journal.Close()
+	if kept := reflect.ValueOf(f.on(journal).replica.upgrader).Elem().FieldByName("patients").Len(); kept > 0 {
+		t.Errorf("the translator still has %d patients", kept)
 	}
 }

@@ -85,6 +85,9 @@ const (
 	factReceiptsKnown
 )
 
+// EndCheckpoint drops what only the checkpoint's parts need, such as all patients' ids.
+func (t *Translator) EndCheckpoint() { *t = Translator{requests: t.requests} }
+
 // Entry translates an entry of the journal.
 func (t *Translator) Entry(entry string) (string, error) {
 	r := pack.NewReader(entry)
