@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 )
 
@@ -77,7 +78,7 @@ func (w *waitWatcher) look(ctx context.Context) (err error) {
 	for p, end := range ends.Offsets() {
 		l, at := w.lagging[p], applied[p]
 		switch {
-		case !isInput(p.Topic):
+		case !broker.IsInput(p.Topic):
 		case l != nil && at < l.end:
 			if time.Since(l.since) >= waitThreshold {
 				overdue = append(overdue, p)

@@ -3,14 +3,15 @@ package consumers
 import (
 	"testing"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
 
 func TestOnlyInputHoldsUpAnswers(t *testing.T) {
-	b, ends := newBench(t), extents{}
+	b, ends := newBench(t), broker.Extents{}
 	for _, topic := range schemas.Topics() {
-		ends[topic.Name] = extent{offsets: []int64{1}}
+		ends[topic.Name] = broker.Extent{Ends: []int64{1}}
 	}
 	w := newWaitWatcher(&session{replica: b.replica, metrics: b.metrics})
 	w.ends.Store(&ends)
