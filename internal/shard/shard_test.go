@@ -35,7 +35,7 @@ func TestEachShardFallsToOnePartition(t *testing.T) {
 	}
 }
 
-func TestSectionsSortFactsByLaneAndShard(t *testing.T) {
+func TestSectionsSortFactsByShardAndLane(t *testing.T) {
 	var s shard.Sections
 	for range 2 {
 		if s.Len() != 0 || s.List() != nil {
@@ -46,7 +46,7 @@ func TestSectionsSortFactsByLaneAndShard(t *testing.T) {
 		s.To(shard.Records, 7).Byte('c')
 		s.To(shard.Receipts, 7)
 		s.To(shard.Records, 255).Byte('d')
-		want := []shard.Section{{Shard: 7, Lane: shard.Records, Facts: "c"}, {Shard: 255, Lane: shard.Records, Facts: "bd"}, {Lane: shard.Accesses, Facts: "a"}}
+		want := []shard.Section{{Lane: shard.Accesses, Facts: "a"}, {Shard: 7, Lane: shard.Records, Facts: "c"}, {Shard: 255, Lane: shard.Records, Facts: "bd"}}
 		if got := s.List(); !slices.Equal(got, want) || s.Len() != 4 {
 			t.Errorf("got %v of %d bytes, want %v", got, s.Len(), want)
 		}
