@@ -31,6 +31,7 @@ type filer struct {
 	batch state.Batch     // reused
 
 	hurried atomic.Bool // a reader in this process is waiting
+	dropped atomic.Bool // the owner is not to be used again
 }
 
 func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
@@ -69,7 +70,13 @@ func (f *filer) with(ctx context.Context, use func(*patients.Owner) error) error
 	}
 }
 
+// dropOwner has the next call start with a new owner, who has all unfinished tasks queued.
+func (f *filer) dropOwner() { f.dropped.Store(true) }
+
 func (f *filer) own(ctx context.Context) error {
+	if f.dropped.Swap(false) {
+		f.owner = nil
+	}
 	shards := f.owned()
 	if f.owner != nil && f.owner.Shards() == shards {
 		return nil
@@ -128,7 +135,15 @@ func (f *filer) declare(ctx context.Context) error {
 			f.batch.Declare(d)
 		}
 	})
-	return f.replica.commit(ctx, &f.batch)
+	if f.batch.Len() == 0 {
+		return nil
+	}
+	// After a failure they stay in the batch, since the agents hand them out only once.
+	if err := f.replica.inOrder(ctx, func() error { return f.replica.append(ctx, &f.batch) }); err != nil {
+		return err
+	}
+	f.batch.Reset()
+	return nil
 }
 
 // makeRoom commits if the owner holds too much, and folds the inboxes that are overfull.
@@ -165,6 +180,10 @@ func (f *filer) commit(ctx context.Context) error {
 		if err := f.owner.Commit(ctx); err != nil {
 			return err
 		}
+	}
+	var err error
+	if f.replica.with(func(s *state.State) { err = f.owner.Outdone(&s.Backlog) }); err != nil {
+		return err
 	}
 	f.replica.with(func(s *state.State) { f.owner.Progress(&s.Backlog, f.batch.Advance) })
 	return f.replica.commit(ctx, &f.batch)
