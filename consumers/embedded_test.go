@@ -1,10 +1,13 @@
 package consumers
 
 import (
+	"errors"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -24,4 +27,34 @@ func TestALaterRunWinsThoughTheClockWasSetBack(t *testing.T) {
 		}
 		f.check(e.Close())
 	}
+}
+
+func TestCallsThatCloseOvertakesGetAnError(t *testing.T) {
+	e, err := Open(t.Context(), t.TempDir(), Settings{})
+	check(t, err)
+	ingest := func() error { return e.Ingest(t.Context(), slices.Values([]schemas.Event{recordBy("tony").Event})) }
+	check(t, ingest())
+	view, err := e.View(t.Context())
+	check(t, err)
+	calls := []func() error{
+		ingest,
+		func() error { return e.Run(t.Context()) },
+		func() error { _, _, err := view.Records(t.Context(), "sara", "", 1); return err },
+		func() error { _, err := e.Status(t.Context()); return err },
+	}
+	var running sync.WaitGroup
+	for i, call := range calls {
+		running.Go(func() {
+			err := call()
+			for err == nil {
+				err = call()
+			}
+			if !errors.Is(err, store.ErrClosed) {
+				t.Errorf("call %d ended with %v", i, err)
+			}
+		})
+	}
+	check(t, ingest())
+	check(t, e.Close())
+	running.Wait()
 }

@@ -22,6 +22,9 @@ import (
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another Credence process is using this folder")
 
+// ErrClosed is what a call gets that comes after [Pebble.Close].
+var ErrClosed = errors.New("the folder has been closed")
+
 // Pebble is a [Store] and its [Tables] in a folder, for one process at a time.
 //
 // Once a write has failed, as on a full disk, so does every later one, until the
@@ -31,6 +34,9 @@ type Pebble struct {
 	db    *pebble.DB
 	disk  *failStopFS
 	fatal func(error)
+
+	inUse  sync.RWMutex // held for reading while db is used, which panics once it is closed
+	closed bool
 
 	written atomic.Int64 // bytes since the folder was opened
 	pacedAt atomic.Int64 // written, when compaction was last seen to keep up
@@ -130,7 +136,20 @@ func (p *Pebble) readHead() error {
 	return p.readShardHeads()
 }
 
+// enter takes inUse for reading, unless it fails. Calls must not nest.
+func (p *Pebble) enter() error {
+	if p.inUse.RLock(); p.closed {
+		p.inUse.RUnlock()
+		return ErrClosed
+	}
+	return nil
+}
+
 func (p *Pebble) get(key []byte) (string, error) {
+	if err := p.enter(); err != nil {
+		return "", err
+	}
+	defer p.inUse.RUnlock()
 	value, closer, err := p.db.Get(key)
 	if err != nil {
 		return "", err
@@ -158,6 +177,10 @@ func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 // write applies a batch and closes it.
 func (p *Pebble) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 	defer batch.Close()
+	if err := p.enter(); err != nil {
+		return err
+	}
+	defer p.inUse.RUnlock()
 	p.written.Add(int64(batch.Len()))
 	p.disk.try(func() error { return batch.Commit(options) })
 	return p.Err()
@@ -207,6 +230,10 @@ func (p *Pebble) Append(_ context.Context, after Position, data []byte) (Positio
 
 // scan visits the values from one key up to another until visit returns false.
 func (p *Pebble) scan(from, to []byte, visit func(value string) bool) error {
+	if err := p.enter(); err != nil {
+		return err
+	}
+	defer p.inUse.RUnlock()
 	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
 	if err != nil {
 		return err
@@ -304,6 +331,10 @@ func (p *Pebble) Trim(context.Context) error {
 func (p *Pebble) Size(context.Context) (Size, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err := p.enter(); err != nil {
+		return Size{}, err
+	}
+	defer p.inUse.RUnlock()
 	tables, err := p.db.EstimateDiskUsage(key(cellPrefix), key(cellPrefix+1))
 	return Size{p.head.Size.Journal, p.head.Size.Checkpoint, int64(tables)}, err
 }
@@ -329,6 +360,12 @@ func PebbleNotes(dir string) ([]string, error) {
 
 // Close implements [Store]. It releases the folder even after a failure, which it returns.
 func (p *Pebble) Close() error {
+	p.inUse.Lock()
+	defer p.inUse.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	p.closed = true
 	var err error
 	if p.written.Load() < tidyBytes || p.Err() != nil {
 		err = p.db.Close()

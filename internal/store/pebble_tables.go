@@ -61,6 +61,10 @@ func (p *Pebble) readShardHeads() error {
 // iterate lends out an iterator. After a failed write the database may show rows
 // that the disk lacks, so reads then fail too.
 func (p *Pebble) iterate(options *pebble.IterOptions, use func(*pebble.Iterator)) error {
+	if err := p.enter(); err != nil {
+		return err
+	}
+	defer p.inUse.RUnlock()
 	it, err := p.db.NewIter(options)
 	if err != nil {
 		return err
@@ -219,7 +223,11 @@ const maxSublevels = 20
 func (p *Pebble) awaitCompaction(ctx context.Context) error {
 	written := p.written.Load()
 	for written-p.pacedAt.Load() >= memTableBytes && p.Err() == nil {
-		if p.db.Metrics().Levels[0].Sublevels <= maxSublevels {
+		if err := p.enter(); err != nil {
+			return err
+		}
+		sublevels := p.db.Metrics().Levels[0].Sublevels
+		if p.inUse.RUnlock(); sublevels <= maxSublevels {
 			p.pacedAt.Store(written)
 			break
 		}
