@@ -32,7 +32,7 @@ func TestALaterRunWinsThoughTheClockWasSetBack(t *testing.T) {
 func TestCallsThatCloseOvertakesGetAnError(t *testing.T) {
 	e, err := Open(t.Context(), t.TempDir(), Settings{})
 	check(t, err)
-	ingest := func() error { return e.Ingest(t.Context(), slices.Values([]schemas.Event{recordBy("tony").Event})) }
+	ingest := func() error { return e.Ingest(t.Context(), slices.Values([]schemas.Event{tonysRecord().Event})) }
 	check(t, ingest())
 	view, err := e.View(t.Context())
 	check(t, err)

@@ -12,8 +12,8 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-func recordBy(doctor string) stamped {
-	record := &schemas.Record{ID: "mole", Patient: "sara", Practitioner: doctor, Fields: []schemas.Field{{Name: "diagnosis"}}}
+func tonysRecord() stamped {
+	record := &schemas.Record{ID: "mole", Patient: "sara", Practitioner: "tony", Fields: []schemas.Field{{Name: "diagnosis"}}}
 	return stamped{record, schemas.Stamp{Millis: 1, Offset: 1}}
 }
 
@@ -21,7 +21,7 @@ func (b *bench) commit() { check(b.t, b.filer.flush(b.t.Context(), true)) }
 
 func TestAVerdictIsDeclaredThoughTheFirstTryIsCancelled(t *testing.T) {
 	b := newBench(t)
-	b.take(recordBy("tony"))
+	b.take(tonysRecord())
 	b.replica.lend(func(side *patients.Assessor) { side.Agents.Source(side.Agents.Number(schemas.Practitioner, "tony")) })
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -52,7 +52,7 @@ func TestARoundThatIsCutShortLeavesItsResultsToTheNext(t *testing.T) {
 // after the next owner has started.
 func TestAnOwnerOvertakesALateWordOnItsShard(t *testing.T) {
 	b := newBench(t)
-	b.take(recordBy("tony"))
+	b.take(tonysRecord())
 	b.commit()
 	var late state.Batch
 	for s, progress := range b.replica.state.Backlog.Progress() {
@@ -107,7 +107,7 @@ func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
 	check(t, s.start(t.Context()))
 	s.filer.owned = func() shard.Set { return shard.All }
 	var batch state.Batch
-	record := recordBy("tony")
+	record := tonysRecord()
 	check(t, batch.Add(record.Event, record.stamp))
 	check(t, s.replica.commit(t.Context(), &batch))
 	check(t, s.filer.with(t.Context(), func(o *patients.Owner) error { return o.Commit(t.Context()) }))
