@@ -48,7 +48,8 @@ func testAddedPartitions(t *testing.T, kafka broker) {
 }
 
 // testPublishedAgain sends all input a second time, and then takes the store away.
-// Neither changes an audit, so neither may give a patient a result again.
+// Neither changes an audit, so the first may only repeat results under the
+// revisions that they had, and the second may give none.
 func testPublishedAgain(t *testing.T, kafka broker) {
 	store := startRedis(t)
 	s := newSiteOn(t, kafka, redisURL("redis", store.Addr()))
@@ -57,16 +58,21 @@ func testPublishedAgain(t *testing.T, kafka broker) {
 	s.ask()
 	s.feed(2000)
 	s.verify()
-	audits := s.results.audits
+	revisions := len(s.results.auditRevisions)
 
 	s.send(slices.Clone(s.sent))
 	s.verify()
+	if now := len(s.results.auditRevisions); revisions == 0 || now != revisions {
+		t.Errorf("audit results had %d revisions, and after a second publication have %d", revisions, now)
+	}
+
+	audits := s.results.audits
 	w.stop()
 	check(t, redisAdmin(t, store).FlushAll(t.Context()).Err())
 	s.serve()
 	s.verify()
-	if audits == 0 || s.results.audits != audits {
-		t.Errorf("%d audit results have become %d", audits, s.results.audits)
+	if s.results.audits != audits {
+		t.Errorf("a rebuild has turned %d audit results into %d", audits, s.results.audits)
 	}
 }
 

@@ -29,6 +29,8 @@ type results struct {
 	audits  int // of those
 	split   int
 
+	auditRevisions map[int64]bool // a repeat has the revision that it had
+
 	consumer *kgo.Client
 	next     map[string]int64 // offsets, by topic/partition
 }
@@ -41,7 +43,7 @@ type said struct {
 func newResults() *results {
 	return &results{
 		newest: map[string]said{}, first: map[string]schemas.Verdict{},
-		pending: map[string]map[int]schemas.Result{}, next: map[string]int64{},
+		pending: map[string]map[int]schemas.Result{}, next: map[string]int64{}, auditRevisions: map[int64]bool{},
 	}
 }
 
@@ -86,6 +88,7 @@ func (rs *results) add(t *testing.T, result schemas.Result, revision int64) {
 	}
 	if result.Type() == schemas.TypeAuditResult {
 		rs.audits++
+		rs.auditRevisions[revision] = true
 	}
 	key, text := gist(t, result)
 	wantOwnTexts(t, result, text)
