@@ -87,6 +87,8 @@ func (t *topics) refuseUnfit(ledgers []schemas.Topic) error {
 }
 
 // open returns a log's topic, which it creates if need be, unless that is unfit.
+// Creating it is a step of its own, with a longer bound: a cluster that objects
+// to our settings is asked dozens of times.
 func (t *topics) open(ctx context.Context, log string) (*topic, error) {
 	wanted := schemas.Topic{Name: log}
 	topic := t.named(wanted.In(t.kafka.Namespace))
@@ -98,12 +100,12 @@ func (t *topics) open(ctx context.Context, log string) (*topic, error) {
 			return nil, err
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	defer cancel()
 	return topic, topic.awaitCheck(ctx)
 }
 
 func (t *topics) append(ctx context.Context, log string, lines [][]byte) error {
-	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
-	defer cancel()
 	topic, err := t.open(ctx, log)
 	if err != nil {
 		return err
@@ -118,24 +120,24 @@ func (t *topics) append(ctx context.Context, log string, lines [][]byte) error {
 }
 
 func (t *topics) end(ctx context.Context, log string) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
-	defer cancel()
 	topic, err := t.open(ctx, log)
 	if err != nil {
 		return 0, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	defer cancel()
 	return topic.end(ctx)
 }
 
 // read uses a client of its own, so that readers at different offsets do not
 // take turns. Reading is rare: new tokens, and an officer's pages.
 func (t *topics) read(ctx context.Context, log string, from, to int64) (lines []Entry[[]byte], err error) {
-	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
-	defer cancel()
 	topic, err := t.open(ctx, log)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	defer cancel()
 	client, err := kgo.NewClient(slices.Concat(t.options, []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic.name: {0: kgo.NewOffset().At(from)}}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
