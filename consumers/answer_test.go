@@ -113,6 +113,18 @@ func TestEveryRecordOfALargeLoadIsAnsweredOnce(t *testing.T) {
 	}
 }
 
+// A dead letter that is resent has the stamp of its first publication.
+func TestAResentCommandThatWinsIsAnswered(t *testing.T) {
+	b := newBench(t)
+	b.take(stamped{&schemas.AuditCommand{ID: "c", Patient: "sara", Time: today, Recorded: today}, schemas.Stamp{Millis: 2, Offset: 2}})
+	b.answer()
+	resent := &schemas.AuditCommand{ID: "c", Patient: "sara", Time: today, Recorded: today.Add(time.Hour), Indicators: []string{"weight"}}
+	b.take(stamped{resent, schemas.Stamp{Millis: 1, Offset: 1}})
+	if results := b.answer(); len(results) != 2 {
+		t.Errorf("got %d results, want an audit and a recommendation", len(results))
+	}
+}
+
 // lateInput is a driver whose input goes on while a round waits at its barrier.
 type lateInput struct {
 	driver

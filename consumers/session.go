@@ -41,6 +41,7 @@ type session struct {
 	namespace  string
 	settings   Settings
 	acceptGaps bool
+	keepBytes  int // see [shard.Backlog]
 	log        *slog.Logger
 	metrics    *metrics
 	outages    *outages
@@ -71,13 +72,16 @@ const clusterKeepBytes = 32 << 20
 // back together. But it can lose a commit, and then take the owner's word on it.
 const serverKeepBytes = 1 << 20
 
+func keepBytesFor(s sharedStore) int {
+	if s.Clustered() {
+		return clusterKeepBytes
+	}
+	return serverKeepBytes
+}
+
 // start loads the replica and holds it against the topics.
 func (s *session) start(ctx context.Context) error {
-	keep := serverKeepBytes
-	if s.store.Clustered() {
-		keep = clusterKeepBytes
-	}
-	r, err := loadReplica(ctx, s.settings, s.store, s.outages.retry, keep)
+	r, err := loadReplica(ctx, s.settings, s.store, s.outages.retry, s.keepBytes)
 	if err != nil {
 		return s.explainLoad(ctx, err)
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -78,7 +80,10 @@ func (s *session) receiptsSince(ctx context.Context, kind publication.Kind, sinc
 	if kind == publication.Agent {
 		return receipts, nil
 	}
-	return receipts, s.library.read(ctx, func(r *patients.Reader) error { return r.ReceiptsAfter(ctx, kind, after, add) })
+	// No owner may be running yet to mend a shard that has rolled back. What such a
+	// shard lacks is in the backlog, so it is read as it is.
+	anyProgress := shard.NewReader(s.store, new([store.Shards]shard.Progress), new(shard.HeadCache))
+	return receipts, s.outages.retry(ctx, "get", func() error { return patients.ReceiptsAfter(ctx, anyProgress, kind, after, add) })
 }
 
 func (s *session) offsetsSince(ctx context.Context, topic string, since time.Time) (offsets state.Offsets, err error) {

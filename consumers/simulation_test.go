@@ -51,7 +51,7 @@ func TestSimulation(t *testing.T) {
 		}
 	}
 	t.Log(faults)
-	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint", "conflict"} {
+	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint", "conflict", "reset"} {
 		if *seeds >= 10 && faults[fault] == 0 {
 			t.Errorf("no %s happened", fault)
 		}
@@ -111,6 +111,9 @@ func (sim *simulation) live(ctx context.Context, name string) {
 	ctx, p.kill = context.WithCancel(ctx)
 	defer p.kill()
 	worker.openStore = func() (sharedStore, error) { return &simStore{process: p}, nil }
+	if sim.seed%4 == 3 { // so little that a cluster's rollbacks need rebuilds too
+		worker.keepBytes = func(sharedStore) int { return 16 << 10 }
+	}
 	worker.dialBroker = func(context.Context, int) (brokerClient, error) { return &simBroker{process: p}, nil }
 	if err := worker.Run(ctx); err != nil {
 		sim.t.Errorf("worker %s gave up: %v", name, err)

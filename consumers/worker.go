@@ -35,6 +35,7 @@ type Worker struct {
 	outages  *outages
 
 	openStore  func() (sharedStore, error)
+	keepBytes  func(sharedStore) int
 	dialBroker func(ctx context.Context, maxMessageBytes int) (brokerClient, error)
 
 	current atomic.Pointer[running]
@@ -62,7 +63,7 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 	options.SessionTimeout = cmp.Or(options.SessionTimeout, 6*time.Second)
 	options.DrainTimeout = cmp.Or(options.DrainTimeout, 5*time.Second)
 
-	w := &Worker{kafka: kafka, options: options, settings: settings, metrics: newMetrics(settings.Metrics)}
+	w := &Worker{kafka: kafka, options: options, settings: settings, metrics: newMetrics(settings.Metrics), keepBytes: keepBytesFor}
 	w.outages = &outages{log: settings.Log, metrics: w.metrics}
 	w.openStore = func() (sharedStore, error) {
 		client, err := redis.Client()
@@ -109,7 +110,7 @@ func (w *Worker) Run(ctx context.Context) error {
 func (w *Worker) runSession(ctx context.Context, journal sharedStore, maxMessageBytes int) error {
 	s := &session{
 		name: rand.Text(), namespace: w.kafka.Namespace, settings: w.settings, acceptGaps: w.options.AcceptGaps,
-		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal,
+		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal, keepBytes: w.keepBytes(journal),
 	}
 	// Redis comes first, so that it is refused at once if it is unfit.
 	if err := s.claim(ctx); err != nil {

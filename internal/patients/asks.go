@@ -20,15 +20,18 @@ type asks struct {
 	tick   int64 // the owner's, when the last was filed: see [Round]
 }
 
-// add reports whether the message is new. A store of format 1 gives the digest
-// of several with the stamp of the last; otherwise digest is 0.
-func (a *asks) add(stamp schemas.Stamp, digest uint64) (added bool) {
+// add reports whether the message is new. The caller says if it is sure of that, as for
+// a version that it has not seen: a resent dead letter has the stamp of its first time.
+// A store of format 1 gives the digest of several with the stamp of the last; otherwise digest is 0.
+func (a *asks) add(stamp schemas.Stamp, digest uint64, surelyNew bool) (added bool) {
 	i := slices.IndexFunc(a.newest, func(s schemas.Stamp) bool { return s.Topic == stamp.Topic && s.Partition == stamp.Partition })
 	switch {
 	case i < 0:
 		a.newest = append(a.newest, stamp)
 	case stamp.Offset <= a.newest[i].Offset && stamp.Millis <= a.newest[i].Millis:
-		return false
+		if !surelyNew {
+			return false
+		}
 	default: // offsets start afresh in a recreated topic, and a producer's clock can go back
 		a.newest[i].Offset, a.newest[i].Millis = stamp.Offset, max(stamp.Millis, a.newest[i].Millis)
 	}

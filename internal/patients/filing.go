@@ -245,7 +245,7 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 		return err
 	}
 	for row, f := range e.each {
-		q, asks := &questions[row], true
+		q, asks, unseen := &questions[row], true, false
 		switch {
 		case f.lane == shard.Receipts:
 			q.confirm(f.receipt)
@@ -255,13 +255,15 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 		default:
 			var superseded bool
 			v := versions.Version[packedCommand]{Content: f.command, Made: f.version.Made, First: f.version.First, Inherited: f.version.Inherited}
+			unseen = !slices.ContainsFunc(q.commands, v.Same)
 			q.commands, superseded = q.commands.Add(v)
+			unseen = unseen && slices.ContainsFunc(q.commands, v.Same)
 			o.noteSuperseded(q.cell.Shard, superseded, v.First)
 			c := f.command.unpack("")
 			asks = !c.History && !c.Withdrawn || f.inheritedAsks != 0
 		}
 		if asks {
-			q.asks.add(f.version.First, f.inheritedAsks)
+			q.asks.add(f.version.First, f.inheritedAsks, unseen)
 		}
 		q.asks.tick = o.tick
 	}
@@ -295,4 +297,8 @@ func (o *Owner) getQuestions(ctx context.Context, cells []store.Cell) ([]questio
 		return nil, err
 	}
 	return unpackQuestions(cells, rows)
+}
+
+func compareAgents(a, b schemas.Agent) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID))
 }

@@ -57,8 +57,10 @@ func (r *record) add(v RecordVersion, inheritedAsks uint64) (superseded bool) {
 		r.versions, _ = slices.DeleteFunc(r.versions, func(old RecordVersion) bool { return old.Content.FromFHIR }).Add(v)
 		return false
 	}
-	isNew := r.asks.add(v.First, inheritedAsks)
+	unseen := !slices.ContainsFunc(r.versions, v.Same)
 	r.versions, superseded = r.versions.Add(v)
+	// A version that is not kept cannot be told from its own refiling but by its stamp.
+	isNew := r.asks.add(v.First, inheritedAsks, unseen && slices.ContainsFunc(r.versions, v.Same))
 	return superseded && isNew
 }
 

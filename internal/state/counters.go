@@ -61,8 +61,8 @@ func (c *counters) apply(kind fact, r *pack.Reader) {
 		c.taken[t] += int64(r.Uint())
 	case factRefused:
 		c.refused++
-		kept := c.refusals[max(0, len(c.refusals)-keptRefusals+1):]
-		c.refusals = append(kept, Refusal{r.Time(), r.Keep(), schemas.Cause(r.Keep()), r.Keep()})
+		c.refusals = c.refusals[max(0, len(c.refusals)-keptRefusals+1):]
+		c.refusals = append(c.refusals, Refusal{r.Time(), r.Keep(), schemas.Cause(r.Keep()), r.Keep()})
 	default:
 		c.refused, c.superseded = r.Int(), r.Int()
 	}
