@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -19,20 +18,26 @@ func (r *Redis) Clustered() bool {
 	return clustered
 }
 
-// masters returns a client for each server that has keys.
+// masters returns a client for each server that has a shard or the journal.
 func (r *Redis) masters(ctx context.Context) (nodes []redis.Cmdable, err error) {
 	cluster, ok := r.client.(*redis.ClusterClient)
 	if !ok {
 		return []redis.Cmdable{r.client}, nil
 	}
-	var mu sync.Mutex
-	err = cluster.ForEachMaster(ctx, func(_ context.Context, node *redis.Client) error {
-		mu.Lock()
-		defer mu.Unlock()
-		nodes = append(nodes, node)
-		return nil
-	})
-	return nodes, failed("list nodes", err)
+	// This only reads the slots afresh. It also lists a dead master whose replica has taken over.
+	if err := cluster.ForEachMaster(ctx, func(context.Context, *redis.Client) error { return nil }); err != nil {
+		return nil, failed("list nodes", err)
+	}
+	for _, key := range append([]string{r.journalKey("head")}, shardTags()[:]...) {
+		node, err := cluster.MasterForKey(ctx, key)
+		if err != nil {
+			return nil, failed("list nodes", err)
+		}
+		if !slices.Contains(nodes, redis.Cmdable(node)) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes, nil
 }
 
 var errKeysMoved = errors.New("redis list keys: a slot is moving, or a server was replaced during the pass")
