@@ -30,8 +30,8 @@ var ErrEarlierVersion = errors.New("workers of an earlier version are using this
 
 // Redis is a [Store] and its [Tables] that any number of workers share.
 //
-// The journal's keys have one hash tag, so one script can append on a cluster
-// too. The checkpoint and the shards are spread over all nodes.
+// The journal and its checkpoint have one hash tag, so on a cluster too one script
+// can append, and the two roll back together. The shards are spread over all nodes.
 //
 // The tables belong to one life of the journal, its generation, which is the time
 // of its first [Redis.Claim] in Unix milliseconds and is in the names of their keys.

@@ -33,7 +33,13 @@ func parseManifest(text string) (m manifest, err error) {
 	return m, nil
 }
 
+// partKey has the journal's hash tag. On a node of its own, a part could be lost in
+// a failover while the manifest stays, and only the topics could replace it.
 func (r *Redis) partKey(id uint64, part int) string {
+	return fmt.Sprintf("%s:checkpoint:{journal}:%d:%d", r.namespace, id, part)
+}
+
+func (r *Redis) format1PartKey(id uint64, part int) string {
 	return fmt.Sprintf("%s:checkpoint:%d:%d", r.namespace, id, part)
 }
 
@@ -122,8 +128,8 @@ func (r *Redis) dropUnused(ctx context.Context) error {
 // drop deletes a checkpoint, with commands that Redis takes even when it is full.
 func (r *Redis) drop(ctx context.Context, id uint64, parts int) error {
 	for part := range parts {
-		if err := r.client.Unlink(ctx, r.partKey(id, part)).Err(); err != nil {
-			return failed("delete part", err)
+		if err := r.unlink(ctx, []string{r.partKey(id, part), r.format1PartKey(id, part)}); err != nil {
+			return err
 		}
 	}
 	return failed("forget checkpoint", r.client.HDel(ctx, r.journalKey("generations"), strconv.FormatUint(id, 10)).Err())
@@ -144,6 +150,9 @@ func (r *Redis) Load(ctx context.Context, read func(part string) error) (Positio
 	for i := range m.parts {
 		part, err := r.client.Get(ctx, r.partKey(m.id, i)).Result()
 		if errors.Is(err, redis.Nil) {
+			part, err = r.client.Get(ctx, r.format1PartKey(m.id, i)).Result()
+		}
+		if errors.Is(err, redis.Nil) {
 			return Position{}, r.whyMissing(ctx, m)
 		}
 		if err != nil {
@@ -157,7 +166,7 @@ func (r *Redis) Load(ctx context.Context, read func(part string) error) (Positio
 }
 
 // whyMissing tells a checkpoint that was replaced while we read it from one
-// that a node of the cluster has lost.
+// that Redis has lost a part of.
 func (r *Redis) whyMissing(ctx context.Context, loading manifest) error {
 	head, err := r.head(ctx)
 	switch {
