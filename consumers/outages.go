@@ -43,6 +43,7 @@ type outages struct {
 	log     *slog.Logger
 	metrics *metrics
 	waiting atomic.Int32 // how many calls are being retried
+	ended   atomic.Int64 // how many have been, and are over
 }
 
 func (o *outages) retry(ctx context.Context, operation string, try func() error) error {
@@ -57,6 +58,7 @@ func (o *outages) retry(ctx context.Context, operation string, try func() error)
 		if failures == 0 {
 			o.waiting.Add(1)
 			defer o.waiting.Add(-1)
+			defer o.ended.Add(1)
 		}
 		o.metrics.retries.WithLabelValues(operation).Inc()
 		o.log.Warn("trying again", "operation", operation, "failures", failures+1, "error", err)

@@ -61,6 +61,7 @@ type session struct {
 	rereading *semaphore.Weighted            // held while flaws are taken, so that each gets one dead letter
 	shown     time.Time                      // the settlement whose vectors are in Redis
 	regrouped atomic.Bool                    // the group has changed since then
+	outlasted int64                          // the outages that had ended by then
 }
 
 // clusterKeepBytes is how much of its latest input a node of a cluster can lose

@@ -26,11 +26,13 @@ func (s *session) status(ctx context.Context) (Status, error) {
 // and then the note, so that the vectors are current when a wait for it ends.
 func (s *session) publishProgress(ctx context.Context) error {
 	settled := s.answerer.settlement()
-	if settled.shards.Intersect(s.broker.Shards()).HasAgents() && settled.since != s.shown {
-		if err := s.showVectors(ctx); err != nil {
+	ended := s.outages.ended.Load()
+	failedOver := s.store.Clustered() && ended != s.outlasted
+	if settled.shards.Intersect(s.broker.Shards()).HasAgents() && (settled.since != s.shown || failedOver) {
+		if err := s.showVectors(ctx, s.regrouped.Swap(false) || failedOver); err != nil {
 			return err
 		}
-		s.shown = settled.since
+		s.shown, s.outlasted = settled.since, ended
 	}
 	return s.outages.retry(ctx, "note", func() error { return s.leaveNote(ctx, settled) })
 }
@@ -44,11 +46,12 @@ func (s *session) leaveNote(ctx context.Context, settled settlement) error {
 	return leaveNote(ctx, s.replica, s.name, status, settled)
 }
 
-// showVectors writes those that have changed. After a rebalance it writes all:
-// a worker that was paused may have woken and put old ones over them.
-func (s *session) showVectors(ctx context.Context) error {
+// showVectors writes those that have changed, or all. That is needed after a rebalance,
+// since a worker that was paused may have woken and put old ones over them, and
+// after an outage on a cluster, since a replica that was behind may have taken over.
+func (s *session) showVectors(ctx context.Context, all bool) error {
 	var vectors map[schemas.Agent]schemas.Vectors
-	s.replica.with(func(st *state.State) { vectors = st.At(s.settings.now()).Agents.DirtyVectors(s.regrouped.Swap(false)) })
+	s.replica.with(func(st *state.State) { vectors = st.At(s.settings.now()).Agents.DirtyVectors(all) })
 	if len(vectors) == 0 {
 		return nil
 	}
