@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,12 +26,12 @@ type job struct {
 	clean *cleanRun
 }
 
-func newJob(t *testing.T) job {
-	h := newHospital(*seed)
-	all := h.take(size(60_000, 500_000))
+// jobOf takes n messages and then some questions, for a store that holds other input already.
+func jobOf(t *testing.T, h *hospital, held []message, n int) job {
+	all := h.take(n)
 	h.startAsking()
 	var j job
-	var valid []message
+	valid := slices.Clone(held)
 	for _, m := range append(all, h.take(2000)...) {
 		if m.content() != nil {
 			_, line, err := m.encode(1)
@@ -80,7 +81,7 @@ func folderBytes(dir string) (total int64) {
 
 func TestEmbedded(t *testing.T) {
 	t.Parallel()
-	j := newJob(t)
+	j := jobOf(t, newHospital(*seed), nil, size(60_000, 500_000))
 
 	t.Run("killed while reading, and a second process", func(t *testing.T) {
 		dir := t.TempDir()

@@ -114,6 +114,8 @@ func TestServers(t *testing.T) {
 		{"Redis rolled back and flushed", testRedisLosesWrites},
 		{"Redis Sentinel", testSentinel},
 		{"Redis Cluster", testCluster},
+		{"Redis Cluster failover", testClusterFailover},
+		{"killed upgrade", testKilledUpgrade},
 		{"evicting Redis", testEvictingRedis},
 		{"added partitions", testAddedPartitions},
 		{"published again", testPublishedAgain},
