@@ -29,7 +29,7 @@ type driver interface {
 type answerer struct {
 	replica *replica
 	filer   *filer
-	library *library
+	reads   *readSide
 	driver  driver
 	metrics *metrics
 
@@ -253,7 +253,7 @@ func (r *round) reply(ctx context.Context, questions *patients.Questions) (*pati
 	}
 	return retried(ctx, r.replica.retry, "get", func() (step *patients.Step, err error) {
 		if r.reader == nil {
-			r.reader = r.library.patients()
+			r.reader = r.reads.patients()
 		}
 		if step, err = questions.Answer(ctx, r.reader, time.Now()); err != nil {
 			r.reader = nil

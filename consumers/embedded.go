@@ -26,7 +26,7 @@ type Embedded struct {
 	settings Settings
 	replica  *replica
 	filer    *filer
-	library  *library
+	reads    *readSide
 	answerer *answerer
 	metrics  *metrics
 
@@ -98,11 +98,11 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 	}
 	e := &Embedded{
 		settings: settings, replica: r, metrics: newMetrics(settings.Metrics), folder: journal, opened: r.position(),
-		filer: newFiler(r, tables, func() shard.Set { return shard.All }), library: newLibrary(r, tables, settings.Model.Audit),
+		filer: newFiler(r, tables, func() shard.Set { return shard.All }), reads: newReadSide(r, tables, settings.Model.Audit),
 		ingests: map[*ingestCall]struct{}{}, watchers: map[*watcher]struct{}{},
 	}
 	e.filer.superseded = e.noteSuperseded
-	e.answerer = &answerer{replica: r, filer: e.filer, library: e.library, driver: e, metrics: e.metrics}
+	e.answerer = &answerer{replica: r, filer: e.filer, reads: e.reads, driver: e, metrics: e.metrics}
 	r.with(func(s *state.State) {
 		s.Agents().ForgetNamed()
 		e.published = s.Witnessed().UnixMilli() + 1 // the clock may have been set back since
@@ -128,7 +128,7 @@ func (e *Embedded) Run(ctx context.Context) error {
 	group.Go(func() error { return e.answerer.run(running) })
 	group.Go(func() error { return e.filer.run(running) })
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
-	group.Go(func() error { return every(running, followPeriod, e.library.followAuditors) })
+	group.Go(func() error { return every(running, followPeriod, e.reads.followAuditors) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (e *Embedded) Run(ctx context.Context) error {
 }
 
 func (e *Embedded) keepHouse(ctx context.Context) error {
-	status, err := statusOf(ctx, e.library)
+	status, err := statusOf(ctx, e.reads)
 	if err != nil {
 		return err
 	}
@@ -187,7 +187,7 @@ func (e *Embedded) broadcast(result schemas.Result) error {
 
 // View returns a view of all that has been ingested.
 func (e *Embedded) View(context.Context) (*View, error) {
-	return &View{library: e.library, await: e.awaitShards, lifetime: context.Background()}, nil
+	return &View{reads: e.reads, await: e.awaitShards, lifetime: context.Background()}, nil
 }
 
 // Status reports what the pipeline holds.
@@ -195,7 +195,7 @@ func (e *Embedded) Status(ctx context.Context) (Status, error) {
 	if err := e.awaitShards(ctx, e.replica.goal(), shard.All, true); err != nil {
 		return Status{}, err
 	}
-	return statusOf(ctx, e.library)
+	return statusOf(ctx, e.reads)
 }
 
 // Ready returns nil: an open pipeline always is.

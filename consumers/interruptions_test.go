@@ -116,7 +116,7 @@ func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
 
 	check(t, s.filer.with(t.Context(), func(o *patients.Owner) error { return o.Verify(t.Context()) }))
 	check(t, s.filer.flush(t.Context(), true))
-	totals, err := s.library.census(t.Context())
+	totals, err := s.reads.census(t.Context())
 	if check(t, err); totals.Records != 1 {
 		t.Errorf("the store has %d records, want 1", totals.Records)
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/credence-health/credence/internal/store"
 )
 
-// A library reads any shard, as far as the replica knows it to be committed. It
+// A readSide reads any shard, as far as the replica knows it to be committed. It
 // keeps what a process's readers share, and is safe for concurrent use.
-type library struct {
+type readSide struct {
 	replica     *replica
 	tables      store.Tables
 	params      auditrec.Params
@@ -27,36 +27,36 @@ type library struct {
 	following *semaphore.Weighted // held while authors is used
 }
 
-func newLibrary(r *replica, tables store.Tables, p auditrec.Params) *library {
-	return &library{
+func newReadSide(r *replica, tables store.Tables, p auditrec.Params) *readSide {
+	return &readSide{
 		replica: r, tables: tables, params: p, recommender: patients.NewRecommender(p), following: semaphore.NewWeighted(1),
 		authors: patients.FollowAuthors(func(use func(*agents.Registry)) { r.with(func(s *state.State) { use(s.Agents()) }) }),
 	}
 }
 
-func (l *library) shards() (r *shard.Reader) {
-	l.replica.with(func(s *state.State) { r = shard.NewReader(l.tables, s.Backlog.Progress(), &l.heads) })
+func (rs *readSide) shards() (r *shard.Reader) {
+	rs.replica.with(func(s *state.State) { r = shard.NewReader(rs.tables, s.Backlog.Progress(), &rs.heads) })
 	return r
 }
 
-func (l *library) patients() *patients.Reader {
-	return patients.NewReader(l.shards(), l.replica.lend, l.params, l.recommender)
+func (rs *readSide) patients() *patients.Reader {
+	return patients.NewReader(rs.shards(), rs.replica.lend, rs.params, rs.recommender)
 }
 
 // read calls use again after an outage, and while a shard that has rolled back is being mended.
-func (l *library) read(ctx context.Context, use func(*patients.Reader) error) error {
-	return l.replica.retry(ctx, "get", func() error { return use(l.patients()) })
+func (rs *readSide) read(ctx context.Context, use func(*patients.Reader) error) error {
+	return rs.replica.retry(ctx, "get", func() error { return use(rs.patients()) })
 }
 
 // census returns the shards' totals, and tells the agents how many records name each.
-func (l *library) census(ctx context.Context) (shard.Totals, error) {
-	if err := l.following.Acquire(ctx, 1); err != nil {
+func (rs *readSide) census(ctx context.Context) (shard.Totals, error) {
+	if err := rs.following.Acquire(ctx, 1); err != nil {
 		return shard.Totals{}, context.Cause(ctx)
 	}
-	defer l.following.Release(1)
-	return retried(ctx, l.replica.retry, "get", func() (shard.Totals, error) {
-		r := l.shards()
-		if err := l.authors.CatchUp(ctx, r); err != nil {
+	defer rs.following.Release(1)
+	return retried(ctx, rs.replica.retry, "get", func() (shard.Totals, error) {
+		r := rs.shards()
+		if err := rs.authors.CatchUp(ctx, r); err != nil {
 			return shard.Totals{}, err
 		}
 		return r.Totals(ctx)
@@ -64,8 +64,8 @@ func (l *library) census(ctx context.Context) (shard.Totals, error) {
 }
 
 // followAuditors keeps the index of recommendations from falling so far behind that it must be built again.
-func (l *library) followAuditors(ctx context.Context) error {
-	return l.replica.retry(ctx, "get", func() error { return l.recommender.Follow(ctx, l.shards()) })
+func (rs *readSide) followAuditors(ctx context.Context) error {
+	return rs.replica.retry(ctx, "get", func() error { return rs.recommender.Follow(ctx, rs.shards()) })
 }
 
 // A shardBarrier returns once some shards have committed their entries up to a goal,

@@ -51,7 +51,7 @@ type session struct {
 
 	replica   *replica
 	filer     *filer
-	library   *library
+	reads     *readSide
 	answerer  *answerer
 	envelopes *envelopes
 	receipts  state.Batch                    // reused by the answering stage
@@ -86,9 +86,9 @@ func (s *session) start(ctx context.Context) error {
 	if err != nil {
 		return s.explainLoad(ctx, err)
 	}
-	s.replica, s.filer, s.library = r, newFiler(r, s.store, s.broker.Shards), newLibrary(r, s.store, s.settings.Model.Audit)
+	s.replica, s.filer, s.reads = r, newFiler(r, s.store, s.broker.Shards), newReadSide(r, s.store, s.settings.Model.Audit)
 	s.filer.acceptLoss = s.acceptLoss
-	s.answerer = &answerer{replica: r, filer: s.filer, library: s.library, driver: s, metrics: s.metrics}
+	s.answerer = &answerer{replica: r, filer: s.filer, reads: s.reads, driver: s, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
 	s.checking, s.rereading = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	if err := s.reconcile(ctx); err != nil {
@@ -109,7 +109,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return s.follow(ctx) })
 	group.Go(func() error { return s.answerer.run(ctx) })
 	group.Go(func() error { return s.filer.run(ctx) })
-	group.Go(func() error { return every(ctx, followPeriod, s.library.followAuditors) })
+	group.Go(func() error { return every(ctx, followPeriod, s.reads.followAuditors) })
 	group.Go(func() error { return every(ctx, time.Minute, s.sweep) })
 	group.Go(func() error { return every(ctx, notePeriod, s.publishProgress) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })

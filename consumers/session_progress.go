@@ -12,7 +12,7 @@ import (
 )
 
 func (s *session) status(ctx context.Context) (Status, error) {
-	status, err := statusOf(ctx, s.library)
+	status, err := statusOf(ctx, s.reads)
 	if ends := s.ends.Load(); ends != nil {
 		status.Topics = topicStatuses(*ends, s.applied())
 	}

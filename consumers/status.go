@@ -69,16 +69,16 @@ func topicStatuses(e broker.Extents, applied state.Offsets) []TopicStatus {
 }
 
 // statusOf counts what the shards have committed.
-func statusOf(ctx context.Context, l *library) (status Status, err error) {
-	shards, err := l.census(ctx)
+func statusOf(ctx context.Context, rs *readSide) (status Status, err error) {
+	shards, err := rs.census(ctx)
 	if err != nil {
 		return status, err
 	}
-	l.replica.with(func(s *state.State) {
+	rs.replica.with(func(s *state.State) {
 		status = Status{Totals: s.Totals(shards), Coverage: s.Agents().Coverage(), Refusals: s.Refusals(), Losses: s.Losses()}
 	})
-	if l.replica.journal != nil {
-		status.Store, err = l.replica.journal.Size(ctx)
+	if rs.replica.journal != nil {
+		status.Store, err = rs.replica.journal.Size(ctx)
 	}
 	return status, err
 }

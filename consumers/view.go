@@ -29,7 +29,7 @@ type (
 // pipeline has taken. It stores nothing and publishes nothing.
 // It is safe for concurrent use, for as long as its pipeline is open.
 type View struct {
-	library  *library
+	reads    *readSide
 	await    shardBarrier
 	lifetime context.Context // of the replica
 	close    func() error    // nil but from Inspect
@@ -60,7 +60,7 @@ func Inspect(ctx context.Context, redis Redis, namespace string, settings Settin
 			return nil, errors.Join(err, client.Close())
 		}
 		noWait := func(context.Context, *shard.Goal, shard.Set, bool) error { return nil }
-		return &View{newLibrary(r, shared, settings.Model.Audit), noWait, context.Background(), client.Close}, nil
+		return &View{newReadSide(r, shared, settings.Model.Audit), noWait, context.Background(), client.Close}, nil
 	}
 }
 
@@ -76,7 +76,7 @@ func (v *View) Close() error {
 func (v *View) after(ctx context.Context, shards shard.Set, folded bool, read func(context.Context) error) error {
 	ctx, cancel := until(ctx, v.lifetime)
 	defer cancel()
-	if err := v.await(ctx, v.library.replica.goal(), shards, folded); err != nil {
+	if err := v.await(ctx, v.reads.replica.goal(), shards, folded); err != nil {
 		return err
 	}
 	return read(ctx)
@@ -95,7 +95,7 @@ func (v *View) Records(ctx context.Context, patient, after string, limit int) (p
 	var theirs shard.Set
 	theirs.Add(shard.Of(schemas.CleanID(patient)))
 	err = v.after(ctx, theirs, false, func(ctx context.Context) error {
-		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
 			page, more, err = r.Records(ctx, patient, after, limit)
 			return err
 		})
@@ -112,7 +112,7 @@ func (v *View) Audit(ctx context.Context, command *schemas.AuditCommand) (*schem
 // audit and cuts its lists down. Only then are the reads judged, which is most of the work.
 func (v *View) AuditPage(ctx context.Context, command *schemas.AuditCommand, trim func(*schemas.AuditResult)) (result *schemas.AuditResult, err error) {
 	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
-		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
 			result, err = r.Audit(ctx, command, trim)
 			return err
 		})
@@ -123,7 +123,7 @@ func (v *View) AuditPage(ctx context.Context, command *schemas.AuditCommand, tri
 // Recommend answers a valid request.
 func (v *View) Recommend(ctx context.Context, request *schemas.RecommendationRequest) (result *schemas.Recommendation, err error) {
 	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
-		return v.library.read(ctx, func(r *patients.Reader) (err error) {
+		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
 			result, err = r.Recommend(ctx, request)
 			return err
 		})
@@ -134,7 +134,7 @@ func (v *View) Recommend(ctx context.Context, request *schemas.RecommendationReq
 // countRecords brings the agents' counts of records up to date.
 func (v *View) countRecords(ctx context.Context) error {
 	return v.after(ctx, shard.All, false, func(ctx context.Context) error {
-		_, err := v.library.census(ctx)
+		_, err := v.reads.census(ctx)
 		return err
 	})
 }
@@ -144,14 +144,14 @@ func (v *View) Standing(ctx context.Context, who schemas.Agent) (standing Standi
 	if err := v.countRecords(ctx); err != nil {
 		return standing, err
 	}
-	r := v.library.replica
+	r := v.reads.replica
 	r.lend(func(side *patients.Assessor) { standing = side.Agents.Standing(r.now(), who) })
 	return standing, nil
 }
 
 // Agents lists up to limit agents, by kind and then id.
 func (v *View) Agents(filter AgentFilter, limit int) (page []*schemas.Reputation, more bool) {
-	v.library.replica.lend(func(side *patients.Assessor) { page, more = side.Agents.List(filter, limit) })
+	v.reads.replica.lend(func(side *patients.Assessor) { page, more = side.Agents.List(filter, limit) })
 	return page, more
 }
 
@@ -160,6 +160,6 @@ func (v *View) Mismatches(ctx context.Context) (m Mismatches, err error) {
 	if err := v.countRecords(ctx); err != nil {
 		return m, err
 	}
-	v.library.replica.with(func(s *state.State) { m = s.Mismatches() })
+	v.reads.replica.with(func(s *state.State) { m = s.Mismatches() })
 	return m, nil
 }

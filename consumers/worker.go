@@ -172,5 +172,5 @@ func (w *Worker) View(ctx context.Context) (*View, error) {
 	if err := s.barrier(ctx, false); err != nil {
 		return nil, err
 	}
-	return &View{library: s.library, await: s.awaitShards, lifetime: s.lifetime}, nil
+	return &View{reads: s.reads, await: s.awaitShards, lifetime: s.lifetime}, nil
 }

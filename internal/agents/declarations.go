@@ -25,9 +25,6 @@ func (a *Registry) announce(n uint32, verdict schemas.Verdict) {
 	}
 }
 
-// HasUndeclared reports whether [Registry.TakeUndeclared] would return any.
-func (a *Registry) HasUndeclared() bool { return len(a.undeclared) > 0 }
-
 // TakeUndeclared returns what the caller must now append to the journal, in order.
 func (a *Registry) TakeUndeclared() (declarations []Declaration) {
 	declarations, a.undeclared = a.undeclared, nil

@@ -41,9 +41,6 @@ func (a *Registry) Sweep(p Policy, givesReputations bool) {
 	}
 }
 
-// Resweep makes [Registry.Unswept] true, for a process that may have begun to give reputations.
-func (a *Registry) Resweep() { a.changes++ }
-
 // NeedResults reports whether the last sweep's results are not all given.
 func (a *Registry) NeedResults() bool { return len(a.needsResult) > 0 }
 
