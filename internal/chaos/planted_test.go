@@ -24,6 +24,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 		{"no offset check", "internal/state/offsets.go", "if o.next[s.Partition] != s.from {", "if false {", "not counted once"},
 		{"no barrier", "consumers/session.go", "st.Offsets().Reached(marks)", "marks != nil", "answered early"},
 		{"results not read back", "consumers/receipts.go", "batch.Confirm(receipt)", "_ = receipt", "not kept current"},
+		{"verdicts not declared", "consumers/filing.go", "f.batch.Declare(d)", "_ = d", "not kept current"},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
 			path, dir := filepath.Join(root, fault.file), t.TempDir()
