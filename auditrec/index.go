@@ -42,7 +42,8 @@ type indexedIndicator struct {
 	level     int // the patients of whom it was read have always been fewer than 2^level
 	// auditors has those of whom it was read. It may also list some who no longer
 	// belong, which only costs the search a look.
-	auditors []uint32
+	auditors        []uint32
+	holdingAuditors int // how many do belong
 	// sets has the sets that are filed under this one of their indicators: the one
 	// that was numbered last, which tends to be the rarest.
 	sets []uint32
@@ -70,6 +71,11 @@ type indicatorSet struct {
 	indicators   []uint32
 	users        int // the patients who audited it
 	holdingUsers int // those among them of whom all of it was read
+
+	// The auditors of whom all of it was read, whatever they audited. They are counted
+	// when first needed, and from then on follow each change.
+	holdingAuditors int
+	counted         bool
 }
 
 // A row is a [Profile] with its indicators numbered.
@@ -180,9 +186,9 @@ func (x *Index) rowOf(profile Profile) row {
 // countUses enters an auditor's commands in the counts, or with a sign of -1 takes
 // them out. It leaves the auditor's indicators in x.doctorCounts.
 func (x *Index) countUses(a *auditor, sign int) {
-	x.doctorCounts.reset()
-	for _, c := range a.row {
-		*x.doctorCounts.at(c.indicator)++
+	x.spread(a.row)
+	if a.commands != nil {
+		x.countHolder(sign)
 	}
 	for i, c := range a.commands {
 		if i > 0 && c.set == a.commands[i-1].set {
@@ -204,6 +210,14 @@ func (x *Index) countUses(a *auditor, sign int) {
 		if counts[s.text] += sign; counts[s.text] == 0 {
 			delete(counts, s.text)
 		}
+	}
+}
+
+// spread puts a row's indicators in x.doctorCounts.
+func (x *Index) spread(r row) {
+	x.doctorCounts.reset()
+	for _, c := range r {
+		*x.doctorCounts.at(c.indicator)++
 	}
 }
 

@@ -2,7 +2,6 @@ package auditrec
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -124,9 +123,8 @@ func (s *search) fromSimilarPatients(p Params) []offer {
 }
 
 // fromSharedIndicators offers what enough other patients audited, at any time,
-// of indicators that were all read in this patient's window. The priority is
-//
-//	(those who audited the set, and of whom all of it was ever read) / min over j of (the patients of whom j was ever read)
+// of indicators that were all read in this patient's window. The priority is the
+// share who audited the set, among the patients of whom all of it was ever read.
 func (s *search) fromSharedIndicators(p Params) []offer {
 	var offers []offer
 	for _, j := range s.own.keys {
@@ -139,11 +137,7 @@ func (s *search) fromSharedIndicators(p Params) []offer {
 			if others < p.MinPatients || !s.own.hasAll(set.indicators) {
 				continue
 			}
-			fewest := math.MaxInt
-			for _, j := range set.indicators {
-				fewest = min(fewest, s.indicators[j].lastReads.total)
-			}
-			share := float64(set.holdingUsers) / float64(max(fewest, set.holdingUsers, 1))
+			share := float64(set.holdingUsers) / max(s.holders(set), 1)
 			offers = append(offers, offer{indicators: set.indicators, priority: round(share)})
 		}
 	}

@@ -228,12 +228,20 @@ func (o *Oracle) sharedIndicators(p auditrec.Params, patient string, from, to ti
 			indicators := strings.Split(set, separator)
 			others := slices.DeleteFunc(used.holders(set), func(k string) bool { return k == patient })
 			if len(others) >= p.MinPatients && inWindow.has(patient, indicators) {
-				fewest := math.MaxInt
+				rarest := indicators[0]
 				for _, j := range indicators {
-					fewest = min(fewest, len(ever.holders(j)))
+					if n, least := len(ever.holders(j)), len(ever.holders(rarest)); n < least || n == least && j < rarest {
+						rarest = j
+					}
+				}
+				auditors := func(patients []string) float64 {
+					return float64(len(slices.DeleteFunc(patients, func(k string) bool { return len(used[k]) == 0 })))
 				}
 				users := slices.DeleteFunc(ever.holders(indicators...), func(k string) bool { return used[k][set] == 0 })
-				priorities[set] = float64(len(users)) / float64(fewest)
+				if priorities[set] = 0; len(users) > 0 {
+					holders := float64(len(ever.holders(rarest))) * auditors(ever.holders(indicators...)) / auditors(ever.holders(rarest))
+					priorities[set] = float64(len(users)) / holders
+				}
 			}
 		}
 	}
