@@ -225,9 +225,11 @@ func (f *filer) hurry() {
 }
 
 const (
-	// commitPeriod is how long filed facts wait for a commit, unless a reader is waiting.
-	// Most records have their result by then, and so are written once.
-	commitPeriod = 100 * time.Millisecond
+	// Filed facts wait for a commit between these two, unless a reader is waiting. Each
+	// commit costs something for every shard that it touches, so a busy owner spaces
+	// them out. Most records have their result by then, and so are written once.
+	minCommitPause, maxCommitPause = 100 * time.Millisecond, 2 * time.Second
+	pausePerCommitTime             = 30
 	// bulkPause is how long a backfill must pause for its accesses to be folded.
 	bulkPause = time.Second
 	// verifyPeriod is how long an idle shard's rollback can go unnoticed.
@@ -244,10 +246,11 @@ func (f *filer) run(ctx context.Context) error {
 	defer timer.Stop()
 	for ctx.Err() == nil {
 		seen := hurries
-		changed := f.replica.with(func(s *state.State) { hurries = s.Hurries() })
+		var crowded bool // intake will soon have to wait
+		changed := f.replica.with(func(s *state.State) { hurries, crowded = s.Hurries(), s.Backlog.UnfiledBytes() > maxUnfiledBytes/2 })
 		hurried, now := f.hurried.Swap(false) || hurries != seen, time.Now()
 		err := f.with(ctx, func(o *patients.Owner) error {
-			if o.InBulk() {
+			if crowded = crowded && o.FiledBytes() > 0; o.InBulk() {
 				lastBulk = now
 			}
 			if now.Before(verifyAt) {
@@ -256,9 +259,10 @@ func (f *filer) run(ctx context.Context) error {
 			verifyAt = now.Add(verifyPeriod)
 			return o.Verify(ctx)
 		})
-		if err == nil && (hurried || !now.Before(flushAt)) {
+		if err == nil && (hurried || crowded || !now.Before(flushAt)) {
+			began := time.Now()
 			err = f.flush(ctx, hurried || now.Sub(lastBulk) > bulkPause)
-			flushAt = time.Now().Add(commitPeriod)
+			flushAt = time.Now().Add(min(max(pausePerCommitTime*time.Since(began), minCommitPause), maxCommitPause))
 		}
 		if err != nil {
 			return err

@@ -137,6 +137,9 @@ const taskBytes = 128
 // Full reports whether it holds so much that it must commit before it goes on.
 func (o *Owner) Full() bool { return o.tx.Bytes()+o.bytes+o.tasks.unqueued*taskBytes > fullBytes }
 
+// FiledBytes measures the sections that it has filed since the last commit.
+func (o *Owner) FiledBytes() int { return o.bytes }
+
 // Dirty reports whether it has anything to commit.
 func (o *Owner) Dirty() bool { return o.tx.Dirty() || !o.tasks.changed.Empty() }
 

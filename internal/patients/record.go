@@ -17,6 +17,7 @@ type RecordVersion = versions.Version[Content]
 // no version at first, when its receipt is read back ahead of it.
 type record struct {
 	cell      store.Cell
+	row       string                    // as it was read
 	versions  versions.History[Content] // of which at most one is from FHIR
 	asks      asks                      // by record events
 	published publication.Published
@@ -76,7 +77,7 @@ func (r *record) write(w *pack.Writer) {
 
 // unpack takes a row, which is empty for a new record.
 func (r *record) unpack(cell store.Cell, row string) error {
-	*r = record{cell: cell}
+	*r = record{cell: cell, row: row}
 	r.versions, r.asks.newest = r.versionRoom[:0], r.stampRoom[:0]
 	if row == "" {
 		return nil

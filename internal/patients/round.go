@@ -142,6 +142,7 @@ func (o *Owner) answerRecord(a *Assessor, round *Round, r *record, t *task, step
 		answer.AskedAt = r.latest().Millis
 	}
 	step.add(answer, t)
+	o.tx.Set(r.cell, r.row) // the receipt will change it in a moment, and need not fetch it again
 	return len(result.Fields)
 }
 
