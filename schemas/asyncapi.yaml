@@ -216,6 +216,7 @@ components:
           type: string
           enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]
         credence_detail: {type: string, description: The cause in words. It never quotes the input.}
+        credence_timestamp: {type: string, description: 'The timestamp of the refused message, in milliseconds.'}
         credence_part: {type: string, description: 'From 1, if the dead letter was split.'}
         credence_parts: {type: string, description: How many parts there are.}
         credence_wrapped:
