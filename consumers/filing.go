@@ -267,10 +267,11 @@ func (f *filer) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		timer.Reset(time.Until(flushAt))
+		timer.Reset(min(time.Until(flushAt), minCommitPause))
 		select {
 		case <-changed:
 		case <-timer.C:
+			flushAt = time.Time{} // it is due, or the input has paused
 		case <-ctx.Done():
 		}
 	}
