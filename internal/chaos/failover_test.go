@@ -100,7 +100,7 @@ func pairsWithout(t *testing.T, nodes stacktest.Nodes, key string) (pairs []repl
 		return nodes[slices.IndexFunc(nodes, func(server *stacktest.Server) bool { return server.Addr() == node.Addr })]
 	}
 	eventually(t, "the replicas to be listed", func() error {
-		ranges, err := admin.ClusterSlots(t.Context()).Result()
+		ranges, err := admin.ClusterSlots(t.Context()).Result() //nolint:staticcheck // it lists only the replicas that have their copy
 		pairs = nil
 		for _, r := range ranges {
 			if (int(slot) < r.Start || r.End < int(slot)) && len(r.Nodes) == 2 {
