@@ -49,7 +49,7 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 		ask  func(run int) error
 	}{
 		{"Nothing", func(int) error { time.Sleep(500 * time.Millisecond); return nil }},
-		{"A page of that patient's audit", func(int) error { return heavy.audit(ctx, "celebrity") }},
+		{"A page of that patient's audit", func(int) error { _, err := heavy.audit(ctx, "celebrity"); return err }},
 		{"A request with a past `to`", func(run int) error {
 			return heavy.recommend(ctx, patientID(5*run), "?to="+stamp(env.now.AddDate(0, 0, -100-run)))
 		}},
@@ -67,7 +67,7 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 			for asked := false; !asked || len(done) == 0; asked = true {
 				time.Sleep(10 * time.Millisecond)
 				sent := time.Now()
-				if err := light.audit(ctx, patientID(1)); err != nil {
+				if _, err := light.audit(ctx, patientID(1)); err != nil {
 					return err
 				}
 				longest = max(longest, time.Since(sent))
@@ -82,9 +82,8 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 	return nil
 }
 
-func (c client) audit(ctx context.Context, patient string) error {
-	_, err := c.do(ctx, http.MethodPost, "/v1/patients/"+patient+"/audits", []byte("{}"))
-	return err
+func (c client) audit(ctx context.Context, patient string) ([]byte, error) {
+	return c.do(ctx, http.MethodPost, "/v1/patients/"+patient+"/audits", []byte("{}"))
 }
 
 func (c client) recommend(ctx context.Context, patient, query string) error {
