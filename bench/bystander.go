@@ -40,8 +40,9 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 		return err
 	}
 	heavy, light := clients[0], clients[1]
-	// The first recommendation builds an index, which is not what is measured here.
-	if err := heavy.recommend(ctx, patientID(0), ""); err != nil {
+	// The first recommendation builds an index, which is not what is measured here
+	// and can outlast a request. The next request goes on with it.
+	if err := until(ctx, func() (bool, error) { return heavy.recommend(ctx, patientID(0), "") == nil, nil }); err != nil {
 		return err
 	}
 	cases := []struct {
