@@ -40,13 +40,14 @@ spec:
             - configMapRef: { name: credence }
           env:
             - name: GOMEMLIMIT # under the limit, so that Go collects before the kernel kills
-              value: 3500MiB
+              value: 1500MiB
           ports:
             - { name: https, containerPort: 8480 }
-          # Every worker holds all agents, so replicas do not lower this. Patients are in Redis.
+          # For about a million patients. Every worker holds all evidence, FHIR resources and
+          # patients who audit, so replicas do not lower this: see docs/performance.md.
           resources:
-            requests: { cpu: "1", memory: 4Gi }
-            limits: { memory: 4Gi }
+            requests: { cpu: "1", memory: 2Gi }
+            limits: { memory: 2Gi }
           startupProbe:
             httpGet: { path: /healthz, port: https, scheme: HTTPS }
             periodSeconds: 5
