@@ -20,9 +20,6 @@ type DeadLetter struct {
 	Detail string
 }
 
-// headerTimestamp is on a dead letter: the refused message's timestamp, in milliseconds.
-const headerTimestamp = "credence_timestamp"
-
 // wrapping is the JSON in which a letter carries a message whose key and headers
 // are too large to be the letter's own.
 type wrapping struct {
@@ -92,7 +89,7 @@ func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
 		header(schemas.HeaderErrorDetail, d.Detail),
 	)
 	if !d.Time.IsZero() {
-		headers = append(headers, header(headerTimestamp, strconv.FormatInt(d.Time.UnixMilli(), 10)))
+		headers = append(headers, header(schemas.HeaderTimestamp, strconv.FormatInt(d.Time.UnixMilli(), 10)))
 	}
 	const partHeaderBytes = 80
 	room := max(maxBytes-envelopeBytes(key, headers)-partHeaderBytes, 256)

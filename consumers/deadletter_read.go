@@ -51,7 +51,7 @@ func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
 		Message: producers.Message{Topic: ours[schemas.HeaderErrorTopic], Partition: int(partition), Offset: offset, Key: m.Key, Value: m.Value},
 		Cause:   schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
 	}
-	if millis, err := strconv.ParseInt(ours[headerTimestamp], 10, 64); err == nil {
+	if millis, err := strconv.ParseInt(ours[schemas.HeaderTimestamp], 10, 64); err == nil {
 		part.Time = time.UnixMilli(millis)
 	}
 	if part.Wrapped = start == 1 && m.Headers[0].Key == schemas.HeaderWrapped; !part.Wrapped {

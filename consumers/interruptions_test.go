@@ -102,7 +102,7 @@ func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
 	check(t, b.store.Claim(t.Context()))
 	s := &session{
 		namespace: "sim", settings: b.settings, log: b.settings.Log, metrics: b.metrics, outages: &outages{log: b.settings.Log, metrics: b.metrics},
-		store: b.store, broker: &simBroker{process: b.store.process},
+		store: b.store, broker: &simBroker{process: b.store.process}, keepBytes: keepBytesFor(b.store),
 	}
 	check(t, s.start(t.Context()))
 	s.filer.owned = func() shard.Set { return shard.All }

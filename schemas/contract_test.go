@@ -231,7 +231,7 @@ func TestAsyncAPIHasTheHeaders(t *testing.T) {
 		"revisedHeaders": {HeaderSaid},
 		"deadLetterHeaders": {
 			HeaderErrorTopic, HeaderErrorPartition, HeaderErrorOffset, HeaderErrorStage,
-			HeaderErrorCause, HeaderErrorDetail, HeaderPart, HeaderParts, HeaderWrapped,
+			HeaderErrorCause, HeaderErrorDetail, HeaderPart, HeaderParts, HeaderWrapped, HeaderTimestamp,
 		},
 	} {
 		slices.Sort(want)

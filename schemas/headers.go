@@ -31,4 +31,7 @@ const (
 	// HeaderWrapped is on a dead letter whose own key and headers left too little
 	// room. Its value is then a JSON object with those and the refused bytes.
 	HeaderWrapped = "credence_wrapped"
+
+	// HeaderTimestamp is on a dead letter: the refused message's timestamp, in milliseconds.
+	HeaderTimestamp = "credence_timestamp"
 )

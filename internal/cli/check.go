@@ -39,7 +39,7 @@ type checkReport struct {
 	Coverage              map[schemas.Kind]consumers.Coverage `json:"coverage"`
 	NoEvidence            []schemas.Agent                     `json:"no_evidence"`
 	NoRecords             []schemas.Agent                     `json:"no_records"`
-	Conflicts             []consumers.Conflict                     `json:"conflicts"`
+	Conflicts             []consumers.Conflict                `json:"conflicts"`
 	Similar               [][]schemas.Agent                   `json:"similar"`
 }
 
