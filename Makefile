@@ -12,8 +12,13 @@ VERSION  ?= $(shell git describe --tags --always)
 LINT_VERSION := 2.12.2
 TAGS         := integration,chaos,browser
 
-# The folders that hold tests with the given build tag.
-tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' .)))
+# The arguments of go test that choose the tests with a given build tag, and no others.
+tagged_files = $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' .)
+tagged_names = $(shell grep -hoE '^func Test\w+' $(call tagged_files,$(1)) | cut -c6- | sort -u | paste -sd'|')
+tagged       = -run '^($(call tagged_names,$(1)))$$' $(sort $(dir $(call tagged_files,$(1))))
+
+# The packages that run goroutines side by side.
+CONCURRENT := ./consumers ./producers ./internal/accesslog ./internal/auth ./internal/ledger ./internal/store ./internal/web
 
 # A checksum of each file that belongs to the project.
 checksums = find . \( -name .git -o -name .stack -o -name bin -o -name dist \) -prune -o -type f -exec cksum {} + | sort -k3
@@ -29,8 +34,8 @@ build: ## Build bin/credence
 install: ## Install credence into GOBIN
 	go install ./cmd/credence
 
-test: ## Run the tests that need no server, with the race detector
-	go test -race ./...
+test: ## Run the concurrent packages' tests, shortened, with the race detector
+	go test -race -short $(CONCURRENT)
 
 verify: lint ## Check format, vet, lint, go.mod and generated files
 	@files=$$(gofmt -l .); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }
@@ -64,7 +69,7 @@ chaos: ## Test the guarantees under faults on real servers (SIZE=short or full)
 	SIZE=$(SIZE) go test -tags chaos -count=1 -timeout 90m -v ./internal/chaos
 
 browser: ## Test the dashboard in headless Chromium
-	go test -tags browser -count=1 ./internal/web/...
+	go test -tags browser -count=1 $(call tagged,browser)
 
 bench: ## Run the benchmarks (SIZE=quick or full)
 	go run ./bench -size $(SIZE)

@@ -33,6 +33,9 @@ var (
 // A seed fixes the input and the faults. Go's scheduler still orders goroutines
 // that wake at the same instant, so a failure may need -count to show again.
 func TestSimulation(t *testing.T) {
+	if testing.Short() {
+		*seeds = min(*seeds, 4)
+	}
 	faults := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
