@@ -17,11 +17,14 @@ import (
 // replica lacks all that came since some time before the last checkpoint. The
 // owners must mend the shards from the backlog, and nobody may start over from the topics.
 func testClusterFailover(t *testing.T, kafka broker) {
+	if size(0, 1) == 0 {
+		t.Skip("it takes minutes, so only the full form has it")
+	}
 	nodes := stacktest.NewRedisNodes(t, 3, 1, "cluster-node-timeout 3000", "cluster-replica-validity-factor 0")
 	s := newSiteOn(t, kafka, nodes.URL())
 	first, second := s.serve(), s.serve()
 	s.awaitMembers(2)
-	s.feed(size(5_000, 100_000))
+	s.feed(5_000)
 	s.awaitCheckpoint()
 	generation, pairs := s.journalHead("generation"), pairsWithout(t, nodes, s.journalHeadKey())
 

@@ -214,8 +214,9 @@ func testSmallBrokerLimit(t *testing.T, kafka broker) {
 	w := s.serve()
 	sendLarge("first")
 	s.verify()
+	reloads := w.metric("reloads_total") // the broker may have applied the first limit late
 	limit(100 << 10)
-	for i := 0; w.metric("reloads_total") == 0; i++ { // until the broker has applied it
+	for i := 0; w.metric("reloads_total") == reloads; i++ { // until the broker has applied it
 		check(t, unless(i < 20, "the worker never met the lower limit"))
 		sendLarge(fmt.Sprint("later-", i))
 		s.wait()

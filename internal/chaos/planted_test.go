@@ -20,12 +20,14 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
+	faults := []struct{ name, file, sound, planted, symptom string }{
 		{"no offset check", "internal/state/offsets.go", "if o.next[s.Partition] != s.from {", "if false {", "not counted once"},
 		{"no barrier", "consumers/session.go", "st.Offsets().Reached(marks)", "marks != nil", "answered early"},
 		{"results not read back", "consumers/receipts.go", "batch.Confirm(receipt)", "_ = receipt", "not kept current"},
 		{"verdicts not declared", "consumers/filing.go", "f.batch.Declare(d)", "_ = d", "not kept current"},
-	} {
+	}
+	// Each costs a build, so the short form plants the last alone.
+	for _, fault := range faults[size(len(faults)-1, 0):] {
 		t.Run(fault.name, func(t *testing.T) {
 			path, dir := filepath.Join(root, fault.file), t.TempDir()
 			source, err := os.ReadFile(path)
