@@ -44,8 +44,9 @@ verify: lint ## Check format, vet, lint, go.mod and generated files
 	@before=$$($(checksums)); go generate ./...; \
 	diff <(echo "$$before") <($(checksums)) || { echo "generated files were stale: commit the new ones"; exit 1; }
 
+# The cache names files by their full path, so two checkouts cannot share one.
 lint: bin/golangci-lint-$(LINT_VERSION) ## Run golangci-lint
-	bin/golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" bin/golangci-lint run
 
 # conda-forge's build saves minutes of compiling where micromamba is at hand.
 bin/golangci-lint-$(LINT_VERSION):
