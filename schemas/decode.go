@@ -114,6 +114,7 @@ func (d *Decoder) build(typ Type) Event {
 		return &Record{
 			ID: d.id(keyID), Patient: d.id(keyPatient), Time: d.time(keyTime, StartOfDay),
 			Provider: d.id(keyProvider), Practitioner: d.id(keyPractitioner), Fields: d.fields(),
+			ProviderFrom: Attribution(d.word(keyProviderFrom)), PractitionerFrom: Attribution(d.word(keyPractitionerFrom)),
 			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeAccess:

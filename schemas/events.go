@@ -101,6 +101,10 @@ type Record struct {
 	Fields       []Field   `json:"fields,omitempty"`
 	Recorded     time.Time `json:"recorded,omitzero"`
 	Withdrawn    bool      `json:"withdrawn,omitzero"`
+
+	// These say where the record's sources were found, and are passed on to its result.
+	ProviderFrom     Attribution `json:"provider_from,omitzero"`
+	PractitionerFrom Attribution `json:"practitioner_from,omitzero"`
 }
 
 // A Field takes each source from its record unless it names its own.

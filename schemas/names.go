@@ -39,6 +39,8 @@ const (
 	keyDenied
 	keyPatientUnknown
 	keyStatus
+	keyProviderFrom
+	keyPractitionerFrom
 	keyResourceType
 
 	keyCount
@@ -52,7 +54,7 @@ var keyNames = [keyCount]string{
 	keyPatient: "patient", keyFields: "fields", keyDoctor: "doctor", keyDoctorName: "doctor_name",
 	keyIndicators: "indicators", keyFrom: "from", keyTo: "to", keyHistory: "history", keyLimit: "limit",
 	keyRecorded: "recorded", keyAction: "action", keyDenied: "denied", keyPatientUnknown: "patient_unknown",
-	keyStatus: "status", keyResourceType: "resourceType",
+	keyStatus: "status", keyProviderFrom: "provider_from", keyPractitionerFrom: "practitioner_from", keyResourceType: "resourceType",
 }
 
 func (k key) String() string { return keyNames[k] }
@@ -117,6 +119,10 @@ func keyNamed(name []byte) key {
 		return keyPatientUnknown
 	case "status":
 		return keyStatus
+	case "provider_from":
+		return keyProviderFrom
+	case "practitioner_from":
+		return keyPractitionerFrom
 	case "resourcetype":
 		return keyResourceType
 	}

@@ -67,10 +67,11 @@ type SourceID string
 // MarshalJSON writes the empty id as null.
 func (id SourceID) MarshalJSON() ([]byte, error) { return appendSource(nil, id), nil }
 
-// Attribution says where in FHIR the source of a field was found.
+// Attribution says where the source of a field was found: in a part of FHIR, or
+// where a record event says, such as in the field OBX-16 of HL7 v2.
 type Attribution string
 
-// The attributions, in the order in which they are tried.
+// The attributions of FHIR, in the order in which they are tried.
 const (
 	FromResource       Attribution = "resource"
 	FromProvenance     Attribution = "provenance"

@@ -94,6 +94,8 @@ func (e *Record) Validate() error {
 	c.years("recorded", e.Recorded)
 	c.person("provider", e.Provider)
 	c.person("practitioner", e.Practitioner)
+	c.name("provider_from", string(e.ProviderFrom))
+	c.name("practitioner_from", string(e.PractitionerFrom))
 	switch {
 	case len(e.Fields) == 0 && !e.Withdrawn:
 		c.fail(refuse(CauseMissing, `"fields" must hold at least one field`))

@@ -75,18 +75,18 @@ func AuthorsOf(kind schemas.Kind, from schemas.Attribution, candidates ...Author
 }
 
 // appendSoleAuthor appends the authors that an event gives by one id, which may be empty.
-func appendSoleAuthor(w *pack.Writer, kind schemas.Kind, id string) {
+func appendSoleAuthor(w *pack.Writer, kind schemas.Kind, from schemas.Attribution, id string) {
 	if id == "" {
 		appendAuthors(w, kind, "")
 	} else {
-		appendAuthors(w, kind, "", Author{ID: id})
+		appendAuthors(w, kind, from, Author{ID: id})
 	}
 }
 
 // SoleAuthor packs one id, which may be empty.
 func SoleAuthor(kind schemas.Kind, id string) Authors {
 	var w pack.Writer
-	appendSoleAuthor(&w, kind, id)
+	appendSoleAuthor(&w, kind, "", id)
 	return Authors(w)
 }
 

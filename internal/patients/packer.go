@@ -41,9 +41,9 @@ func (p *Packer) Record(e *schemas.Record, stamp schemas.Stamp) {
 	if content.writeHead(w); !e.Withdrawn {
 		appendFieldList(&p.part, e.Fields)
 		p.endPart(w)
-		appendSoleAuthor(&p.part, schemas.Provider, schemas.CleanID(e.Provider))
+		appendSoleAuthor(&p.part, schemas.Provider, e.ProviderFrom, schemas.CleanID(e.Provider))
 		p.endPart(w)
-		appendSoleAuthor(&p.part, schemas.Practitioner, schemas.CleanID(e.Practitioner))
+		appendSoleAuthor(&p.part, schemas.Practitioner, e.PractitionerFrom, schemas.CleanID(e.Practitioner))
 		p.endPart(w)
 	}
 	RecordVersion{Made: versions.At(e.Recorded), First: stamp}.Write(w)

@@ -318,7 +318,7 @@ components:
     Role: {enum: [officer, clinician, patient, ingest]}
     What: {enum: [records, audit, recommendations, stream, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
-    Attribution: {enum: [resource, provenance, encounter, bulk_provenance]}
+    Attribution: {type: string, examples: [resource, provenance, encounter, bulk_provenance, OBX-16]}
     Reasons:
       type: array
       items: {type: object, required: [code, text], properties: {code: {type: string}, text: {type: string}}}
