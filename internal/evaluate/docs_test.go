@@ -4,6 +4,7 @@ package evaluate
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"strings"
 	"testing"
@@ -11,12 +12,17 @@ import (
 	"github.com/alecthomas/kong"
 )
 
+var withSnoopers = flag.Bool("snoopers", false, "also repeat the experiment on snoopers, which takes minutes")
+
 // TestDocsAreCurrent holds the manual's tables and plots to a full run.
 func TestDocsAreCurrent(t *testing.T) {
 	const remedy = "run `credence evaluate --format table --plots docs/plots` and update docs/accuracy.md"
 	var defaults Config
 	if _, err := kong.Must(&defaults).Parse(nil); err != nil {
 		t.Fatal(err)
+	}
+	if !*withSnoopers {
+		defaults.Only = []string{"doctors", "study", "recommendations"}
 	}
 	r, err := Run(t.Context(), defaults, nil)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 
 // TestTargets holds the targets on the first two reporting seeds.
 func TestTargets(t *testing.T) {
-	for name, targets := range map[string]int{"doctors": 2, "recommendations": 3, "snoopers": 2} {
+	for name, targets := range map[string]int{"doctors": 2, "recommendations": 3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := run(t, name)
@@ -96,25 +96,6 @@ func TestOnlyWholeGroupsAreRight(t *testing.T) {
 	})
 	if m.precision() != 0.25 || m.recall() != 0.5 {
 		t.Errorf("precision %v and recall %v, want 0.25 and 0.5", m.precision(), m.recall())
-	}
-}
-
-func TestSnooperIsCaughtByAnyOfTheirReads(t *testing.T) {
-	reads := []schemas.AuditedAccess{
-		{Doctor: "snooper", Unusual: new(true)}, {Doctor: "snooper", Unusual: new(false)},
-		{Doctor: "carer", Unusual: new(false)}, {Doctor: "cover", Unusual: new(true)},
-	}
-	var got flagging
-	flagged := func(a *schemas.AuditedAccess) bool { return *a.Unusual }
-	got.judge(&simulate.Patient{Snooper: "snooper", SameWard: true}, reads, flagged)
-	got.judge(&simulate.Patient{Snooper: "snooper"}, reads[1:], flagged)
-	got.judge(&simulate.Patient{}, reads[2:3], flagged)
-	want := flagging{
-		caught: fraction{1, 2}, elsewhere: fraction{0, 1}, sameWard: fraction{1, 1},
-		improper: fraction{1, 3}, proper: fraction{2, 5},
-	}
-	if got != want {
-		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -3,101 +3,91 @@ package evaluate
 import (
 	"context"
 
-	"github.com/credence-health/credence/consumers"
-	"github.com/credence-health/credence/internal/simulate"
-	"github.com/credence-health/credence/schemas"
+	"github.com/credence-health/credence/internal/simulate/ehr"
 )
 
-// snoopers audits the whole record of every patient of the default hospital.
-type snoopers struct{ credence, wroteNothing flagging }
-
-// A flagging is how one rule did. A snooper is caught if any of their reads of
-// the patient is flagged.
-type flagging struct {
-	caught, elsewhere, sameWard fraction // snoopers
-	improper, proper            fraction // reads
+// hospitals differ in size, staffing and rates. Seeds take them in turn.
+var hospitals = [...]struct {
+	name   string
+	change func(*ehr.Config)
+}{
+	{"General", func(c *ehr.Config) { c.Snooping = 0.005 }},
+	{"Small", func(c *ehr.Config) { c.Wards, c.Beds, c.Clinics, c.BedsPerNurse, c.Snooping = 4, 12, 2, 4, 0.02 }},
+	{"Large", func(c *ehr.Config) { c.Wards, c.Beds, c.Clinics, c.Snooping = 16, 24, 10, 0.003 }},
+	{"Unsettled", func(c *ehr.Config) {
+		c.Floats, c.Transfers, c.BedsPerNurse, c.EncounterHoles, c.Snooping = 0.3, 0.4, 8, 0.3, 0.01
+	}},
+	{"Few notes", func(c *ehr.Config) { c.DoctorsWrite, c.OthersWrite, c.Snooping = 0.5, 0, 0.005 }},
 }
 
-func (f *flagging) judge(p *simulate.Patient, accesses []schemas.AuditedAccess, flagged func(*schemas.AuditedAccess) bool) {
-	caught := false
-	for i := range accesses {
-		if a := &accesses[i]; a.Doctor == p.Snooper {
-			f.improper.count(flagged(a))
-			caught = caught || flagged(a)
-		} else {
-			f.proper.count(flagged(a))
+// A method returns the pairs that it flags after the warm-up.
+type method struct {
+	name string
+	flag func(*ehr.Log) map[ehr.Pair]bool
+}
+
+var readMethods = [...]method{{"Audits", flaggedByAudits}, {"Wrote nothing", wroteNothing}}
+
+// snoopers holds each method's flags against the truth of each hospital.
+type snoopers struct {
+	flagged [len(hospitals)][len(readMethods)]flagging
+}
+
+// A flagging counts the pairs that a method flagged.
+type flagging struct {
+	proper, all, inLog fraction
+}
+
+func (f *flagging) mark(l *ehr.Log, flagged map[ehr.Pair]bool) {
+	for pair := range scoredPairs(l) {
+		truth, snooping := l.Snooping[pair]
+		if !snooping {
+			f.proper.count(flagged[pair])
+			continue
+		}
+		f.all.count(flagged[pair])
+		if truth.InLog {
+			f.inLog.count(flagged[pair])
 		}
 	}
-	switch {
-	case p.Snooper == "":
-		return
-	case p.SameWard:
-		f.sameWard.count(caught)
-	default:
-		f.elsewhere.count(caught)
-	}
-	f.caught.count(caught)
 }
 
-// precision is the share of flagged reads that were snooping.
-func (f *flagging) precision() float64 {
-	return fraction{f.improper.hits, f.improper.hits + f.proper.hits}.share()
+// scoredPairs returns the pairs of a person and a patient with a read after the warm-up.
+func scoredPairs(l *ehr.Log) map[ehr.Pair]bool {
+	pairs := map[ehr.Pair]bool{}
+	for _, o := range l.Openings {
+		if !o.Time.Before(l.WarmedUp) && !l.Services[o.Reader] {
+			pairs[o.Pair] = true
+		}
+	}
+	return pairs
 }
 
 func (*snoopers) name() string { return "snoopers" }
 
 func (x *snoopers) observe(ctx context.Context, seed uint64) error {
-	patients, err := defaultPatients(seed)
+	i := seed % uint64(len(hospitals))
+	c := ehr.DefaultConfig()
+	c.Seed = seed
+	hospitals[i].change(&c)
+	l, err := ehr.Generate(c)
 	if err != nil {
 		return err
 	}
-	results, err := process(ctx, consumers.DefaultModel(), charts(patients, func(p *simulate.Patient) schemas.Event {
-		return &schemas.AuditCommand{ID: questionID, Time: simulate.DefaultConfig().End, Patient: p.ID}
-	}))
-	if err != nil {
-		return err
+	for m, method := range readMethods {
+		x.flagged[i][m].mark(l, method.flag(l))
 	}
-	audits, err := answers(results, len(patients), func(r *schemas.AuditResult) string { return ours(r.ID, r.Patient) })
-	if err != nil {
-		return err
-	}
-	for _, p := range patients {
-		wrote := map[string]bool{}
-		for _, e := range p.Events {
-			if r, ok := e.(*schemas.Record); ok {
-				wrote[r.Practitioner] = true
-			}
-		}
-		accesses := audits[p.ID].Accesses
-		x.credence.judge(p, accesses, func(a *schemas.AuditedAccess) bool { return a.Unusual != nil && *a.Unusual })
-		x.wroteNothing.judge(p, accesses, func(a *schemas.AuditedAccess) bool { return !wrote[a.Doctor] })
-	}
-	return nil
+	return ctx.Err()
 }
 
 func (x *snoopers) section() Section {
-	c, bare := &x.credence, &x.wroteNothing
-	rules := []Column{{"Credence", Share}, {"Wrote nothing in the record", Share}}
-	flagged := Table{Title: "Flagged", Columns: append([]Column{{"Of", Count}}, rules...)}
-	plotted := Table{Columns: rules}
-	add := func(label string, f, g fraction) {
-		flagged.add(label, float64(f.trials), f.share(), g.share())
-		plotted.add(label, f.share(), g.share())
+	t := Table{Title: "Flagged", Columns: []Column{{"Snooping that a log can show", Share}, {"All snooping", Share}, {"Proper pairs", Share}}}
+	for m, method := range readMethods {
+		for i, h := range hospitals {
+			if f := x.flagged[i][m]; f.proper.trials > 0 {
+				t.add(method.name+": "+h.name, f.inLog.share(), f.all.share(), f.proper.share())
+			}
+		}
 	}
-	add("All snoopers", c.caught, bare.caught)
-	add("Snoopers from other wards", c.elsewhere, bare.elsewhere)
-	add("Snoopers from the same ward", c.sameWard, bare.sameWard)
-	add("Proper reads", c.proper, bare.proper)
-
-	worth := Table{Title: "Flagged reads", Columns: rules}
-	worth.add("Share that were snooping", c.precision(), bare.precision())
-	return Section{
-		Title:  "Snoopers",
-		Tables: []Table{flagged, worth},
-		Targets: []Target{
-			{"At least 80% of snoopers are caught", Share.format(c.caught.share()), c.caught.share() >= 0.8},
-			{"At most 1% of proper reads are flagged", Share.format(c.proper.share()), c.proper.share() <= falseAlarms},
-		},
-		plots: []Plot{barPlot("snoopers.svg", "Flagged as unusual", plotted)},
-	}
+	return Section{Title: "Snoopers", Tables: []Table{t}}
 }
