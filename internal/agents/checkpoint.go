@@ -15,6 +15,7 @@ const (
 	savedAgent byte = iota
 	savedItem
 	savedAlias
+	savedDropped // an item's [versions.Fingerprints], after its versions
 )
 
 // partBytes is the size at which a part ends.
@@ -44,6 +45,11 @@ func (a *Registry) Save(emit func(part []byte) error) (err error) {
 		saveItem(row(savedItem), a.itemIDs.At(i), winner)
 		for _, loser := range a.losers[i] {
 			saveItem(row(savedItem), a.itemIDs.At(i), winner.with(loser))
+		}
+		if losers := a.losers[i]; len(losers) > 0 && losers[len(losers)-1].Dropped != nil {
+			w := row(savedDropped)
+			w.Text(a.itemIDs.At(i))
+			losers[len(losers)-1].Dropped.Write(w)
 		}
 	}
 	for key, l := range a.links {
@@ -86,6 +92,8 @@ func (a *Registry) Load(r *pack.Reader) {
 			a.loadItem(r)
 		case savedAlias:
 			a.PutAlias(r)
+		case savedDropped:
+			a.loadDropped(r)
 		default:
 			r.Fail()
 		}
@@ -104,5 +112,15 @@ func (a *Registry) loadItem(r *pack.Reader) {
 	p.vote, p.first, p.inherited, p.matched = assessment.Vote(r.Uint()), versions.ReadStamp(r), r.Bool(), r.Bool()
 	if r.Err() == nil {
 		a.arrive(arrival{n, kind, id, p})
+	}
+}
+
+func (a *Registry) loadDropped(r *pack.Reader) {
+	a.Flush()
+	i, found := a.itemIDs.FindBytes([]byte(r.Text()))
+	if losers := a.losers[i]; found && len(losers) > 0 {
+		losers[len(losers)-1].Dropped = versions.ReadFingerprints(r)
+	} else {
+		r.Fail()
 	}
 }

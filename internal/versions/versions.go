@@ -43,6 +43,9 @@ type Version[T comparable] struct {
 	// lost. When a file is loaded again those versions look new. So that they do
 	// not win, First is only a stand-in until this one is published again too.
 	Inherited bool
+	// Dropped is set on at most one version of a history, and belongs to the whole
+	// history. Here it is stored along with the versions.
+	Dropped *Fingerprints
 }
 
 // displaces reports whether a repeat's stamp takes the place of the one kept.
@@ -60,8 +63,8 @@ func (v Version[T]) Same(w Version[T]) bool { return v.Content == w.Content && v
 // must be told from a correction. The winner is first. The zero value is empty.
 type History[T comparable] []Version[T]
 
-// MaxKept bounds a history, and so the cost of adding to it. The retry of a
-// version that this many others have followed passes for a correction.
+// MaxKept bounds the versions that a history holds whole, and so the cost of adding
+// to it. Those that were published first are dropped, and leave [Fingerprints].
 const MaxKept = 1000
 
 // Add takes one publication. It reports whether that is superseded, which a
@@ -69,15 +72,22 @@ const MaxKept = 1000
 //
 // No two versions may have the same stamp.
 func (h History[T]) Add(v Version[T]) (next History[T], superseded bool) {
-	if i := slices.IndexFunc(h, v.Same); i < 0 {
-		h = append(h, v)
-	} else if v.displaces(h[i]) {
+	dropped := v.Dropped
+	v.Dropped = nil
+	for i := range h {
+		dropped, h[i].Dropped = cmp.Or(dropped, h[i].Dropped), nil
+	}
+	switch i := slices.IndexFunc(h, v.Same); {
+	case i >= 0 && v.displaces(h[i]):
 		h[i] = v
+	case i < 0 && (dropped == nil || len(h) == 0 || !dropped.has(v.fingerprint())):
+		h = append(h, v)
 	}
 	if h = h.Settle(); len(h) > MaxKept {
 		oldest := slices.MinFunc(h[1:], func(a, b Version[T]) int { return a.First.Compare(b.First) })
-		h = slices.DeleteFunc(h, oldest.Same)
+		h, dropped = slices.DeleteFunc(h, oldest.Same), dropped.with(oldest.fingerprint())
 	}
+	h[len(h)-1].Dropped = dropped
 	return h, !h[0].Same(v)
 }
 
@@ -136,17 +146,37 @@ func (l Losers[K, T]) Add(key K, winner, v Version[T]) (next Version[T], superse
 	return h[0], superseded
 }
 
+// The flags of a stored version.
+const (
+	flagInherited byte = 1 << iota
+	flagDropped
+)
+
 // Write appends all of a version but its content.
 func (v Version[T]) Write(w *pack.Writer) {
 	w.Int(v.Made.Micros)
 	w.Int(v.Made.Rank)
 	WriteStamp(w, v.First)
-	w.Bool(v.Inherited)
+	var flags byte
+	if v.Inherited {
+		flags = flagInherited
+	}
+	if v.Dropped == nil {
+		w.Byte(flags)
+		return
+	}
+	w.Byte(flags | flagDropped)
+	v.Dropped.Write(w)
 }
 
 // Read takes what [Version.Write] appended, and gives it its content.
 func Read[T comparable](content T, r *pack.Reader) Version[T] {
-	return Version[T]{Content: content, Made: Made{r.Int(), r.Int()}, First: ReadStamp(r), Inherited: r.Bool()}
+	v := Version[T]{Content: content, Made: Made{r.Int(), r.Int()}, First: ReadStamp(r)}
+	flags := r.Byte()
+	if v.Inherited = flags&flagInherited != 0; flags&flagDropped != 0 {
+		v.Dropped = ReadFingerprints(r)
+	}
+	return v
 }
 
 // WriteStamp appends a stamp.

@@ -111,13 +111,27 @@ func TestAnyOrderOfArrivalGivesTheWinnerOfTheRule(t *testing.T) {
 	})
 }
 
-func TestAHistoryForgetsItsOldestVersions(t *testing.T) {
+func TestTheRetryOfAnyOldVersionIsSuperseded(t *testing.T) {
+	const count = versions.MaxKept + 50
 	var h versions.History[int]
-	for n := range versions.MaxKept + 5 {
+	for n := range count {
 		h, _ = h.Add(versions.Version[int]{Content: n, First: schemas.Stamp{Offset: int64(n)}})
 	}
-	h, superseded := h.Add(versions.Version[int]{Content: 5, First: schemas.Stamp{Millis: 1}})
-	if len(h) != versions.MaxKept || !superseded {
-		t.Errorf("%d versions are kept, and the retry of the oldest is superseded: %v", len(h), superseded)
+	var loaded versions.History[int]
+	for _, v := range h {
+		var w pack.Writer
+		v.Write(&w)
+		loaded, _ = loaded.Add(versions.Read(v.Content, pack.NewReader(string(w))))
+	}
+	for name, h := range map[string]versions.History[int]{"in memory": h, "once loaded": loaded} {
+		var superseded bool
+		for n := range count - 1 {
+			if h, superseded = h.Add(versions.Version[int]{Content: n, First: schemas.Stamp{Millis: 1, Offset: int64(n)}}); !superseded {
+				t.Fatalf("%s, the retry of version %d counts", name, n)
+			}
+		}
+		if h, superseded = h.Add(versions.Version[int]{Content: count, First: schemas.Stamp{Millis: 2}}); superseded || len(h) != versions.MaxKept {
+			t.Errorf("%s, %d versions are kept, and a correction is superseded: %v", name, len(h), superseded)
+		}
 	}
 }
