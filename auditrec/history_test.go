@@ -31,6 +31,21 @@ func TestNamesMatchAfterTrimmingCompositionAndFolding(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeSeenMakesNoOtherIndicator(t *testing.T) {
+	for written, shown := range map[string]string{
+		"Pulse\x00":                          "Pulse\x00",
+		"\x1b[01;31m\x1b[KPulse\x1b[m\x1b[K": "Pulse",
+		"\ufeffpul\u00adse\u200b":            "\ufeffpul\u00adse\u200b",
+	} {
+		h := auditrec.NewHistory()
+		h.Add(&schemas.Access{Time: time.Unix(1e9, 0), Doctor: "bob", Patient: "alice", Indicators: []string{written}})
+		got := h.Audit(defaults, &schemas.AuditCommand{Patient: "alice", Indicators: []string{"pulse"}}, nil).Accesses
+		if len(got) != 1 || !slices.Equal(got[0].Indicators, []string{shown}) {
+			t.Errorf("an audit of pulse shows the read of %q as %+v", written, got)
+		}
+	}
+}
+
 func TestAuditMatchesTermsAndDisplays(t *testing.T) {
 	h := auditrec.NewHistory()
 	h.Add(read(day(0), "ng", "ann", "loinc|1"))

@@ -2,9 +2,10 @@ package auditrec
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -16,12 +17,40 @@ import (
 // the composition, so that is done on both sides of it.
 func fold(name string) string {
 	name = strings.TrimSpace(name)
-	for i := range len(name) {
-		if name[i] >= utf8.RuneSelf {
-			return norm.NFC.String(cases.Fold().String(norm.NFC.String(name)))
+	if isPrintableASCII(name) {
+		return strings.ToLower(name)
+	}
+	return norm.NFC.String(cases.Fold().String(norm.NFC.String(cmp.Or(visible(name), name))))
+}
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
 		}
 	}
-	return strings.ToLower(name)
+	return true
+}
+
+// colourCode matches what a terminal's programs, such as grep, put around a text.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
+
+// visible leaves out what no patient can see in a name, and so would not type when
+// asking for it: colour codes, control characters and the likes of a zero-width space.
+func visible(name string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Cf) && !unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, withoutColours(name)))
+}
+
+func withoutColours(name string) string {
+	if !strings.Contains(name, "\x1b") {
+		return name
+	}
+	return colourCode.ReplaceAllString(name, "")
 }
 
 // least picks one of two texts that say the same, whichever came first. An
@@ -46,7 +75,7 @@ type Indicator struct {
 // NewIndicator returns the indicator with a name as it was written.
 func NewIndicator(written string) *Indicator {
 	j := &Indicator{Name: fold(written)}
-	if written = strings.TrimSpace(written); written != j.Name {
+	if written = strings.TrimSpace(withoutColours(written)); written != j.Name {
 		j.Spelling = written
 	}
 	return j
