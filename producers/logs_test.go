@@ -142,23 +142,95 @@ func TestPatientsInFHIRRequests(t *testing.T) {
 	read(t, none, "id,patient,limit\nq,Patient/p,3\n").wantEvents(t, `{"type":"recommendation_request","id":"q","patient":"p","limit":3}`)
 }
 
-func TestAColumnThatSaysHowAnAttemptEnded(t *testing.T) {
+func TestAKeyThatSaysHowAnAttemptEnded(t *testing.T) {
 	const allowed, denied = `"doctor":"d","patient":"p"`, `"doctor":"d","patient":"p","denied":true`
 	for _, c := range [][3]string{
-		{"outcome", "Denied", denied},
-		{"ResultType", "Failed", denied},
-		{"status", "blocked", denied},
-		{"StatusCode", "403", denied},
-		{"StatusCode", "200", allowed},
-		{"result", "success", allowed},
-		{"outcome", "0", allowed},  // success in DICOM, and failure elsewhere
-		{"result", "403", allowed}, // as likely a count of results
-		{"event_type", "update", allowed + `,"action":"write"`},
-		{"OperationName", "delete", allowed + `,"action":"delete"`},
+		{"success", `false`, denied},
+		{"Success", `0`, denied},
+		{"success", `true`, allowed},
+		{"success", `null`, allowed},
+		{"isSuccessful", `"N"`, denied},
+		{"allowed", `"no"`, denied},
+		{"is_denied", `true`, denied},
+		{"failed", `1`, denied},
+		{"failed", `false`, allowed},
+		{"outcome", `"Denied"`, denied},
+		{"ResultType", `"Failed"`, denied},
+		{"status", `"blocked"`, denied},
+		{"decision", `"ACCESS_DENIED"`, denied},
+		{"errorCode", `"AccessDenied"`, denied},
+		{"event.outcome", `"failure"`, denied},
+		{"StatusCode", `403`, denied},
+		{"status", `401`, denied},
+		{"http_status", `"503"`, denied},
+		{"StatusCode", `200`, allowed},
+		{"result", `"success"`, allowed},
+		{"outcome", `8`, denied},   // DICOM's serious failure
+		{"outcome", `0`, allowed},  // success in DICOM, and failure elsewhere
+		{"result", `403`, allowed}, // as likely a count of results
 	} {
-		read(t, none, "time,user,patient,"+c[0]+"\n2026-03-04,d,p,"+c[1]+"\n").wantRefusals(t).wantEvents(t, access(c[2]))
+		for _, input := range []string{
+			"time,user,patient," + c[0] + "\n2026-03-04,d,p," + c[1] + "\n",
+			access(allowed + `,"` + c[0] + `":` + c[1]),
+		} {
+			read(t, none, input).wantRefusals(t).wantNotices(t).wantEvents(t, access(c[2]))
+		}
+	}
+	for keys, want := range map[string]string{
+		`"event":{"kind":"event","outcome":"failure"}`: denied,
+		`"http":{"response":{"status_code":403}}`:      denied,
+		`"outcome":{"result":"DENY"}`:                  denied,
+		`"event":{"outcome":"success"}`:                allowed,
+		`"resource":{"status":"failed"}`:               allowed,
+		`"success":false,"denied":false`:               allowed,
+	} {
+		read(t, none, access(allowed+","+keys)).wantRefusals(t).wantEvents(t, access(want))
 	}
 	read(t, producers.Options{Map: pairs{"denied": ""}}, "time,user,patient,status\n2026-03-04,d,p,denied\n").wantEvents(t, access(allowed))
+}
+
+func TestOtherNamesOfTheAction(t *testing.T) {
+	const who = `"doctor":"d","patient":"p"`
+	for _, c := range [][3]string{{"event_type", "update", "write"}, {"OperationName", "delete", "delete"}, {"action", "Exported", "disclose"}} {
+		read(t, none, "time,user,patient,"+c[0]+"\n2026-03-04,d,p,"+c[1]+"\n").wantRefusals(t).wantEvents(t, access(who+`,"action":"`+c[2]+`"`))
+	}
+	read(t, none, access(who+`,"action":"Exported"`)).wantEvents(t, access(who+`,"action":"disclose"`))
+}
+
+func TestZeroBytesPadNoIDInJSON(t *testing.T) {
+	read(t, none, access(`"doctor":"d\u0000","patient":"p \u0000\u0000","indicators":["pulse\u0000","\u0000"]`)).
+		wantEvents(t, access(`"doctor":"d","patient":"p","indicators":["pulse"]`))
+}
+
+func TestReadsInTheHourThatRepeatsStayApart(t *testing.T) {
+	for zone, c := range map[string]struct{ clock, first, second string }{
+		"America/New_York":    {"2026-11-01 01:30", "2026-11-01T05:30:00Z", "2026-11-01T06:30:00Z"},
+		"Europe/Berlin":       {"2026-10-25 02:30", "2026-10-25T00:30:00Z", "2026-10-25T01:30:00Z"},
+		"Australia/Lord_Howe": {"2026-04-05 01:45", "2026-04-04T14:45:00Z", "2026-04-04T15:15:00Z"},
+	} {
+		line := accessAt(c.clock) + "\n"
+		for _, input := range []string{accessesAt(c.clock, c.clock), line + line} {
+			r := newReader(t, producers.Options{Timezone: zone})
+			for range 2 { // a second reading of the file must give the same two
+				out := collect(t, r, r.Stream(t.Context(), "in", strings.NewReader(input)))
+				slices.Sort(out.events)
+				out.wantEvents(t, accessAt(c.first), accessAt(c.second))
+			}
+		}
+	}
+}
+
+func TestOnlyEqualRowsInTheHourThatRepeatsAreMoved(t *testing.T) {
+	zoned := accessAt("2026-11-01T01:30:00-04:00") + "\n"
+	for name, input := range map[string]string{
+		"another hour":   accessesAt("2026-11-01 02:30", "2026-11-01 02:30"),
+		"a stated zone":  zoned + zoned,
+		"one chart open": "ACCESS_TIME,USER_ID,PAT_ID,METRIC_ID\n2026-11-01 01:30,d,p,1\n2026-11-01 01:30,d,p,2\n",
+	} {
+		if events := read(t, producers.Options{Timezone: "America/New_York"}, input).events; len(events) != 2 || events[0] != events[1] {
+			t.Errorf("%s: got %q, want one access twice", name, events)
+		}
+	}
 }
 
 func TestARequestInACellIsReadAsInAnAuditEvent(t *testing.T) {

@@ -3,6 +3,7 @@ package producers
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -34,10 +36,13 @@ type objectDecoder struct {
 	resources   fhir.Decoder
 	fallback    schemas.Type
 	unknownKeys []string // held back until the object is known to be meant as an event
+
+	repeatedHour wallclock.RepeatedHour
+	notice       func(text string)
 }
 
 func (r *Reader) newObjectDecoder() *objectDecoder {
-	o := &objectDecoder{fallback: r.tables.Type}
+	o := &objectDecoder{fallback: r.tables.Type, notice: r.notice}
 	o.events = schemas.Decoder{
 		OnUnknownKey:        func(name string) { o.unknownKeys = append(o.unknownKeys, name) },
 		Location:            r.tables.Location,
@@ -53,6 +58,9 @@ func (o *objectDecoder) decode(data []byte) decoded {
 	if len(data) <= schemas.MaxMessageBytes {
 		d.event, d.err = o.events.Decode(data, o.fallback)
 		d.unknownKeys, o.unknownKeys = o.unknownKeys, nil
+		if access, ok := d.event.(*schemas.Access); ok && o.events.LocalTime() {
+			o.resolveLocal(access)
+		}
 		if d.err == nil {
 			return d
 		}
@@ -66,6 +74,14 @@ func (o *objectDecoder) decode(data []byte) decoded {
 		d.err = table.ErrNotUTF8
 	}
 	return d
+}
+
+// resolveLocal keeps an access apart from an equal one in the hour that repeats.
+func (o *objectDecoder) resolveLocal(a *schemas.Access) {
+	var repeats bool
+	if a.Time, repeats = o.repeatedHour.Resolve(a.Time, o.events.Location, func() string { return fmt.Sprint(*a) }); repeats {
+		o.notice(wallclock.Notice)
+	}
 }
 
 // companionKind names JSON that is no event but has good reason to lie beside

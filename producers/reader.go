@@ -81,6 +81,10 @@ func (r *Reader) Paths(ctx context.Context, paths ...string) iter.Seq2[Item, err
 			yield(Item{}, err)
 			return
 		}
+		if len(listings) > 1 || len(listings) == 1 && len(listings[0].files) > 1 {
+			r.tables.Earlier = new(table.Earlier)
+			defer func() { r.tables.Earlier = nil }()
+		}
 		for _, l := range listings {
 			if !r.readListing(ctx, l, yield) {
 				return

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // ErrResource is what a [Decoder] returns for a FHIR resource or Bundle, which
@@ -35,7 +36,8 @@ type Decoder struct {
 	// Of the event at hand:
 	text     string // shared by all its strings
 	used     keySet
-	zoneless bool
+	zoneless bool // some time was taken as UTC
+	local    bool // "time" was read in Location
 	check
 }
 
@@ -46,7 +48,7 @@ func (d *Decoder) Decode(data []byte, topic Type) (Event, error) {
 	if err := d.scanner.scan(data); err != nil {
 		return nil, err
 	}
-	d.text, d.used, d.zoneless, d.err = string(d.scanner.text), 0, false, nil
+	d.text, d.used, d.zoneless, d.local, d.err = string(d.scanner.text), 0, false, false, nil
 	typ, err := d.eventType(topic)
 	if err != nil {
 		return nil, err
@@ -55,7 +57,7 @@ func (d *Decoder) Decode(data []byte, topic Type) (Event, error) {
 		return nil, refuse(CauseMalformed, "duplicate key (keys match in any letter case)")
 	}
 	event := d.build(typ)
-	d.warnOfIgnored() // also when refusing: a misspelt key is often the reason
+	d.warnOfIgnored(typ) // also when refusing: a misspelt key is often the reason
 	if d.ignoresDeletion() {
 		return nil, errDeletion()
 	}
@@ -73,6 +75,10 @@ func (d *Decoder) Decode(data []byte, topic Type) (Event, error) {
 	}
 	return event, nil
 }
+
+// LocalTime reports whether the "time" of the event last decoded named no zone,
+// and was read in Location.
+func (d *Decoder) LocalTime() bool { return d.local }
 
 // eventType lets a type of ours outrank "resourceType", which an access log
 // may well carry to say what was read.
@@ -121,7 +127,7 @@ func (d *Decoder) build(typ Type) Event {
 		return &Access{
 			Time: d.time(keyTime, StartOfDay), Doctor: d.id(keyDoctor), DoctorName: d.id(keyDoctorName),
 			Patient: d.id(keyPatient), PatientUnknown: d.flag(keyPatientUnknown), Indicators: d.ids(keyIndicators),
-			Action: parse(d, keyAction, ParseAction), Denied: d.flag(keyDenied),
+			Action: parse(d, keyAction, ParseAction), Denied: d.denied(),
 			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeAuditCommand:
@@ -157,6 +163,18 @@ func (d *Decoder) recorded() time.Time {
 		return time.Time{}
 	}
 	return d.time(keyRecorded, DayEdge(d.flag(keyWithdrawn)))
+}
+
+// denied lets "denied" decide. Without it, any key can say that the attempt failed.
+func (d *Decoder) denied() bool {
+	if d.word(keyDenied) != "" {
+		return d.flag(keyDenied)
+	}
+	says := func(k key) bool {
+		v := d.scanner.event.values[k]
+		return v.kind != 0 && SaysDenied(k.String(), d.text[v.start:v.end])
+	}
+	return d.scanner.denial || says(keyOutcome) || says(keyStatus)
 }
 
 // ignoresDeletion reports whether the event would count although a key that it
@@ -197,17 +215,22 @@ func (d *Decoder) fields() []Field {
 	return fields
 }
 
-func (d *Decoder) warnOfIgnored() {
+func (d *Decoder) warnOfIgnored(typ Type) {
 	if d.OnUnknownKey == nil {
 		return
 	}
+	warn := func(written, lower []byte) {
+		if typ != TypeAccess || denialSignOf(lower) == neverDenial {
+			d.warn(written, lower)
+		}
+	}
 	unknown := &d.scanner.unknown
 	for _, k := range unknown.keys {
-		d.warn(unknown.text[k.start:k.lower], unknown.text[k.lower:k.end])
+		warn(unknown.text[k.start:k.lower], unknown.text[k.lower:k.end])
 	}
 	for unused := d.scanner.event.has &^ d.used; unused != 0; unused &= unused - 1 {
 		name := []byte(keyNames[bits.TrailingZeros32(uint32(unused))])
-		d.warn(name, name)
+		warn(name, name)
 	}
 }
 
@@ -225,7 +248,16 @@ func (d *Decoder) wordOf(k key, v value) string {
 	if v.kind == '{' || v.kind == '[' {
 		d.fail(refuse(CauseInvalid, "%q must not hold an object or a list", k))
 	}
-	return strings.TrimSpace(d.text[v.start:v.end])
+	return trim(d.text[v.start:v.end])
+}
+
+// trim also removes the zero bytes with which a program in C, or a column of fixed
+// width, pads a text. They would make another patient or indicator of it.
+func trim(text string) string {
+	if text = strings.TrimSpace(text); text != "" && text[len(text)-1] == 0 {
+		return strings.TrimRightFunc(text, func(r rune) bool { return r == 0 || unicode.IsSpace(r) })
+	}
+	return text
 }
 
 func (d *Decoder) id(k key) string { return d.idOf(k, d.take(k)) }
@@ -272,6 +304,7 @@ func (d *Decoder) time(k key, edge DayEdge) time.Time {
 	t, zoneless, err := ParseTime(k.String(), s, d.Location, edge)
 	d.fail(err)
 	d.zoneless = d.zoneless || zoneless && d.Location == nil
+	d.local = d.local || zoneless && d.Location != nil && k == keyTime
 	return t
 }
 

@@ -14,13 +14,7 @@ const (
 
 // deletionSign takes a name in any letter case, with any separators.
 func deletionSign[S string | []byte](name S) sign {
-	letters := make([]byte, 0, 32)
-	for i := 0; i < len(name) && len(letters) < cap(letters); i++ {
-		if c := name[i] | 0x20; 'a' <= c && c <= 'z' {
-			letters = append(letters, c)
-		}
-	}
-	word := string(letters)
+	word := string(appendLetters(make([]byte, 0, maxLetters), name))
 	switch word {
 	case "op", "optype", "operation", "action", "metadataaction", "status", "state", "recordstatus", "changetype":
 		return whenWord

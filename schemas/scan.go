@@ -23,6 +23,7 @@ type scanner struct {
 	folded   []byte   // the key at hand in lower case
 	unknown  unknownKeys
 	deletion bool // an unknown key asks for one
+	denial   bool // an unknown key says that the attempt failed
 }
 
 // An object has a value for each key; one that is absent or null has kind 0.
@@ -50,7 +51,7 @@ func (s *scanner) scan(data []byte) error {
 	s.json.Reset(&s.source, scanOptions)
 	s.event, s.entries, s.fields, s.text = object{}, s.entries[:0], s.fields[:0], s.text[:0]
 	s.unknown.reset()
-	s.deletion = false
+	s.deletion, s.denial = false, false
 
 	if s.json.PeekKind() != '{' {
 		return refuse(CauseMalformed, "an event must be a JSON object")
@@ -88,6 +89,9 @@ func (s *scanner) object(o *object, wanted keySet) error {
 		case listKeys.has(k):
 			o.has.add(k)
 			o.values[k], err = s.list(k)
+		case k == keyOutcome && s.json.PeekKind() == '{':
+			o.has.add(k)
+			o.values[k], err = value{kind: '{'}, s.findDenial([]byte(k.String()))
 		default:
 			o.has.add(k)
 			o.values[k], err = s.scalar()
@@ -109,13 +113,36 @@ func (s *scanner) key(quoted []byte) key {
 	return keyNamed(s.folded)
 }
 
-// ignore passes over the value of an unknown key, and notes if it asks for a deletion.
+// ignore passes over the value of an unknown key, and notes if it asks for a
+// deletion or says that the attempt failed.
 func (s *scanner) ignore(name []byte) error {
-	if deletionSign(name) == noSign {
-		return s.skip()
+	if deletionSign(name) == noSign && denialSignOf(name) == neverDenial {
+		return s.findDenial(name)
 	}
 	v, err := s.scalar()
-	s.deletion = s.deletion || AsksForDeletion(string(name), string(s.text[v.start:v.end]))
+	key, text := string(name), string(s.text[v.start:v.end])
+	s.deletion = s.deletion || AsksForDeletion(key, text)
+	s.denial = s.denial || SaysDenied(key, text)
+	return err
+}
+
+// findDenial passes over a value. If that is an object such as "event", its keys
+// are taken for unknown keys of the event, under names such as "eventoutcome".
+func (s *scanner) findDenial(name []byte) error {
+	const deepest = 2 // http.response
+	if !mayHoldDenial(name) || s.json.PeekKind() != '{' || s.json.StackDepth() > deepest {
+		return s.skip()
+	}
+	_, err := s.json.ReadToken()
+	for err == nil && s.json.PeekKind() != '}' {
+		var quoted []byte
+		if quoted, err = s.json.ReadValue(); err == nil {
+			err = s.ignore(appendLetters(appendLetters(make([]byte, 0, maxLetters), name), quoted))
+		}
+	}
+	if err == nil {
+		_, err = s.json.ReadToken()
+	}
 	return err
 }
 

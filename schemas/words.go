@@ -57,10 +57,16 @@ var actionWords = [...]struct {
 	action Action
 	words  []string
 }{
-	{ActionRead, []string{"read", "view", "viewed", "open", "opened", "access", "select", "get", "print", "download", "execute", "r", "e"}},
-	{ActionSearch, []string{"search", "query", "lookup"}},
-	{ActionDisclose, []string{"disclose", "disclosure", "export", "transmit"}},
-	{ActionWrite, []string{"write", "create", "insert", "add", "update", "modify", "edit", "c", "u"}},
+	{ActionRead, []string{
+		"read", "view", "viewed", "open", "opened", "access", "accessed", "select", "get", "display",
+		"print", "printed", "download", "downloaded", "execute", "r", "e",
+	}},
+	{ActionSearch, []string{"search", "searched", "query", "queried", "lookup"}},
+	{ActionDisclose, []string{"disclose", "disclosed", "disclosure", "export", "exported", "transmit"}},
+	{ActionWrite, []string{
+		"write", "create", "created", "insert", "add", "added", "update", "updated", "modify", "modified",
+		"edit", "edited", "put", "patch", "c", "u",
+	}},
 	{ActionDelete, []string{"delete", "remove", "d"}},
 }
 
@@ -113,6 +119,20 @@ func match[W ~string](s string, words ...W) (W, bool) {
 // that only fold to ASCII, such as the Kelvin sign.
 func sameWord(s, word string) bool {
 	return len(s) == len(word) && (s == word || strings.EqualFold(s, word))
+}
+
+// maxLetters is more than any name or word that is known by its letters has.
+const maxLetters = 32
+
+// appendLetters appends a text's ASCII letters in lower case, as far as dst has
+// room. That makes is_deleted, isDeleted and "Is Deleted" one name.
+func appendLetters[S string | []byte](dst []byte, text S) []byte {
+	for i := 0; i < len(text) && len(dst) < cap(dst); i++ {
+		if c := text[i] | 0x20; 'a' <= c && c <= 'z' {
+			dst = append(dst, c)
+		}
+	}
+	return dst
 }
 
 func isLevel(level float64) bool { return 1 <= level && level <= 5 }

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/schemas"
@@ -46,16 +45,6 @@ func (b *builder) access() *schemas.Access {
 
 func isAbsent(id string) bool { return id == "" || schemas.IsFiller(id) }
 
-// otherActions are words that logs use beyond those of [schemas.ParseAction].
-var otherActions = map[string]schemas.Action{
-	"accessed": schemas.ActionRead, "printed": schemas.ActionRead, "downloaded": schemas.ActionRead, "display": schemas.ActionRead,
-	"searched": schemas.ActionSearch, "queried": schemas.ActionSearch,
-	"disclosed": schemas.ActionDisclose, "exported": schemas.ActionDisclose,
-	"created": schemas.ActionWrite, "added": schemas.ActionWrite, "updated": schemas.ActionWrite, "modified": schemas.ActionWrite,
-	"edited": schemas.ActionWrite, "put": schemas.ActionWrite, "patch": schemas.ActionWrite,
-	"deleted": schemas.ActionDelete, "removed": schemas.ActionDelete,
-}
-
 // readAction leaves a read, which is the default, unnamed. So it does an action
 // that is not understood: an audit had better show too much.
 func (b *builder) readAction(a *schemas.Access) {
@@ -67,11 +56,12 @@ func (b *builder) readAction(a *schemas.Access) {
 	action, err := schemas.ParseAction(meaning)
 	if err != nil && meaning != wordSkip && meaning != wordDenied {
 		action, err = schemas.ParseAction(cell)
-		if other, ok := otherActions[strings.ToLower(cell)]; ok {
-			action, err = other, nil
+		// In JSON these two may mean that the event itself was deleted, and are refused.
+		if strings.EqualFold(cell, "deleted") || strings.EqualFold(cell, "removed") {
+			action, err = schemas.ActionDelete, nil
 		}
 	}
-	switch failed, known := outcomeWords[strings.ToLower(cell)]; {
+	switch failed, known := schemas.ParseAttempt(cell); {
 	case err == nil:
 		if action != schemas.ActionRead {
 			a.Action = action
@@ -89,19 +79,13 @@ func (b *builder) readAction(a *schemas.Access) {
 	}
 }
 
-// outcomeWords say whether an attempt failed, whichever way round their column is named.
-var outcomeWords = map[string]bool{
-	"denied": true, "deny": true, "blocked": true, "forbidden": true, "failure": true, "failed": true, "fail": true,
-	"success": false, "succeeded": false, "successful": false, "ok": false, "allowed": false, "allow": false, "granted": false,
-}
-
 // refused reads the cell of keyDenied or of keySuccess.
 func (b *builder) refused(k key) bool {
 	cell := b.cells[k]
 	if cell == "" {
 		return false
 	}
-	if failed, known := outcomeWords[strings.ToLower(cell)]; known || b.Words.of(cell) == wordDenied {
+	if failed, known := schemas.ParseAttempt(cell); known || b.Words.of(cell) == wordDenied {
 		return failed || !known
 	}
 	value, err := b.Words.flag(k, cell)
@@ -112,21 +96,11 @@ func (b *builder) refused(k key) bool {
 	return value == (k == keyDenied)
 }
 
-func isResultColumn(folded string) bool {
-	return slices.Contains([]string{"outcome", "result", "resulttype", "status"}, folded) || isHTTPStatusColumn(folded)
-}
-
-func isHTTPStatusColumn(folded string) bool {
-	return slices.Contains([]string{"statuscode", "httpstatus", "httpstatuscode"}, folded)
-}
-
-// findDenial looks in columns such as "outcome" for a failed attempt. Their names
-// have other uses too, so only a word for failure counts, or HTTP's status for a refusal.
+// findDenial looks in columns such as "outcome" for a failed attempt.
 func (s *sheet) findDenial(r row, c *cells) {
 	for _, i := range s.layout.results {
-		cell := strings.ToLower(cellAt(r.cells, i))
-		if outcomeWords[cell] || isHTTPStatusColumn(s.layout.folded[i]) && (cell == "401" || cell == "403") {
-			c[keyDenied] = "denied"
+		if schemas.SaysDenied(s.layout.folded[i], cellAt(r.cells, i)) {
+			c[keyDenied] = wordDenied
 		}
 	}
 }

@@ -37,6 +37,7 @@ func ReadDelimited(text *lookahead.Buffer, settings Settings) iter.Seq[Finding] 
 		text.Discard(len(declaration.Find(text.Peek(headBytes))))
 		s := sheet{Settings: settings, yield: yield, ids: contentIDs{}}
 		s.reportMiss(s.read(delimitedRows(text, delimiter)))
+		settings.Earlier.endFile(s.ids)
 	}
 }
 

@@ -21,7 +21,9 @@ type builder struct {
 
 	withdrawn     bool
 	grade         grade
-	otherPatients []string // of an access that names several
+	otherPatients []string  // of an access that names several
+	content       contentID // of a row that has no id
+	heldNumber    uint32    // the number among its equals that the row had when [builder.holdIfEqual] held it
 }
 
 func (b *builder) check(err error) { b.err = cmp.Or(b.err, err) }

@@ -29,10 +29,14 @@ func digestOf(parts ...string) digest {
 // numbered, so they count twice within a file and once across imports.
 type contentIDs map[digest]uint32
 
-func (ids contentIDs) next(content ...string) string {
-	d := digestOf(content...)
-	ids[d]++
-	return "row-" + hex.EncodeToString(d[:]) + "-" + strconv.Itoa(int(ids[d]))
+// A contentID is the digest of a row, and its number among the rows with that digest.
+type contentID struct {
+	digest digest
+	number uint32 // from 1
+}
+
+func (id contentID) String() string {
+	return "row-" + hex.EncodeToString(id.digest[:]) + "-" + strconv.Itoa(int(id.number))
 }
 
 // rowID makes the id of a row of evidence whose time is t.
@@ -42,7 +46,19 @@ func (b *builder) rowID(t time.Time) string {
 		t = written
 	}
 	c := b.cells
-	return b.sheet.ids.next(string(b.layout.eventType), t.Format(time.RFC3339Nano), c[keyProvider], c[keyPractitioner], c[keyRater], b.grade.source)
+	d := digestOf(string(b.layout.eventType), t.Format(time.RFC3339Nano), c[keyProvider], c[keyPractitioner], c[keyRater], b.grade.source)
+	given := b.sheet.ids
+	switch {
+	case b.heldNumber == 0:
+		given[d]++
+		b.content = contentID{d, given[d]}
+	case b.overlap.subjects[b.subject()].otherList:
+		given[d] = max(given[d], b.Earlier.ids[d]) + 1
+		b.content = contentID{d, given[d]}
+	default:
+		b.content = contentID{d, b.heldNumber}
+	}
+	return b.content.String()
 }
 
 // caseID is shared by the actions of one of a subject's cases, which makes them

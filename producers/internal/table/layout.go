@@ -142,7 +142,7 @@ func (l *layout) sortOutTheRest(mapped Columns) {
 		if watch && schemas.AsksForDeletion(name, "deleted") {
 			l.deletions = append(l.deletions, i)
 		}
-		isResult := l.eventType == schemas.TypeAccess && !deniedIsMapped && isResultColumn(l.folded[i])
+		isResult := l.eventType == schemas.TypeAccess && !deniedIsMapped && schemas.DenialKey(l.folded[i])
 		if isResult {
 			l.results = append(l.results, i)
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/producers/internal/spool"
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -27,6 +28,7 @@ type Settings struct {
 	Dated     string    // the time of evidence in a table that has no column for it
 	Durable   bool      // the events will be stored or published
 	Now       time.Time // tells the date of a deletion from one that lies ahead
+	Earlier   *Earlier  // nil if the command reads no other file
 }
 
 // A Finding is one thing learnt from a table. Besides Sheet and Line it has one
@@ -72,6 +74,9 @@ type sheet struct {
 	holding bool
 	records recordSet
 	cases   caseFile
+	overlap overlap
+
+	repeatedHour wallclock.RepeatedHour
 
 	licenceTypes map[string]string // by licence number
 
@@ -95,6 +100,7 @@ func (s *sheet) notice(line int, format string, args ...any) {
 // A table with nothing in it has none to find.
 func (s *sheet) read(rows iter.Seq[row]) nearMiss {
 	defer s.held.Close()
+	defer s.overlap.held.Close()
 	s.dates.order = s.DateOrder
 	s.recordedDates = s.dates
 	search := headerSearch{Settings: s.Settings}
@@ -182,6 +188,7 @@ func (s *sheet) finish() {
 		s.emit(line, record)
 	}
 	s.closeCases()
+	s.settleOverlap()
 }
 
 func (s *sheet) fail(err error) {
@@ -216,6 +223,14 @@ func (b *builder) deliver(event schemas.Event) {
 	case *schemas.Record:
 		if e.Validate() == nil {
 			b.records.add(b.line, e)
+			return
+		}
+	case *schemas.Experience:
+		if b.holdIfEqual(&e.Evidence) {
+			return
+		}
+	case *schemas.Rating:
+		if b.holdIfEqual(&e.Evidence) {
 			return
 		}
 	case *schemas.Report:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -60,8 +61,8 @@ func (b *builder) parseTime(k key, text string, edge schemas.DayEdge) time.Time 
 		b.check(err)
 	case form == zoned:
 	case b.Location != nil:
-		if form == zoneless && repeats(t, b.Location) {
-			b.notice(b.line, "some times fall in the hour that repeats when the clocks go back, and may be an hour off")
+		if form == zoneless && b.layout.eventType == schemas.TypeAccess {
+			return b.resolveLocal(t)
 		}
 	case b.Durable && b.layout.eventType == schemas.TypeAccess:
 		b.check(schemas.ZonelessAccess())
@@ -71,8 +72,13 @@ func (b *builder) parseTime(k key, text string, edge schemas.DayEdge) time.Time 
 	return t
 }
 
-// repeats reports whether the clocks of a place show t's time twice.
-func repeats(t time.Time, place *time.Location) bool {
-	t = t.In(place)
-	return t.Add(time.Hour).Hour() == t.Hour() || t.Add(-time.Hour).Hour() == t.Hour()
+// resolveLocal keeps an access apart from an equal row in the hour that repeats.
+// Rows that differ in any cell that is read, as those of one opening of a chart
+// do in a preset's event, are not equal.
+func (b *builder) resolveLocal(t time.Time) time.Time {
+	t, repeats := b.repeatedHour.Resolve(t, b.Location, func() string { return strings.Join(b.cells[:], "\x00") })
+	if repeats {
+		b.notice(b.line, wallclock.Notice)
+	}
+	return t
 }

@@ -28,6 +28,7 @@ func ReadWorkbook(in io.Reader, settings Settings) iter.Seq[Finding] {
 		defer book.Close()
 
 		ids := contentIDs{}
+		defer settings.Earlier.endFile(ids)
 		type cover struct {
 			*sheet
 			miss nearMiss

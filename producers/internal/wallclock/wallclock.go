@@ -1,0 +1,58 @@
+// Package wallclock keeps apart the accesses of the hour that repeats when the
+// clocks go back.
+//
+// A log in local time writes two reads that are an hour apart with the same time.
+// An access has no id, so the two would count as one and a read would be lost.
+package wallclock
+
+import "time"
+
+// Notice tells the user that a log has times in such an hour.
+const Notice = "some times fall in the hour that repeats when the clocks go back, and may be an hour off: export the log in UTC"
+
+// A RepeatedHour remembers the entries of one log that lie in such an hour. The
+// zero value is empty.
+type RepeatedHour struct{ seen map[entry]bool }
+
+type entry struct {
+	unixNano int64
+	content  string
+}
+
+// Resolve takes a time that was written with no zone and read in a place, and
+// reports whether the clocks there show it twice. If an earlier entry had the same
+// time and content, it returns the other of the two instants.
+//
+// The set of instants does not depend on the order of the entries, so a log that
+// is read again, or sorted another way, gives the same accesses.
+func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, content func() string) (resolved time.Time, repeats bool) {
+	other, repeats := otherInstant(t, place)
+	if !repeats {
+		return t, false
+	}
+	e := entry{t.UnixNano(), content()}
+	if h.seen[e] {
+		return other, true
+	}
+	if h.seen == nil {
+		h.seen = map[entry]bool{}
+	}
+	h.seen[e] = true
+	return t, true
+}
+
+// otherInstant returns the second instant at which a place's clocks show what they do at t.
+func otherInstant(t time.Time, place *time.Location) (other time.Time, exists bool) {
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(place).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	const longestChange = 3 * time.Hour
+	own := offsetAt(t)
+	for _, offset := range [...]time.Duration{offsetAt(t.Add(longestChange)), offsetAt(t.Add(-longestChange))} {
+		if other = t.Add(own - offset); offset != own && offsetAt(other) == offset {
+			return other, true
+		}
+	}
+	return t, false
+}
