@@ -3,78 +3,140 @@ package auditrec
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
-// LastReads has the last day on which each of a patient's indicators was read,
-// by folded name.
-type LastReads map[string]Day
+// ReadDays are the days of the first and the last read of an indicator. The zero value has no read.
+type ReadDays struct{ First, Last Day }
+
+// Join returns the days of both sets of reads together.
+func (d ReadDays) Join(e ReadDays) ReadDays {
+	if d == (ReadDays{}) || e == (ReadDays{}) {
+		return ReadDays{max(d.First, e.First), max(d.Last, e.Last)}
+	}
+	return ReadDays{min(d.First, e.First), max(d.Last, e.Last)}
+}
+
+// Reads has the days of one patient's reads, by the indicator's folded name.
+type Reads map[string]ReadDays
 
 // Add takes an entry.
-func (l LastReads) Add(e *Entry) {
-	if e.isRead() {
-		for _, j := range e.Indicators {
-			if day := e.Time.Day(); l[j.Name] < day {
-				l[j.Name] = day
+func (r Reads) Add(e *Entry) {
+	if !e.IsRead() {
+		return
+	}
+	day := e.Time.Day()
+	for _, j := range e.Indicators {
+		before := r[j.Name]
+		if after := before.Join(ReadDays{day, day}); after != before {
+			r[j.Name] = after
+		}
+	}
+}
+
+// ReadCounts counts patients by indicator and by day: either the day of the indicator's
+// last read or that of its first. The two together give the denominator of Eq. 2 for any
+// window: see [search.inverse]. The zero value is empty.
+type ReadCounts struct {
+	byName map[string]*dayCounts
+
+	// Changes come in runs for one indicator, so the last look-up is kept.
+	lastName string
+	last     *dayCounts
+}
+
+// Add changes a count. The name must be folded.
+func (c *ReadCounts) Add(name string, day Day, patients int) { c.of(name).add(day, patients) }
+
+// Merge adds other counts to these.
+func (c *ReadCounts) Merge(other *ReadCounts) {
+	for name, counts := range other.byName {
+		c.of(name).merge(counts)
+	}
+}
+
+func (c *ReadCounts) of(name string) *dayCounts {
+	if c.last != nil && name == c.lastName {
+		return c.last
+	}
+	if c.lastName, c.last = name, c.byName[name]; c.last == nil {
+		if c.byName == nil {
+			c.byName = map[string]*dayCounts{}
+		}
+		c.last = new(dayCounts)
+		c.byName[strings.Clone(name)] = c.last
+	}
+	return c.last
+}
+
+// dayCounts counts patients by day. The zero value has none.
+type dayCounts struct {
+	blocks []dayBlock // in order
+	at     int        // the block that was used last
+	total  int
+}
+
+// blockDays is a power of two. A block costs little for an indicator with one read, and
+// years of a common indicator are few blocks to add up.
+const blockDays = 32
+
+// A dayBlock has the counts of days in a row.
+type dayBlock struct {
+	start    Day
+	total    int32
+	patients [blockDays]int32
+}
+
+func (c *dayCounts) add(day Day, patients int) {
+	b := c.block(day &^ (blockDays - 1))
+	b.patients[day&(blockDays-1)] += int32(patients)
+	b.total += int32(patients)
+	c.total += patients
+}
+
+// block finds or makes a block. It is quickest for days that come in order.
+func (c *dayCounts) block(start Day) *dayBlock {
+	for ; c.at < len(c.blocks) && c.blocks[c.at].start <= start; c.at++ {
+		if b := &c.blocks[c.at]; b.start == start {
+			return b
+		}
+	}
+	var found bool
+	c.at, found = slices.BinarySearchFunc(c.blocks, start, func(b dayBlock, start Day) int { return cmp.Compare(b.start, start) })
+	if !found {
+		c.blocks = slices.Insert(c.blocks, c.at, dayBlock{start: start})
+	}
+	return &c.blocks[c.at]
+}
+
+func (c *dayCounts) merge(other *dayCounts) {
+	for day, patients := range other.all {
+		c.add(day, patients)
+	}
+}
+
+// all yields the days whose count is not zero, in order.
+func (c *dayCounts) all(yield func(Day, int) bool) {
+	for i := range c.blocks {
+		for offset, patients := range &c.blocks[i].patients {
+			if patients != 0 && !yield(c.blocks[i].start+Day(offset), int(patients)) {
+				return
 			}
 		}
 	}
 }
 
-// ReadCounts counts the patients by indicator and by the day on which it was last
-// read of them, up to some end. With the end fixed, only the last read decides
-// whether an indicator was read inside a window. So this gives the denominator of
-// Eq. 2 for all windows that end on one day.
-type ReadCounts map[string]*dayCounts
-
-// Add counts one patient.
-func (c ReadCounts) Add(l LastReads) {
-	for name, day := range l {
-		if c[name] == nil {
-			c[name] = new(dayCounts)
-		}
-		c[name].add(day, 1)
-	}
-}
-
-// dayCounts counts patients by day. The zero value has none.
-type dayCounts struct {
-	days   []dayCount // in order
-	total  int
-	summed bool // each day's since is right
-}
-
-type dayCount struct {
-	day             Day
-	patients, since int32 // on this day, and from it on
-}
-
-func (c *dayCounts) find(day Day) (int, bool) {
-	return slices.BinarySearchFunc(c.days, day, func(d dayCount, day Day) int { return cmp.Compare(d.day, day) })
-}
-
-func (c *dayCounts) add(day Day, patients int) {
-	i, found := c.find(day)
-	if !found {
-		c.days = slices.Insert(c.days, i, dayCount{day: day})
-	}
-	if c.days[i].patients += int32(patients); c.days[i].patients == 0 {
-		c.days = slices.Delete(c.days, i, i+1)
-	}
-	c.total, c.summed = c.total+patients, false
-}
-
 // since counts the patients from a day on.
-func (c *dayCounts) since(day Day) int {
-	if !c.summed {
-		var sum int32
-		for i := len(c.days) - 1; i >= 0; i-- {
-			sum += c.days[i].patients
-			c.days[i].since = sum
+func (c *dayCounts) since(day Day) (patients int) {
+	for i := len(c.blocks) - 1; i >= 0 && day < c.blocks[i].start+blockDays; i-- {
+		b := &c.blocks[i]
+		if day <= b.start {
+			patients += int(b.total)
+			continue
 		}
-		c.summed = true
+		for _, n := range b.patients[day-b.start:] {
+			patients += int(n)
+		}
 	}
-	if i, _ := c.find(day); i < len(c.days) {
-		return int(c.days[i].since)
-	}
-	return 0
+	return patients
 }

@@ -15,4 +15,5 @@
 //     reader's other patients, of each of whom it needs an [Outline].
 //   - An [Index] has the commands and the [Profile] of each patient who audits, and
 //     [ReadCounts] over all patients. It answers a [Query] with a recommendation.
+//   - A [Roster] is commands and profiles in the form that is stored, and that an Index loads.
 package auditrec

@@ -73,9 +73,9 @@ func isPerson(doctor string) bool {
 // person got to see the data. Only those tell who works with whom.
 func (e *Entry) IsStop() bool { return !e.Withdrawn && e.Kind.Reveals() && isPerson(e.Doctor) }
 
-// isRead reports whether the entry counts for recommendations: it names
+// IsRead reports whether the entry counts for recommendations: it names
 // indicators, and someone other than the patient got to see them.
-func (e *Entry) isRead() bool {
+func (e *Entry) IsRead() bool {
 	return !e.Withdrawn && e.Kind.Reveals() && e.Doctor != schemas.DoctorSelf && len(e.Indicators) > 0
 }
 

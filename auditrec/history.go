@@ -28,10 +28,10 @@ type History struct {
 	changed  []*chart
 	patients int
 	total    Summary
-	index    *Index // nil until a recommendation needs it
 
-	pastCounts ReadCounts // for the last window that ended before the log, or nil
-	pastDay    Day
+	// A recommendation makes these, and then they follow each change.
+	index      *Index
+	firstReads ReadCounts
 }
 
 // A chart is what a history has of one patient.
@@ -120,9 +120,7 @@ func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor str
 
 // Recommend tells a patient what to audit. The parameters must be valid.
 //
-// The first call indexes all logs. A window that ends before the last day of the
-// whole log takes another pass over them, unless the last such window ended on the
-// same day and nothing has changed since.
+// The first call indexes all logs.
 func (h *History) Recommend(p Params, r *schemas.RecommendationRequest) *schemas.Recommendation {
 	q := h.query(p, r)
 	h.compare(q, h.index.NeedsProfiles(q))
@@ -144,28 +142,19 @@ func (h *History) Similarities(p Params, r *schemas.RecommendationRequest) map[s
 func (h *History) query(p Params, r *schemas.RecommendationRequest) *Query {
 	if h.settle(); h.index == nil {
 		h.index = new(Index)
-		for _, c := range h.charts {
-			h.addToIndex(c)
-		}
+		h.addToIndex(slices.Collect(maps.Values(h.charts)))
 	}
 	q := NewQuery(p, r, h.log(r.Patient), h.displays(r.Patient))
-	if !h.index.NeedsCounts(q) {
-		return q
+	if h.index.NeedsFirstReads(q) {
+		q.FirstReads = &h.firstReads
 	}
-	if day := q.Until().Day(); h.pastCounts == nil || h.pastDay != day {
-		h.pastCounts, h.pastDay = ReadCounts{}, day
-		for _, c := range h.charts {
-			h.pastCounts.Add(c.lastReads(day))
-		}
-	}
-	q.Counts = h.pastCounts
 	return q
 }
 
 func (h *History) compare(q *Query, patients []string) {
 	profiles := make([]Profile, len(patients))
 	for i, patient := range patients {
-		profiles[i] = ProfileOf(h.log(patient), q.Until())
+		profiles[i] = ProfileOf(h.log(patient), q.window.to)
 	}
 	h.index.Compare(q, patients, profiles)
 }
@@ -209,7 +198,7 @@ func (h *History) change(patient string) *chart {
 		h.charts[c.patient] = c
 	}
 	if !c.changed {
-		c.changed, c.outline, h.changed, h.pastCounts = true, nil, append(h.changed, c), nil
+		c.changed, c.outline, h.changed = true, nil, append(h.changed, c)
 		h.patients -= min(len(c.entries), 1)
 		h.total.Accesses -= c.summary.Accesses
 		if h.index != nil {
@@ -226,9 +215,10 @@ func (h *History) settle() {
 		c.settle()
 		narrowed = narrowed || before.Join(c.summary.Covered) != c.summary.Covered
 		h.patients += min(len(c.entries), 1)
-		if h.total.Join(c.summary); h.index != nil {
-			h.addToIndex(c)
-		}
+		h.total.Join(c.summary)
+	}
+	if h.index != nil {
+		h.addToIndex(h.changed)
 	}
 	if h.changed = nil; narrowed {
 		h.total = Summary{}
@@ -272,29 +262,31 @@ func (c *chart) log(yield func(*Entry) bool) {
 	}
 }
 
-func (c *chart) lastReads(until Day) LastReads {
-	last := LastReads{}
-	for e := range c.log {
-		if e.Time.Day() <= until {
-			last.Add(e)
-		}
-	}
-	return last
-}
-
 func (h *History) count(c *chart, sign int) {
-	for name, day := range c.lastReads(EndOfTime.Day()) {
-		h.index.Count(name, day, sign)
+	reads := Reads{}
+	for e := range c.log {
+		reads.Add(e)
+	}
+	for name, days := range reads {
+		h.index.count(h.index.number(name), days.Last, sign)
+		h.firstReads.Add(name, days.First, sign)
 	}
 }
 
-func (h *History) addToIndex(c *chart) {
-	var profile Profile
-	if len(c.commands) > 0 {
-		profile = ProfileOf(c.log, EndOfTime)
+func (h *History) addToIndex(charts []*chart) {
+	for _, c := range charts {
+		h.count(c, +1)
 	}
-	h.count(c, +1)
-	h.index.SetAuditor(c.patient, c.commands, profile)
+	// The index keeps a roster until all its patients have changed, so each is small.
+	for some := range slices.Chunk(charts, 1024) {
+		var w RosterWriter
+		for _, c := range some {
+			if _, known := h.index.patients.Find(c.patient); known || len(c.commands) > 0 {
+				w.Add(c.patient, c.commands, ProfileOf(c.log, EndOfTime))
+			}
+		}
+		_ = h.index.Load(w.Roster()) // what a writer has just made is not corrupt
+	}
 }
 
 func (h *History) log(patient string) Log { return cmp.Or(h.charts[patient], new(chart)).log }

@@ -8,7 +8,6 @@ import (
 	"unique"
 
 	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/schemas"
 )
 
 // An Index is what recommendations need to know across patients. Its size follows
@@ -25,16 +24,18 @@ type Index struct {
 	lastDay    Day                       // no read is later
 
 	patients pack.Table // by auditor
-	auditors []auditor
+	auditors pack.List[auditor]
 	sketches []sketch // by auditor
 
 	setKeys pack.Table // by set: its indicators, packed
 	sets    []indicatorSet
 
 	// Scratch space.
-	doctorCounts sparse[uint32]
-	marks        bitset
-	search       search
+	held               sparse[struct{}] // the indicators of one row
+	decoded, nextCells []cell
+	setKey             pack.Writer
+	marks              bitset
+	search             search
 }
 
 type indexedIndicator struct {
@@ -42,11 +43,12 @@ type indexedIndicator struct {
 	level     int // the patients of whom it was read have always been fewer than 2^level
 	// auditors has those of whom it was read. It may also list some who no longer
 	// belong, which only costs the search a look.
-	auditors        []uint32
+	auditors        numberList
 	holdingAuditors int // how many do belong
 	// sets has the sets that are filed under this one of their indicators: the one
 	// that was numbered last, which tends to be the rarest.
-	sets []uint32
+	sets        []uint32
+	countedSets []uint32 // those of them whose holding auditors are counted
 }
 
 // An auditor is a patient who has had a command that names indicators.
@@ -78,16 +80,6 @@ type indicatorSet struct {
 	counted         bool
 }
 
-// A row is a [Profile] with its indicators numbered.
-type row []cell
-
-type cell struct {
-	time      Moment
-	indicator uint32
-	// step is what the cell adds to the square of B(k, j): 1, 3, 5...
-	step uint32
-}
-
 func (x *Index) number(name string) uint32 {
 	j, added := x.names.Add(name)
 	if added {
@@ -98,95 +90,121 @@ func (x *Index) number(name string) uint32 {
 
 func (x *Index) byName(a, b uint32) int { return strings.Compare(x.names.At(a), x.names.At(b)) }
 
-// Count changes the number of patients whose indicator, with a folded name, was
-// last read on a day.
-func (x *Index) Count(name string, day Day, patients int) {
-	n := x.number(name)
-	j := &x.indicators[n]
+// Count takes changes to the counts of all patients by the day of each indicator's last read.
+func (x *Index) Count(changes *ReadCounts) {
+	for name, counts := range changes.byName {
+		j := x.number(name)
+		for day, patients := range counts.all {
+			x.count(j, day, patients)
+		}
+	}
+}
+
+func (x *Index) count(indicator uint32, day Day, patients int) {
+	j := &x.indicators[indicator]
 	j.lastReads.add(day, patients)
 	x.lastDay = max(x.lastDay, day)
 	if level := bits.Len(uint(max(j.lastReads.total, 0))); level > j.level {
 		j.level = level
-		for _, a := range j.auditors {
+		for a := range j.auditors.all {
 			x.sketches[a] = sketch{}
 		}
 	}
 }
 
-// SetAuditor replaces a patient's commands, and their profile up to [EndOfTime].
-// Commands are a multiset: two that are alike count twice, whatever their ids.
-func (x *Index) SetAuditor(patient string, commands []*schemas.AuditCommand, profile Profile) {
-	next := x.newAuditor(commands)
-	if _, known := x.patients.Find(patient); !known && next.commands == nil {
-		return
+// Load replaces what the index has of a roster's patients. It keeps a reference to the roster.
+func (x *Index) Load(roster Roster) error {
+	names, entries, err := roster.read()
+	if err != nil {
+		return err
 	}
-	n, added := x.patients.Add(patient)
-	if added {
-		x.auditors, x.sketches = append(x.auditors, auditor{}), append(x.sketches, sketch{})
+	numbers := make([]uint32, len(names))
+	for i, name := range names {
+		numbers[i] = x.number(name)
 	}
-	next.row = x.rowOf(profile)
-	x.countUses(&next, +1)
-	x.countUses(&x.auditors[n], -1)
-	for _, c := range next.row {
-		if listed := x.doctorCounts.has(c.indicator); c.step == 1 && !listed {
-			x.indicators[c.indicator].auditors = append(x.indicators[c.indicator].auditors, n)
+	for i := range entries {
+		if err := x.setAuditor(&entries[i], numbers); err != nil {
+			return err
 		}
 	}
-	x.auditors[n], x.sketches[n] = next, sketch{}
+	return nil
 }
 
-func (x *Index) newAuditor(commands []*schemas.AuditCommand) (a auditor) {
-	spelled := map[spelling]bool{}
-	for _, c := range commands {
-		if len(c.Indicators) == 0 {
-			continue
+func (x *Index) setAuditor(e *rosterEntry, numbers []uint32) error {
+	next := auditor{row: row{e.profile, numbers}}
+	if err := x.readCommands(&next, e.commands, numbers); err != nil {
+		return err
+	}
+	n, added := x.patients.Add(e.patient)
+	if added {
+		x.auditors.Append(auditor{})
+		x.sketches = append(x.sketches, sketch{})
+	}
+	a := x.auditors.At(n)
+	if e.keptCommands {
+		next.commands, next.spellings = a.commands, a.spellings
+	}
+	x.countUses(a, -1)
+	for list := pack.NewReader(next.row.indicators); list.More(); {
+		if j := numbers[list.Uint()]; !x.held.has(j) {
+			x.indicators[j].auditors.add(n)
 		}
-		indicators := make([]uint32, len(c.Indicators))
-		for i, written := range c.Indicators {
-			j := NewIndicator(written)
-			indicators[i] = x.number(j.Name)
-			if s := (spelling{indicators[i], j.Spelling}); s.text != "" && !spelled[s] {
-				spelled[s], a.spellings = true, append(a.spellings, spelling{s.indicator, unique.Make(s.text).Value()})
+	}
+	x.countUses(&next, +1)
+	*a, x.sketches[n] = next, sketch{}
+	return nil
+}
+
+func (x *Index) readCommands(a *auditor, commands part, numbers []uint32) error {
+	list, data := pack.NewReader(commands.indicators), pack.NewReader(commands.data)
+	for data.More() {
+		time, count := Moment(data.Uint()), data.Len()
+		x.held.reset()
+		for ; count > 0 && list.More(); count-- {
+			j := numbers[list.Uint()]
+			x.held.at(j)
+			if text := data.Text(); text != "" {
+				a.spellings = append(a.spellings, spelling{j, unique.Make(text).Value()})
 			}
 		}
-		slices.Sort(indicators)
-		a.commands = append(a.commands, command{MomentOf(c.Time), x.setOf(slices.Compact(indicators))})
+		if count > 0 || len(x.held.keys) == 0 {
+			data.Fail()
+			break
+		}
+		a.commands = append(a.commands, command{time, x.setOf(x.held.keys)})
 	}
 	slices.SortFunc(a.commands, func(a, b command) int { return cmp.Compare(a.set, b.set) })
-	return a
+	slices.SortFunc(a.spellings, func(a, b spelling) int {
+		return cmp.Or(cmp.Compare(a.indicator, b.indicator), strings.Compare(a.text, b.text))
+	})
+	a.spellings = slices.Compact(a.spellings)
+	return data.Err()
 }
 
-// setOf returns the number of a set of indicators, given in ascending order.
+// setOf returns the number of a set of indicators. It sorts them.
 func (x *Index) setOf(indicators []uint32) uint32 {
-	key := make(pack.Writer, 0, 32)
+	slices.Sort(indicators)
+	x.setKey = x.setKey[:0]
 	for _, j := range indicators {
-		key.Uint(uint64(j))
+		x.setKey.Uint(uint64(j))
 	}
-	t, added := x.setKeys.AddBytes(key)
+	t, added := x.setKeys.AddBytes(x.setKey)
 	if added {
-		x.sets = append(x.sets, indicatorSet{indicators: indicators})
-		last := &x.indicators[indicators[len(indicators)-1]]
+		x.sets = append(x.sets, indicatorSet{indicators: slices.Clone(indicators)})
+		last := x.filedUnder(t)
 		last.sets = append(last.sets, t)
 	}
 	return t
 }
 
-func (x *Index) rowOf(profile Profile) row {
-	r := make(row, len(profile))
-	x.doctorCounts.reset()
-	for i, read := range profile {
-		j := x.number(read.indicator)
-		doctors := x.doctorCounts.at(j)
-		r[i] = cell{read.time, j, 2*(*doctors) + 1}
-		*doctors++
-	}
-	return r
+func (x *Index) filedUnder(set uint32) *indexedIndicator {
+	return &x.indicators[slices.Max(x.sets[set].indicators)]
 }
 
 // countUses enters an auditor's commands in the counts, or with a sign of -1 takes
-// them out. It leaves the auditor's indicators in x.doctorCounts.
+// them out. It leaves the auditor's indicators in x.held.
 func (x *Index) countUses(a *auditor, sign int) {
-	x.spread(a.row)
+	x.spread(&a.row)
 	if a.commands != nil {
 		x.countHolder(sign)
 	}
@@ -195,7 +213,7 @@ func (x *Index) countUses(a *auditor, sign int) {
 			continue
 		}
 		set := &x.sets[c.set]
-		if set.users += sign; x.doctorCounts.hasAll(set.indicators) {
+		if set.users += sign; x.held.hasAll(set.indicators) {
 			set.holdingUsers += sign
 		}
 	}
@@ -213,18 +231,7 @@ func (x *Index) countUses(a *auditor, sign int) {
 	}
 }
 
-// spread puts a row's indicators in x.doctorCounts.
-func (x *Index) spread(r row) {
-	x.doctorCounts.reset()
-	for _, c := range r {
-		*x.doctorCounts.at(c.indicator)++
-	}
-}
-
 func (a *auditor) uses(set uint32) bool {
 	_, found := slices.BinarySearchFunc(a.commands, set, func(c command, set uint32) int { return cmp.Compare(c.set, set) })
 	return found
 }
-
-// readAfter reports whether the row has readings after a moment, which hide those before.
-func (a *auditor) readAfter(m Moment) bool { return len(a.row) > 0 && a.row[0].time > m }

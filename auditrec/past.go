@@ -5,23 +5,22 @@ import "slices"
 // An index knows only the last of each kind of read. A window that ends before the
 // log does needs the reads that those hide, and the caller has to fetch them.
 
-// NeedsCounts reports whether the query's window ends before the day of the last
-// read. If so, its Counts must be set to those of all reads up to the end of that
-// window's last day.
-func (x *Index) NeedsCounts(q *Query) bool {
+// NeedsFirstReads reports whether the query's window ends before the day of the last
+// read. If so, its FirstReads must be set.
+func (x *Index) NeedsFirstReads(q *Query) bool {
 	return len(q.profile) > 0 && q.window.to.Day() < x.lastDay
 }
 
 // NeedsProfiles returns the auditors who may be similar to the query's patient, but
 // have been read after its window. Each must go to [Index.Compare]. The query must
-// have its counts.
+// have the counts that it needs.
 func (x *Index) NeedsProfiles(q *Query) (patients []string) {
 	if len(q.profile) == 0 || q.window.to == EndOfTime {
 		return nil
 	}
 	inWindow := func(c command) bool { return q.window.holds(c.time) }
 	for n := range x.newSearch(q).candidates(q.params.Similarity).all {
-		if a := &x.auditors[n]; a.readAfter(q.window.to) && slices.ContainsFunc(a.commands, inWindow) {
+		if a := x.auditors.At(n); slices.ContainsFunc(a.commands, inWindow) && a.row.readAfter(q.window.to) {
 			patients = append(patients, x.patients.At(n))
 		}
 	}
@@ -29,11 +28,11 @@ func (x *Index) NeedsProfiles(q *Query) (patients []string) {
 }
 
 // Compare notes in a query how similar some patients are to its own, given their
-// profiles up to [Query.Until].
+// profiles in [Query.Window].
 func (x *Index) Compare(q *Query, patients []string, profiles []Profile) {
-	rows := make([]row, len(profiles))
+	rows := make([][]cell, len(profiles))
 	for i, profile := range profiles {
-		rows[i] = x.rowOf(profile)
+		rows[i] = x.cellsOf(profile)
 	}
 	if q.cosines == nil {
 		q.cosines = map[string]float64{}
@@ -44,4 +43,14 @@ func (x *Index) Compare(q *Query, patients []string, profiles []Profile) {
 			q.cosines[patients[i]] = sim
 		}
 	}
+}
+
+func (x *Index) cellsOf(profile Profile) []cell {
+	cells, doctors := make([]cell, len(profile)), map[uint32]uint32{}
+	for i, r := range profile {
+		j := x.number(r.indicator)
+		cells[i] = cell{r.time, j, 2*doctors[j] + 1}
+		doctors[j]++
+	}
+	return cells
 }

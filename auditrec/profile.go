@@ -30,7 +30,7 @@ func ProfileOf(log Log, until Moment) Profile {
 		if sum.Add(e); sum.Accesses > LongLog {
 			return nil
 		}
-		if e.isRead() && e.Time <= until {
+		if e.IsRead() && e.Time <= until {
 			b.add(e)
 		}
 	}
@@ -83,8 +83,9 @@ func (b *profiler) profile() Profile {
 
 // A Query is a request for a recommendation, with what is known of its patient.
 type Query struct {
-	// Counts is needed where [Index.NeedsCounts] says so.
-	Counts ReadCounts
+	// FirstReads counts all patients by the day of each indicator's first read. It is
+	// needed where [Index.NeedsFirstReads] says so.
+	FirstReads *ReadCounts
 
 	params  Params
 	request *schemas.RecommendationRequest
@@ -104,7 +105,7 @@ func NewQuery(p Params, r *schemas.RecommendationRequest, log Log, displays Disp
 	var recent []Moment
 	for e := range log {
 		q.wording.addEntry(e)
-		if e.isRead() && q.window.holds(e.Time) {
+		if e.IsRead() && q.window.holds(e.Time) {
 			b.add(e)
 			for recent = append(recent, e.Time); e.Time-recent[0] >= Moment(p.WindowDays)*day; {
 				recent = recent[1:]
@@ -122,5 +123,5 @@ func NewQuery(p Params, r *schemas.RecommendationRequest, log Log, displays Disp
 	return q
 }
 
-// Until returns the end of the window.
-func (q *Query) Until() Moment { return q.window.to }
+// Window returns the first and the last moment that count.
+func (q *Query) Window() Period { return Period{q.window.from, q.window.to} }

@@ -11,7 +11,7 @@ import (
 // Recommend tells a patient what to audit, in three tiers that are filled in
 // order up to the limit.
 //
-// A window with an end needs more than the index has: see [Index.NeedsCounts]
+// A window with an end needs more than the index has: see [Index.NeedsFirstReads]
 // and [Index.NeedsProfiles].
 func (x *Index) Recommend(q *Query) *schemas.Recommendation {
 	r, p := q.request, q.params
@@ -137,7 +137,7 @@ func (s *search) fromSharedIndicators(p Params) []offer {
 			if others < p.MinPatients || !s.own.hasAll(set.indicators) {
 				continue
 			}
-			share := float64(set.holdingUsers) / max(s.holders(set), 1)
+			share := float64(set.holdingUsers) / max(s.holders(t), 1)
 			offers = append(offers, offer{indicators: set.indicators, priority: round(share)})
 		}
 	}

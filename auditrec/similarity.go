@@ -38,7 +38,7 @@ func (x *Index) newSearch(q *Query) *search {
 	s := &x.search
 	s.Index, s.query, s.window, s.asker = x, q, q.window, nil
 	if n, audits := x.patients.Find(q.request.Patient); audits {
-		s.asker = &x.auditors[n]
+		s.asker = x.auditors.At(n)
 	}
 	s.own.reset()
 	for _, r := range q.profile {
@@ -63,14 +63,21 @@ func (x *Index) newSearch(q *Query) *search {
 
 // inverse is the weight of an indicator that was read in the window (Eq. 2, 3):
 //
-//	w = 1 / (the number of patients of whom it was read on the window's days)
+//	w = 1 / (the patients of whom it was last read on or after the window's first day
+//	         - those of whom it was first read after the window's last day)
+//
+// That is the number of patients of whom it was read on the window's days, and also any
+// of whom it was read both before and after them. To leave those out would take a count
+// for every pair of days, or a pass over all logs.
 func (s *search) inverse(j uint32) float64 {
-	counts := &s.indicators[j].lastReads
-	if s.query.Counts != nil {
-		counts = cmp.Or(s.query.Counts[s.names.At(j)], new(dayCounts))
+	patients := s.indicators[j].lastReads.since(s.window.from.Day())
+	if first := s.query.FirstReads; first != nil {
+		if counts := first.byName[s.names.At(j)]; counts != nil {
+			patients -= counts.since(s.window.to.Day() + 1)
+		}
 	}
 	// The counts can lack a read that came while the patient's log was being fetched.
-	return 1 / float64(max(counts.since(s.window.from.Day()), 1))
+	return 1 / float64(max(patients, 1))
 }
 
 func (s *search) weigh(j uint32) {
@@ -86,7 +93,7 @@ func (s *search) weigh(j uint32) {
 //
 //	M(k, j) = B(k, j) · w(j)
 //	sim     = M(i) · M(k) / (|M(i)| · |M(k)|)
-func (s *search) cosine(r row) float64 {
+func (s *search) cosine(r []cell) float64 {
 	var dot, square float64
 	for _, c := range r {
 		if c.time < s.window.from {
@@ -112,18 +119,18 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 		for batch := range slices.Chunk(s.sifted, 32) {
 			s.prefetch(batch)
 			for _, n := range batch {
-				a := &s.auditors[n]
-				if a == s.asker || a.readAfter(s.window.to) {
+				a := s.auditors.At(n)
+				if a == s.asker || a.row.readAfter(s.window.to) {
 					continue
 				}
-				if sim := s.cosine(a.row); round(sim) > threshold && !yield(a, sim) {
+				if sim := s.cosine(s.cells(&a.row, s.window.from)); round(sim) > threshold && !yield(a, sim) {
 					return
 				}
 			}
 		}
 		for patient, sim := range s.query.cosines {
 			n, audits := s.patients.Find(patient)
-			if audits && s.auditors[n].readAfter(s.window.to) && round(sim) > threshold && !yield(&s.auditors[n], sim) {
+			if audits && s.auditors.At(n).row.readAfter(s.window.to) && round(sim) > threshold && !yield(s.auditors.At(n), sim) {
 				return
 			}
 		}
@@ -131,22 +138,17 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 }
 
 // prefetch touches the rows and commands of some auditors. Waiting for memory
-// is most of the search, and with no decision between these loads the processor
+// is much of the search, and with no decision between these loads the processor
 // waits for them all at once.
 func (s *search) prefetch(auditors []uint32) {
-	const lines, cellsPerLine = 6, 4 // enough for most rows
 	var sum Moment
 	for _, n := range auditors {
-		sum += Moment(len(s.auditors[n].commands) + len(s.auditors[n].row))
+		a := s.auditors.At(n)
+		sum += Moment(len(a.row.data) + len(a.commands))
 	}
 	for _, n := range auditors {
-		if r := s.auditors[n].row; len(r) > 0 {
-			for i := range lines {
-				sum += r[min(i*cellsPerLine, len(r)-1)].time
-			}
-		}
-		if commands := s.auditors[n].commands; len(commands) > 0 {
-			sum += commands[0].time
+		if a := s.auditors.At(n); a.row.data != "" && a.commands != nil {
+			sum += Moment(a.row.data[0]) + Moment(a.row.data[len(a.row.data)/2]) + a.commands[0].time
 		}
 	}
 	s.touched = sum
@@ -161,18 +163,18 @@ func (s *search) prefetch(auditors []uint32) {
 // threshold.
 func (s *search) candidates(threshold float64) bitset {
 	mass := func(j uint32) float64 { return s.factors[j].own * *s.own.find(j) }
-	cost := func(j uint32) float64 { return float64(len(s.indicators[j].auditors)) / mass(j) }
+	cost := func(j uint32) float64 { return float64(s.indicators[j].auditors.count) / mass(j) }
 	indicators := slices.Clone(s.own.keys)
 	slices.SortFunc(indicators, func(a, b uint32) int { return cmp.Compare(cost(b), cost(a)) })
 
 	safe := max(0, threshold-1e-9) // rounding could lift a cosine that is just below
 	spare := safe * safe * s.square
-	s.marks.reset(len(s.auditors))
+	s.marks.reset(s.auditors.Len())
 	for _, j := range indicators {
 		if mass(j) < spare {
 			spare -= mass(j)
 		} else {
-			s.marks.add(s.indicators[j].auditors)
+			s.marks.add(&s.indicators[j].auditors)
 		}
 	}
 	return s.marks

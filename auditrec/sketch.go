@@ -19,7 +19,7 @@ type sketch struct {
 }
 
 // sketchOf is good until the row changes or one of its indicators goes up a level.
-func (x *Index) sketchOf(r row) sketch {
+func (x *Index) sketchOf(r []cell) sketch {
 	if len(r) == 0 {
 		return sketch{reach: 1}
 	}
@@ -49,7 +49,7 @@ func (s *search) sift(kept []uint32, candidates bitset, threshold float64) []uin
 	for a := range candidates.all {
 		k := &s.sketches[a]
 		if k.reach == 0 {
-			*k = s.sketchOf(s.auditors[a].row)
+			*k = s.sketchOf(s.cells(&s.auditors.At(a).row, allTime.from))
 		}
 		if k.last >= from && (k.rareLast <= from || k.reach >= needed) {
 			kept = append(kept, a)

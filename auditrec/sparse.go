@@ -60,8 +60,8 @@ type bitset []uint64
 
 func (b *bitset) reset(size int) { *b = append((*b)[:0], make(bitset, (size+63)/64)...) }
 
-func (b bitset) add(numbers []uint32) {
-	for _, n := range numbers {
+func (b bitset) add(numbers *numberList) {
+	for n := range numbers.all {
 		b[n/64] |= 1 << (n % 64)
 	}
 }

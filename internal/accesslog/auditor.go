@@ -149,7 +149,7 @@ func (a *Auditor) judge(ctx context.Context, patient string, review *auditrec.Re
 
 func (a *Auditor) loadOutlines(ctx context.Context, patients []string) error {
 	loaded := make(map[string]*auditrec.Outline, len(patients)) // an error leaves the last one incomplete
-	if err := a.loader.many(ctx, a.reader, patients, func(i int, log auditrec.Log) {
+	if err := a.loader.many(ctx, a.reader, patients, allTime, func(i int, log auditrec.Log) {
 		o := auditrec.LongOutline
 		if log != nil {
 			o = a.outliner.Outline(log)

@@ -3,6 +3,7 @@ package accesslog
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -61,6 +62,9 @@ func (w workload) load(s *site, patients int) (accesses int, folding time.Durati
 		}
 	}
 	accesses = w.each(patients, func(a *schemas.Access, stamp schemas.Stamp) {
+		if audits := a.Patient[0] < '3'; audits && s.commands[a.Patient] == nil { // about a fifth
+			s.addCommand(&schemas.AuditCommand{Time: a.Time, Patient: a.Patient, Indicators: slices.Clone(a.Indicators)})
+		}
 		s.packer.Access(&s.sections, a, stamp)
 		if n++; n%(25*patients) == 0 {
 			fold()
@@ -93,7 +97,7 @@ func BenchmarkFold(b *testing.B) {
 				s := newSite(b)
 				accesses, folding := w.load(s, 40_000)
 				b.ReportMetric(float64(folding)/float64(accesses), "ns/access")
-				for unit, prefix := range map[string]string{"log-B": "l", "timeline-B": "w", "tally-B": "tally"} {
+				for unit, prefix := range map[string]string{"log-B": "l", "timeline-B": "w", "tally-B": "tally", "roster-B": rostersKey} {
 					b.ReportMetric(float64(s.bytes(prefix))/float64(accesses), unit+"/access")
 				}
 			}
@@ -146,7 +150,7 @@ func BenchmarkRound(b *testing.B) {
 	b.Run("shards", func(b *testing.B) {
 		for b.Loop() {
 			r := s.reader()
-			auditor, rc := NewAuditor(r, defaults), s.recommender(defaults)
+			auditor, rc := NewAuditor(r, defaults), NewRecommender(defaults)
 			round(b,
 				func(c *schemas.AuditCommand) { must(auditor.Audit(b.Context(), c, h.chart(c.Patient), nil))(b) },
 				func(q *schemas.RecommendationRequest) { must(rc.Recommend(b.Context(), r, q, Chart{}))(b) })
@@ -195,7 +199,7 @@ func BenchmarkLongLog(b *testing.B) {
 		}
 	})
 	b.Run("recommend", func(b *testing.B) {
-		rc := s.recommender(defaults)
+		rc := NewRecommender(defaults)
 		for b.Loop() {
 			s.recommend(rc, &schemas.RecommendationRequest{Patient: "busy"})
 		}

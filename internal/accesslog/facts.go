@@ -22,7 +22,9 @@ type logChange struct {
 	patient     string
 	arrivals    []*arrival // in the order of the facts
 	dropDerived int        // if not negative, the derived accesses before this arrival are gone
-	auditor     bool
+
+	commandsChanged bool
+	commands        []*schemas.AuditCommand // if they have changed: those that name indicators
 
 	rewrite
 }
@@ -79,7 +81,7 @@ func (c *changes) read(r *pack.Reader) error {
 			l := c.log(r.Text())
 			l.dropDerived = len(l.arrivals)
 		case fact == factAuditor:
-			c.log(r.Text()).auditor = true
+			c.log(r.Text()).commandsChanged = true
 		case fact == factStop:
 			t := c.timeline(r.Text())
 			t.stops = append(t.stops, auditrec.Stop{Tick: auditrec.Tick(r.Uint()), Patient: r.Text()})

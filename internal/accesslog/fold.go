@@ -30,16 +30,19 @@ type Outcome struct {
 	Revised map[string]time.Time
 }
 
-// Fold files facts in the logs, the timelines, the tally [shard.Reads] and the heads'
-// totals. It takes two reads of the store, and more only where an access is lost that
-// was its shard's first or last, or the last read of an indicator in a log of many pages.
-func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox) (Outcome, error) {
+// Fold files facts in the logs, the timelines, the rosters, the tallies of reads and the heads'
+// totals. It takes a few reads of the store for all patients together. It takes more only where an
+// access is lost that was the first or the last of its shard, or of an indicator in a log of many pages.
+func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands) (Outcome, error) {
 	f := &folder{tx: tx}
-	c, err := readFacts(inboxes, &f.logs.names)
+	c, err := readFacts(inboxes, &f.codec.names)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if err := f.load(ctx, c); err != nil {
+		return Outcome{}, err
+	}
+	if err := f.loadCommands(ctx, c.logs, commandsOf); err != nil {
 		return Outcome{}, err
 	}
 	for _, l := range c.logs {
@@ -58,7 +61,7 @@ func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	return f.out, nil
+	return f.out, f.writeRosters(ctx)
 }
 
 // A folder is one call of Fold.
@@ -66,15 +69,15 @@ type folder struct {
 	tx       *shard.Tx
 	out      Outcome
 	narrowed shard.Set // the shards that may have lost their first or last access
+	auditors []auditorChange
 
-	logs      logCodec
+	loader
 	timelines timelineCodec
 	merger    merger
 
 	// Scratch space.
-	entries         []entry
 	stops, allStops []auditrec.Stop
-	lastReads       auditrec.LastReads
+	reads           auditrec.Reads // of the log that is being folded
 }
 
 // load fetches the directories that the changes concern, and then the pages.
@@ -103,7 +106,7 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 
 	for _, l := range c.logs {
 		l.sort()
-		route(&f.logs, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
+		route(&f.codec, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
 		if l.dropDerived >= 0 {
 			l.touchDerived()
 		}
@@ -159,7 +162,7 @@ func (f *folder) getPages(ctx context.Context, cells []store.Cell) ([]string, er
 }
 
 func missingPage(s store.Shard) error {
-	return fmt.Errorf("shard %d lacks a page of accesses: %w", s, pack.ErrCorrupt)
+	return fmt.Errorf("shard %d lacks a page that it lists: %w", s, pack.ErrCorrupt)
 }
 
 func (f *folder) foldTimeline(t *timelineChange) error {
@@ -176,18 +179,18 @@ func (f *folder) foldTimeline(t *timelineChange) error {
 }
 
 func (f *folder) foldLog(ctx context.Context, l *logChange) error {
-	f.lastReads = emptied(f.lastReads)
-	audited, err := readNotes(l.notes, f.lastReads)
+	f.reads = emptied(f.reads)
+	audited, err := readNotes(l.notes, f.reads)
 	if err != nil {
 		return err
 	}
 	m, wasEmpty, hadOnePage := &f.merger, l.empty(), len(l.older) == 0
 	m.begin(l.dropDerived >= 0)
-	err = replacePages(f.tx, &f.logs, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
-		f.entries, err = f.logs.Unpack(f.entries[:0], p.page)
+	err = replacePages(f.tx, &f.codec, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
+		err = f.unpack(p.page)
 		merged, changed = m.merge(f.entries, l.arrivals[p.from:p.to])
 		for i := 0; hadOnePage && changed && i < len(f.entries); i++ {
-			f.lastReads.Add(&f.entries[i].Entry)
+			f.reads.Add(&f.entries[i].Entry)
 		}
 		return merged, changed, err
 	})
@@ -214,11 +217,10 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 		f.out.Revised[strings.Clone(l.patient)] = m.revised.Time()
 	}
 	f.countTotals(l, wasEmpty)
-	f.countAuditor(l, audited)
 	if err := f.countReads(ctx, l); err != nil {
 		return err
 	}
-	l.notes = packNotes(audited || l.auditor, len(l.older) > 0, f.lastReads)
+	l.notes = packNotes(f.noteAuditor(l, audited), len(l.older) > 0, f.reads)
 	l.save(f.tx)
 	return nil
 }
@@ -256,7 +258,7 @@ func (f *folder) measureCovered(ctx context.Context, s store.Shard) error {
 	var sum auditrec.Summary
 	err := eachLog(ctx, f.tx, s, func(d *directory) (err error) {
 		sum.Join(d.olderSummary())
-		f.entries, err = f.logs.Unpack(f.entries[:0], d.newest)
+		err = f.unpack(d.newest)
 		for i := range f.entries {
 			sum.Add(&f.entries[i].Entry)
 		}

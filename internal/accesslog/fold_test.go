@@ -138,7 +138,7 @@ func TestFactsForAnotherShardAreRefused(t *testing.T) {
 	s.add(read(day(0), schemas.DoctorSelf, "ann"))
 	inboxes := s.take(shard.All)
 	inboxes[0].Shard++
-	if _, err := Fold(t.Context(), s.tx, inboxes); !errors.Is(err, pack.ErrCorrupt) || s.tx.Dirty() {
+	if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf); !errors.Is(err, pack.ErrCorrupt) || s.tx.Dirty() {
 		t.Errorf("got %v", err)
 	}
 }
@@ -202,7 +202,7 @@ func TestWithdrawingTheEndsOfALongLog(t *testing.T) {
 		add(busy(n))
 	}
 	s.file()
-	rc := s.recommender(defaults)
+	rc := NewRecommender(defaults)
 	s.recommend(rc, &schemas.RecommendationRequest{Patient: "ann"})
 	add(withdrawal(busy(0)), withdrawal(busy(19_999)), withdrawal(rare[1]))
 	s.file()

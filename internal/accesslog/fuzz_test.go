@@ -2,11 +2,9 @@ package accesslog
 
 import (
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/credence-health/credence/auditrec"
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -21,7 +19,7 @@ func varied(f *testing.F) *site {
 	a.DoctorName, a.Recorded = "Dr Ng", day(2)
 	s.add(a, withdrawal(a), read(day(1).Add(1e6), "wu", "ann"), read(day(1), "wu", someUUID))
 	s.derive("ann", true, auditrec.Derived{Access: *a, Terms: []auditrec.Term{{Name: "sugar", Display: "Glucose", Synonyms: []string{"sct|1"}}}})
-	s.addCommand(&schemas.AuditCommand{Patient: "ann"})
+	s.addCommand(&schemas.AuditCommand{Patient: "ann", Indicators: []string{"Sugar", "pulse"}})
 	return s
 }
 
@@ -48,10 +46,10 @@ func FuzzRows(f *testing.F) {
 	s.rows("", func(_ store.Scan, row store.Row) { f.Add(row.Value) })
 	f.Add(s.directory(logs, "ann").newest)
 	f.Add(s.directory(timelines, "wu").newest)
-	f.Add(packNotes(true, true, auditrec.LastReads{"sugar": 9, "sodium": 7}))
+	f.Add(packNotes(true, true, auditrec.Reads{"sugar": {First: 2, Last: 9}, "sodium": {First: 7, Last: 7}}))
 	f.Fuzz(func(t *testing.T, row string) {
 		_, _ = logs.unpackDirectory("ann", row)
-		_, _ = readNotes(row, auditrec.LastReads{})
+		_, _ = readNotes(row, auditrec.Reads{})
 		repack(t, new(timelineCodec), row)
 		entries := repack(t, new(logCodec), row)
 		log := func(yield func(*auditrec.Entry) bool) {
@@ -61,7 +59,23 @@ func FuzzRows(f *testing.F) {
 		}
 		auditrec.Audit(defaults, &schemas.AuditCommand{Indicators: []string{"glucose"}}, log, auditrec.Period{}, nil, nil)
 		new(auditrec.Index).Recommend(auditrec.NewQuery(defaults, &schemas.RecommendationRequest{}, log, nil))
+		loadRoster(t, auditrec.Roster(row))
 	})
+}
+
+// loadRoster holds that a roster which can be loaded can also be merged and searched.
+func loadRoster(t *testing.T, roster auditrec.Roster) {
+	var index auditrec.Index
+	if index.Load(roster) != nil {
+		return
+	}
+	if err := index.Load(must(auditrec.MergeRosters([]auditrec.Roster{roster, roster}))(t)); err != nil {
+		t.Fatal(err)
+	}
+	log := func(yield func(*auditrec.Entry) bool) {
+		yield(&auditrec.Entry{Time: 1, Indicators: []*auditrec.Indicator{auditrec.NewIndicator("sugar")}})
+	}
+	index.Recommend(auditrec.NewQuery(auditrec.PaperParams(auditrec.Inverse), &schemas.RecommendationRequest{}, log, nil))
 }
 
 // Facts that are taken at all are taken twice with the same outcome.
@@ -71,30 +85,12 @@ func FuzzFacts(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, n uint8, facts string) {
 		s, inboxes := newSite(t), []Inbox{{store.Shard(n), []string{facts}}}
-		if _, err := Fold(t.Context(), s.tx, inboxes); err != nil {
+		if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf); err != nil {
 			return
 		}
 		once := s.tx.Head(store.Shard(n))
 		if again := s.fold(inboxes); again.Revised != nil || s.tx.Head(store.Shard(n)).Patients != once.Patients {
 			t.Fatalf("the second time gives %v", again)
-		}
-	})
-}
-
-func FuzzTexts(f *testing.F) {
-	f.Add("Patient/"+someUUID, "Patient/"+someUUID[:35]+"E", someUUID)
-	f.Add("", "a", "ab")
-	f.Fuzz(func(t *testing.T, a, b, c string) {
-		var list textList
-		var w pack.Writer
-		want := []string{a, b, c, c + a}
-		for _, text := range want {
-			list.add(text)
-		}
-		list.write(&w)
-		r := pack.NewReader(string(w))
-		if got := readTexts(nil, r, len(want)); !slices.Equal(got, want) || r.More() || r.Err() != nil {
-			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
 }

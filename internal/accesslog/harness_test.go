@@ -127,7 +127,7 @@ func (s *site) take(shards shard.Set) (inboxes []Inbox) {
 }
 
 func (s *site) fold(inboxes []Inbox) Outcome {
-	return must(Fold(context.Background(), s.tx, inboxes))(s.t)
+	return must(Fold(context.Background(), s.tx, inboxes, s.commandsOf))(s.t)
 }
 
 func (s *site) commit() {
@@ -153,13 +153,11 @@ func (s *site) reader() *shard.Reader {
 
 func (s *site) totals() shard.Totals { return must(s.reader().Totals(context.Background()))(s.t) }
 
-func (s *site) recommender(p auditrec.Params) *Recommender {
-	return NewRecommender(p, func(_ context.Context, _ *shard.Reader, patients []string) (commands [][]*schemas.AuditCommand, _ error) {
-		for _, patient := range patients {
-			commands = append(commands, s.commands[patient])
-		}
-		return commands, nil
-	})
+func (s *site) commandsOf(_ context.Context, _ shard.Source, patients []string) (commands [][]*schemas.AuditCommand, _ error) {
+	for _, patient := range patients {
+		commands = append(commands, s.commands[patient])
+	}
+	return commands, nil
 }
 
 func (s *site) audit(c *schemas.AuditCommand) *schemas.AuditResult {

@@ -3,7 +3,7 @@ package accesslog
 import "context"
 
 // Heavy lets a few costly jobs of one process run at a time: audits of very long logs,
-// which hold all their accesses in memory, and passes over all logs. Further ones wait
+// which hold all their accesses in memory, and requests about the past that read many logs. Further ones wait
 // their turn, and ordinary questions wait for none. The nil value sets no bound.
 type Heavy chan struct{}
 

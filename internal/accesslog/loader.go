@@ -21,6 +21,12 @@ type loader struct {
 	entries []entry
 }
 
+// unpack puts a page's entries in l.entries.
+func (l *loader) unpack(page string) (err error) {
+	l.entries, err = l.codec.Unpack(l.entries[:0], page)
+	return err
+}
+
 func (d *directory) appendCells(cells []store.Cell, pages []pageRef) []store.Cell {
 	for i := range pages {
 		cells = append(cells, d.pageCell(pages[i].hash))
@@ -68,7 +74,7 @@ func eachLog(ctx context.Context, from shard.Source, s store.Shard, visit func(*
 }
 
 // one lets use go once through a patient's log. What it makes of that is void after an error.
-func (l *loader) one(ctx context.Context, r *shard.Reader, patient string, use func(auditrec.Log)) error {
+func (l *loader) one(ctx context.Context, r shard.Source, patient string, use func(auditrec.Log)) error {
 	d, err := logOf(ctx, r, patient)
 	if err != nil {
 		return err
@@ -76,7 +82,7 @@ func (l *loader) one(ctx context.Context, r *shard.Reader, patient string, use f
 	return l.read(ctx, r, d, nil, use)
 }
 
-func logOf(ctx context.Context, r *shard.Reader, patient string) (*directory, error) {
+func logOf(ctx context.Context, r shard.Source, patient string) (*directory, error) {
 	if patient == "" { // that log has the reads of patients who are not known
 		return &directory{table: logs}, nil
 	}
@@ -88,8 +94,9 @@ func logOf(ctx context.Context, r *shard.Reader, patient string) (*directory, er
 }
 
 // many is one for many patients, in few reads of the store. Where the directory tells
-// that a log is longer than [auditrec.LongLog], use gets nil instead.
-func (l *loader) many(ctx context.Context, r *shard.Reader, patients []string, use func(i int, log auditrec.Log)) error {
+// that a log is longer than [auditrec.LongLog], use gets nil instead. Pages that are wholly
+// outside the period may be left out.
+func (l *loader) many(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, use func(i int, log auditrec.Log)) error {
 	for done := 0; done < len(patients); {
 		directories, err := logs.get(ctx, r, patients[done:min(done+pagesAtOnce, len(patients))])
 		if err != nil {
@@ -100,6 +107,7 @@ func (l *loader) many(ctx context.Context, r *shard.Reader, patients []string, u
 			var ends []int // of each log's cells
 			for i := 0; i < len(directories) && len(cells) < pagesAtOnce; i++ {
 				if d := &directories[i]; !d.isLong() {
+					d.narrow(period)
 					cells = d.appendCells(cells, d.older[:min(len(d.older), pagesAtOnce)])
 				}
 				ends = append(ends, len(cells))
@@ -123,10 +131,33 @@ func (l *loader) many(ctx context.Context, r *shard.Reader, patients []string, u
 	return nil
 }
 
+var allTime = auditrec.Period{Last: auditrec.EndOfTime}
+
+// profiles gives use each patient's profile for windows inside a period.
+func (l *loader) profiles(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, use func(i int, p auditrec.Profile)) error {
+	return l.many(ctx, r, patients, period, func(i int, log auditrec.Log) {
+		if log == nil {
+			use(i, nil)
+		} else {
+			use(i, auditrec.ProfileOf(log, period.Last))
+		}
+	})
+}
+
+// narrow drops the pages of a log that are wholly outside a period.
+func (d *directory) narrow(period auditrec.Period) {
+	if last := slices.IndexFunc(d.older, func(ref pageRef) bool { return ref.boundTime > int64(period.Last) }); last >= 0 {
+		d.older, d.newest = d.older[:last+1], ""
+	}
+	for len(d.older) > 0 && d.older[0].boundTime < int64(period.First) {
+		d.older = d.older[1:]
+	}
+}
+
 func (d *directory) isLong() bool { return d.olderSummary().Accesses > auditrec.LongLog }
 
 // read is one for a log whose directory is at hand, and perhaps its first pages.
-func (l *loader) read(ctx context.Context, r *shard.Reader, d *directory, pages []string, use func(auditrec.Log)) (err error) {
+func (l *loader) read(ctx context.Context, r shard.Source, d *directory, pages []string, use func(auditrec.Log)) (err error) {
 	use(func(yield func(*auditrec.Entry) bool) { err = l.walk(ctx, r, d, pages, yield) })
 	return err
 }
@@ -136,7 +167,7 @@ const maxStalls = 16
 
 // walk yields a log's entries. If the owner replaces a page before it is fetched, the
 // walk goes on from where it was, in the log as it is then.
-func (l *loader) walk(ctx context.Context, r *shard.Reader, d *directory, pages []string, yield func(*auditrec.Entry) bool) (err error) {
+func (l *loader) walk(ctx context.Context, r shard.Source, d *directory, pages []string, yield func(*auditrec.Entry) bool) (err error) {
 	var last entry // that was yielded
 	for number, stalls := 0, 0; number <= len(d.older); {
 		page := d.newest
@@ -155,7 +186,7 @@ func (l *loader) walk(ctx context.Context, r *shard.Reader, d *directory, pages 
 				continue
 			}
 		}
-		if l.entries, err = l.codec.Unpack(l.entries[:0], page); err != nil {
+		if err := l.unpack(page); err != nil {
 			return err
 		}
 		entries := l.entries
@@ -178,7 +209,7 @@ func (l *loader) walk(ctx context.Context, r *shard.Reader, d *directory, pages 
 }
 
 // reload fetches a directory again, because one of its pages is gone.
-func reload(ctx context.Context, r *shard.Reader, d *directory, stalls int) (*directory, error) {
+func reload(ctx context.Context, r shard.Source, d *directory, stalls int) (*directory, error) {
 	found, err := d.table.get(ctx, r, []string{d.owner})
 	if err != nil {
 		return nil, err

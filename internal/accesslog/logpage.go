@@ -51,7 +51,7 @@ type logCodec struct {
 
 	readerNumbers    map[[2]string]uint64
 	indicatorNumbers map[*auditrec.Indicator]uint64
-	lists            [4]textList // in the order of a page
+	lists            [4]pack.TextList // in the order of a page
 	body, page       pack.Writer
 
 	texts      []string
@@ -74,13 +74,13 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 	c.readerNumbers, c.indicatorNumbers, c.body = emptied(c.readerNumbers), emptied(c.indicatorNumbers), c.body[:0]
 	l := &c.lists
 	for i := range l {
-		l[i].reset()
+		l[i].Reset()
 	}
 	var last *entry
 	var published int64
 	references := 0
 	for ; n < len(entries); n++ {
-		e, bytes := &entries[n], len(c.body)+len(l[0].packed)+len(l[1].packed)+len(l[2].packed)+len(l[3].packed)
+		e, bytes := &entries[n], len(c.body)+l[0].Bytes()+l[1].Bytes()+l[2].Bytes()+l[3].Bytes()
 		if !e.Repeat && isFull(bytes, logPageBytes, n, len(entries)-n) {
 			break
 		}
@@ -89,11 +89,11 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 	}
 
 	w := c.page[:0]
-	for _, count := range [...]int{n, references, l[0].count, l[2].count} {
+	for _, count := range [...]int{n, references, l[0].Len(), l[2].Len()} {
 		w.Len(count)
 	}
 	for i := range l {
-		l[i].write(&w)
+		l[i].Write(&w)
 	}
 	w = append(w, c.body...)
 	c.page = w
@@ -149,8 +149,8 @@ func (c *logCodec) readerNumber(e *entry) uint64 {
 	reader := [2]string{e.Doctor, e.DoctorName}
 	n, known := c.readerNumbers[reader]
 	if !known {
-		n = c.lists[0].add(e.Doctor)
-		c.lists[1].add(e.DoctorName)
+		n = c.lists[0].Add(e.Doctor)
+		c.lists[1].Add(e.DoctorName)
 		c.readerNumbers[reader] = n
 	}
 	return n
@@ -159,8 +159,8 @@ func (c *logCodec) readerNumber(e *entry) uint64 {
 func (c *logCodec) indicatorNumber(j *auditrec.Indicator) uint64 {
 	n, known := c.indicatorNumbers[j]
 	if !known {
-		n = c.lists[2].add(j.Written())
-		c.lists[3].add(j.Description)
+		n = c.lists[2].Add(j.Written())
+		c.lists[3].Add(j.Description)
 		c.indicatorNumbers[j] = n
 	}
 	return n
@@ -175,7 +175,7 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 	n, references, readers, indicators := r.Len(), r.Len(), r.Len(), r.Len()
 	c.texts, c.indicators = c.texts[:0], c.indicators[:0]
 	for _, count := range [...]int{readers, readers, indicators, indicators} {
-		c.texts = readTexts(c.texts, r, count)
+		c.texts = r.TextList(c.texts, count)
 	}
 	for i, rest := 0, c.texts[2*readers:]; i < indicators; i++ {
 		c.indicators = append(c.indicators, c.names.get(rest[i], rest[indicators+i]))

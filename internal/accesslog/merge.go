@@ -22,8 +22,7 @@ type merger struct {
 // A difference sums up some accesses of one log.
 type difference struct {
 	auditrec.Summary
-	reads    auditrec.LastReads
-	earliest auditrec.Moment // or 0
+	reads auditrec.Reads
 }
 
 func (d *difference) reset() { *d = difference{reads: emptied(d.reads)} }
@@ -31,9 +30,6 @@ func (d *difference) reset() { *d = difference{reads: emptied(d.reads)} }
 func (d *difference) add(e *entry) {
 	d.Add(&e.Entry)
 	d.reads.Add(&e.Entry)
-	if d.earliest == 0 {
-		d.earliest = e.Time
-	}
 }
 
 // begin starts on another log, whose pages must then be merged in order.

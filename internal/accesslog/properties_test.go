@@ -252,7 +252,7 @@ func (w *world) checkAudit(t *rapid.T, auditor *Auditor, history *auditrec.Histo
 func (w *world) checkRecommendation(t *rapid.T, history *auditrec.History, oracle *audittest.Oracle) {
 	r := &schemas.RecommendationRequest{Patient: anyPatient.Draw(t, "patient"), From: anyEnd.Draw(t, "from"), To: anyEnd.Draw(t, "to"), Limit: 100}
 	if rapid.IntRange(0, 20).Draw(t, "restart") == 20 {
-		w.recommender = w.site.recommender(w.params)
+		w.recommender = NewRecommender(w.params)
 	}
 	got := w.recommend(w.recommender, r)
 	if want := history.Recommend(w.params, r); !reflect.DeepEqual(got, want) {
@@ -283,7 +283,7 @@ func TestAnyOrderAndBatchingGiveWhatAPlainHistoryDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{site: newSite(t), t: t, params: defaults, derived: map[string][]auditrec.Derived{}}
 		w.params.Similarity, w.params.MinPatients = rapid.SampledFrom([]float64{0.8, 0.4, 0}).Draw(t, "similarity"), rapid.IntRange(1, 3).Draw(t, "min")
-		w.recommender = w.site.recommender(w.params)
+		w.recommender = NewRecommender(w.params)
 		command := func(t *rapid.T) { w.addCommand(anyCommand.Draw(t, "command")) }
 		for i := range 1 + 20*rapid.IntRange(0, 5).Draw(t, "size") {
 			if w.publishNew(t); i%4 == 0 {
@@ -363,7 +363,7 @@ func TestHospitalResultsAreThoseOfAPlainHistory(t *testing.T) {
 		}
 		s.file()
 
-		auditor, rc, unusual := NewAuditor(s.reader(), defaults), s.recommender(defaults), 0
+		auditor, rc, unusual := NewAuditor(s.reader(), defaults), NewRecommender(defaults), 0
 		for i, id := range h.patients {
 			patient := id + strings.Repeat(".", 300)
 			c, chart := &schemas.AuditCommand{Patient: patient}, h.chart(id)

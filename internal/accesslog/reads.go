@@ -9,51 +9,43 @@ import (
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
-)
-
-// Most counters of the tally [shard.Reads] have an indicator's folded name and a day,
-// and count the patients of whom it was last read then. The others start with a space,
-// as no folded name does.
-const (
-	// With a patient's id after it, this is 1 for each patient who audits. A change
-	// by zero says that their log or their commands have changed.
-	auditorCounter = " a"
-	// This is always zero. A change says that reads on its day or later have changed.
-	changeCounter = " c"
+	"github.com/credence-health/credence/internal/store"
 )
 
 // packNotes returns a log's notes. They say whether the patient audits. If the log has
-// several pages they also have its last reads, which would take all pages to find.
-func packNotes(audits, paged bool, last auditrec.LastReads) string {
+// several pages they also have the days of its reads, which would take all pages to find.
+func packNotes(audits, paged bool, reads auditrec.Reads) string {
 	if !audits && !paged {
 		return ""
 	}
 	var w pack.Writer
 	if w.Bool(audits); paged {
-		var names textList
-		sorted := slices.Sorted(maps.Keys(last))
+		var names pack.TextList
+		sorted := slices.Sorted(maps.Keys(reads))
 		for _, name := range sorted {
-			names.add(name)
+			names.Add(name)
 		}
 		w.Len(len(sorted))
-		names.write(&w)
+		names.Write(&w)
 		var previous auditrec.Day
 		for _, name := range sorted {
-			w.Int(int64(last[name] - previous))
-			previous = last[name]
+			days := reads[name]
+			w.Int(int64(days.Last - previous))
+			w.Uint(uint64(days.Last - days.First))
+			previous = days.Last
 		}
 	}
 	return string(w)
 }
 
-// readNotes adds the last reads, if the notes have them.
-func readNotes(notes string, last auditrec.LastReads) (audits bool, err error) {
+// readNotes adds the days of the reads, if the notes have them.
+func readNotes(notes string, reads auditrec.Reads) (audits bool, err error) {
 	r := pack.NewReader(notes)
 	if audits = r.More() && r.Bool(); r.More() {
-		var day auditrec.Day
-		for _, name := range readTexts(nil, r, r.Len()) {
-			day += auditrec.Day(r.Int())
-			last[name] = day
+		var last auditrec.Day
+		for _, name := range r.TextList(nil, r.Len()) {
+			last += auditrec.Day(r.Int())
+			reads[name] = auditrec.ReadDays{First: last - auditrec.Day(r.Uint()), Last: last}
 		}
 	}
 	if err := r.Err(); err != nil {
@@ -62,77 +54,88 @@ func readNotes(notes string, last auditrec.LastReads) (audits bool, err error) {
 	return audits, nil
 }
 
-func (f *folder) countAuditor(l *logChange, audited bool) {
-	if l.auditor || audited && f.merger.gained.Accesses+f.merger.lost.Accesses > 0 {
-		f.tx.Count(shard.Of(l.patient), shard.Reads, shard.Counter{Name: auditorCounter + l.patient}, int64(bitIf(!audited, 1)))
-	}
-}
-
-// countReads brings f.lastReads and the tally up to date with a log that has been rewritten.
+// countReads brings f.reads and the tallies up to date with a log that has been rewritten.
 func (f *folder) countReads(ctx context.Context, l *logChange) error {
-	s, gained, lost := shard.Of(l.patient), &f.merger.gained, &f.merger.lost
-	move := func(name string, to auditrec.Day) {
-		if from := f.lastReads[name]; from != 0 {
-			f.tx.Count(s, shard.Reads, shard.Counter{Name: name, Slot: int32(from)}, -1)
-		}
-		if to == 0 {
-			delete(f.lastReads, name)
-			return
-		}
-		f.lastReads[name] = to
-		f.tx.Count(s, shard.Reads, shard.Counter{Name: name, Slot: int32(to)}, +1)
-	}
-	for _, d := range [...]*difference{gained, lost} {
-		if len(d.reads) > 0 {
-			f.tx.Count(s, shard.Reads, shard.Counter{Name: changeCounter, Slot: int32(d.earliest.Day())}, 0)
-		}
-	}
-	for name, day := range gained.reads {
-		if day > f.lastReads[name] {
-			move(name, day)
-		}
+	s, gained := shard.Of(l.patient), f.merger.gained.reads
+	for name, days := range gained {
+		f.moveReads(s, name, f.reads[name].Join(days))
 	}
 
-	var doubtful []string
-	for name, day := range lost.reads {
-		if day >= f.lastReads[name] && day > gained.reads[name] {
-			doubtful = append(doubtful, name)
+	// An indicator that has lost a read on its first or last day may have no other on that day.
+	var firstInDoubt, lastInDoubt []string
+	for name, lost := range f.merger.lost.reads {
+		days := f.reads[name]
+		if lost.First <= days.First && gained[name].First != days.First {
+			firstInDoubt = append(firstInDoubt, name)
+		}
+		if lost.Last >= days.Last && gained[name].Last != days.Last {
+			lastInDoubt = append(lastInDoubt, name)
 		}
 	}
-	if doubtful == nil {
-		return nil
-	}
-	found, err := f.findLastReads(ctx, &l.directory, doubtful)
+	earliest, err := f.findReads(ctx, &l.directory, firstInDoubt, false)
 	if err != nil {
 		return err
 	}
-	for _, name := range doubtful {
-		if found[name] != f.lastReads[name] {
-			move(name, found[name])
-		}
+	latest, err := f.findReads(ctx, &l.directory, lastInDoubt, true)
+	if err != nil {
+		return err
+	}
+	for _, name := range firstInDoubt {
+		f.moveReads(s, name, auditrec.ReadDays{First: earliest[name].First, Last: f.reads[name].Last})
+	}
+	for _, name := range lastInDoubt {
+		f.moveReads(s, name, auditrec.ReadDays{First: f.reads[name].First, Last: latest[name].Last})
 	}
 	return nil
 }
 
-// findLastReads goes back through a log until it has met each of some indicators.
-func (f *folder) findLastReads(ctx context.Context, d *directory, names []string) (found auditrec.LastReads, err error) {
-	found = auditrec.LastReads{}
-	for pages, older, atOnce := []string{d.newest}, d.older, 1; ; atOnce = min(4*atOnce, pagesAtOnce) {
-		for _, page := range pages {
-			if f.entries, err = f.logs.Unpack(f.entries[:0], page); err != nil {
+// moveReads sets the days of an indicator's reads, and moves its patient between the counters.
+// A counter has an indicator's folded name, and a day as its slot.
+func (f *folder) moveReads(s store.Shard, name string, to auditrec.ReadDays) {
+	move := func(t shard.Tally, from, to auditrec.Day) {
+		if from != to && from != 0 {
+			f.tx.Count(s, t, shard.Counter{Name: name, Slot: int32(from)}, -1)
+		}
+		if from != to && to != 0 {
+			f.tx.Count(s, t, shard.Counter{Name: name, Slot: int32(to)}, +1)
+		}
+	}
+	from := f.reads[name]
+	move(shard.FirstReads, from.First, to.First)
+	move(shard.Reads, from.Last, to.Last)
+	if f.reads[name] = to; to == (auditrec.ReadDays{}) {
+		delete(f.reads, name)
+	}
+}
+
+// findReads goes through a log from one end until it has met each of some indicators.
+func (f *folder) findReads(ctx context.Context, d *directory, names []string, backward bool) (auditrec.Reads, error) {
+	if names == nil {
+		return nil, nil
+	}
+	unread := make([]touchedPage, len(d.older)+1)
+	for number := range unread {
+		unread[number].number = number
+	}
+	if backward {
+		slices.Reverse(unread)
+	}
+	found := auditrec.Reads{}
+	isMissing := func(name string) bool { return found[name] == auditrec.ReadDays{} }
+	for atOnce := 1; len(unread) > 0 && slices.ContainsFunc(names, isMissing); atOnce = min(4*atOnce, pagesAtOnce) {
+		some := rewrite{directory: *d, touched: unread[:min(atOnce, len(unread))]}
+		if err := f.loadTouched(ctx, []*rewrite{&some}); err != nil {
+			return nil, err
+		}
+		for _, p := range some.touched {
+			if err := f.unpack(p.page); err != nil {
 				return nil, err
 			}
 			for i := range f.entries {
 				found.Add(&f.entries[i].Entry)
 			}
 		}
-		if len(older) == 0 || !slices.ContainsFunc(names, func(name string) bool { return found[name] == 0 }) {
-			return found, nil
-		}
-		rest := max(0, len(older)-atOnce)
-		if pages, err = f.getPages(ctx, d.appendCells(nil, older[rest:])); err != nil {
-			return nil, err
-		}
-		older = older[:rest]
+		unread = unread[len(some.touched):]
 	}
+	return found, nil
 }

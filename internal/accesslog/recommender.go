@@ -2,79 +2,85 @@ package accesslog
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
-// Commands returns the winning audit commands of each of some patients.
-type Commands func(ctx context.Context, r *shard.Reader, patients []string) ([][]*schemas.AuditCommand, error)
-
-// auditorsAtOnce is how many auditors are loaded together, and handled under one hold of the lock.
-const auditorsAtOnce = 256
-
-// A Recommender answers requests for recommendations. It keeps an [auditrec.Index],
-// which the first request builds and the tally [shard.Reads] keeps up to date. It is
-// safe for concurrent use.
+// A Recommender answers requests for recommendations. It keeps an [auditrec.Index], which
+// the first request builds from the shards' rosters and the tally [shard.Reads], and which
+// then follows their changes. It is safe for concurrent use.
 type Recommender struct {
 	Heavy Heavy
 
-	params   auditrec.Params
-	commands Commands
+	params auditrec.Params
 
 	started  atomic.Bool
 	followed atomic.Pointer[shard.Reader] // the last reader that the index caught up with
 
-	// Whoever has sent to following may use updates. It is held across reads of the store,
-	// but only for work that every asker needs.
-	following chan struct{}
-	updates   updates
+	// following is held across reads of the store, but only for work that every asker
+	// needs. What it guards outlasts a catch-up that fails, so the next goes on from there.
+	following *semaphore.Weighted
+	building  *auditrec.Index // a new index is built aside, so that askers never see part of one
+	rosters   rosterFollower
+	last      countFollower
 
-	mu     sync.Mutex // never held across a read of the store
-	index  *auditrec.Index
-	passes []*pass // the last used is last
+	// Only requests about the past need the first reads. The first such request reads
+	// them while it holds startingFirst, and from then on following guards them.
+	startingFirst *semaphore.Weighted
+	followsFirst  atomic.Bool
+	first         countFollower
+
+	mu         sync.Mutex // never held across a read of the store
+	index      *auditrec.Index
+	firstReads *auditrec.ReadCounts // nil until they are followed
 }
 
-// updates has what the tally has told and the index has yet to take. It outlasts a
-// catch-up that fails, so the next one goes on from there.
-type updates struct {
-	follower shard.Follower
-	// A new index is built aside, so that askers never see part of one. It takes counts at once.
-	building *auditrec.Index
-	counts   map[shard.Counter]int64
-	auditors map[string]bool
-	earliest auditrec.Day // of the changed reads
+// A countFollower gathers the changes to a tally of reads, so that askers get them all at once.
+type countFollower struct {
+	shard.Follower
+	changes *auditrec.ReadCounts
+	whole   bool // the changes count from zero
+}
+
+func (f *countFollower) add(c shard.Counter, by int64) {
+	f.changes.Add(c.Name, auditrec.Day(c.Slot), int(by))
+}
+
+func (f *countFollower) reset() { f.changes, f.whole = new(auditrec.ReadCounts), true }
+
+func (f *countFollower) take() (changes *auditrec.ReadCounts, whole bool) {
+	changes, whole = f.changes, f.whole
+	f.changes, f.whole = new(auditrec.ReadCounts), false
+	return changes, whole
 }
 
 // NewRecommender returns a recommender that has loaded nothing. The parameters must be valid.
-func NewRecommender(p auditrec.Params, commands Commands) *Recommender {
-	rc := &Recommender{Heavy: NewHeavy(), params: p, commands: commands, following: make(chan struct{}, 1)}
-	u := &rc.updates
-	u.follower = shard.Follower{Tally: shard.Reads, Add: u.add, Reset: u.reset}
-	u.reset()
+func NewRecommender(p auditrec.Params) *Recommender {
+	rc := &Recommender{Heavy: NewHeavy(), params: p, following: semaphore.NewWeighted(1), startingFirst: semaphore.NewWeighted(1)}
+	rc.last.Follower = shard.Follower{Tally: shard.Reads, Add: rc.add, Reset: rc.startOver}
+	rc.first.Follower = shard.Follower{Tally: shard.FirstReads, Add: rc.first.add, Reset: rc.first.reset}
+	rc.startOver()
+	rc.first.reset()
 	return rc
 }
 
-func (u *updates) reset() {
-	u.building, u.counts, u.auditors, u.earliest = new(auditrec.Index), map[shard.Counter]int64{}, map[string]bool{}, 0
+func (rc *Recommender) startOver() {
+	rc.building, rc.rosters = new(auditrec.Index), rosterFollower{stale: shard.All}
+	rc.last.reset()
 }
 
-func (u *updates) add(c shard.Counter, by int64) {
-	switch patient, isAuditor := strings.CutPrefix(c.Name, auditorCounter); {
-	case isAuditor:
-		u.auditors[strings.Clone(patient)] = true
-	case c.Name == changeCounter:
-		u.earliest = min(u.earliest, auditrec.Day(c.Slot))
-	case u.building != nil:
-		u.building.Count(c.Name, auditrec.Day(c.Slot), int(by))
-	default:
-		u.counts[c] += by
+func (rc *Recommender) add(c shard.Counter, by int64) {
+	if c.Name == rosterCounter {
+		rc.rosters.stale.Add(store.Shard(c.Slot))
+	} else {
+		rc.last.add(c, by)
 	}
 }
 
@@ -108,67 +114,55 @@ func (rc *Recommender) Follow(ctx context.Context, r *shard.Reader) error {
 	if !rc.started.Load() || rc.followed.Load() == r {
 		return nil
 	}
-	select {
-	case rc.following <- struct{}{}:
-		defer func() { <-rc.following }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	u := &rc.updates
-	if err := u.follower.CatchUp(ctx, r); err != nil {
+	return rc.catchUp(ctx, r)
+}
+
+func (rc *Recommender) catchUp(ctx context.Context, r *shard.Reader) error {
+	if err := rc.following.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	for patients := range slices.Chunk(slices.Sorted(maps.Keys(u.auditors)), auditorsAtOnce) {
-		if err := rc.updateAuditors(ctx, r, patients); err != nil {
+	defer rc.following.Release(1)
+	if err := rc.last.CatchUp(ctx, r); err != nil {
+		return err
+	}
+	followsFirst := rc.followsFirst.Load()
+	if followsFirst {
+		if err := rc.first.CatchUp(ctx, r); err != nil {
 			return err
 		}
+	}
+	if rc.building != nil {
+		changes, _ := rc.last.take()
+		rc.building.Count(changes)
+	}
+	if err := rc.rosters.catchUp(ctx, r, rc.load); err != nil {
+		return err
 	}
 
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	if u.building != nil {
-		rc.index, u.building = u.building, nil
+	if rc.building != nil {
+		rc.index, rc.building = rc.building, nil
 	}
-	for c, by := range u.counts {
-		rc.index.Count(c.Name, auditrec.Day(c.Slot), int(by))
+	changes, _ := rc.last.take()
+	if rc.index.Count(changes); followsFirst {
+		if changes, whole := rc.first.take(); whole {
+			rc.firstReads = changes
+		} else {
+			rc.firstReads.Merge(changes)
+		}
 	}
-	rc.passes = slices.DeleteFunc(rc.passes, func(p *pass) bool { return p.until >= u.earliest })
-	u.counts, u.auditors, u.earliest = map[shard.Counter]int64{}, map[string]bool{}, auditrec.EndOfTime.Day()+1
 	rc.followed.Store(r)
 	return nil
 }
 
-func (rc *Recommender) updateAuditors(ctx context.Context, r *shard.Reader, patients []string) error {
-	commands, err := rc.commands(ctx, r, patients)
-	if err != nil {
-		return err
+func (rc *Recommender) load(roster auditrec.Roster) error {
+	if rc.building != nil {
+		return rc.building.Load(roster)
 	}
-	l := borrowLoader()
-	defer returnLoader(l)
-	profiles, err := l.profiles(ctx, r, patients, auditrec.EndOfTime)
-	if err != nil {
-		return err
-	}
-	index := rc.updates.building
-	if index == nil {
-		rc.mu.Lock()
-		defer rc.mu.Unlock()
-		index = rc.index
-	}
-	for i, patient := range patients {
-		index.SetAuditor(patient, commands[i], profiles[i])
-		delete(rc.updates.auditors, patient)
-	}
-	return nil
-}
-
-func (l *loader) profiles(ctx context.Context, r *shard.Reader, patients []string, until auditrec.Moment) ([]auditrec.Profile, error) {
-	profiles := make([]auditrec.Profile, len(patients))
-	return profiles, l.many(ctx, r, patients, func(i int, log auditrec.Log) {
-		if log != nil {
-			profiles[i] = auditrec.ProfileOf(log, until)
-		}
-	})
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	return rc.index.Load(roster)
 }
 
 // loaders spares each request the folding of its patient's indicators.

@@ -5,10 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
@@ -37,7 +43,7 @@ func wantAdvice(t *testing.T, got *schemas.Recommendation, pulseHolders float64)
 
 func TestFollowWaitsForTheFirstRequest(t *testing.T) {
 	s := clinic(t)
-	rc, gets := s.recommender(defaults), 0
+	rc, gets := NewRecommender(defaults), 0
 	s.tables.beforeGet = func([]store.Cell) error { gets++; return nil }
 	if err := rc.Follow(t.Context(), s.reader()); err != nil || gets > 0 {
 		t.Errorf("got %v after %d reads", err, gets)
@@ -55,62 +61,133 @@ func TestFollowWaitsForTheFirstRequest(t *testing.T) {
 	}
 }
 
-func TestAPassIsKeptUntilAReadInsideItChanges(t *testing.T) {
+func TestAPastWindowCountsThoseWhoseReadsReachIt(t *testing.T) {
 	s := clinic(t)
-	rc, scans := s.recommender(defaults), 0
-	s.tables.beforeScan = func(context.Context) error { scans++; return nil }
+	rc := NewRecommender(defaults)
 	for _, step := range []struct {
 		access  *schemas.Access
-		passes  bool
 		holders float64
 	}{
-		{read(day(9), "ng", "new", "pulse"), true, 6},
-		{read(day(6), "ng", "new", "pulse"), false, 6},
-		{read(day(5).Add(1e12), "ng", "new", "pulse"), true, 7},
-		{withdrawal(read(day(5).Add(1e12), "ng", "new", "pulse")), true, 6},
+		{read(day(9), "ng", "new", "pulse"), 6},
+		{read(day(6), "ng", "new", "pulse"), 6},
+		{read(day(5).Add(time.Hour), "ng", "new", "pulse"), 7},
+		{withdrawal(read(day(5).Add(time.Hour), "ng", "new", "pulse")), 6},
+		{read(day(0), "ng", "old", "pulse"), 6},
+		{read(day(8), "ng", "old", "pulse"), 7}, // before the window and after it
+		{withdrawal(read(day(0), "ng", "old", "pulse")), 6},
 	} {
 		s.add(step.access)
+		s.tables.beforeScan = nil
 		s.file()
-		scans = 0
-		if wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)}), step.holders); scans > 0 != step.passes {
-			t.Errorf("after %v there are %d scans", step.access, scans)
-		}
+		s.tables.beforeScan = func(context.Context) error { t.Error("a pass over the logs"); return nil }
+		wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)}), step.holders)
 	}
 }
 
-func TestAPassHoldsUpOnlyThoseWhoNeedIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := clinic(t)
-		rc, past, release := s.recommender(defaults), &schemas.RecommendationRequest{Patient: "p0", To: day(5)}, make(chan struct{})
-		s.tables.beforeScan = func(ctx context.Context) error {
-			select {
-			case <-release:
-			case <-ctx.Done():
+func TestARequestAboutThePastHoldsUpNoOther(t *testing.T) {
+	for _, slow := range []func(store.Cell) bool{
+		func(c store.Cell) bool { return c.Key == fmt.Sprint("tally", shard.FirstReads) },
+		func(c store.Cell) bool { return c == logs.directoryCell("p3") },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := clinic(t)
+			rc, release := NewRecommender(defaults), make(chan struct{})
+			var waiting atomic.Bool
+			s.tables.beforeGet = func(cells []store.Cell) error {
+				if slices.ContainsFunc(cells, slow) {
+					waiting.Store(true)
+					<-release
+				}
+				return nil
 			}
-			return ctx.Err()
-		}
-		var askers sync.WaitGroup
-		impatient, leave := context.WithCancel(t.Context())
-		askers.Go(func() {
-			if _, err := rc.Recommend(impatient, s.reader(), past, Chart{}); !errors.Is(err, context.Canceled) {
-				t.Errorf("got %v", err)
+			var askers sync.WaitGroup
+			for range 2 {
+				askers.Go(func() { wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)}), 6) })
 			}
+			if synctest.Wait(); !waiting.Load() {
+				t.Error("nobody made the slow read")
+			}
+			wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p1"}), 6)
+			close(release)
+			askers.Wait()
 		})
-		synctest.Wait()
-		askers.Go(func() { wantAdvice(t, s.recommend(rc, past), 6) })
-		synctest.Wait()
-		wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p1"}), 6)
-		leave()
-		synctest.Wait()
-		close(release)
-		askers.Wait()
-	})
+	}
+}
+
+func TestTheFirstRequestReadsNoLogButItsPatients(t *testing.T) {
+	s := clinic(t)
+	s.commands = nil
+	s.tables.beforeGet = func(cells []store.Cell) error {
+		for _, c := range cells {
+			if strings.HasPrefix(c.Key, "l") && c.Field != "p0" {
+				t.Errorf("it read the log of %s", c.Field)
+			}
+		}
+		return nil
+	}
+	wantAdvice(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}), 6)
+}
+
+// neighbours returns patients of one shard.
+func neighbours(n int) (patients []string) {
+	for i := 0; len(patients) < n; i++ {
+		if patient := fmt.Sprint("n", i); shard.Of(patient) == 7 {
+			patients = append(patients, patient)
+		}
+	}
+	return patients
+}
+
+func TestAChangeToOneAuditorRewritesFewOthers(t *testing.T) {
+	s, patients := newSite(t), neighbours(1000)
+	for _, patient := range patients {
+		s.add(read(day(1), "ng", patient, "sugar", "pulse"))
+		s.addCommand(&schemas.AuditCommand{Time: day(2), Patient: patient, Indicators: []string{"sugar"}})
+	}
+	s.file()
+	rc, whole := NewRecommender(defaults), s.bytes(rostersKey)
+	s.tables.written = 0
+	for i, patient := range patients {
+		s.add(read(day(2), schemas.DoctorUnknown, patient, "sugar", "pulse"))
+		if s.file(); i%100 == 99 {
+			wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: patient}), 1000)
+		}
+	}
+	if each, stored := s.tables.written/len(patients), s.bytes(rostersKey); each > whole/20 || stored > 2*whole {
+		t.Errorf("rosters of %d bytes have grown to %d, and each change wrote %d", whole, stored, each)
+	}
+}
+
+func TestRostersAreMergedUnderAReader(t *testing.T) {
+	s, merges := clinic(t), 0
+	s.tables.beforeGet = func(cells []store.Cell) error {
+		if cells[0].Key == rostersKey && cells[0] != rosterListCell(cells[0].Shard) && merges == 0 {
+			merges++
+			for n := range 6 {
+				s.add(read(day(8), "ng", fmt.Sprint("p", n), "sugar"))
+			}
+			s.file()
+		}
+		return nil
+	}
+	if wantAdvice(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}), 6); merges == 0 {
+		t.Error("no roster was read")
+	}
+}
+
+func TestALostRosterIsAnError(t *testing.T) {
+	s, lost := clinic(t), shard.Of("p1")
+	s.tx.Set(must(getRosterLists(t.Context(), s.tx, []store.Shard{lost}))(t)[0][0].cell(lost), "")
+	s.commit()
+	if _, err := NewRecommender(defaults).Recommend(t.Context(), s.reader(), &schemas.RecommendationRequest{Patient: "p0"}, Chart{}); !errors.Is(err, pack.ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestARecommenderRecoversFromAFailedRead(t *testing.T) {
 	s := clinic(t)
 	s.failEach(func() func() (any, error) {
-		rc := s.recommender(defaults)
+		rc := NewRecommender(defaults)
 		return func() (any, error) {
 			return rc.Recommend(t.Context(), s.reader(), &schemas.RecommendationRequest{Patient: "p0", To: day(5)}, Chart{})
 		}
@@ -120,7 +197,7 @@ func TestARecommenderRecoversFromAFailedRead(t *testing.T) {
 // The tally keeps only so many rows of changes.
 func TestARecommenderThatWasLeftAloneStartsOver(t *testing.T) {
 	s := clinic(t)
-	rc, request := s.recommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}
+	rc, request := NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}
 	s.recommend(rc, request)
 	before := rc.index
 	s.add(read(day(9), "ng", "new", "pulse"))
@@ -136,7 +213,7 @@ func TestARecommenderThatWasLeftAloneStartsOver(t *testing.T) {
 // Each new read moves a patient from one day's count to the next, and no asker may see half of that.
 func TestAskersBesideAnOwner(t *testing.T) {
 	s := clinic(t)
-	rc := s.recommender(defaults)
+	rc := NewRecommender(defaults)
 	var askers sync.WaitGroup
 	for n := range 40 {
 		s.add(read(day(10+n), "ng", fmt.Sprint("p", n%6), "sugar", "pulse"))

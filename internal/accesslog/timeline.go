@@ -20,7 +20,7 @@ const timelinePageBytes = 3 << 10
 // is the next in the list. If not, the patient's number follows.
 type timelineCodec struct {
 	numbers    map[string]uint64
-	patients   textList
+	patients   pack.TextList
 	body, page pack.Writer
 	texts      []string
 }
@@ -33,23 +33,23 @@ func (*timelineCodec) Describe(*pageRef, []auditrec.Stop) {}
 
 func (c *timelineCodec) Pack(stops []auditrec.Stop) (page string, n int) {
 	c.numbers, c.body = emptied(c.numbers), c.body[:0]
-	c.patients.reset()
+	c.patients.Reset()
 	var last auditrec.Tick
-	for ; n < len(stops) && !isFull(len(c.body)+len(c.patients.packed), timelinePageBytes, n, len(stops)-n); n++ {
+	for ; n < len(stops) && !isFull(len(c.body)+c.patients.Bytes(), timelinePageBytes, n, len(stops)-n); n++ {
 		s := stops[n]
 		if number, known := c.numbers[s.Patient]; known {
 			c.body.Uint(uint64(s.Tick-last) << 1)
 			c.body.Uint(number)
 		} else {
 			c.body.Uint(uint64(s.Tick-last)<<1 | 1)
-			c.numbers[s.Patient] = c.patients.add(s.Patient)
+			c.numbers[s.Patient] = c.patients.Add(s.Patient)
 		}
 		last = s.Tick
 	}
 	w := c.page[:0]
 	w.Len(n)
-	w.Len(c.patients.count)
-	c.patients.write(&w)
+	w.Len(c.patients.Len())
+	c.patients.Write(&w)
 	w = append(w, c.body...)
 	c.page = w
 	return string(c.page), n
@@ -61,7 +61,7 @@ func (c *timelineCodec) Unpack(to []auditrec.Stop, page string) ([]auditrec.Stop
 	}
 	r := pack.NewReader(page)
 	n, patients := r.Len(), r.Len()
-	c.texts = readTexts(c.texts[:0], r, patients)
+	c.texts = r.TextList(c.texts[:0], patients)
 	to = slices.Grow(to, n)
 	var tick auditrec.Tick
 	for next := 0; n > 0; n-- {

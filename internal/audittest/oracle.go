@@ -139,16 +139,20 @@ func (b accessed) has(patient string, indicators []string) bool {
 	return !slices.ContainsFunc(indicators, func(j string) bool { return b[patient][j] == 0 })
 }
 
-// holdersOnDays counts the patients by indicator, over the whole days of a period.
+// holdersOnDays counts the patients by indicator whose reads of it are neither all
+// before the whole days of a period, nor all after them.
 func (o *Oracle) holdersOnDays(from, to time.Time) map[string]float64 {
 	const day = 24 * time.Hour
 	if !to.IsZero() {
 		to = to.Truncate(day).Add(day - time.Millisecond)
 	}
+	untilEnd := o.matrix(time.Time{}, to)
 	holders := map[string]float64{}
-	for _, row := range o.matrix(from.Truncate(day), to) {
+	for patient, row := range o.matrix(from.Truncate(day), time.Time{}) {
 		for j := range row {
-			holders[j]++
+			if untilEnd[patient][j] > 0 {
+				holders[j]++
+			}
 		}
 	}
 	return holders

@@ -25,7 +25,7 @@ type Reader struct {
 
 // NewRecommender returns the index of recommendations that a process's readers share.
 func NewRecommender(p auditrec.Params) *accesslog.Recommender {
-	return accesslog.NewRecommender(p, commandsOf)
+	return accesslog.NewRecommender(p)
 }
 
 // NewReader reads through a reader of shards.
@@ -179,7 +179,7 @@ func (r *Reader) recommend(ctx context.Context, request *schemas.RecommendationR
 }
 
 // commandsOf returns the audit commands of each patient.
-func commandsOf(ctx context.Context, r *shard.Reader, patients []string) ([][]*schemas.AuditCommand, error) {
+func commandsOf(ctx context.Context, r shard.Source, patients []string) ([][]*schemas.AuditCommand, error) {
 	keys := keysOf(questionsPrefix, patients)
 	rows, err := r.Rows(ctx, keys)
 	if err != nil {

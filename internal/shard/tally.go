@@ -21,8 +21,9 @@ type Tally uint8
 
 // The values are stored.
 const (
-	Authors Tally = iota // how many records name each agent
-	Reads                // what recommendations need to know across patients
+	Authors    Tally = iota // how many records name each agent
+	Reads                   // patients by indicator and day of its last read
+	FirstReads              // the same by the day of its first read
 	tallies
 )
 

@@ -1,17 +1,12 @@
-package accesslog
+package pack
 
-import (
-	"strings"
+import "strings"
 
-	"github.com/credence-health/credence/auditrec"
-	"github.com/credence-health/credence/internal/pack"
-)
-
-// A textList is a page's table of strings. Each leaves out how it begins like the one
+// A TextList packs a table of strings. Each leaves out how it begins like the one
 // before, since ids and codes share long prefixes and Redis does not compress. For the
 // same reason a UUID at the end of a text is stored as its 16 bytes.
-type textList struct {
-	packed       pack.Writer
+type TextList struct {
+	packed       Writer
 	count, bytes int
 	last         string
 }
@@ -22,16 +17,27 @@ const maxShared = 127
 // uuidBit shares a byte with the length of the shared prefix.
 const uuidBit = maxShared + 1
 
-func (l *textList) reset() { *l = textList{packed: l.packed[:0]} }
+// Reset empties the list.
+func (l *TextList) Reset() { *l = TextList{packed: l.packed[:0]} }
 
-// add returns the number of the text.
-func (l *textList) add(text string) uint64 {
+// Len returns how many texts the list has.
+func (l *TextList) Len() int { return l.count }
+
+// Bytes returns about how much they take when packed.
+func (l *TextList) Bytes() int { return len(l.packed) }
+
+// Add appends a text, and returns its number.
+func (l *TextList) Add(text string) uint64 {
 	head, id, hasUUID := cutUUID(text)
 	shared := 0
 	for limit := min(len(head), len(l.last), maxShared); shared < limit && head[shared] == l.last[shared]; {
 		shared++
 	}
-	l.packed.Byte(byte(shared) | bitIf(hasUUID, uuidBit))
+	flags := byte(shared)
+	if hasUUID {
+		flags |= uuidBit
+	}
+	l.packed.Byte(flags)
 	if l.packed.Text(head[shared:]); hasUUID {
 		l.packed = append(l.packed, id[:]...)
 	}
@@ -39,15 +45,16 @@ func (l *textList) add(text string) uint64 {
 	return uint64(l.count - 1)
 }
 
-// write leaves out a list whose texts are all empty.
-func (l *textList) write(w *pack.Writer) {
+// Write appends the texts, but not their number. It leaves them out if all are empty.
+func (l *TextList) Write(w *Writer) {
 	if w.Uint(uint64(l.bytes)); l.bytes > 0 {
 		*w = append(*w, l.packed...)
 	}
 }
 
-// readTexts appends a list of n texts. They share memory with each other, and not with the page.
-func readTexts(to []string, r *pack.Reader, n int) []string {
+// TextList reads the n texts that [TextList.Write] wrote, and appends them to a list.
+// They share memory with each other, and not with the input.
+func (r *Reader) TextList(to []string, n int) []string {
 	bytes := r.Uint()
 	if bytes == 0 {
 		return append(to, make([]string, n)...)
@@ -114,45 +121,4 @@ func formatUUID(first, second uint64) (text [uuidLength]byte) {
 		text[at], text[at+1] = hexDigits[b>>4], hexDigits[b&0xf]
 	}
 	return text
-}
-
-// An indicatorCache spares folding a name twice, and makes equal indicators one
-// pointer. The zero value is empty.
-type indicatorCache struct {
-	plain     map[string]*auditrec.Indicator
-	described map[[2]string]*auditrec.Indicator
-	bytes     int
-}
-
-func (c *indicatorCache) get(written, description string) *auditrec.Indicator {
-	var j *auditrec.Indicator
-	if description == "" {
-		j = c.plain[written]
-	} else {
-		j = c.described[[2]string{written, description}]
-	}
-	if j != nil {
-		return j
-	}
-	if c.plain == nil {
-		c.plain, c.described = map[string]*auditrec.Indicator{}, map[[2]string]*auditrec.Indicator{}
-	}
-	written = strings.Clone(written)
-	j = auditrec.NewIndicator(written)
-	if j.Description = strings.Clone(description); description == "" {
-		c.plain[written] = j
-	} else {
-		c.described[[2]string{written, j.Description}] = j
-	}
-	c.bytes += 128 + 2*len(written) + len(description)
-	return j
-}
-
-// emptied returns an empty map. One that has been large is slow to clear ever after.
-func emptied[M ~map[K]V, K comparable, V any](m M) M {
-	if m == nil || len(m) > 1024 {
-		return M{}
-	}
-	clear(m)
-	return m
 }
