@@ -129,7 +129,7 @@ linters:
               desc: connect builds on schemas alone
             - { pkg: github.com/redis, desc: the publisher links connect }
         engine:
-          files: ["**/consumers/*.go", "**/internal/state/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/consumers/**/*.go", "**/consumers/*.go", "**/internal/state/*.go", "**/internal/store/*.go", "!$test"]
           deny:
             - { pkg: github.com/credence-health/credence/internal/cli, desc: the command sits on top }
             - { pkg: github.com/credence-health/credence/internal/web, desc: the HTTP server sits on top }

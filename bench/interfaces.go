@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/monitor"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -175,14 +176,14 @@ func (env *environment) playHTTP(ctx context.Context, s script) (p played, err e
 		return p, err
 	}
 	api := clients[0]
-	monitor := consumers.MonitorFolder(dir)
-	defer monitor.Close()
+	pipeline := monitor.Folder(dir)
+	defer pipeline.Close()
 	for _, step := range s.steps {
 		before := server.clock()
 		if err := api.post(ctx, step.dir); err != nil {
 			return p, err
 		}
-		if err := monitor.Wait(ctx); err != nil {
+		if err := pipeline.Wait(ctx); err != nil {
 			return p, err
 		}
 		p.cpu = append(p.cpu, server.clock()-before)

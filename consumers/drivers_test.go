@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/monitor"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -134,11 +135,11 @@ func (c *cluster) wait() consumers.Status {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), 40*time.Second)
 	defer cancel()
-	monitor, err := consumers.MonitorWorkers(ctx, c.kafka, c.redis)
+	pipeline, err := monitor.Workers(ctx, c.kafka, c.redis)
 	check(c.t, err)
-	defer monitor.Close()
-	check(c.t, monitor.Wait(ctx))
-	status, _, err := monitor.Status(ctx)
+	defer pipeline.Close()
+	check(c.t, pipeline.Wait(ctx))
+	status, _, err := pipeline.Status(ctx)
 	check(c.t, err)
 	return status
 }

@@ -50,6 +50,10 @@ type watcher struct{ see func(schemas.Result) }
 // do Run, Close and every later call that writes. The folder holds all that was
 // acknowledged: close the pipeline, and open it again when there is room.
 func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error) {
+	settings, err := settings.complete()
+	if err != nil {
+		return nil, err
+	}
 	if dir == "" {
 		return open(ctx, settings, nil, new(store.Memory), false)
 	}
@@ -66,13 +70,14 @@ func OpenCopy(ctx context.Context, dir string, settings Settings) (*Embedded, er
 	if !store.PebbleExists(dir) {
 		return nil, fmt.Errorf("%s holds no Credence store", dir)
 	}
+	settings, err := settings.complete()
+	if err != nil {
+		return nil, err
+	}
 	return openFolder(ctx, dir, settings, true)
 }
 
 func openFolder(ctx context.Context, dir string, settings Settings, asCopy bool) (*Embedded, error) {
-	if _, err := settings.complete(); err != nil {
-		return nil, err
-	}
 	folder, err := store.OpenPebble(dir, func(bug error) { panic(bug) })
 	if err != nil {
 		return nil, err
@@ -84,11 +89,8 @@ func openFolder(ctx context.Context, dir string, settings Settings, asCopy bool)
 	return e, nil
 }
 
+// open takes settings that are complete.
 func open(ctx context.Context, settings Settings, journal store.Store, tables store.Tables, asCopy bool) (*Embedded, error) {
-	settings, err := settings.complete()
-	if err != nil {
-		return nil, err
-	}
 	r, err := loadReplica(ctx, settings, journal, whileBehind, 0)
 	if err != nil {
 		return nil, err

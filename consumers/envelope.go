@@ -34,10 +34,10 @@ func newEnvelopes(b brokerClient, namespace string) *envelopes {
 	e := &envelopes{broker: b, routes: map[schemas.Type]route{}}
 	for _, topic := range schemas.ResultTopics() {
 		e.routes[topic.Type] = route{topic.In(namespace), []kgo.RecordHeader{
-			header(schemas.HeaderSpecVersion, "1.0"),
-			header(schemas.HeaderSource, "/"+namespace),
-			header(schemas.HeaderType, "credence."+string(topic.Type)),
-			header(schemas.HeaderContentType, "application/json"),
+			broker.Header(schemas.HeaderSpecVersion, "1.0"),
+			broker.Header(schemas.HeaderSource, "/"+namespace),
+			broker.Header(schemas.HeaderType, "credence."+string(topic.Type)),
+			broker.Header(schemas.HeaderContentType, "application/json"),
 		}}
 	}
 	return e

@@ -53,7 +53,7 @@ func (f fixture) check(err error) {
 
 // on returns a pipeline on any store.
 func (f fixture) on(s wholeStore) *Embedded {
-	e, err := open(f.Context(), Settings{Now: today}, s, s, false)
+	e, err := open(f.Context(), completed(f, Settings{Now: today}), s, s, false)
 	f.check(err)
 	return e
 }

@@ -29,6 +29,12 @@ func check(t failer, err error) {
 	}
 }
 
+func completed(t failer, s Settings) Settings {
+	s, err := s.complete()
+	check(t, err)
+	return s
+}
+
 // A stamped event has its place among versions fixed, whatever the order of arrival.
 type stamped struct {
 	schemas.Event
@@ -53,7 +59,7 @@ func newBench(t failer) *bench {
 
 func (b *bench) start(m Model) {
 	var err error
-	b.Embedded, err = open(b.t.Context(), Settings{Model: &m}, b.store, b.store, false)
+	b.Embedded, err = open(b.t.Context(), completed(b.t, Settings{Model: &m}), b.store, b.store, false)
 	check(b.t, err)
 	b.replica.now = func() time.Time { return b.now }
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/producers/fhir"
@@ -51,7 +52,7 @@ func newIntake(s *session) *intake {
 // warnUnknownKey says where the key is and not what it is: a producer that
 // writes {"hiv_status": true} has put an indicator there.
 func (in *intake) warnUnknownKey(string) {
-	in.log.Warn("ignoring an unknown key; credence check names it", "message", origin(in.decoding))
+	in.log.Warn("ignoring an unknown key; credence check names it", "message", broker.Origin(in.decoding))
 }
 
 func (in *intake) run(ctx context.Context) error {
@@ -164,8 +165,8 @@ func (in *intake) pack(run broker.Run) error {
 			}
 			continue
 		}
-		if err := in.add(topic.carries, m, firstPublished(m, topic.rank)); err != nil {
-			return fmt.Errorf("take %s: %w", origin(m), err)
+		if err := in.add(topic.carries, m, deadletter.FirstPublished(m, topic.rank)); err != nil {
+			return fmt.Errorf("take %s: %w", broker.Origin(m), err)
 		}
 	}
 	return nil
@@ -175,8 +176,6 @@ func (in *intake) offsetOf(p state.Partition) (next int64) {
 	in.replica.with(func(s *state.State) { next = s.Offsets()[p] })
 	return next
 }
-
-func origin(m *kgo.Record) string { return fmt.Sprintf("%s/%d@%d", m.Topic, m.Partition, m.Offset) }
 
 // add packs a message's events, and a dead letter if any of it is refused.
 func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {
@@ -198,9 +197,9 @@ func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) 
 }
 
 func (in *intake) refuse(m *kgo.Record, why *schemas.InvalidError) {
-	in.batch.Refuse(Refusal{Time: time.Now(), Origin: origin(m), Cause: why.Cause, Detail: why.Detail})
+	in.batch.Refuse(Refusal{Time: time.Now(), Origin: broker.Origin(m), Cause: why.Cause, Detail: why.Detail})
 	topic := schemas.DeadLetterTopic().In(in.namespace)
-	in.dead = append(in.dead, deadLetterOf(m, why).records(topic, in.broker.MaxBytes(topic))...)
+	in.dead = append(in.dead, deadletter.Of(m, why).Records(topic, in.broker.MaxBytes(topic))...)
 }
 
 func (in *intake) addEvent(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {

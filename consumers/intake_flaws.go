@@ -97,7 +97,7 @@ func (in *intake) stepOver(f broker.Flaw, standIn *kgo.Record) error {
 		in.refuse(standIn, f.Unreadable)
 	case !in.acceptGaps:
 		return fmt.Errorf("%w: the topic %s has holes, as compaction leaves: partition %d lacks offsets %d to %d, which the store has not read; %s",
-			broker.ErrStop, standIn.Topic, standIn.Partition, f.First, standIn.Offset, remedy)
+			broker.ErrStop, standIn.Topic, standIn.Partition, f.First, standIn.Offset, gapRemedy)
 	case !in.warnedOfHoles[standIn.Topic]:
 		in.warnedOfHoles[standIn.Topic] = true
 		in.log.Warn("going on past holes", "topic", standIn.Topic, "partition", standIn.Partition, "from", f.First)

@@ -72,17 +72,12 @@ func (s *session) canRebuild(ctx context.Context, lost error) (bool, error) {
 	}
 	whole := state.Offsets(nil).Reached(starts.Offsets())
 	if !whole && !s.acceptGaps {
-		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", broker.ErrStop, lost, remedy)
+		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", broker.ErrStop, lost, gapRemedy)
 	}
 	return whole, nil
 }
 
-const remedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
-
-// consumedTopics lists all that the journal keeps offsets for.
-func consumedTopics() []schemas.Topic {
-	return append(schemas.InputTopics(), schemas.ResultTopics()...)
-}
+const gapRemedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
 
 // settingsPeriod is how often a worker reads the settings of the input topics.
 const settingsPeriod = 5 * time.Second
@@ -119,7 +114,7 @@ func (s *session) reconcile(ctx context.Context) error {
 	}
 	// Other workers are moving the journal, and retention the starts. In this order
 	// neither can make a sound partition look trimmed.
-	starts, err := s.broker.List(ctx, consumedTopics(), broker.Start)
+	starts, err := s.broker.List(ctx, broker.ConsumedTopics(), broker.Start)
 	if err != nil {
 		return err
 	}
@@ -129,13 +124,13 @@ func (s *session) reconcile(ctx context.Context) error {
 	applied := s.applied()
 
 	var batch state.Batch
-	for _, topic := range consumedTopics() {
+	for _, topic := range broker.ConsumedTopics() {
 		gap := s.bridge(&batch, topic.Name, applied, starts[topic.Name])
 		if gap == "" || !broker.IsInput(topic.Name) {
 			continue
 		}
 		if !s.acceptGaps {
-			return fmt.Errorf("%w: the topic %s %s; %s", broker.ErrStop, topic.In(s.namespace), gap, remedy)
+			return fmt.Errorf("%w: the topic %s %s; %s", broker.ErrStop, topic.In(s.namespace), gap, gapRemedy)
 		}
 		s.log.Warn("going on past a gap", "topic", topic.In(s.namespace), "gap", gap)
 	}

@@ -61,7 +61,7 @@ func (s *session) checkLossesIf(ctx context.Context, suspected bool) error {
 func (s *session) findLosses(ctx context.Context) (losses []state.Loss, err error) {
 	// Other workers are moving the journal. In this order that cannot put it past an end.
 	applied, marks := s.position()
-	listed, err := s.listEnds(ctx, consumedTopics())
+	listed, err := s.listEnds(ctx, broker.ConsumedTopics())
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *session) markAt(ctx context.Context, p state.Partition, offset int64) (
 		if mark, err = s.broker.MarkAt(ctx, p, offset); !errors.Is(err, broker.ErrTopicChanged) {
 			return err
 		}
-		starts, listErr := s.broker.List(ctx, consumedTopics(), broker.Start)
+		starts, listErr := s.broker.List(ctx, broker.ConsumedTopics(), broker.Start)
 		if listErr != nil || offset < starts.Offsets()[p] {
 			return listErr
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/progress"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -14,7 +15,7 @@ import (
 func (s *session) status(ctx context.Context) (Status, error) {
 	status, err := statusOf(ctx, s.reads)
 	if ends := s.ends.Load(); ends != nil {
-		status.Topics = topicStatuses(*ends, s.applied())
+		status.Topics = progress.TopicStatuses(*ends, s.applied())
 	}
 	if waits := s.waits.Load(); waits != nil {
 		status.Waits = *waits

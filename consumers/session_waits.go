@@ -13,35 +13,6 @@ import (
 	"github.com/credence-health/credence/internal/state"
 )
 
-// A Wait is an input partition that holds up all answers: it has messages that
-// Kafka acknowledged a while ago and that the journal still lacks.
-type Wait struct {
-	Topic     string    `json:"topic"` // without the namespace
-	Partition int32     `json:"partition"`
-	Offset    int64     `json:"offset"` // where the transaction begins, or else the first that is unread
-	Seconds   float64   `json:"seconds"`
-	Cause     WaitCause `json:"cause"`
-	Remedy    string    `json:"remedy"`
-}
-
-// String completes a sentence that begins with "waiting".
-func (w Wait) String() string {
-	what := "unread messages"
-	if w.Cause == WaitOpenTransaction {
-		what = "an open transaction"
-	}
-	return fmt.Sprintf("%s for %s on %s/%d, from offset %d", time.Duration(w.Seconds)*time.Second, what, w.Topic, w.Partition, w.Offset)
-}
-
-// A WaitCause says why a partition holds up the answers.
-type WaitCause string
-
-// The causes of a [Wait].
-const (
-	WaitOpenTransaction WaitCause = "open_transaction"
-	WaitUnread          WaitCause = "unread" // a backlog, or a partition that no worker is reading
-)
-
 const (
 	waitThreshold = 3 * time.Second  // a shorter wait is part of normal work
 	waitLogPeriod = 30 * time.Second // how often the log repeats a wait

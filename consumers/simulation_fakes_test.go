@@ -279,7 +279,7 @@ func (b *simBroker) Produce(ctx context.Context, records []*kgo.Record) error {
 			for _, m := range half {
 				sent := kgo.Record{Key: slices.Clone(m.Key), Value: slices.Clone(m.Value)}
 				for _, h := range m.Headers {
-					sent.Headers = append(sent.Headers, header(h.Key, string(h.Value)))
+					sent.Headers = append(sent.Headers, broker.Header(h.Key, string(h.Value)))
 				}
 				m.Partition = int32(xxhash.Sum64(m.Key) % simPartitions)
 				m.Offset = b.append(strings.TrimPrefix(m.Topic, "sim."), m.Partition, sent)

@@ -222,7 +222,7 @@ func (sim *simulation) publish(event schemas.Event) {
 func (sim *simulation) checkState(clean *Embedded) {
 	reader := &process{world: sim.world, instant: true}
 	shared := &simStore{reader, sim.redis.journal.generation}
-	stored, err := open(sim.t.Context(), Settings{}, shared, shared, true)
+	stored, err := open(sim.t.Context(), completed(sim.t, Settings{}), shared, shared, true)
 	sim.check(err)
 	if left := stored.replica.state.Backlog.UnfiledBytes(); left > 0 {
 		sim.t.Errorf("%d bytes were never filed", left)

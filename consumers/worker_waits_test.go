@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/monitor"
 	"github.com/credence-health/credence/internal/stacktest"
 )
 
@@ -46,12 +47,12 @@ func TestAnOpenTransactionIsNamedUntilItEnds(t *testing.T) {
 	check(t, producer.BeginTransaction())
 	c.sendRecords(producer, "open", 1)
 
-	monitor, err := consumers.MonitorWorkers(t.Context(), c.kafka, c.redis)
+	pipeline, err := monitor.Workers(t.Context(), c.kafka, c.redis)
 	check(t, err)
-	defer monitor.Close()
+	defer pipeline.Close()
 	awaitWaits := func(want int) (waits []consumers.Wait) {
 		stacktest.Eventually(t, "show the waits", func() error {
-			status, _, err := monitor.Status(t.Context())
+			status, _, err := pipeline.Status(t.Context())
 			if waits = status.Waits; len(waits) != want || len(gauges(t, registry, "credence_barrier_blocked_seconds")) != want {
 				return errors.Join(err, fmt.Errorf("the status has %+v", waits))
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/monitor"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -25,7 +26,7 @@ type Credence struct {
 	tb        testing.TB
 	running   context.Context // ends, with the cause, if the worker stops
 	publisher *producers.Publisher
-	monitor   *consumers.Monitor
+	monitor   *monitor.Monitor
 }
 
 // Start runs a worker on the [SharedServers] until the test ends. Its topics
@@ -57,7 +58,7 @@ func Start(tb testing.TB, settings consumers.Settings) *Credence {
 		}
 	})
 
-	c.monitor, err = consumers.MonitorWorkers(running, c.Kafka, c.Redis)
+	c.monitor, err = monitor.Workers(running, c.Kafka, c.Redis)
 	c.check(err)
 	tb.Cleanup(func() { c.monitor.Close() })
 	c.publisher, err = producers.NewPublisher(running, c.Kafka)

@@ -195,3 +195,8 @@ func (k *Topics) listKnown(ctx context.Context, topics []schemas.Topic, which Ed
 	}
 	return offsets, nil
 }
+
+// ConsumedTopics lists all that the journal keeps offsets for.
+func ConsumedTopics() []schemas.Topic {
+	return append(schemas.InputTopics(), schemas.ResultTopics()...)
+}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -146,7 +147,7 @@ func (s *site) verify() {
 // deadLetters counts the refused messages by their value.
 func (s *site) deadLetters() map[string]int {
 	letters := map[string]int{}
-	for letter, err := range consumers.DeadLetters(s.t.Context(), s.kafka) {
+	for letter, err := range deadletter.All(s.t.Context(), s.kafka) {
 		check(s.t, err)
 		wantPrivate(s.t, "the cause of a dead letter", letter.Detail)
 		letters[string(letter.Value)]++

@@ -7,7 +7,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -23,7 +23,7 @@ type letterFilter struct {
 }
 
 // letters yields the whole dead letters that the filter lets through.
-func (f letterFilter) letters(ctx context.Context, app *app) (iter.Seq2[consumers.DeadLetter, error], error) {
+func (f letterFilter) letters(ctx context.Context, app *app) (iter.Seq2[deadletter.Letter, error], error) {
 	for _, cause := range f.Cause {
 		if !slices.Contains(schemas.Causes(), cause) {
 			return nil, usagef("no cause %q: choose from %s", cause, schemas.Causes())
@@ -36,9 +36,9 @@ func (f letterFilter) letters(ctx context.Context, app *app) (iter.Seq2[consumer
 			return nil, err
 		}
 	}
-	return func(yield func(consumers.DeadLetter, error) bool) {
-		for d, err := range consumers.DeadLetters(ctx, app.Kafka) {
-			if incomplete, ok := errors.AsType[*consumers.UnreadableLettersError](err); ok {
+	return func(yield func(deadletter.Letter, error) bool) {
+		for d, err := range deadletter.All(ctx, app.Kafka) {
+			if incomplete, ok := errors.AsType[*deadletter.UnreadableError](err); ok {
 				app.notef("%v", incomplete)
 				continue
 			}
@@ -84,7 +84,7 @@ func (c *listLettersCommand) Run(ctx context.Context, app *app) error {
 	return out.close()
 }
 
-func showLetters(s *screen, letters iter.Seq2[consumers.DeadLetter, error]) error {
+func showLetters(s *screen, letters iter.Seq2[deadletter.Letter, error]) error {
 	const shown = 50
 	g, causes, total := newGrid("Origin", "Cause", "Size"), map[schemas.Cause]int{}, 0
 	for d, err := range letters {
@@ -127,7 +127,7 @@ func (c *resendLettersCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	refused := false
-	sent, err := consumers.Resend(ctx, app.Kafka, letters, func(d consumers.DeadLetter, why error) {
+	sent, err := deadletter.Resend(ctx, app.Kafka, letters, func(d deadletter.Letter, why error) {
 		refused = true
 		app.notef("%s was not resent: %v", d.Origin(), why)
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/monitor"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -61,7 +62,7 @@ func (c *statusCommand) ofFolder(ctx context.Context, app *app) (report statusRe
 	}
 	pipeline, err := consumers.Open(ctx, app.Data, app.pipelineSettings())
 	if errors.Is(err, consumers.ErrLocked) {
-		return c.watch(ctx, consumers.MonitorFolder(app.Data), deadline)
+		return c.watch(ctx, monitor.Folder(app.Data), deadline)
 	}
 	if err != nil {
 		return report, err
@@ -78,11 +79,11 @@ func (c *statusCommand) ofWorkers(ctx context.Context, app *app) (statusReport, 
 	deadline := time.Now().Add(c.Wait)
 	for {
 		dialling, cancel := context.WithTimeout(ctx, statusTimeout)
-		monitor, err := consumers.MonitorWorkers(dialling, app.Kafka, app.Redis)
+		workers, err := monitor.Workers(dialling, app.Kafka, app.Redis)
 		cancel()
 		if err == nil {
-			defer monitor.Close()
-			return c.watch(ctx, monitor, deadline)
+			defer workers.Close()
+			return c.watch(ctx, workers, deadline)
 		}
 		if time.Until(deadline) < time.Second || ctx.Err() != nil {
 			return statusReport{}, err
@@ -91,16 +92,16 @@ func (c *statusCommand) ofWorkers(ctx context.Context, app *app) (statusReport, 
 	}
 }
 
-func (c *statusCommand) watch(ctx context.Context, monitor *consumers.Monitor, deadline time.Time) (report statusReport, err error) {
+func (c *statusCommand) watch(ctx context.Context, pipeline *monitor.Monitor, deadline time.Time) (report statusReport, err error) {
 	var unfinished error
 	if c.Wait > 0 {
 		waiting, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
-		unfinished = monitor.Wait(waiting)
+		unfinished = pipeline.Wait(waiting)
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	report.Status, report.Running, err = monitor.Status(ctx)
+	report.Status, report.Running, err = pipeline.Status(ctx)
 	switch {
 	case err != nil || unfinished == nil:
 		return report, err

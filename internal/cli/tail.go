@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -69,8 +69,8 @@ func (a *app) topic(name string, among []schemas.Topic) (string, error) {
 
 func printMessage(out *jsonLines, m producers.Message, isDeadLetter bool) error {
 	if isDeadLetter {
-		if part, ok := consumers.ParseDeadLetter(m); ok {
-			shown := showDeadLetter(part.DeadLetter)
+		if part, ok := deadletter.Parse(m); ok {
+			shown := showDeadLetter(part.Letter)
 			shown.Split, shown.Wrapped = part.Split, part.Wrapped
 			return out.marshal(shown)
 		}
@@ -116,7 +116,7 @@ func showContent(key, value []byte) (c content) {
 	return c
 }
 
-func showDeadLetter(d consumers.DeadLetter) shownMessage {
+func showDeadLetter(d deadletter.Letter) shownMessage {
 	shown := shownMessage{
 		Type: "dead_letter", Topic: d.Topic, Partition: d.Partition, Offset: d.Offset, Cause: d.Cause, Detail: d.Detail,
 		content: showContent(d.Key, d.Value),

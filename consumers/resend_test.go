@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -33,18 +34,18 @@ func (c *cluster) mustBeBy(want string) {
 	}
 }
 
-func (c *cluster) letters() (letters []consumers.DeadLetter) {
+func (c *cluster) letters() (letters []deadletter.Letter) {
 	c.wait()
-	for letter, err := range consumers.DeadLetters(c.t.Context(), c.kafka) {
+	for letter, err := range deadletter.All(c.t.Context(), c.kafka) {
 		check(c.t, err)
 		letters = append(letters, letter)
 	}
 	return letters
 }
 
-func (c *cluster) resend(letter consumers.DeadLetter) {
-	one := func(yield func(consumers.DeadLetter, error) bool) { yield(letter, nil) }
-	_, err := consumers.Resend(c.t.Context(), c.kafka, one, func(_ consumers.DeadLetter, why error) { c.t.Error(why) })
+func (c *cluster) resend(letter deadletter.Letter) {
+	one := func(yield func(deadletter.Letter, error) bool) { yield(letter, nil) }
+	_, err := deadletter.Resend(c.t.Context(), c.kafka, one, func(_ deadletter.Letter, why error) { c.t.Error(why) })
 	check(c.t, err)
 }
 
@@ -65,7 +66,7 @@ func TestAResentMessageKeepsItsPlaceAmongVersions(t *testing.T) {
 				for seen := []string{letter.Origin()}; len(seen) < refusals; seen = append(seen, letter.Origin()) {
 					c.resend(letter)
 					letters := c.letters()
-					letter = letters[slices.IndexFunc(letters, func(d consumers.DeadLetter) bool { return !slices.Contains(seen, d.Origin()) })]
+					letter = letters[slices.IndexFunc(letters, func(d deadletter.Letter) bool { return !slices.Contains(seen, d.Origin()) })]
 				}
 				// This stands for the cause having gone.
 				letter.Value = []byte(`{"id":"r","patient":"p","practitioner":"refused","fields":[{"name":"n"}]}`)
@@ -92,7 +93,7 @@ func TestALetterWithoutATimestampRevivesNothing(t *testing.T) {
 	c.withWorker()
 	original := c.sendVersion("old")
 	c.sendVersion("corrected")
-	letter := consumers.DeadLetter{Message: producers.Message{Topic: original.Topic, Partition: int(original.Partition), Offset: original.Offset, Value: original.Value}}
+	letter := deadletter.Letter{Message: producers.Message{Topic: original.Topic, Partition: int(original.Partition), Offset: original.Offset, Value: original.Value}}
 	c.resend(letter)
 	letter.Value = []byte(`{"id":"r","patient":"p","practitioner":"not on the topic","fields":[{"name":"n"}]}`)
 	c.resend(letter)

@@ -1,4 +1,6 @@
-package consumers
+// Package monitor reports on a pipeline from outside, by the notes that its processes
+// leave in the store. It loads no state, so it is quick at any size.
+package monitor
 
 import (
 	"context"
@@ -11,23 +13,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/connect/redisconn"
+	"github.com/credence-health/credence/internal/progress"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
-// A Monitor reports on a pipeline from outside, by the notes that its processes
-// leave. It loads no state, so it is quick at any size.
+// A Monitor watches the workers of one namespace, or the pipeline on one folder.
 type Monitor struct {
 	read   func(context.Context) ([]string, error)
 	topics *broker.Topics // nil for a folder
 	close  func() error
 }
 
-// MonitorWorkers reports on the workers of a namespace. Like them, it creates
+// Workers reports on the workers of a namespace. Like them, it creates
 // the topics that are missing.
-func MonitorWorkers(ctx context.Context, kafka Kafka, redis Redis) (*Monitor, error) {
+func Workers(ctx context.Context, kafka connect.Kafka, redis redisconn.Redis) (*Monitor, error) {
 	redisClient, err := redis.Client()
 	if err != nil {
 		return nil, err
@@ -51,8 +55,8 @@ func MonitorWorkers(ctx context.Context, kafka Kafka, redis Redis) (*Monitor, er
 	}, nil
 }
 
-// MonitorFolder reports on the embedded pipeline that is running on dir.
-func MonitorFolder(dir string) *Monitor {
+// Folder reports on the embedded pipeline that is running on dir.
+func Folder(dir string) *Monitor {
 	return &Monitor{
 		read:  func(context.Context) ([]string, error) { return store.PebbleNotes(dir) },
 		close: func() error { return nil },
@@ -62,12 +66,12 @@ func MonitorFolder(dir string) *Monitor {
 // Close releases the monitor's connections.
 func (m *Monitor) Close() error { return m.close() }
 
-func (m *Monitor) notes(ctx context.Context) ([]note, error) {
+func (m *Monitor) notes(ctx context.Context) ([]progress.Note, error) {
 	texts, err := m.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	notes := make([]note, len(texts))
+	notes := make([]progress.Note, len(texts))
 	for i, text := range texts {
 		if err := json.Unmarshal([]byte(text), &notes[i]); err != nil {
 			return nil, fmt.Errorf("read a progress note: %w", err)
@@ -76,14 +80,14 @@ func (m *Monitor) notes(ctx context.Context) ([]note, error) {
 	return notes, nil
 }
 
-// Status returns the latest word of any process, with the topics as they are
+// Status returns the status in the latest note, with the topics as they are
 // now, and how many processes have been heard from in the last few seconds.
-func (m *Monitor) Status(ctx context.Context) (status Status, running int, err error) {
+func (m *Monitor) Status(ctx context.Context) (status progress.Status, running int, err error) {
 	notes, err := m.notes(ctx)
 	if err != nil {
 		return status, 0, err
 	}
-	var latest note
+	var latest progress.Note
 	for _, n := range notes {
 		if time.Since(n.Time) < store.Lease {
 			running++
@@ -99,7 +103,7 @@ func (m *Monitor) Status(ctx context.Context) (status Status, running int, err e
 	if m.topics != nil {
 		var ends broker.Extents
 		ends, err = m.topics.List(ctx, schemas.Topics(), broker.End)
-		status.Topics = topicStatuses(ends, latest.Applied.offsets())
+		status.Topics = progress.TopicStatuses(ends, latest.Applied.ByPartition())
 	}
 	return status, running, err
 }
@@ -108,25 +112,27 @@ func (m *Monitor) Status(ctx context.Context) (status Status, running int, err e
 // its results are out, revisions included. Outages are waited out.
 func (m *Monitor) Wait(ctx context.Context) error {
 	var ends broker.Extents
-	var first []note
+	var first []progress.Note
 	started := time.Now()
 	for {
-		var notes []note
+		var notes []progress.Note
 		var err error
 		if ends == nil && m.topics != nil {
-			ends, err = m.topics.List(ctx, consumedTopics(), broker.End)
+			ends, err = m.topics.List(ctx, broker.ConsumedTopics(), broker.End)
 		}
 		if err == nil {
 			notes, err = m.notes(ctx)
 		}
 		if first == nil {
-			first = append([]note{}, notes...)
+			first = append([]progress.Note{}, notes...)
 		}
 		if err == nil && m.covered(notes, first, ends.Offsets(), started) {
 			return nil
 		}
-		if stop := sleep(ctx, notePeriod/5); stop != nil {
-			return errors.Join(stop, err)
+		select {
+		case <-time.After(progress.NotePeriod / 5):
+		case <-ctx.Done():
+			return errors.Join(context.Cause(ctx), err)
 		}
 	}
 }
@@ -136,14 +142,16 @@ func (m *Monitor) Wait(ctx context.Context) error {
 // removed them by then; if none is, they are the last word.
 const startingGrace = 2 * time.Second
 
-func (m *Monitor) covered(notes, first []note, marks state.Offsets, started time.Time) bool {
+// covered reports whether, by the notes, the results of every shard are out for all
+// input below the ends. A folder has no offsets, so there the time of the start serves.
+func (m *Monitor) covered(notes, first []progress.Note, ends state.Offsets, started time.Time) bool {
 	uncovered := shard.All
 	for _, n := range notes {
-		old := slices.ContainsFunc(first, func(f note) bool { return f.Worker == n.Worker && f.Time.Equal(n.Time) })
+		old := slices.ContainsFunc(first, func(f progress.Note) bool { return f.Worker == n.Worker && f.Time.Equal(n.Time) })
 		switch {
 		case old && time.Since(started) < startingGrace:
 		case m.topics == nil && n.Since.Before(started):
-		case n.Settled.offsets().Reached(marks):
+		case n.Settled.ByPartition().Reached(ends):
 			uncovered = uncovered.Without(n.Shards)
 		}
 	}

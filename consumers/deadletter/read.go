@@ -1,4 +1,4 @@
-package consumers
+package deadletter
 
 import (
 	"bytes"
@@ -13,26 +13,28 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
 // Origin says where the refused message was, such as "credence.ratings/2@17".
-func (d DeadLetter) Origin() string {
-	return origin(&kgo.Record{Topic: d.Topic, Partition: int32(d.Partition), Offset: d.Offset})
+func (d Letter) Origin() string {
+	return broker.Origin(&kgo.Record{Topic: d.Topic, Partition: int32(d.Partition), Offset: d.Offset})
 }
 
-// A DeadLetterPart is one message of the dead-letter topic. Most are a whole letter.
-type DeadLetterPart struct {
-	DeadLetter
+// A Part is one message of the dead-letter topic. Most are a whole letter.
+type Part struct {
+	Letter
 	schemas.Split
 	// Wrapped says that the parts join to the JSON of the key, value and headers, not to the value alone.
 	Wrapped bool
 }
 
-// ParseDeadLetter reads a message of the dead-letter topic, and reports whether
+// Parse reads a message of the dead-letter topic, and reports whether
 // it is one that a worker could have written.
-func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
+func Parse(m producers.Message) (part Part, ok bool) {
 	// Ours come last. The original may have headers of the same names.
 	start := len(m.Headers) - 1
 	for start >= 0 && m.Headers[start].Key != schemas.HeaderErrorTopic {
@@ -47,7 +49,7 @@ func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
 	}
 	partition, partitionErr := strconv.ParseInt(ours[schemas.HeaderErrorPartition], 10, 32)
 	offset, offsetErr := strconv.ParseInt(ours[schemas.HeaderErrorOffset], 10, 64)
-	part.DeadLetter = DeadLetter{
+	part.Letter = Letter{
 		Message: producers.Message{Topic: ours[schemas.HeaderErrorTopic], Partition: int(partition), Offset: offset, Key: m.Key, Value: m.Value},
 		Cause:   schemas.Cause(ours[schemas.HeaderErrorCause]), Detail: ours[schemas.HeaderErrorDetail],
 	}
@@ -67,25 +69,25 @@ func ParseDeadLetter(m producers.Message) (part DeadLetterPart, ok bool) {
 	return part, partitionErr == nil && offsetErr == nil
 }
 
-// UnreadableLettersError counts what [DeadLetters] had to leave out.
-type UnreadableLettersError struct {
+// UnreadableError counts what [All] had to leave out.
+type UnreadableError struct {
 	Incomplete int // letters with parts that have expired or are still to come
 	Foreign    int // messages that no worker wrote
 }
 
-func (e *UnreadableLettersError) Error() string {
+func (e *UnreadableError) Error() string {
 	return fmt.Sprintf("left out %d dead letters with parts missing and %d messages that are no dead letters", e.Incomplete, e.Foreign)
 }
 
-// DeadLetters yields each refused message once and whole, as far as the topic
+// All yields each refused message once and whole, as far as the topic
 // now reaches. An error is the last thing yielded; after an
-// [*UnreadableLettersError], all the other letters have been.
-func DeadLetters(ctx context.Context, kafka Kafka) iter.Seq2[DeadLetter, error] {
-	return func(yield func(DeadLetter, error) bool) {
+// [*UnreadableError], all the other letters have been.
+func All(ctx context.Context, kafka connect.Kafka) iter.Seq2[Letter, error] {
+	return func(yield func(Letter, error) bool) {
 		j := newJoiner()
 		for m, err := range producers.Tail(ctx, kafka, []string{schemas.DeadLetterTopic().Name}, false) {
 			if err != nil {
-				yield(DeadLetter{}, err)
+				yield(Letter{}, err)
 				return
 			}
 			if letter, ok := j.add(m); ok && !yield(letter, nil) {
@@ -93,7 +95,7 @@ func DeadLetters(ctx context.Context, kafka Kafka) iter.Seq2[DeadLetter, error] 
 			}
 		}
 		if err := j.leftOut(); err != nil {
-			yield(DeadLetter{}, err)
+			yield(Letter{}, err)
 		}
 	}
 }
@@ -119,32 +121,32 @@ func newJoiner() *joiner {
 }
 
 // add returns a letter if m completes one that is new.
-func (j *joiner) add(m producers.Message) (DeadLetter, bool) {
-	part, ok := ParseDeadLetter(m)
+func (j *joiner) add(m producers.Message) (Letter, bool) {
+	part, ok := Parse(m)
 	if !ok {
 		j.foreign++
-		return DeadLetter{}, false
+		return Letter{}, false
 	}
-	letter := part.DeadLetter
+	letter := part.Letter
 	if part.Parts > 0 {
 		if letter.Value, ok = j.join(part); !ok {
-			return DeadLetter{}, false
+			return Letter{}, false
 		}
 	}
 	if part.Wrapped && letter.unwrap() != nil {
 		j.foreign++
-		return DeadLetter{}, false
+		return Letter{}, false
 	}
 	// The content counts too, since a recreated topic uses its offsets again.
 	sum, origin := sha256.Sum256(letter.Value), letter.Origin()
 	if slices.Contains(j.whole[origin], sum) {
-		return DeadLetter{}, false
+		return Letter{}, false
 	}
 	j.whole[origin] = append(j.whole[origin], sum)
 	return letter, true
 }
 
-func (j *joiner) join(part DeadLetterPart) (value []byte, complete bool) {
+func (j *joiner) join(part Part) (value []byte, complete bool) {
 	key := splitting{part.Origin(), part.Parts, part.Wrapped}
 	if j.pending[key] == nil {
 		j.pending[key] = map[int][]byte{}
@@ -170,5 +172,5 @@ func (j *joiner) leftOut() error {
 	if len(incomplete)+j.foreign == 0 {
 		return nil
 	}
-	return &UnreadableLettersError{len(incomplete), j.foreign}
+	return &UnreadableError{len(incomplete), j.foreign}
 }

@@ -1,4 +1,4 @@
-package consumers
+package deadletter
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/schemas"
 )
@@ -25,9 +26,9 @@ const (
 	firstPublishedFormat = "%d/%d@%d"
 )
 
-// firstPublished returns the earliest stamp that a message has had. A header can
+// FirstPublished returns the earliest stamp that a message has had. A header can
 // make it earlier and never later, so none can make a version outlast its correction.
-func firstPublished(m *kgo.Record, topicRank uint8) schemas.Stamp {
+func FirstPublished(m *kgo.Record, topicRank uint8) schemas.Stamp {
 	first := schemas.Stamp{Millis: m.Timestamp.UnixMilli(), Topic: topicRank, Partition: m.Partition, Offset: m.Offset}
 	for _, h := range m.Headers {
 		if h.Key != headerFirstPublished {
@@ -43,17 +44,17 @@ func firstPublished(m *kgo.Record, topicRank uint8) schemas.Stamp {
 }
 
 // resent returns a letter's message, with the stamp of its first publication.
-func (d DeadLetter) resent() *kgo.Record {
+func (d Letter) resent() *kgo.Record {
 	m := &kgo.Record{Topic: d.Topic, Key: d.Key, Value: d.Value, Headers: slices.Clone(d.Headers)}
-	first := firstPublished(&kgo.Record{Timestamp: d.Time, Partition: int32(d.Partition), Offset: d.Offset, Headers: m.Headers}, 0)
+	first := FirstPublished(&kgo.Record{Timestamp: d.Time, Partition: int32(d.Partition), Offset: d.Offset, Headers: m.Headers}, 0)
 	m.Headers = append(slices.DeleteFunc(m.Headers, func(h kgo.RecordHeader) bool { return h.Key == headerFirstPublished }),
-		header(headerFirstPublished, fmt.Sprintf(firstPublishedFormat, max(first.Millis, 1), first.Partition, first.Offset)))
+		broker.Header(headerFirstPublished, fmt.Sprintf(firstPublishedFormat, max(first.Millis, 1), first.Partition, first.Offset)))
 	return m
 }
 
 // lookUpPublished returns the timestamp of a letter's message from its topic.
 // Failing that it returns the zero time, with which the message replaces no other version.
-func (d DeadLetter) lookUpPublished(ctx context.Context, logs *broker.LogReader, namespace string) time.Time {
+func (d Letter) lookUpPublished(ctx context.Context, logs *broker.LogReader, namespace string) time.Time {
 	mark, err := logs.MarkAt(ctx, state.Partition{Topic: strings.TrimPrefix(d.Topic, namespace+"."), Number: int32(d.Partition)}, d.Offset)
 	if err != nil || mark.Digest != broker.ContentDigest(&kgo.Record{Key: d.Key, Value: d.Value}) {
 		return time.Time{}
@@ -68,7 +69,7 @@ var errNotInput = errors.New("its topic is no input of this namespace")
 // versions of its event, so it cannot undo a correction that followed it.
 //
 // It calls refused for a letter that cannot be sent, and goes on with the others.
-func Resend(ctx context.Context, kafka Kafka, letters iter.Seq2[DeadLetter, error], refused func(DeadLetter, error)) (sent int, err error) {
+func Resend(ctx context.Context, kafka connect.Kafka, letters iter.Seq2[Letter, error], refused func(Letter, error)) (sent int, err error) {
 	options, err := kafka.Franz()
 	if err != nil {
 		return 0, err

@@ -1,4 +1,9 @@
-package consumers
+// Package deadletter writes refused messages to the dead-letter topic, reads them
+// back whole, and sends them to their topics again.
+//
+// A letter keeps its message's key, value and headers, and adds the headers that
+// Kafka Connect uses for errors. One that is too large for the broker is split.
+package deadletter
 
 import (
 	"slices"
@@ -7,14 +12,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
-// A DeadLetter is a message that was refused, as it came, with where it was and why.
+// A Letter is a message that was refused, as it came, with where it was and why.
 //
-// Its Time is zero in the letters that the first release wrote.
-type DeadLetter struct {
+// Its Time is zero in letters from a worker of format 1.
+type Letter struct {
 	producers.Message
 	Cause  schemas.Cause
 	Detail string
@@ -33,7 +39,7 @@ type keyValue struct {
 	Value []byte `json:"value"`
 }
 
-func (d DeadLetter) wrap() []byte {
+func (d Letter) wrap() []byte {
 	w := wrapping{keyValue: keyValue{d.Key, d.Value}}
 	for _, h := range d.Headers {
 		w.Headers = append(w.Headers, keyValue{[]byte(h.Key), h.Value})
@@ -43,7 +49,7 @@ func (d DeadLetter) wrap() []byte {
 }
 
 // unwrap replaces the letter's content with the message that its value wraps.
-func (d *DeadLetter) unwrap() error {
+func (d *Letter) unwrap() error {
 	var w wrapping
 	if err := json.Unmarshal(d.Value, &w); err != nil {
 		return err
@@ -55,14 +61,11 @@ func (d *DeadLetter) unwrap() error {
 	return nil
 }
 
-func deadLetterOf(m *kgo.Record, why *schemas.InvalidError) DeadLetter {
-	return DeadLetter{producers.Message{
+// Of returns the letter for a message that was refused.
+func Of(m *kgo.Record, why *schemas.InvalidError) Letter {
+	return Letter{producers.Message{
 		Topic: m.Topic, Partition: int(m.Partition), Offset: m.Offset, Time: m.Timestamp, Key: m.Key, Value: m.Value, Headers: m.Headers,
 	}, why.Cause, why.Detail}
-}
-
-func header(key, value string) kgo.RecordHeader {
-	return kgo.RecordHeader{Key: key, Value: []byte(value)}
 }
 
 // envelopeBytes bounds what a key and headers take of a message.
@@ -74,22 +77,22 @@ func envelopeBytes(key []byte, headers []kgo.RecordHeader) int {
 	return size
 }
 
-// records returns the letter as messages of at most maxBytes each.
-func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
+// Records returns the letter as messages of at most maxBytes each.
+func (d Letter) Records(topic string, maxBytes int) []*kgo.Record {
 	key, value, headers := d.Key, d.Value, slices.Clone(d.Headers)
 	if envelopeBytes(key, headers) > maxBytes/2 {
-		key, value, headers = nil, d.wrap(), []kgo.RecordHeader{header(schemas.HeaderWrapped, "true")}
+		key, value, headers = nil, d.wrap(), []kgo.RecordHeader{broker.Header(schemas.HeaderWrapped, "true")}
 	}
 	headers = append(headers,
-		header(schemas.HeaderErrorTopic, d.Topic),
-		header(schemas.HeaderErrorPartition, strconv.Itoa(d.Partition)),
-		header(schemas.HeaderErrorOffset, strconv.FormatInt(d.Offset, 10)),
-		header(schemas.HeaderErrorStage, "VALUE_CONVERTER"),
-		header(schemas.HeaderErrorCause, string(d.Cause)),
-		header(schemas.HeaderErrorDetail, d.Detail),
+		broker.Header(schemas.HeaderErrorTopic, d.Topic),
+		broker.Header(schemas.HeaderErrorPartition, strconv.Itoa(d.Partition)),
+		broker.Header(schemas.HeaderErrorOffset, strconv.FormatInt(d.Offset, 10)),
+		broker.Header(schemas.HeaderErrorStage, "VALUE_CONVERTER"),
+		broker.Header(schemas.HeaderErrorCause, string(d.Cause)),
+		broker.Header(schemas.HeaderErrorDetail, d.Detail),
 	)
 	if !d.Time.IsZero() {
-		headers = append(headers, header(schemas.HeaderTimestamp, strconv.FormatInt(d.Time.UnixMilli(), 10)))
+		headers = append(headers, broker.Header(schemas.HeaderTimestamp, strconv.FormatInt(d.Time.UnixMilli(), 10)))
 	}
 	const partHeaderBytes = 80
 	room := max(maxBytes-envelopeBytes(key, headers)-partHeaderBytes, 256)
@@ -99,7 +102,7 @@ func (d DeadLetter) records(topic string, maxBytes int) []*kgo.Record {
 	var parts []*kgo.Record
 	count := strconv.Itoa((len(value) + room - 1) / room)
 	for part := range slices.Chunk(value, room) {
-		numbered := append(slices.Clip(headers), header(schemas.HeaderPart, strconv.Itoa(len(parts)+1)), header(schemas.HeaderParts, count))
+		numbered := append(slices.Clip(headers), broker.Header(schemas.HeaderPart, strconv.Itoa(len(parts)+1)), broker.Header(schemas.HeaderParts, count))
 		parts = append(parts, &kgo.Record{Topic: topic, Key: key, Value: part, Headers: numbered})
 	}
 	return parts
