@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -124,15 +123,10 @@ func (b *Client) learnLimits(ctx context.Context, ceiling int) {
 	var names []string
 	for _, topic := range append(schemas.ResultTopics(), schemas.DeadLetterTopic()) {
 		names = append(names, b.prefix+topic.Name)
-		b.limits[b.prefix+topic.Name] = min(DefaultMaxBytes, ceiling)
 	}
-	topics, _ := kadm.NewClient(b.client).DescribeTopicConfigs(ctx, names...)
-	for _, topic := range topics {
-		for _, config := range topic.Configs {
-			if limit, err := strconv.Atoi(config.MaybeValue()); err == nil && config.Key == "max.message.bytes" {
-				b.limits[topic.Name] = min(limit, ceiling, connect.MaxBatchBytes)
-			}
-		}
+	settings := connect.ReadableConfigs(ctx, kadm.NewClient(b.client), names...)
+	for _, name := range names {
+		b.limits[name] = min(cmp.Or(settings[name].MaxMessageBytes(), DefaultMaxBytes), ceiling, connect.MaxBatchBytes)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/state"
 )
 
@@ -189,14 +190,12 @@ func (r *LogReader) locate(ctx context.Context, p state.Partition) (id state.Top
 
 // leaders asks a broker, since the client's cache may name an earlier leader.
 func (r *LogReader) leaders(ctx context.Context, name string) (topic kmsg.MetadataResponseTopic, err error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(r.fullName(name))}}
-	response, err := request.RequestWith(ctx, r.Inspector)
+	topics, err := connect.DescribeTopics(ctx, r.Inspector, r.fullName(name))
 	if err != nil {
 		return topic, err
 	}
-	if len(response.Topics) == 0 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
+	if len(topics) == 0 || topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
 		return topic, ErrTopicChanged
 	}
-	return response.Topics[0], kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	return topics[0], kerr.ErrorForCode(topics[0].ErrorCode)
 }

@@ -51,6 +51,17 @@ func TopicConfigs(ctx context.Context, admin *kadm.Client, topic string) (Config
 	return configsOf(described, topic)
 }
 
+// ReadableConfigs returns the settings of several topics by their names. Those that
+// cannot be read, as for want of the right, are empty or missing.
+func ReadableConfigs(ctx context.Context, admin *kadm.Client, topics ...string) map[string]Configs {
+	described, _ := admin.DescribeTopicConfigs(ctx, topics...)
+	all := map[string]Configs{}
+	for _, topic := range described {
+		all[topic.Name], _ = configsOf(described, topic.Name)
+	}
+	return all
+}
+
 func configsOf(described kadm.ResourceConfigs, name string) (Configs, error) {
 	resource, err := described.On(name, func(r *kadm.ResourceConfig) error { return r.Err })
 	configs := Configs{}
@@ -69,6 +80,9 @@ func (c Configs) number(key string) int64 {
 // MaxMessageBytes is the largest batch that the topic takes, or 0 if that is unknown.
 func (c Configs) MaxMessageBytes() int { return int(c.number(maxMessageBytes)) }
 
+// Compacted reports whether the topic keeps only the last message of each key.
+func (c Configs) Compacted() bool { return strings.Contains(c[cleanupPolicy], "compact") }
+
 // KeepEverything is the settings under which a topic drops no message, as
 // kafka-configs.sh takes them after --add-config.
 const KeepEverything = "cleanup.policy=delete,retention.ms=-1,retention.bytes=-1"
@@ -83,7 +97,7 @@ func (c Configs) Dropping() (settings []string) {
 			settings = append(settings, key+"="+value)
 		}
 	}
-	drops(cleanupPolicy, strings.Contains(c[cleanupPolicy], "compact"))
+	drops(cleanupPolicy, c.Compacted())
 	if strings.Contains(c[cleanupPolicy], "delete") { // no other policy heeds a retention
 		drops(retentionMillis, c.number(retentionMillis) >= 0 && c.number(retentionMillis) < century.Milliseconds())
 		drops(retentionBytes, c.number(retentionBytes) >= 0)
