@@ -108,7 +108,7 @@ linters:
             - github.com/credence-health/credence/internal/connect$
           deny:
             - pkg: github.com/credence-health/credence
-              desc: producers builds on schemas, fhir, publisher and connect alone
+              desc: producers builds on schemas, its own packages and connect alone
         publisher: # what an EHR links: no file reader, no FHIR decoder
           list-mode: strict
           files: ["**/producers/publisher/*.go", "**/producers/internal/spool/*.go", "!$test"]

@@ -108,27 +108,40 @@ var errDamagedGzip = malformed("the gzip data is damaged or cut short here: fetc
 func (f *file) readText(in io.Reader) {
 	text := lookahead.New(transform.NewReader(in, unicode.BOMOverride(f.encoding.NewDecoder())))
 	head := text.Peek(headBytes)
-	head = head[:min(len(head), headBytes)]
-	if endsLinesAtReturns(head) {
+	head = bytes.Clone(head[:min(len(head), headBytes)]) // since looking for a table's header reads on
+	if endsLinesAtReturns(head) && !holdsHL7(head) {     // which may end some lines in CR and others in CRLF
 		text.EndLinesAtReturns()
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 	}
 	named := formatByName(f.path)
 	switch foreign := foreignText(head); {
 	case notText(head):
 		f.refuse(0, malformed("not UTF-8 text: if it is UTF-16 with no byte-order mark, set --encoding utf-16le"))
 		return
+	case startsAsATNA(head) && f.mayBeLog(named, text): // first, since an audit message may quote an HL7 v2 query
+		f.readATNA(text)
+	case startsAsHL7(head), holdsHL7(head) && f.mayBeLog(named, text):
+		f.readHL7(text)
 	case foreign != nil && !hasJSONLine.Match(head) && !f.hasHeader(text):
 		f.refuse(0, foreign)
 		return
 	case named == formatJSON, named == formatLines, startsAsJSON.Match(head),
 		named == formatUnknown && hasJSONLine.Match(head) && !f.hasHeader(text):
 		f.readJSON(text, named == formatLines)
+	case named == formatHL7 && len(bytes.TrimSpace(head)) > 0:
+		f.refuse(0, errNotHL7)
+		return
 	default:
 		f.takeTable(table.ReadDelimited(text, f.tableSettings()))
 	}
 	if text.Err() != nil {
 		f.refuse(text.Line(), errDamagedGzip)
 	}
+}
+
+// mayBeLog tells a log of messages from events or a spreadsheet that only quote one.
+func (f *file) mayBeLog(named format, text *lookahead.Buffer) bool {
+	return named == formatHL7 || named == formatUnknown && !startsAsJSON.Match(text.Peek(1)) && !f.hasHeader(text)
 }
 
 // endsLinesAtReturns recognises Excel's "CSV (Macintosh)", in which only a line

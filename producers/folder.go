@@ -1,7 +1,6 @@
 package producers
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"io/fs"
@@ -10,6 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/credence-health/credence/schemas"
 )
@@ -97,7 +100,7 @@ func (l *listing) addFolder(ctx context.Context, folder string) error {
 		known := formatByName(path) != formatUnknown
 		info, err := os.Stat(path)
 		switch {
-		case err == nil && (info.IsDir() || info.Mode().IsRegular() && (known || isHealthXML(path))):
+		case err == nil && (info.IsDir() || info.Mode().IsRegular() && (known || holdsHealthData(path))):
 			err = l.add(ctx, path, info)
 		case err == nil || !known:
 			l.passOver(path)
@@ -116,14 +119,14 @@ func (l *listing) whyNothing() *schemas.InvalidError {
 	case len(l.files) > 0:
 		return malformed("no file in this folder holds an event: each is empty, or has only what the summary lists as skipped")
 	case l.passedOver > 0:
-		return malformed("no file in this folder ends in .jsonl, .ndjson, .json, .csv, .tsv, .tab, .xlsx or .xlsm, " +
+		return malformed("no file in this folder holds HL7 v2 or ATNA, or ends in .jsonl, .ndjson, .json, .csv, .tsv, .tab, .xlsx or .xlsm, " +
 			"with or without .gz: name a file to have it read by its content")
 	}
 	return malformed("this folder is empty, or holds only hidden files")
 }
 
 var (
-	dataEndings = []string{".txt", ".log", ".dat", ".psv", ".xls", ".xlsb", ".ods", ".hl7", ".zip", ".tar", ".tgz", ".zst", ".bz2", ".xz", ".parquet", ".avro"}
+	dataEndings = []string{".txt", ".log", ".dat", ".psv", ".xls", ".xlsb", ".ods", ".zip", ".tar", ".tgz", ".zst", ".bz2", ".xz", ".parquet", ".avro"}
 	// A log that has been rotated keeps its ending before a number or a date.
 	rotated     = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|csv|tsv|log)[-._]\d[-\d]*(\.gz)?$`)
 	aboutFolder = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice|notes)\b`)
@@ -132,32 +135,41 @@ var (
 func (l *listing) passOver(path string) {
 	l.skipped["file of another kind"]++
 	l.passedOver++
-	kind := func(path string) string {
-		if rotated.MatchString(path) {
-			return ".log"
-		}
-		return ending(path)
-	}
-	if slices.Contains(dataEndings, kind(path)) && !aboutFolder.MatchString(filepath.Base(path)) &&
-		!slices.ContainsFunc(l.unread, func(other string) bool { return kind(other) == kind(path) }) {
+	if oftenHoldsData(path) && !slices.ContainsFunc(l.unread, func(other string) bool { return kindOf(other) == kindOf(path) }) {
 		l.unread = append(l.unread, path)
 	}
 }
 
-// isHealthXML reports whether a file holds FHIR or an audit log in XML. It is
-// then listed, to be refused by name, since passing over it would lose data.
-func isHealthXML(path string) bool {
-	if !strings.EqualFold(filepath.Ext(path), ".xml") {
-		return false
+// kindOf is [ending], with one kind for all rotated logs.
+func kindOf(path string) string {
+	if rotated.MatchString(path) {
+		return ".log"
 	}
-	in, err := os.Open(path)
+	return ending(path)
+}
+
+func oftenHoldsData(path string) bool {
+	return slices.Contains(dataEndings, kindOf(path)) && !aboutFolder.MatchString(filepath.Base(path))
+}
+
+// holdsHealthData reports whether a file with an ending that tells nothing holds HL7 v2
+// or ATNA, which are saved under any name. FHIR in XML is listed too, to be refused
+// by name, since passing over it would lose data.
+func holdsHealthData(path string) bool {
+	source, err := os.Open(path)
 	if err != nil {
 		return false
 	}
-	defer in.Close()
+	defer source.Close()
+	var in io.Reader = source
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		if in, err = gzip.NewReader(source); err != nil {
+			return false
+		}
+	}
+	in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 	head, _ := io.ReadAll(io.LimitReader(in, headBytes)) // what came before a failure serves
-	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
-	return fhirXML.Match(head) || auditXML.Match(head)
+	return startsAsHL7(head) || oftenHoldsData(path) && holdsHL7(head) || startsAsATNA(head) || ending(path) == ".xml" && fhirXML.Match(head)
 }
 
 // hidden includes the lock file that Excel keeps beside an open workbook, and

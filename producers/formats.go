@@ -16,6 +16,7 @@ const (
 	formatJSON
 	formatLines // JSON whose name promises a value a line
 	formatTable
+	formatHL7
 )
 
 // ending returns a file's extension in lower case, looking past .gz.
@@ -31,6 +32,8 @@ func formatByName(name string) format {
 		return formatLines
 	case ".csv", ".tsv", ".tab", ".xlsx", ".xlsm":
 		return formatTable
+	case ".hl7", ".er7":
+		return formatHL7
 	}
 	return formatUnknown
 }
@@ -48,15 +51,13 @@ type foreign struct {
 }
 
 var (
-	fhirXML  = regexp.MustCompile(`^\s*<(?s:.*?)xmlns(:\w+)?\s*=\s*["']http://hl7.org/fhir["']`)
-	auditXML = regexp.MustCompile(`^\s*<(?s:.*?)AuditMessage\b`)
+	fhirXML = regexp.MustCompile(`^\s*<(?s:.*?)xmlns(:\w+)?\s*=\s*["']http://hl7.org/fhir["']`)
 
 	foreignTexts = []foreign{
 		{fhirXML, "FHIR XML cannot be read: export the resources as JSON or NDJSON, as with _format=json"},
-		{auditXML, "a DICOM or ATNA audit message cannot be read: export the log as FHIR AuditEvents in JSON, or as CSV"},
+		{regexp.MustCompile(`^\s*<(?s:.*?)urn:hl7-org:v2xml`), "HL7 v2 in XML cannot be read: export the messages in the usual form, with | between fields"},
 		{regexp.MustCompile(`(?i)^\s*<(!doctype html|html|table)\b`), "HTML cannot be read: if it is an export, save it as CSV; if it is a download's error page, fetch the file again"},
 		{regexp.MustCompile(`^\s*<(\?xml|!--|[\w:]+[^>]*>\s*<)`), "XML cannot be read: export the data as JSON, CSV or xlsx"},
-		{regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)\|\^~`), "HL7 v2 cannot be read: export the data as FHIR JSON or as CSV"},
 	}
 	foreignBinaries = []struct{ magic, refusal string }{
 		{"\xd0\xcf\x11\xe0", "an .xls or password-protected workbook cannot be read: save it as .xlsx or CSV"},

@@ -49,8 +49,12 @@ func (r *Reader) newObjectDecoder() *objectDecoder {
 		OnZoneless:          r.assumeUTC,
 		AllowZonelessAccess: !r.Durable,
 	}
-	o.resources = fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.noteServer}
+	o.resources = r.fhirDecoder()
 	return o
+}
+
+func (r *Reader) fhirDecoder() fhir.Decoder {
+	return fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.noteServer}
 }
 
 func (o *objectDecoder) decode(data []byte) decoded {

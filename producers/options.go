@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/producers/internal/table"
 	"github.com/credence-health/credence/schemas"
 )
@@ -21,6 +22,8 @@ type Options struct {
 	DateOrder string            `help:"How to read a date such as 03/04/2026: dmy, mdy or ymd. By default the file's other dates tell." placeholder:"ORDER"`
 	Dated     string            `help:"Date of the evidence in a spreadsheet that has no column for it, such as a snapshot of ratings." placeholder:"DATE"`
 	Encoding  string            `help:"Encoding of text files that have no byte-order mark, such as windows-1252. UTF-8 by default." placeholder:"NAME"`
+
+	Authorities hl7.Authorities `embed:""`
 }
 
 // tables checks the settings that spreadsheets need, some of which JSON shares.

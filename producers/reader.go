@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/producers/internal/table"
 )
 
@@ -36,6 +37,7 @@ type Reader struct {
 	Now func() time.Time
 
 	tables      table.Settings
+	hl7         hl7.Decoder
 	encoding    encoding.Encoding
 	summary     Summary
 	noticed     map[string]bool
@@ -59,13 +61,14 @@ func NewReader(o Options) (*Reader, error) {
 			return nil, fmt.Errorf("--encoding %q is not known: try windows-1252, iso-8859-2 or utf-16le", o.Encoding)
 		}
 		if named != unicode.UTF8 {
-			r.encoding = named
+			r.encoding, r.hl7.Encoding = named, named
 		}
 	}
 	var err error
 	if r.tables, err = o.tables(); err != nil {
 		return nil, err
 	}
+	r.hl7.Authorities, r.hl7.Location = o.Authorities, r.tables.Location
 	return r, nil
 }
 

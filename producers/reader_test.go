@@ -336,10 +336,9 @@ func TestPathsThatGiveNothingAreNamed(t *testing.T) {
 func TestForeignFormatsAreNamed(t *testing.T) {
 	for name, text := range map[string]string{
 		"FHIR XML": "<?xml version=\"1.0\"?>\n<!-- export -->\n<Bundle\n  xmlns='http://hl7.org/fhir'>\n</Bundle>",
-		"ATNA":     "<AuditMessage><EventIdentification/></AuditMessage>",
 		"HTML":     "<!DOCTYPE html>\n<title>Sign in</title>",
 		"XML":      "<rows>\n<row/></rows>",
-		"HL7 v2":   "MSH|^~\\&|LAB\rPID|1\r",
+		"HL7 v2":   `<ORU_R01 xmlns="urn:hl7-org:v2xml"><MSH/></ORU_R01>`,
 		"PDF":      "%PDF-1.7\n",
 		"zstd":     "\x28\xb5\x2f\xfd\x00",
 	} {

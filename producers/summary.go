@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,10 @@ type Summary struct {
 	Refused       int
 	UnmappedWords map[string]int // spreadsheet words that [Options.Words] should explain; their rows were refused
 	UnknownKeys   []string       // JSON keys and columns that were ignored, in the order met
+
+	Messages map[string]int // of HL7 v2 by type, such as ORU^R01, and of "ATNA"; skipped and refused ones too
+	// These count the records from HL7 v2 by the field that gave their source, or under "none".
+	PractitionerFrom, ProviderFrom map[string]int
 }
 
 func newSummary() Summary {
@@ -25,6 +30,17 @@ func newSummary() Summary {
 		Read:          map[schemas.Type]int{},
 		Skipped:       map[string]int{},
 		UnmappedWords: map[string]int{},
+
+		Messages:         map[string]int{},
+		PractitionerFrom: map[string]int{},
+		ProviderFrom:     map[string]int{},
+	}
+}
+
+func (s *Summary) countSources(r *schemas.Record) {
+	if !r.Withdrawn {
+		s.PractitionerFrom[cmp.Or(string(r.PractitionerFrom), "none")]++
+		s.ProviderFrom[cmp.Or(string(r.ProviderFrom), "none")]++
 	}
 }
 
@@ -51,6 +67,8 @@ func (r *Reader) Summary() Summary {
 	s.Skipped = maps.Clone(s.Skipped)
 	s.UnmappedWords = maps.Clone(s.UnmappedWords)
 	s.UnknownKeys = slices.Clone(s.UnknownKeys)
+	s.Messages = maps.Clone(s.Messages)
+	s.PractitionerFrom, s.ProviderFrom = maps.Clone(s.PractitionerFrom), maps.Clone(s.ProviderFrom)
 	return s
 }
 

@@ -36,7 +36,8 @@ func Causes() []Cause {
 }
 
 // InvalidError says why input was refused. Detail names keys, limits and
-// remedies but never quotes the input, so it is safe in a service's log.
+// remedies, and of the input at most the assigning authorities to choose from,
+// so it is safe in a service's log.
 type InvalidError struct {
 	Cause  Cause
 	Detail string

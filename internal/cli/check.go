@@ -27,6 +27,10 @@ type checkReport struct {
 	UnmappedWords map[string]int       `json:"unmapped_words"`
 	UnknownKeys   []string             `json:"unknown_keys"`
 
+	Messages         map[string]int `json:"messages,omitempty"`
+	PractitionerFrom map[string]int `json:"practitioner_from,omitempty"`
+	ProviderFrom     map[string]int `json:"provider_from,omitempty"`
+
 	Superseded       int      `json:"superseded"`
 	SupersededAt     []string `json:"superseded_at"`
 	SupersededRemedy string   `json:"superseded_remedy,omitzero"`
@@ -78,6 +82,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		report := checkReport{
 			Files: read.Files, Read: read.Read, Skipped: read.Skipped, Refused: read.Refused, Refusals: in.refusals,
 			UnmappedWords: read.UnmappedWords, UnknownKeys: read.UnknownKeys,
+			Messages: read.Messages, PractitionerFrom: read.PractitionerFrom, ProviderFrom: read.ProviderFrom,
 			Superseded: in.superseded, SupersededAt: in.firstSuperseded,
 			Records: totals.Records, Accesses: totals.Accesses, UnmatchedWithdrawals: totals.UnmatchedWithdrawals,
 			ReadsWithoutPatient: totals.ReadsWithoutPatient, RecordsWithoutPatient: totals.RecordsWithoutPatient,

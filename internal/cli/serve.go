@@ -36,7 +36,7 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	s := app.service(c.HTTP, slog.LevelInfo)
-	s.web.Dashboard = dashboard.Handler()
+	s.web.Dashboard, s.web.Authorities = dashboard.Handler(), app.Files.Authorities
 	if _, terminal := terminalWidth(app.Stderr); terminal {
 		s.web.Terminal = app.Stderr
 	}

@@ -14,11 +14,12 @@ import (
 
 func (s *screen) reading(verb string, read producers.Summary) {
 	s.fact(verb, fmt.Sprintf("%s from %s", events(read.Read), counted(read.Files, "file")))
-	var skipped, words []string
-	for _, kind := range mostFirst(read.Skipped) {
-		skipped = append(skipped, kind+" ("+number(read.Skipped[kind])+")")
+	s.fact("Messages", byCount(read.Messages))
+	if len(read.ProviderFrom) > 0 {
+		s.fact("Sources", fmt.Sprintf("in HL7 v2, practitioners came from %s; providers from %s", byCount(read.PractitionerFrom), byCount(read.ProviderFrom)))
 	}
-	s.fact("Skipped", firstFew(skipped, 12))
+	s.fact("Skipped", byCount(read.Skipped))
+	var words []string
 	if read.Refused > 0 {
 		s.fact("Refused", number(read.Refused)+", for the reasons above")
 	}
@@ -29,6 +30,15 @@ func (s *screen) reading(verb string, read producers.Summary) {
 		const shown = 30
 		s.fact("Unmapped", firstFew(words, shown)+". Say what each word means with --words, or under [words] in the --config file."+whereTheRestIs(len(words), shown))
 	}
+}
+
+// byCount lists the most frequent names, each with its count.
+func byCount(counts map[string]int) string {
+	var items []string
+	for _, name := range mostFirst(counts) {
+		items = append(items, name+" ("+number(counts[name])+")")
+	}
+	return firstFew(items, 12)
 }
 
 // whereTheRestIs ends the text about a list, if that list was cut short.

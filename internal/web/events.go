@@ -10,6 +10,7 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -70,7 +71,7 @@ func (r *receipt) close(s producers.Summary) {
 }
 
 func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
-	reader, err := c.reader()
+	reader, err := c.reader(s.settings.Authorities)
 	if err != nil {
 		return nil, err
 	}
@@ -123,22 +124,28 @@ func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, 
 
 // reader is set up from the query. An unknown parameter is refused, since
 // reading on without a mistyped one could store wrong data for good.
-func (c *call) reader() (*producers.Reader, error) {
+func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 	if coding := strings.ToLower(c.r.Header.Get("Content-Encoding")); coding != "" && coding != "gzip" && coding != "identity" {
 		return nil, problemf(http.StatusUnsupportedMediaType, "Content-Encoding must be gzip, or left out")
 	}
-	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}}
+	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}, Authorities: site}
 	single := map[string]*string{
 		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "dated": &o.Dated, "encoding": &o.Encoding,
 	}
 	pairs := map[string]map[string]string{"map": o.Map, "words": o.Words}
+	lists := map[string]*[]string{"patient-authority": &o.Authorities.Patient, "staff-authority": &o.Authorities.Staff}
 	for name, values := range c.query {
+		if lists[name] != nil {
+			*lists[name] = strings.Split(strings.Join(values, ","), ",")
+			continue
+		}
 		if single[name] != nil && len(values) == 1 {
 			*single[name] = values[0]
 			continue
 		}
 		if pairs[name] == nil {
-			return nil, badRequest("the parameters are type, preset, timezone, date-order, dated and encoding, once each, and map and words")
+			return nil, badRequest("the parameters are type, preset, timezone, date-order, dated and encoding, once each, " +
+				"and map, words, patient-authority and staff-authority")
 		}
 		for _, value := range values {
 			key, meaning, ok := strings.Cut(value, "=")
@@ -155,7 +162,7 @@ func (c *call) reader() (*producers.Reader, error) {
 	return reader, nil
 }
 
-var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|map|words)\b`)
+var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|map|words|patient-authority|staff-authority)\b`)
 
 // asParameters turns advice about the command's flags into advice about the query.
 func asParameters(text string) string { return readerFlag.ReplaceAllString(text, "?$1") }

@@ -54,6 +54,26 @@ func TestReceiptListsWhatWasRefused(t *testing.T) {
 	})
 }
 
+func TestHL7AndATNABodies(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		const (
+			result = "MSH|^~\\&|LAB|CITY|||20260301100000+0000||ORU^R01|1|P|2.5\rPID|1||7^^^LAB~alice^^^CITY\rOBR|1||9\rOBX|1|NM|K||4||||||F"
+			read   = `<AuditMessage><EventIdentification EventActionCode="R" EventDateTime="2026-03-01T11:00:00Z"/><ActiveParticipant UserID="dr"/>` +
+				`<ParticipantObjectIdentification ParticipantObjectID="alice^^^CITY" ParticipantObjectTypeCodeRole="1"/></AuditMessage>`
+		)
+		ingest, officer := s.role[auth.Ingest], s.role[auth.Officer]
+		if a := s.want(422, ingest, "POST /v1/events", result); !strings.Contains(a.text, "?patient-authority") {
+			t.Errorf("no remedy in %s", a.text)
+		}
+		s.want(200, ingest, "POST /v1/events?patient-authority=CITY", result)
+		s.want(200, ingest, "POST /v1/events?patient-authority=CITY", read)
+		same(t, s.collect(officer, "POST /v1/patients/alice/audits?", "accesses", "doctor"), "dr")
+		if a := s.want(200, officer, "GET /v1/patients/alice/records", ""); !strings.Contains(a.text, `"provider_from":"MSH-4"`) {
+			t.Errorf("the records are %s", a.text)
+		}
+	})
+}
+
 func TestEvidenceGoesBeforeQuestions(t *testing.T) {
 	t.Parallel()
 	s := serve(t, embeddedBackend(t, t.TempDir()), Options{}, Settings{}).withRoles()

@@ -92,9 +92,11 @@ paths:
         - {name: date-order, in: query, schema: {enum: [dmy, mdy, ymd]}}
         - {name: dated, in: query, schema: {type: string}, description: The date of evidence in a spreadsheet that has no column for it.}
         - {name: encoding, in: query, schema: {type: string}, description: "Such as windows-1252. UTF-8 by default."}
+        - {name: patient-authority, in: query, schema: {type: array, items: {type: string}}, description: "The assigning authority that identifies patients in HL7 v2 and ATNA. By default the server's."}
+        - {name: staff-authority, in: query, schema: {type: array, items: {type: string}}, description: "The same for practitioners and providers."}
       requestBody:
         required: true
-        content: {application/x-ndjson: {}, application/json: {}, application/fhir+json: {}, text/csv: {}, application/octet-stream: {}}
+        content: {application/x-ndjson: {}, application/json: {}, application/fhir+json: {}, text/csv: {}, x-application/hl7-v2+er7: {}, application/xml: {}, application/octet-stream: {}}
       responses:
         "200":
           description: What was taken is durable. Look at `refused` for the rest.

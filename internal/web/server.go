@@ -24,6 +24,7 @@ import (
 
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/internal/ledger"
+	"github.com/credence-health/credence/producers/hl7"
 )
 
 // Settings are what the process lends to a server. The zero value is ready to use.
@@ -34,6 +35,8 @@ type Settings struct {
 	// Terminal is where the first start's sign-in link is printed. It must be
 	// nil unless a person is reading, and no log is kept of it.
 	Terminal io.Writer
+	// Authorities hold for a body of HL7 v2 or ATNA whose query names none.
+	Authorities hl7.Authorities
 
 	patience time.Duration // tests shorten it
 }
