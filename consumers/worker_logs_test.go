@@ -17,6 +17,7 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/stacktest"
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -338,6 +339,16 @@ func TestOddBatchesAreReadOrGetOneDeadLetter(t *testing.T) {
 				records, details = 4, []string{"offsets 2 to 4"}
 			}
 			c.mustHaveRecords(records)
+			if test.readable {
+				tailed := 0
+				for _, err := range producers.Tail(t.Context(), c.kafka, []string{"records"}, false) {
+					check(t, err)
+					tailed++
+				}
+				if tailed != records {
+					t.Errorf("Tail gives %d messages, want %d", tailed, records)
+				}
+			}
 			if letters := c.messages(schemas.DeadLetterTopic()); !slices.EqualFunc(letters, details, func(m *kgo.Record, want string) bool {
 				return strings.HasPrefix(headerOf(m, schemas.HeaderErrorDetail), want)
 			}) {

@@ -24,7 +24,7 @@ const (
 	pollInterval   = 200 * time.Millisecond
 	requestTimeout = 10 * time.Second
 	outageLimit    = time.Minute
-	fetchBytes     = 4 << 20 // a larger batch still comes, alone
+	fetchBytes     = 4 << 20
 )
 
 // A Message is one record of a topic.
@@ -47,7 +47,7 @@ type Header = kgo.RecordHeader
 // It joins no consumer group, and gives up on an outage after a minute.
 func Tail(ctx context.Context, k Kafka, topics []string, follow bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		t := tail{follow: follow, yield: yield, next: map[partition]int64{}, decompressor: kgo.DefaultDecompressor()}
+		t := tail{follow: follow, yield: yield, next: map[partition]int64{}, decompressor: connect.Decompressor{Strict: kgo.DefaultDecompressor()}}
 		if err := t.run(ctx, k, topics); err != nil && !errors.Is(err, errEnough) {
 			yield(Message{}, err)
 		}
@@ -119,7 +119,7 @@ func (t *tail) run(ctx context.Context, k Kafka, names []string) error {
 		if !t.follow {
 			return nil
 		}
-		if err := pause(ctx); err != nil {
+		if err := connect.Pause(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -205,27 +205,11 @@ func (t *tail) describe(ctx context.Context, topic string) error {
 
 // fetch asks a partition's leader for the batches from its next offset on.
 func (t *tail) fetch(ctx context.Context, p partition) (*kmsg.FetchResponseTopicPartition, error) {
-	i := slices.IndexFunc(t.described.Partitions, func(d kmsg.MetadataResponseTopicPartition) bool { return d.Partition == p.id && d.Leader >= 0 })
-	if i < 0 {
-		return nil, kerr.LeaderNotAvailable
-	}
-	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = p.id, t.next[p], fetchBytes
-	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel = 1 // read committed
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: t.described.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
-	response, err := request.RequestWith(ctx, t.client.Broker(int(t.described.Partitions[i].Leader)))
-	if err != nil {
-		return nil, err
-	}
-	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 { // as when a quota throttles us
-		return nil, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNoRecords)
-	}
-	reply := &response.Topics[0].Partitions[0]
-	if reply.ErrorCode == 0 && len(reply.RecordBatches) == 0 { // as from a new leader that is catching up
+	reply, err := connect.Fetch{Topic: t.described, Partition: p.id, From: t.next[p], MaxBytes: fetchBytes, Committed: true}.Send(ctx, t.client)
+	if err == nil && len(reply.RecordBatches) == 0 { // as from a new leader that is catching up
 		return nil, errNoRecords
 	}
-	return reply, kerr.ErrorForCode(reply.ErrorCode)
+	return reply, err
 }
 
 // persist repeats a request through an outage, but not one that Kafka has
@@ -240,17 +224,8 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 		if err == nil || final || time.Since(start) > outageLimit {
 			return err
 		}
-		if err := pause(ctx); err != nil {
+		if err := connect.Pause(ctx, pollInterval); err != nil {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
 	}
 }

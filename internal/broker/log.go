@@ -32,7 +32,7 @@ const fetchTimeout = 30 * time.Second
 type LogReader struct {
 	Inspector    *kgo.Client
 	namespace    string
-	decompressor decompressor
+	decompressor kgo.Decompressor
 
 	topicsMu sync.Mutex
 	topics   map[string]kmsg.MetadataResponseTopic // as last described, by name without the namespace
@@ -84,7 +84,11 @@ func (r *LogReader) MarkAt(ctx context.Context, p state.Partition, offset int64)
 // the first message that is newer than the mark's counts too.
 func (r *LogReader) Divergence(ctx context.Context, p state.Partition, mark state.Mark) (int64, error) {
 	r.distrust(p)
-	_, leader, err := r.locate(ctx, p)
+	described, err := r.describe(ctx, p)
+	if err != nil {
+		return 0, err
+	}
+	leader, err := connect.Leader(described, p.Number)
 	if err != nil || mark.Epoch < 0 || mark.Epoch >= leader.LeaderEpoch {
 		return 0, err
 	}
@@ -133,27 +137,11 @@ func (r *LogReader) fetch(ctx context.Context, p state.Partition, from int64, ma
 func (r *LogReader) request(ctx context.Context, p state.Partition, from int64, maxBytes int32, committed bool) (*kmsg.FetchResponseTopicPartition, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	id, leader, err := r.locate(ctx, p)
+	topic, err := r.describe(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.CurrentLeaderEpoch = p.Number, leader.LeaderEpoch
-	partition.FetchOffset, partition.PartitionMaxBytes = from, maxBytes
-	request := kmsg.NewPtrFetchRequest()
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.fullName(p.Topic), TopicID: id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
-	if committed {
-		request.IsolationLevel = 1
-	}
-	response, err := request.RequestWith(ctx, r.Inspector.Broker(int(leader.Leader)))
-	if err != nil {
-		return nil, err
-	}
-	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 { // as when a quota throttles us
-		return nil, errors.Join(errors.New("the broker left out the partition"), kerr.ErrorForCode(response.ErrorCode))
-	}
-	reply := &response.Topics[0].Partitions[0]
-	return reply, kerr.ErrorForCode(reply.ErrorCode)
+	return connect.Fetch{Topic: topic, Partition: p.Number, From: from, MaxBytes: maxBytes, Committed: committed}.Send(ctx, r.Inspector)
 }
 
 func (r *LogReader) distrust(p state.Partition) {
@@ -162,30 +150,27 @@ func (r *LogReader) distrust(p state.Partition) {
 	r.stale[p.Topic] = true
 }
 
-// locate returns the id of a partition's topic, and who leads it.
-func (r *LogReader) locate(ctx context.Context, p state.Partition) (id state.TopicID, leader kmsg.MetadataResponseTopicPartition, err error) {
+// describe returns the id and the leaders of a partition's topic. It asks again only
+// if they are in doubt, and fails if the topic has been recreated.
+func (r *LogReader) describe(ctx context.Context, p state.Partition) (kmsg.MetadataResponseTopic, error) {
 	r.topicsMu.Lock()
-	topic, known := r.topics[p.Topic]
+	before, known := r.topics[p.Topic]
 	stale := r.stale[p.Topic]
 	r.topicsMu.Unlock()
-	if stale || int(p.Number) >= len(topic.Partitions) {
-		id = topic.TopicID
-		if topic, err = r.leaders(ctx, p.Topic); err != nil {
-			return id, leader, err
-		}
-		if known && topic.TopicID != id {
-			return id, leader, ErrTopicChanged
-		}
-		r.topicsMu.Lock()
-		r.topics[p.Topic], r.stale[p.Topic] = topic, false
-		r.topicsMu.Unlock()
+	if !stale && int(p.Number) < len(before.Partitions) {
+		return before, nil
 	}
-	for _, partition := range topic.Partitions {
-		if partition.Partition == p.Number && partition.Leader >= 0 {
-			return topic.TopicID, partition, nil
-		}
+	topic, err := r.leaders(ctx, p.Topic)
+	if err != nil {
+		return topic, err
 	}
-	return id, leader, kerr.LeaderNotAvailable
+	if known && topic.TopicID != before.TopicID {
+		return topic, ErrTopicChanged
+	}
+	r.topicsMu.Lock()
+	defer r.topicsMu.Unlock()
+	r.topics[p.Topic], r.stale[p.Topic] = topic, false
+	return topic, nil
 }
 
 // leaders asks a broker, since the client's cache may name an earlier leader.

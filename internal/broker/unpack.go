@@ -1,75 +1,41 @@
 package broker
 
 import (
-	"bytes"
-	"compress/gzip"
 	"errors"
-	"io"
 	"sync/atomic"
 
-	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/connect"
 )
 
-// Kafka's limits are on compressed bytes, and a few kilobytes can unpack to
-// gigabytes. These are ours.
+// The limits on what a worker unpacks.
 const (
-	maxUnpackedBatch = 64 << 20 // a batch that is larger is refused
-	maxUnpackedPoll  = 48 << 20 // past this, further batches wait for the next poll
+	maxUnpackedBatch = connect.MaxUnpackedBatch // a batch that is larger is refused
+	maxUnpackedPoll  = 48 << 20                 // past this, further batches wait for the next poll
 
 	messageOverhead = 256     // about what the client needs for a message, however small
 	maxPollMessages = 1 << 15 // bounds a journal entry, and the dead letters sent ahead of it
 )
 
-// A decompressor is a [kgo.Decompressor] that keeps to the limit on a batch, and
-// reads what a broker reads.
-type decompressor struct{ strict kgo.Decompressor }
-
-func newDecompressor() (decompressor, error) {
+// newDecompressor returns one that keeps to the limit on a batch.
+func newDecompressor() (kgo.Decompressor, error) {
 	// Only a client can make a decompressor with a limit. It never connects.
 	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxUnpackedBatch))
 	if err != nil {
-		return decompressor{}, err
-	}
-	defer client.Close()
-	return decompressor{client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}, nil
-}
-
-// Decompress ignores bytes that follow a gzip or LZ4 stream. Java's readers do,
-// so a broker acknowledges such a batch, while Go's take them for a second
-// stream that is broken.
-func (d decompressor) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	data, err := d.strict.Decompress(batch, codec)
-	if err == nil || errors.Is(err, kgo.ErrMaxDecompress) {
-		return data, err
-	}
-	var stream io.Reader
-	switch codec {
-	case kgo.CodecGzip:
-		if stream, err = gzip.NewReader(bytes.NewReader(batch)); err != nil {
-			return nil, err
-		}
-	case kgo.CodecLz4:
-		stream = lz4.NewReader(bytes.NewReader(batch))
-	default:
 		return nil, err
 	}
-	// A stream that was cut short ends in the same way as a few stray bytes. It
-	// then gives fewer messages than its batch declares, which is found later.
-	data, err = io.ReadAll(io.LimitReader(stream, maxUnpackedBatch))
-	if len(data) > 0 && (errors.Is(err, gzip.ErrHeader) || errors.Is(err, lz4.ErrInvalidFrame) || errors.Is(err, io.ErrUnexpectedEOF)) {
-		return data, nil
-	}
-	return data, err
+	defer client.Close()
+	return connect.Decompressor{Strict: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}, nil
 }
 
 // errPollFull leaves a batch on the broker. The client fetches it again.
 var errPollFull = errors.New("this poll has unpacked enough")
 
-// An unpacker is a [decompressor] that also keeps to the limit on a poll.
+// An unpacker is a decompressor that also keeps to the limit on a poll.
 type unpacker struct {
-	decompressor
-	unpacked atomic.Int64 // since the last poll
+	decompressor kgo.Decompressor
+	unpacked     atomic.Int64 // since the last poll
 }
 
 func (u *unpacker) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]byte, error) {

@@ -86,17 +86,18 @@ func awaitLeaders(ctx context.Context, client *kgo.Client, name string) error {
 		if led || err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
-		if err := pause(ctx); err != nil {
+		if err := Pause(ctx, topicsPoll); err != nil {
 			return fmt.Errorf("wait for partition leaders: %w", err)
 		}
 	}
 }
 
-func pause(ctx context.Context) error {
+// Pause waits between two tries, unless ctx ends.
+func Pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(topicsPoll):
+	case <-time.After(d):
 		return nil
 	}
 }

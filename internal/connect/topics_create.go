@@ -167,7 +167,7 @@ func (c *topicCreator) awaitBrokers(ctx context.Context, topic schemas.Topic, pl
 		return fmt.Errorf("%w: %d of %d are up", errBrokersDown, up, known)
 	}
 	for began := time.Now(); errors.Is(refusal, kerr.InvalidReplicationFactor) && time.Since(began) < shutdownGrace; {
-		if refusal = pause(ctx); refusal == nil {
+		if refusal = Pause(ctx, topicsPoll); refusal == nil {
 			refusal = c.validate(ctx, topic, plan)
 		}
 	}

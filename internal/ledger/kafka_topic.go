@@ -86,13 +86,8 @@ func (t *topic) check(ctx context.Context) error {
 func (t *topic) awaitCheck(ctx context.Context) error {
 	for {
 		err := t.check(ctx)
-		if !kerr.IsRetriable(err) {
+		if !kerr.IsRetriable(err) || connect.Pause(ctx, 50*time.Millisecond) != nil {
 			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }
