@@ -220,6 +220,17 @@ func TestReadsInTheHourThatRepeatsStayApart(t *testing.T) {
 	}
 }
 
+func TestAuditEventsInTheHourThatRepeatsStayApart(t *testing.T) {
+	event := func(id string) string {
+		return `{"resourceType":"AuditEvent","id":"` + id + `","action":"R","recorded":"2026-11-01T01:30:00",` +
+			`"agent":[{"who":{"reference":"Practitioner/d"}}],"entity":[{"what":{"reference":"Patient/p"}}]}` + "\n"
+	}
+	events := read(t, producers.Options{Timezone: "America/New_York"}, event("a")+event("a")+event("b")).wantNotices(t, "clocks go back").events
+	if !slices.EqualFunc(events, []string{"T05:30:00Z", "T05:30:00Z", "T06:30:00Z"}, strings.Contains) {
+		t.Errorf("got %q, want the repeat at the time of the first, and the other an hour later", events)
+	}
+}
+
 func TestOnlyEqualRowsInTheHourThatRepeatsAreMoved(t *testing.T) {
 	zoned := accessAt("2026-11-01T01:30:00-04:00") + "\n"
 	for name, input := range map[string]string{

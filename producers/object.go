@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -50,6 +51,7 @@ func (r *Reader) newObjectDecoder() *objectDecoder {
 		AllowZonelessAccess: !r.Durable,
 	}
 	o.resources = r.fhirDecoder()
+	o.resources.ResolveLocal = o.resolveLocal
 	return o
 }
 
@@ -63,7 +65,7 @@ func (o *objectDecoder) decode(data []byte) decoded {
 		d.event, d.err = o.events.Decode(data, o.fallback)
 		d.unknownKeys, o.unknownKeys = o.unknownKeys, nil
 		if access, ok := d.event.(*schemas.Access); ok && o.events.LocalTime() {
-			o.resolveLocal(access)
+			access.Time = o.resolveLocal(access.Time, "", func() string { return fmt.Sprint(*access) })
 		}
 		if d.err == nil {
 			return d
@@ -81,11 +83,12 @@ func (o *objectDecoder) decode(data []byte) decoded {
 }
 
 // resolveLocal keeps an access apart from an equal one in the hour that repeats.
-func (o *objectDecoder) resolveLocal(a *schemas.Access) {
-	var repeats bool
-	if a.Time, repeats = o.repeatedHour.Resolve(a.Time, o.events.Location, func() string { return fmt.Sprint(*a) }); repeats {
+func (o *objectDecoder) resolveLocal(t time.Time, id string, content func() string) time.Time {
+	t, repeats := o.repeatedHour.Resolve(t, o.events.Location, id, content)
+	if repeats {
 		o.notice(wallclock.Notice)
 	}
+	return t
 }
 
 // companionKind names JSON that is no event but has good reason to lie beside

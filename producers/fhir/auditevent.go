@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -104,11 +105,11 @@ func (j *auditJSON) read(r *Resource) error {
 		return nil
 	}
 	var err error
-	r.reading.time, err = j.time()
+	r.reading.time, err = j.time(r)
 	return err
 }
 
-func (j *auditJSON) time() (time.Time, error) {
+func (j *auditJSON) time(r *Resource) (time.Time, error) {
 	text := strings.TrimSpace(cmp.Or(j.Recorded, j.OccurredDateTime,
 		j.Period.Start, j.Period.End, j.OccurredPeriod.Start, j.OccurredPeriod.End))
 	if text == "" {
@@ -123,6 +124,11 @@ func (j *auditJSON) time() (time.Time, error) {
 		if j.zone.OnZoneless != nil {
 			j.zone.OnZoneless()
 		}
+	}
+	if zoneless && j.zone.Location != nil && j.zone.ResolveLocal != nil {
+		t = j.zone.ResolveLocal(t, r.id, func() string {
+			return fmt.Sprint(r.links, r.targets, r.reading.action, r.reading.codes, r.reading.denied)
+		})
 	}
 	return t.Truncate(time.Microsecond), err
 }

@@ -34,6 +34,10 @@ type Decoder struct {
 	OnZoneless          func()
 	AllowZonelessAccess bool
 
+	// ResolveLocal, if set, gets the time of each AuditEvent that was read in Location,
+	// and returns the time that counts. Events with equal content would be one access.
+	ResolveLocal func(t time.Time, id string, content func() string) time.Time
+
 	// OnServer, if set, gets the base URL of each record in a Bundle that gives
 	// one. Ids are read without it, so those of two servers can collide.
 	OnServer func(base string)

@@ -12,7 +12,9 @@ const Notice = "some times fall in the hour that repeats when the clocks go back
 
 // A RepeatedHour remembers the entries of one log that lie in such an hour. The
 // zero value is empty.
-type RepeatedHour struct{ seen map[entry]bool }
+type RepeatedHour struct {
+	firstID map[entry]string // of each entry's first occurrence
+}
 
 type entry struct {
 	unixNano int64
@@ -21,23 +23,24 @@ type entry struct {
 
 // Resolve takes a time that was written with no zone and read in a place, and
 // reports whether the clocks there show it twice. If an earlier entry had the same
-// time and content, it returns the other of the two instants.
+// time and content, it returns the other of the two instants. An entry that has
+// an id, and the same one as that entry, is only a repeat and keeps its time.
 //
 // The set of instants does not depend on the order of the entries, so a log that
 // is read again, or sorted another way, gives the same accesses.
-func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, content func() string) (resolved time.Time, repeats bool) {
+func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, id string, content func() string) (resolved time.Time, repeats bool) {
 	other, repeats := otherInstant(t, place)
 	if !repeats {
 		return t, false
 	}
 	e := entry{t.UnixNano(), content()}
-	if h.seen[e] {
+	if first, seen := h.firstID[e]; seen && (id == "" || id != first) {
 		return other, true
 	}
-	if h.seen == nil {
-		h.seen = map[entry]bool{}
+	if h.firstID == nil {
+		h.firstID = map[entry]string{}
 	}
-	h.seen[e] = true
+	h.firstID[e] = id
 	return t, true
 }
 
