@@ -19,7 +19,7 @@ const (
 	itemReport
 )
 
-// A claim is what one version of a item of evidence says.
+// A claim is what one version of an item of evidence says.
 type claim struct {
 	micros int64
 	vote   assessment.Vote // 0 in a withdrawal

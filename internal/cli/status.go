@@ -152,12 +152,7 @@ func (s *screen) setAside(totals consumers.Totals) {
 	if n := totals.Superseded; n > 0 {
 		s.fact("Superseded", counted(n, "event")+` lost to another version. To make one count, send it with a later "recorded".`)
 	}
-	if n := totals.ReadsWithoutPatient; n > 0 {
-		s.fact("No patient", "for "+counted(n, "read")+", which no audit shows")
-	}
-	if n := totals.RecordsWithoutPatient; n > 0 {
-		s.fact("No patient", "for "+counted(n, "record")+", left without a verdict")
-	}
+	s.unplaced(totals)
 }
 
 // holdUps shows why no answers are coming.

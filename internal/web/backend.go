@@ -22,11 +22,9 @@ type Backend interface {
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
 
 	// take returns once the events are durable, evidence before questions.
-	// It calls refuse with each item that is not taken.
-	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
-	// takeVersions is take, and also calls superseded with each event that is
-	// known by then to have lost to another version.
-	takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
+	// It calls refuse with each item that is not taken, and superseded with each
+	// event that is known by then to have lost to another version.
+	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
@@ -43,11 +41,7 @@ type embedded struct {
 	dir string
 }
 
-func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
-	return e.takeVersions(ctx, items, refuse, func(*producers.Origin) {})
-}
-
-func (e embedded) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	var (
 		failure  error
 		refusals []consumers.Refusal
@@ -111,17 +105,13 @@ type onKafka struct {
 	publisher *producers.Publisher // made at first use, so that serving starts while Kafka is away
 }
 
-func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+// take returns before any worker has compared the versions.
+func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
 	publisher, err := k.connect(ctx)
 	if err != nil {
 		return err
 	}
 	return publisher.PublishItems(ctx, items, refuse)
-}
-
-// takeVersions returns before any worker has compared the versions.
-func (k *onKafka) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
-	return k.take(ctx, items, refuse)
 }
 
 func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/credence-health/credence/internal/auth"
-	"github.com/credence-health/credence/schemas"
 )
 
 // A call is a request on its way through the API.
@@ -109,11 +108,10 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	if err != nil || c.role != auth.Patient {
 		return err
 	}
-	own := schemas.CleanID(c.caller.Patient)
-	if c.patient != "" && c.patient != own {
+	if c.patient != "" && c.patient != c.caller.Patient {
 		return problemf(http.StatusForbidden, "this token is bound to another patient")
 	}
-	c.patient = own
+	c.patient = c.caller.Patient
 	return nil
 }
 

@@ -110,7 +110,7 @@ func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, 
 	defer cancel()
 	out := new(receipt)
 	reader.Durable, reader.Notice = true, out.notice
-	if err := s.backend.takeVersions(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
+	if err := s.backend.take(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
 		return nil, err
 	}
 	out.close(reader.Summary())

@@ -128,11 +128,11 @@ func (b stuckBackend) View(ctx context.Context) (*consumers.View, error) {
 	return b.Backend.View(ctx)
 }
 
-func (b stuckBackend) takeVersions(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (b stuckBackend) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	if err := b.hold(ctx); err != nil {
 		return err
 	}
-	return b.Backend.takeVersions(ctx, items, refuse, superseded)
+	return b.Backend.take(ctx, items, refuse, superseded)
 }
 
 func TestOneTokensSlowCallsHoldUpNoOther(t *testing.T) {
