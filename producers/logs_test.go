@@ -163,6 +163,7 @@ func TestAKeyThatSaysHowAnAttemptEnded(t *testing.T) {
 		{"StatusCode", `403`, denied},
 		{"status", `401`, denied},
 		{"http_status", `"503"`, denied},
+		{"http_status", `403.0`, denied},
 		{"StatusCode", `200`, allowed},
 		{"result", `"success"`, allowed},
 		{"outcome", `8`, denied},   // DICOM's serious failure

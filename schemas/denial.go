@@ -1,6 +1,9 @@
 package schemas
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Logs have many ways to say that an attempt failed or was refused. Ignored like
 // other unknown keys, each would show a patient a read that never took place.
@@ -61,6 +64,7 @@ func SaysDenied(name, value string) bool {
 	if failed, known := ParseAttempt(value); known {
 		return failed
 	}
+	value = strings.TrimSuffix(value, ".0") // as pandas writes a column of codes that has gaps
 	var denied bool
 	switch sign {
 	case deniedWhenFalse:
