@@ -53,8 +53,17 @@ type settlement struct {
 // more results needed, and after a round that gave them all, to commit their receipts.
 type pendingSettlement struct {
 	settlement
-	goal     *shard.Goal
+	entry    uint64      // the backlog's last
+	goal     *shard.Goal // nil until the FHIR input up to that is linked
 	answered bool
+}
+
+// reached reports whether the shards have come to the goal.
+func (p *pendingSettlement) reached(r *replica, folded bool) bool {
+	if p.goal == nil && r.linked(p.entry) {
+		p.goal = r.goal()
+	}
+	return p.goal != nil && r.reached(p.goal, p.shards, folded)
 }
 
 // run answers whatever comes to need a result, until ctx ends.
@@ -68,7 +77,7 @@ func (a *answerer) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		changed := a.replica.with(func(*state.State) {})
 		pending = a.settle(pending)
-		folded := a.replica.reached(pending.goal, pending.shards, true)
+		folded := pending.reached(a.replica, true)
 
 		var asked, unswept bool
 		err := a.filer.with(ctx, func(o *patients.Owner) error {
@@ -87,7 +96,7 @@ func (a *answerer) run(ctx context.Context) error {
 		}
 		if folded && whole && sweep == unswept && !pending.answered {
 			pending.goal, pending.answered = a.replica.goal(), true
-			if a.replica.reached(pending.goal, pending.shards, false) {
+			if pending.reached(a.replica, false) {
 				a.settle(pending)
 				pending = nil
 			}
@@ -114,7 +123,7 @@ func (a *answerer) settle(p *pendingSettlement) *pendingSettlement {
 	owned := a.filer.owned()
 	switch {
 	case p == nil || p.shards != owned:
-	case !p.answered || !a.replica.reached(p.goal, p.shards, false):
+	case !p.answered || !p.reached(a.replica, false):
 		return p
 	default:
 		a.mu.Lock()
@@ -122,7 +131,7 @@ func (a *answerer) settle(p *pendingSettlement) *pendingSettlement {
 		a.mu.Unlock()
 	}
 	p = &pendingSettlement{settlement: settlement{shards: owned, since: time.Now()}}
-	a.replica.with(func(s *state.State) { p.offsets, p.goal = maps.Clone(s.Offsets()), new(s.Backlog.Goal()) })
+	a.replica.with(func(s *state.State) { p.offsets, p.entry = maps.Clone(s.Offsets()), s.Backlog.Last() })
 	return p
 }
 
@@ -162,6 +171,9 @@ func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, er
 
 	began, newOwner := time.Now(), owner != a.informed
 	if err := a.driver.barrier(ctx, newOwner); err != nil {
+		return false, err
+	}
+	if err := a.replica.awaitLinks(ctx, a.driver.awaitShards); err != nil {
 		return false, err
 	}
 	passed := time.Now()

@@ -109,7 +109,7 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 		s.Agents().ForgetNamed()
 		e.published = s.Witnessed().UnixMilli() + 1 // the clock may have been set back since
 	})
-	return e, r.link(ctx)
+	return e, r.recordOptions(ctx)
 }
 
 // whileBehind is the retrier of a store that has no outages. A reader can still be
@@ -194,7 +194,7 @@ func (e *Embedded) View(context.Context) (*View, error) {
 
 // Status reports what the pipeline holds.
 func (e *Embedded) Status(ctx context.Context) (Status, error) {
-	if err := e.awaitShards(ctx, e.replica.goal(), shard.All, true); err != nil {
+	if err := e.replica.awaitAll(ctx, e.awaitShards, shard.All, true); err != nil {
 		return Status{}, err
 	}
 	return statusOf(ctx, e.reads)

@@ -80,20 +80,26 @@ func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[s
 
 // ingest commits a batch and files it. After the last of a call it links and folds too.
 func (e *Embedded) ingest(ctx context.Context, batch *state.Batch, last bool) error {
-	if last {
-		e.replica.with(func(s *state.State) { s.Link(batch) })
-	}
+	e.replica.with(func(s *state.State) { s.RecordOptions(batch) })
 	if err := e.commit(ctx, batch); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
 	if last {
-		return e.filer.fold(ctx, true)
+		return e.fileAll(ctx)
 	}
 	if err := e.filer.with(ctx, func(*patients.Owner) error { return nil }); err != nil {
 		return err
 	}
 	return e.compact(ctx, false)
+}
+
+// fileAll links and folds all input so far.
+func (e *Embedded) fileAll(ctx context.Context) error {
+	if err := e.replica.awaitLinks(ctx, e.awaitShards); err != nil {
+		return err
+	}
+	return e.filer.fold(ctx, true)
 }
 
 // commit is [replica.commit] for input, which it also counts.

@@ -34,7 +34,7 @@ func (e *Embedded) Answer(ctx context.Context, emit func(schemas.Result) error, 
 // it was included and then received. The others are given again after the next Open.
 func (e *Embedded) AnswerTo(ctx context.Context, out Output) error {
 	e.delivery = delivery{out: out}
-	if err := e.filer.fold(ctx, true); err != nil {
+	if err := e.fileAll(ctx); err != nil {
 		return err
 	}
 	for whole := false; !whole; {

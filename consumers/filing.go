@@ -115,7 +115,7 @@ func (f *filer) file(ctx context.Context) (err error) {
 	f.replica.with(func(s *state.State) { last = s.Backlog.Last() })
 	for f.owner.Filed() < last {
 		var batch patients.Batch
-		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog) }); err != nil {
+		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog, s.FHIROptions()) }); err != nil {
 			return err
 		}
 		if err := f.owner.File(ctx, batch); err != nil {
@@ -139,7 +139,7 @@ func (f *filer) declare(ctx context.Context) error {
 		return nil
 	}
 	// After a failure they stay in the batch, since the agents hand them out only once.
-	if err := f.replica.inOrder(ctx, func() error { return f.replica.append(ctx, &f.batch) }); err != nil {
+	if err := f.replica.send(ctx, &f.batch); err != nil {
 		return err
 	}
 	f.batch.Reset()
@@ -181,12 +181,12 @@ func (f *filer) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	var err error
-	if f.replica.with(func(s *state.State) { err = f.owner.Outdone(&s.Backlog) }); err != nil {
-		return err
+	f.replica.with(func(s *state.State) { f.batch.Report(f.owner.Report(&s.Backlog)) })
+	err := f.replica.commit(ctx, &f.batch)
+	if err == nil {
+		f.replica.with(func(s *state.State) { err = f.owner.Outdone(&s.Backlog) })
 	}
-	f.replica.with(func(s *state.State) { f.owner.Progress(&s.Backlog, f.batch.Advance) })
-	return f.replica.commit(ctx, &f.batch)
+	return err
 }
 
 // fold empties all inboxes, or those that are overfull. Others get their turn at the owner in between.
@@ -247,7 +247,9 @@ func (f *filer) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		seen := hurries
 		var crowded bool // intake will soon have to wait
-		changed := f.replica.with(func(s *state.State) { hurries, crowded = s.Hurries(), s.Backlog.UnfiledBytes() > maxUnfiledBytes/2 })
+		changed := f.replica.with(func(s *state.State) {
+			hurries, crowded = s.Hurries(), s.Backlog.UnfiledBytes() > shard.MaxUnfiledBytes/2
+		})
 		hurried, now := f.hurried.Swap(false) || hurries != seen, time.Now()
 		err := f.with(ctx, func(o *patients.Owner) error {
 			if crowded = crowded && o.FiledBytes() > 0; o.InBulk() {

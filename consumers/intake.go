@@ -136,8 +136,8 @@ func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 				return err
 			}
 		}
-		in.replica.with(func(s *state.State) { s.Link(&in.batch) })
-		if err := in.replica.inOrder(ctx, func() error { return in.replica.append(ctx, &in.batch) }); err != nil {
+		in.replica.with(func(s *state.State) { s.RecordOptions(&in.batch) })
+		if err := in.replica.send(ctx, &in.batch); err != nil {
 			return err
 		}
 		if attempt == 0 {

@@ -55,10 +55,12 @@ func TestAnOwnerOvertakesALateWordOnItsShard(t *testing.T) {
 	b.take(tonysRecord())
 	b.commit()
 	var late state.Batch
+	report := shard.Report{Progress: map[store.Shard]shard.Progress{}}
 	for s, progress := range b.replica.state.Backlog.Progress() {
 		progress.Version += 100
-		late.Advance(store.Shard(s), progress)
+		report.Progress[store.Shard(s)] = progress
 	}
+	late.Report(report)
 	check(t, b.replica.commit(t.Context(), &late))
 	b.commit()
 	if records := b.records("sara"); len(records) != 1 {

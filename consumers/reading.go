@@ -79,6 +79,32 @@ func (r *replica) goal() *shard.Goal {
 	return &goal
 }
 
+// awaitLinks returns once the shards have all that follows from the FHIR input so far. That
+// takes a commit for each step from shard to shard, and none where there is no such input.
+func (r *replica) awaitLinks(ctx context.Context, await shardBarrier) error {
+	var last uint64
+	r.with(func(s *state.State) { last = s.Backlog.Last() })
+	for !r.linked(last) {
+		if err := await(ctx, r.goal(), shard.All, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replica) linked(entry uint64) (linked bool) {
+	r.with(func(s *state.State) { linked = s.Backlog.Linked(entry) })
+	return linked
+}
+
+// awaitAll returns once some shards have all input so far, and all that follows from it.
+func (r *replica) awaitAll(ctx context.Context, await shardBarrier, shards shard.Set, folded bool) error {
+	if err := r.awaitLinks(ctx, await); err != nil {
+		return err
+	}
+	return await(ctx, r.goal(), shards, folded)
+}
+
 func (r *replica) reached(goal *shard.Goal, shards shard.Set, folded bool) (reached bool) {
 	r.with(func(s *state.State) { reached = s.Backlog.Reached(goal, shards, folded) })
 	return reached

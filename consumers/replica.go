@@ -12,6 +12,7 @@ import (
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/format1"
 	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 )
@@ -112,12 +113,9 @@ func (r *replica) await(ctx context.Context, met func(*state.State) bool) error 
 	}
 }
 
-// maxUnfiledBytes is how far the journal may run ahead of the shards.
-const maxUnfiledBytes = 32 << 20
-
 // awaitRoom holds back a writer of the journal while the owners are behind.
 func (r *replica) awaitRoom(ctx context.Context) error {
-	return r.await(ctx, func(s *state.State) bool { return s.Backlog.UnfiledBytes() < maxUnfiledBytes })
+	return r.await(ctx, func(s *state.State) bool { return s.Backlog.UnfiledBytes() < shard.MaxUnfiledBytes })
 }
 
 func (r *replica) position() store.Position {
@@ -161,6 +159,11 @@ func (r *replica) commit(ctx context.Context, batch *state.Batch) error {
 		return nil
 	}
 	defer batch.Reset()
+	return r.send(ctx, batch)
+}
+
+// send is commit, but leaves the batch as it is.
+func (r *replica) send(ctx context.Context, batch *state.Batch) error {
 	return r.inOrder(ctx, func() error { return r.append(ctx, batch) })
 }
 
@@ -185,10 +188,10 @@ func (r *replica) append(ctx context.Context, batch *state.Batch) error {
 	return r.readToEnd(ctx) // others appended first
 }
 
-// link has the FHIR resources linked, if any have come since that was last done.
-func (r *replica) link(ctx context.Context) error {
+// recordOptions tells the journal if the options for FHIR have changed.
+func (r *replica) recordOptions(ctx context.Context) error {
 	var batch state.Batch
-	r.with(func(s *state.State) { s.Link(&batch) })
+	r.with(func(s *state.State) { s.RecordOptions(&batch) })
 	return r.commit(ctx, &batch)
 }
 
@@ -239,8 +242,8 @@ func (r *replica) resting() bool {
 // store small and the next start quick. A store of format 1 gets one as soon as
 // the shards have its patients.
 //
-// The state is locked meanwhile. It has the agents and the FHIR graph, but no
-// records or accesses beyond the backlog.
+// The state is locked meanwhile. It has the agents, but nothing about patients
+// beyond the backlog.
 func (r *replica) checkpoint(ctx context.Context, resting bool) (saved bool, err error) {
 	size, err := r.journal.Size(ctx)
 	if err != nil {
@@ -252,7 +255,7 @@ func (r *replica) checkpoint(ctx context.Context, resting bool) (saved bool, err
 	}
 	r.with(func(s *state.State) {
 		if r.upgrader != nil {
-			saved = s.Backlog.UnfiledBytes() < 2*maxUnfiledBytes
+			saved = s.Backlog.UnfiledBytes() < 2*shard.MaxUnfiledBytes
 		} else {
 			saved = size.Journal >= due
 		}

@@ -146,11 +146,12 @@ func column[Row, Cell any](rows []Row, cell func(Row) Cell) (cells []Cell) {
 	return cells
 }
 
-// mustEqual compares all but reputations in full, revisions aside.
+// mustEqual compares results in full, but for their revision numbers. It leaves out reputations and
+// revised records, whose scores are those of the moment of the flip, which can come amid a step.
 func (r *reader) mustEqual(want *reader) {
 	r.t.Helper()
 	for key, result := range want.newest {
-		if result.Type() == schemas.TypeReputation {
+		if record, ok := result.(*schemas.Reliability); result.Type() == schemas.TypeReputation || ok && record.PreviousVerdict != "" {
 			continue
 		}
 		if got, want := canonical(r.t, r.newest[key]), canonical(r.t, result); got != want {

@@ -94,7 +94,7 @@ func (s *session) start(ctx context.Context) error {
 	if err := s.reconcile(ctx); err != nil {
 		return err
 	}
-	return r.link(ctx)
+	return r.recordOptions(ctx)
 }
 
 // run works until ctx ends or something fails.

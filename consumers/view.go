@@ -30,7 +30,7 @@ type (
 // It is safe for concurrent use, for as long as its pipeline is open.
 type View struct {
 	reads    *readSide
-	await    shardBarrier
+	await    shardBarrier    // nil waits for nothing
 	lifetime context.Context // of the replica
 	close    func() error    // nil but from Inspect
 }
@@ -54,13 +54,12 @@ func Inspect(ctx context.Context, redis Redis, namespace string, settings Settin
 		}
 		if err == nil {
 			r.journal = nil
-			err = r.link(ctx)
+			err = r.recordOptions(ctx)
 		}
 		if err != nil {
 			return nil, errors.Join(err, client.Close())
 		}
-		noWait := func(context.Context, *shard.Goal, shard.Set, bool) error { return nil }
-		return &View{newReadSide(r, shared, settings.Model.Audit), noWait, context.Background(), client.Close}, nil
+		return &View{newReadSide(r, shared, settings.Model.Audit), nil, context.Background(), client.Close}, nil
 	}
 }
 
@@ -76,8 +75,10 @@ func (v *View) Close() error {
 func (v *View) after(ctx context.Context, shards shard.Set, folded bool, read func(context.Context) error) error {
 	ctx, cancel := until(ctx, v.lifetime)
 	defer cancel()
-	if err := v.await(ctx, v.reads.replica.goal(), shards, folded); err != nil {
-		return err
+	if v.await != nil {
+		if err := v.reads.replica.awaitAll(ctx, v.await, shards, folded); err != nil {
+			return err
+		}
 	}
 	return read(ctx)
 }

@@ -71,7 +71,6 @@ type pageRef struct {
 
 	// These are zero in a timeline.
 	summary auditrec.Summary
-	derived bool // it has derived entries
 }
 
 func (d *directory) empty() bool { return len(d.older) == 0 && d.newest == "" }
@@ -92,7 +91,7 @@ func (d *directory) pack() string {
 		w.Hash(ref.hash)
 		w.Int(ref.boundTime - bound)
 		w.Text(ref.boundItem)
-		w.Uint(uint64(ref.summary.Accesses)<<1 | uint64(bitIf(ref.derived, 1)))
+		w.Len(ref.summary.Accesses)
 		if bound = ref.boundTime; ref.summary.Accesses > 0 {
 			w.Int(bound - int64(ref.summary.Covered.First))
 			w.Int(bound - int64(ref.summary.Covered.Last))
@@ -116,8 +115,7 @@ func (t *table) unpackDirectory(owner, row string) (directory, error) {
 		ref.hash = r.Hash()
 		bound += r.Int()
 		ref.boundTime, ref.boundItem = bound, r.Text()
-		n := r.Uint()
-		if ref.summary.Accesses, ref.derived = int(n>>1), n&1 != 0; ref.summary.Accesses > 0 {
+		if ref.summary.Accesses = int(r.Uint()); ref.summary.Accesses > 0 {
 			ref.summary.Covered = auditrec.Period{First: auditrec.Moment(bound - r.Int()), Last: auditrec.Moment(bound - r.Int())}
 		}
 	}

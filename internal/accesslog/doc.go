@@ -20,7 +20,7 @@
 //	wd…, wp…        by reader: the same for timelines
 //	index           the list of rosters, and each by its id
 //
-// Results depend on the set of facts alone, with two exceptions that the
-// journal provides for: a patient's derived accesses, and the publications in one
-// partition, must come in order.
+// Results depend on the set of facts alone, with two exceptions. The publications in
+// one partition must come in order, as the journal has them. And derived accesses come
+// as differences, once and in order, so an owner puts them straight into its own inbox.
 package accesslog

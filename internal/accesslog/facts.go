@@ -14,15 +14,14 @@ import (
 // An arrival is an access that is yet to be folded into its log.
 type arrival struct {
 	entry
-	stamp schemas.Stamp
+	stamp     schemas.Stamp
+	retracted bool
 }
 
 // A logChange is all that some facts say of one patient.
 type logChange struct {
-	patient     string
-	arrivals    []*arrival // in the order of the facts
-	dropDerived int        // if not negative, the derived accesses before this arrival are gone
-
+	patient         string
+	arrivals        []*arrival // in the order of the facts
 	commandsChanged bool
 	commands        []*schemas.AuditCommand // if they have changed: those that name indicators
 
@@ -73,13 +72,10 @@ func (c *changes) read(r *pack.Reader) error {
 		switch fact := r.Byte(); {
 		case fact == factParties:
 			log, doctor, name = c.log(r.Text()), r.Text(), r.Text()
-		case (fact == factAccess || fact == factDerived) && log != nil:
-			a := c.readArrival(r, fact == factDerived)
-			a.Doctor, a.DoctorName = doctor, name
+		case (fact == factAccess || fact == factDerived || fact == factRetracted) && log != nil:
+			a := c.readArrival(r, fact != factAccess)
+			a.Doctor, a.DoctorName, a.retracted = doctor, name, fact == factRetracted
 			log.arrivals = append(log.arrivals, a)
-		case fact == factDropDerived:
-			l := c.log(r.Text())
-			l.dropDerived = len(l.arrivals)
 		case fact == factAuditor:
 			c.log(r.Text()).commandsChanged = true
 		case fact == factStop:
@@ -131,7 +127,7 @@ func allocate[T any](block *[]T, n int) []T {
 func (c *changes) log(patient string) *logChange {
 	l := c.byPatient[patient]
 	if l == nil {
-		l = &logChange{patient: patient, dropDerived: -1}
+		l = &logChange{patient: patient}
 		c.byPatient[patient], c.logs = l, append(c.logs, l)
 	}
 	return l
@@ -146,12 +142,7 @@ func (c *changes) timeline(reader string) *timelineChange {
 	return t
 }
 
-// sort drops the derived accesses that later ones replace, and puts the rest in the
-// order of the log. The publications of one access stay in their order.
+// sort puts the arrivals in the order of the log. Those of one access stay in their order.
 func (l *logChange) sort() {
-	if l.dropDerived > 0 {
-		before, after := l.arrivals[:l.dropDerived], l.arrivals[l.dropDerived:]
-		l.arrivals = slices.Concat(slices.DeleteFunc(before, func(a *arrival) bool { return a.Derived }), after)
-	}
 	slices.SortStableFunc(l.arrivals, func(a, b *arrival) int { return a.Compare(&b.Entry) })
 }

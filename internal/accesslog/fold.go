@@ -107,9 +107,6 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 	for _, l := range c.logs {
 		l.sort()
 		route(&f.codec, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
-		if l.dropDerived >= 0 {
-			l.touchDerived()
-		}
 	}
 	for _, t := range c.timelines {
 		slices.SortFunc(t.stops, auditrec.Stop.Compare)
@@ -117,17 +114,6 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 		route(&f.timelines, &t.rewrite, len(t.stops), func(i int) *auditrec.Stop { return &t.stops[i] })
 	}
 	return f.loadTouched(ctx, rewrites)
-}
-
-// touchDerived adds the pages that may have derived entries.
-func (w *rewrite) touchDerived() {
-	for number := range len(w.older) + 1 {
-		if number == len(w.older) || w.older[number].derived {
-			w.touched = append(w.touched, touchedPage{number: number})
-		}
-	}
-	slices.SortStableFunc(w.touched, func(a, b touchedPage) int { return a.number - b.number })
-	w.touched = slices.CompactFunc(w.touched, func(a, b touchedPage) bool { return a.number == b.number })
 }
 
 func (f *folder) loadTouched(ctx context.Context, rewrites []*rewrite) error {
@@ -185,7 +171,7 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 		return err
 	}
 	m, wasEmpty, hadOnePage := &f.merger, l.empty(), len(l.older) == 0
-	m.begin(l.dropDerived >= 0)
+	m.begin()
 	err = replacePages(f.tx, &f.codec, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
 		err = f.unpack(p.page)
 		merged, changed = m.merge(f.entries, l.arrivals[p.from:p.to])

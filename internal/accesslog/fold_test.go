@@ -82,8 +82,7 @@ func TestRevisedHasTheEarliestRealChange(t *testing.T) {
 		want     time.Time
 	}{
 		{false, []auditrec.Derived{three, two}, day(2)},
-		{false, []auditrec.Derived{two}, time.Time{}},
-		{true, []auditrec.Derived{two, three, two}, time.Time{}},
+		{true, []auditrec.Derived{two, three}, time.Time{}},
 		{true, []auditrec.Derived{two, derived(3, "Viral load")}, day(3)},
 		{false, []auditrec.Derived{one}, day(1)},
 		{true, []auditrec.Derived{one}, day(2)},

@@ -72,10 +72,11 @@ type site struct {
 	sections shard.Sections
 	waiting  [store.Shards][]string
 	commands map[string][]*schemas.AuditCommand
+	derived  map[string][]auditrec.Derived
 }
 
 func newSite(t rapid.TB) *site {
-	s := &site{t: t, tables: spiedTables{Tables: new(store.Memory)}, commands: map[string][]*schemas.AuditCommand{}}
+	s := &site{t: t, tables: spiedTables{Tables: new(store.Memory)}, commands: map[string][]*schemas.AuditCommand{}, derived: map[string][]auditrec.Derived{}}
 	s.tx = must(shard.Begin(context.Background(), &s.tables, shard.All))(t)
 	return s
 }
@@ -99,7 +100,13 @@ func (s *site) add(accesses ...*schemas.Access) {
 }
 
 func (s *site) derive(patient string, replace bool, accesses ...auditrec.Derived) {
-	s.packer.Derived(&s.sections, patient, accesses, replace)
+	before := s.derived[patient]
+	if !replace {
+		accesses = slices.Concat(before, accesses)
+	}
+	s.packer.Derived(&s.sections, patient, before, accesses)
+	Stops(&s.sections, patient, accesses)
+	s.derived[patient] = accesses
 }
 
 func (s *site) addCommand(c *schemas.AuditCommand) {

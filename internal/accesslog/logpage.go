@@ -65,7 +65,6 @@ func (*logCodec) Compare(a, b *entry) int { return a.Compare(&b.Entry) }
 func (*logCodec) Describe(ref *pageRef, entries []entry) {
 	for i := range entries {
 		ref.summary.Add(&entries[i].Entry)
-		ref.derived = ref.derived || entries[i].Derived
 	}
 }
 

@@ -9,8 +9,6 @@ import (
 
 // A merger merges arrivals into the pages of one log, and notes what comes of it.
 type merger struct {
-	dropDerived bool
-
 	gained, lost difference      // the accesses that count now and did not, and the reverse
 	revised      auditrec.Moment // the earliest access whose derived forms changed, or 0
 	superseded   []schemas.Stamp
@@ -33,8 +31,8 @@ func (d *difference) add(e *entry) {
 }
 
 // begin starts on another log, whose pages must then be merged in order.
-func (m *merger) begin(dropDerived bool) {
-	m.dropDerived, m.revised, m.superseded = dropDerived, 0, m.superseded[:0]
+func (m *merger) begin() {
+	m.revised, m.superseded = 0, m.superseded[:0]
 	m.gained.reset()
 	m.lost.reset()
 }
@@ -56,7 +54,7 @@ func (m *merger) merge(old []entry, arrivals []*arrival) (merged []entry, change
 		for order >= 0 && news < len(arrivals) && (news == 0 || arrivals[news].Compare(&arrivals[0].Entry) == 0) {
 			news++
 		}
-		if news > 0 || m.dropDerived {
+		if news > 0 {
 			m.mergeAccess(old[:forms], arrivals[:news])
 		} else {
 			m.merged = append(m.merged, old[:forms]...)
@@ -102,24 +100,23 @@ func (m *merger) mergeAccess(old []entry, arrivals []*arrival) {
 	}
 }
 
+// mergeDerived keeps a form once for each time that it was derived, so that retracting one leaves the others.
 func (m *merger) mergeDerived(old []entry, arrivals []*arrival) {
 	start := len(m.merged)
-	if !m.dropDerived {
-		m.merged = append(m.merged, old...)
-	}
+	m.merged = append(m.merged, old...)
+	byWords := func(a, b entry) int { return a.CompareWords(&b.Entry) }
 	for _, a := range arrivals {
-		if a.Derived {
-			m.merged = append(m.merged, a.entry)
+		if !a.Derived {
+			continue
+		}
+		if at, known := slices.BinarySearchFunc(m.merged[start:], a.entry, byWords); !a.retracted {
+			m.merged = slices.Insert(m.merged, start+at, a.entry)
+		} else if known {
+			m.merged = slices.Delete(m.merged, start+at, start+at+1)
 		}
 	}
 	forms := m.merged[start:]
-	if len(forms)+len(old) == 0 {
-		return
-	}
-	same := func(a, b entry) bool { return a.CompareWords(&b.Entry) == 0 }
-	slices.SortFunc(forms, func(a, b entry) int { return a.CompareWords(&b.Entry) })
-	forms = slices.CompactFunc(forms, same)
-	if m.merged = m.merged[:start+len(forms)]; slices.EqualFunc(forms, old, same) {
+	if slices.CompareFunc(forms, old, byWords) == 0 {
 		return
 	}
 	if m.changed = true; m.revised == 0 {

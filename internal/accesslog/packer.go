@@ -2,6 +2,7 @@ package accesslog
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
@@ -16,7 +17,7 @@ const (
 	factParties byte = iota // the patient and the reader of the accesses that follow
 	factAccess
 	factDerived
-	factDropDerived
+	factRetracted // takes back one factDerived
 	factAuditor
 	factStop
 )
@@ -66,35 +67,75 @@ func (p *Packer) Access(to *shard.Sections, a *schemas.Access, stamp schemas.Sta
 	w.Texts(a.Indicators)
 }
 
-// Derived writes accesses that were worked out from other data, whatever their own
-// Patient says. With replace they are all that the patient now has.
-func (p *Packer) Derived(to *shard.Sections, patient string, accesses []auditrec.Derived, replace bool) {
-	if patient = schemas.CleanID(patient); replace {
-		writePatientFact(to, factDropDerived, patient)
+// Derived writes the difference between two lists of a patient's accesses that were worked out
+// from other data. These facts do not merge, so each must be folded exactly once. They
+// go to the patient's shard alone: see [Stops].
+func (p *Packer) Derived(to *shard.Sections, patient string, before, after []auditrec.Derived) {
+	old, now := sortedEntries(before), sortedEntries(after)
+	for len(old)+len(now) > 0 {
+		switch {
+		case len(now) == 0 || len(old) > 0 && compareForms(old[0], now[0]) < 0:
+			p.derived(to, factRetracted, patient, &old[0])
+			old = old[1:]
+		case len(old) == 0 || compareForms(old[0], now[0]) > 0:
+			p.derived(to, factDerived, patient, &now[0])
+			now = now[1:]
+		default:
+			old, now = old[1:], now[1:]
+		}
 	}
+}
+
+func sortedEntries(accesses []auditrec.Derived) []auditrec.Entry {
+	entries := make([]auditrec.Entry, len(accesses))
 	for i := range accesses {
-		e := accesses[i].Entry()
-		if e.Doctor = schemas.CleanID(e.Doctor); patient == "" && !e.Kind.Reveals() {
-			continue
-		}
-		w := p.begin(to, factDerived, patient, &e)
-		w.Byte(byte(e.Kind))
-		w.Len(len(e.Indicators))
-		for _, j := range e.Indicators {
-			w.Text(j.Written())
-			w.Text(j.Description)
+		entries[i] = accesses[i].Entry()
+		entries[i].Doctor = schemas.CleanID(entries[i].Doctor)
+	}
+	slices.SortFunc(entries, compareForms)
+	return entries
+}
+
+func compareForms(a, b auditrec.Entry) int {
+	if order := a.Compare(&b); order != 0 {
+		return order
+	}
+	return a.CompareWords(&b)
+}
+
+func (p *Packer) derived(to *shard.Sections, fact byte, patient string, e *auditrec.Entry) {
+	w := p.begin(to, fact, schemas.CleanID(patient), e)
+	w.Byte(byte(e.Kind))
+	w.Len(len(e.Indicators))
+	for _, j := range e.Indicators {
+		w.Text(j.Written())
+		w.Text(j.Description)
+	}
+}
+
+// Stops writes a patient's derived accesses to their readers' timelines.
+func Stops(to *shard.Sections, patient string, accesses []auditrec.Derived) {
+	for i := range accesses {
+		a := &accesses[i].Access
+		if e := (auditrec.Entry{Time: auditrec.MomentOf(a.Time), Doctor: schemas.CleanID(a.Doctor), Kind: auditrec.KindOf(a)}); e.IsStop() {
+			writeStop(to, schemas.CleanID(patient), &e)
 		}
 	}
+}
+
+func writeStop(to *shard.Sections, patient string, e *auditrec.Entry) {
+	w := to.To(shard.Accesses, shard.Of(e.Doctor))
+	w.Byte(factStop)
+	w.Text(e.Doctor)
+	w.Uint(uint64(e.Time.Tick()))
+	w.Text(patient)
 }
 
 // Auditor writes that a patient's audit commands have changed.
 func (p *Packer) Auditor(to *shard.Sections, patient string) {
-	writePatientFact(to, factAuditor, schemas.CleanID(patient))
-}
-
-func writePatientFact(to *shard.Sections, fact byte, patient string) {
+	patient = schemas.CleanID(patient)
 	w := to.To(shard.Accesses, shard.Of(patient))
-	w.Byte(fact)
+	w.Byte(factAuditor)
 	w.Text(patient)
 }
 
@@ -113,13 +154,9 @@ func (p *Packer) begin(to *shard.Sections, fact byte, patient string, e *auditre
 		*last = lastParties{start: start, end: len(*w)}
 	}
 
-	if tick := e.Time.Tick(); patient != "" && e.IsStop() && (!last.stopped || last.stop != tick) {
+	if tick := e.Time.Tick(); fact == factAccess && patient != "" && e.IsStop() && (!last.stopped || last.stop != tick) {
 		last.stopped, last.stop = true, tick
-		w = to.To(shard.Accesses, shard.Of(e.Doctor))
-		w.Byte(factStop)
-		w.Text(e.Doctor)
-		w.Uint(uint64(tick))
-		w.Text(patient)
+		writeStop(to, patient, e)
 		w = to.To(shard.Accesses, s)
 	}
 	w.Byte(fact)

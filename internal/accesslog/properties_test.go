@@ -31,7 +31,7 @@ type world struct {
 	recommender *Recommender
 	published   []publication
 	unsent      [3][]publication // by partition
-	derived     map[string][]auditrec.Derived
+
 }
 
 type publication struct {
@@ -120,10 +120,13 @@ func (w *world) deriveSome(t *rapid.T) {
 		a.Patient = patient
 		derived = append(derived, auditrec.Derived{Access: a, Terms: anyTerms.Draw(t, "terms")})
 	}
-	if w.derive(patient, replace, derived...); replace {
-		w.derived[patient] = nil
-	}
-	w.derived[patient] = append(w.derived[patient], derived...)
+	// These do not come through the journal, and so are never folded twice.
+	w.cut()
+	waiting := w.waiting
+	w.waiting = [store.Shards][]string{}
+	w.derive(patient, replace, derived...)
+	w.file()
+	w.waiting = waiting
 }
 
 func (w *world) removeCommand(t *rapid.T) {
@@ -281,7 +284,7 @@ func (s *site) checkPages(t *table) int {
 func TestAnyOrderAndBatchingGiveWhatAPlainHistoryDoes(t *testing.T) {
 	var logPages, timelinePages int
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{site: newSite(t), t: t, params: defaults, derived: map[string][]auditrec.Derived{}}
+		w := &world{site: newSite(t), t: t, params: defaults}
 		w.params.Similarity, w.params.MinPatients = rapid.SampledFrom([]float64{0.8, 0.4, 0}).Draw(t, "similarity"), rapid.IntRange(1, 3).Draw(t, "min")
 		w.recommender = NewRecommender(w.params)
 		command := func(t *rapid.T) { w.addCommand(anyCommand.Draw(t, "command")) }

@@ -8,6 +8,7 @@ import (
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -35,7 +36,7 @@ func (t *Translator) Part(part string) (string, error) {
 	case partHistory:
 		t.history.read(r, &t.batch.Patients)
 	case partGraph:
-		t.batch.AddSavedGraph([]byte(r.All()))
+		fhir.Format1(t.batch.AddResource).ReadPart(r)
 	default:
 		for r.More() {
 			t.readRow(kind, r)
@@ -85,7 +86,7 @@ func numbered[T any](r *pack.Reader, list []T) (item T) {
 	return item
 }
 
-// readRecord finds no content in a record that came from FHIR. Linking the graph gives it.
+// readRecord finds no content in a record that came from FHIR. Linking its resource gives it.
 func (t *Translator) readRecord(r *pack.Reader) {
 	patient, id, asks := numbered(r, t.patients), r.Text(), r.Hash()
 	t.confirm(ofRecord, patient, id, publication.ReadPublished(r))

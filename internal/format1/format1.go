@@ -1,6 +1,6 @@
 // Package format1 reads what version 1 of the store holds, and says the same in
-// entries of today's format. Nothing else knows that format, but for the FHIR
-// graph, whose resources say how they are packed.
+// entries of today's format. Nothing else knows that format, but for
+// package fhir, which knows how it packed a resource.
 //
 // Every worker translates the same checkpoint and journal to the same entries, so a
 // migration needs no step of its own. The owners file the patients' part like any
@@ -111,20 +111,8 @@ func (t *Translator) readEntry(r *pack.Reader) {
 	for range r.Len() {
 		t.batch.Cover(readRange(r))
 	}
-	var skipper *fhir.Graph
 	for r.More() {
-		kind := r.Byte()
-		if kind != factResource {
-			t.readFact(kind, r)
-			continue
-		}
-		// A resource has no length before it, so only reading it finds its end.
-		if skipper == nil {
-			skipper = fhir.NewGraph(fhir.Options{})
-		}
-		stamp, from := versions.ReadStamp(r), r.Rest()
-		skipper.Put(r, stamp)
-		t.batch.AddPackedResource(from[:len(from)-len(r.Rest())], stamp)
+		t.readFact(r.Byte(), r)
 	}
 }
 
@@ -150,6 +138,8 @@ func (t *Translator) readFact(kind byte, r *pack.Reader) {
 	case factRequest:
 		from := patients.Origin{Stamp: versions.ReadStamp(r)}
 		t.request(readRequest(r.Text(), r), from)
+	case factResource:
+		fhir.Format1(b.AddResource).ReadResource(r, versions.ReadStamp(r))
 	case factReceipt:
 		t.confirm(r.Byte(), r.Text(), r.Text(), publication.ReadPublished(r))
 	case factRefused:

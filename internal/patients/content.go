@@ -5,6 +5,7 @@ import (
 
 	"github.com/credence-health/credence/internal/agents"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -16,6 +17,7 @@ type Content struct {
 	Providers, Practitioners Authors
 	Withdrawn                bool
 	FromFHIR                 bool
+	Codings                  fhir.Codings
 }
 
 // A FieldList is a record's fields, packed.
@@ -53,10 +55,7 @@ func (l FieldList) unpack(fields []schemas.Field) []schemas.Field {
 // providers or all practitioners, and there is one unless FHIR names several.
 type Authors string
 
-// An Author with no ID is known by name alone, and so matches no evidence.
-type Author struct{ ID, Name string }
-
-func appendAuthors(w *pack.Writer, kind schemas.Kind, from schemas.Attribution, candidates ...Author) {
+func appendAuthors(w *pack.Writer, kind schemas.Kind, from schemas.Attribution, candidates ...fhir.Author) {
 	if w.Len(len(candidates)); len(candidates) > 0 {
 		w.Byte(agents.Tag(kind))
 		w.Text(string(from))
@@ -67,19 +66,12 @@ func appendAuthors(w *pack.Writer, kind schemas.Kind, from schemas.Attribution, 
 	}
 }
 
-// AuthorsOf packs the candidates, with where in a FHIR resource they were found.
-func AuthorsOf(kind schemas.Kind, from schemas.Attribution, candidates ...Author) Authors {
-	var w pack.Writer
-	appendAuthors(&w, kind, from, candidates...)
-	return Authors(w)
-}
-
 // appendSoleAuthor appends the authors that an event gives by one id, which may be empty.
 func appendSoleAuthor(w *pack.Writer, kind schemas.Kind, from schemas.Attribution, id string) {
 	if id == "" {
 		appendAuthors(w, kind, "")
 	} else {
-		appendAuthors(w, kind, from, Author{ID: id})
+		appendAuthors(w, kind, from, fhir.Author{ID: id})
 	}
 }
 
@@ -148,6 +140,9 @@ func (c *Content) write(w *pack.Writer) {
 		w.Text(string(c.Providers))
 		w.Text(string(c.Practitioners))
 	}
+	if c.FromFHIR {
+		w.Text(string(c.Codings))
+	}
 }
 
 func readContent(r *pack.Reader) Content {
@@ -155,6 +150,9 @@ func readContent(r *pack.Reader) Content {
 	c := Content{Time: r.Int(), Withdrawn: bits&withdrawnBit != 0, FromFHIR: bits&fhirBit != 0}
 	if !c.Withdrawn {
 		c.Fields, c.Providers, c.Practitioners = FieldList(r.Text()), Authors(r.Text()), Authors(r.Text())
+	}
+	if c.FromFHIR {
+		c.Codings = fhir.Codings(r.Text())
 	}
 	return c
 }

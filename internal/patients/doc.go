@@ -1,6 +1,7 @@
 // Package patients keeps the patients' side of Credence in the store's shards:
 // records, audit commands, recommendation requests, and what was published of
-// each. Their accesses are the business of package accesslog.
+// each. Their accesses are the business of package accesslog, and FHIR resources
+// that of package links.
 //
 // A [Packer] turns events into facts for the journal. The [Owner] of a shard files
 // those facts, notes a task for each result that may now be needed, and works
@@ -11,6 +12,8 @@
 //	r PATIENT    by record: its versions, and its newest result
 //	q PATIENT    by question: likewise
 //	a AGENT      by patient: a mark that the agent wrote in their record
+//	e PATIENT    by request or time: what AuditEvents say of them
+//	v PATIENT    by code: what it means in their records, if it was ever sought
 //	tasks        by number: a list of unfinished tasks
 //	inbox        by number: accesses that wait to be folded into the logs
 //
@@ -27,11 +30,13 @@ import (
 )
 
 const (
-	recordsPrefix   = "r"
-	questionsPrefix = "q"
-	agentPrefix     = "a"
-	tasksKey        = "tasks"
-	inboxKey        = "inbox"
+	recordsPrefix    = "r"
+	questionsPrefix  = "q"
+	agentPrefix      = "a"
+	sightingsPrefix  = "e"
+	vocabularyPrefix = "v"
+	tasksKey         = "tasks"
+	inboxKey         = "inbox"
 )
 
 // patientCell returns a cell under one of a patient's keys. It shares no memory with its arguments.

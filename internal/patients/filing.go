@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/links"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
@@ -110,14 +111,23 @@ func (o *Owner) addTasks(kind taskKind, asked []ask, cells []store.Cell) {
 // Accesses only go to the inbox: see [Owner.Fold].
 func (o *Owner) File(ctx context.Context, batch Batch) error {
 	o.tick++
+	var fromFHIR fhirFacts
 	for _, section := range batch.sections {
 		o.bytes += len(section.Facts)
-		if err := o.sort(section); err != nil {
+		if err := o.sort(section, &fromFHIR); err != nil {
 			return fmt.Errorf("file a section of shard %d: %w", section.Shard, err)
 		}
 	}
-	if err := o.fileRecords(ctx); err != nil {
+	if err := o.link(ctx, &fromFHIR.resources, &batch); err != nil {
 		return err
+	}
+	if err := o.fileRecords(ctx, &fromFHIR.recoded); err != nil {
+		return err
+	}
+	if len(fromFHIR.sightings)+len(fromFHIR.recoded) > 0 {
+		if err := o.fileSightings(ctx, fromFHIR.sightings, fromFHIR.recoded); err != nil {
+			return err
+		}
 	}
 	if err := o.fileQuestions(ctx); err != nil {
 		return err
@@ -129,11 +139,21 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 	return nil
 }
 
+// fhirFacts gathers a batch's facts that concern FHIR.
+type fhirFacts struct {
+	resources links.Facts
+	sightings []sighting
+	recoded   []recoding
+}
+
 // sort sends a section's facts on their ways.
-func (o *Owner) sort(section shard.Section) error {
-	if section.Lane == shard.Accesses {
-		o.inbox.add(o.tx, section)
+func (o *Owner) sort(section numberedSection, fromFHIR *fhirFacts) error {
+	switch section.Lane {
+	case shard.Accesses:
+		o.inbox.add(o.tx, section.Section)
 		return nil
+	case shard.Resources, shard.Links:
+		return fromFHIR.resources.Read(section.Section, section.entry)
 	}
 	var f fact
 	r := pack.NewReader(section.Facts)
@@ -144,6 +164,8 @@ func (o *Owner) sort(section shard.Section) error {
 			if o.tx.Head(section.Shard).Records > 0 {
 				o.tasks.add(recheckAgent, store.Cell{Shard: section.Shard, Key: agentKey(who)})
 			}
+		case section.Lane == shard.Sightings:
+			fromFHIR.sightings = append(fromFHIR.sightings, readSighting(r))
 		case f.read(section.Lane, r):
 			o.recordEdits.add(recordsPrefix, &f, from)
 		default:
@@ -160,7 +182,7 @@ func (o *Owner) noteSuperseded(s store.Shard, superseded bool, stamp schemas.Sta
 	}
 }
 
-func (o *Owner) fileRecords(ctx context.Context) error {
+func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 	e := &o.recordEdits
 	if len(e.facts) == 0 {
 		return nil
@@ -179,7 +201,10 @@ func (o *Owner) fileRecords(ctx context.Context) error {
 			(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(before, r.published)
 			continue
 		}
-		o.addVersion(r, f)
+		before := r.codings()
+		if o.addVersion(r, f); r.codings() != before && o.tx.Head(r.cell.Shard).SoughtCodes > 0 {
+			*recoded = append(*recoded, recoding{f.patient, before, r.codings()})
+		}
 		if r.asks.tick != o.tick {
 			r.asks.tick, asked = o.tick, append(asked, ask{f.version.First, row})
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/producers/fhir"
 )
 
 // An Owner is the one writer of some shards. All that it holds follows from the
@@ -26,6 +27,8 @@ type Owner struct {
 
 	tasks      taskBoard
 	inbox      inbox
+	outbox     outbox
+	unreported []numberedSection // see Resume
 	superseded versions.Superseded
 
 	// Reused.
@@ -53,6 +56,9 @@ func (o *Owner) Shards() shard.Set { return o.shards }
 
 // Resume finds where in the backlog each shard goes on. It fails with
 // [shard.ErrLost] if one is too far behind, unless such gaps are accepted.
+//
+// A shard can be further than the journal knows, as when its owner died between the
+// commit and the report. Its outbox was lost with that, so it is made again.
 func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 	for s := range o.shards.Each() {
 		head, journal := o.tx.Head(s), b.Progress()[s]
@@ -61,6 +67,7 @@ func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 			o.tx.Change(s) // readers wait for a new version
 		}
 		if b.Continues(s, head.Filed) {
+			o.refile(s, b.After(journal.Filed.Seq))
 			continue
 		}
 		oldest := b.Forgotten(s)
@@ -75,11 +82,35 @@ func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 	return nil
 }
 
+// refile has the next batch begin with those of a shard's filed sections that lead on.
+func (o *Owner) refile(s store.Shard, entries []shard.Entry) {
+	for _, e := range entries {
+		if e.Seq > o.tx.Head(s).Filed.Seq {
+			return
+		}
+		for _, section := range e.SectionsOf(s) {
+			if section.Lane.LeadsOn() {
+				o.tx.Change(s) // under a new version, which voids the late report of an owner that was only paused
+				o.unreported = append(o.unreported, numberedSection{section, e.Seq})
+			}
+		}
+	}
+}
+
 // A Batch is sections that are to be filed together.
 type Batch struct {
-	sections []shard.Section
+	sections []numberedSection
 	reached  []reached
 	filed    uint64
+	again    bool // the sections have been filed before
+
+	options fhir.Options
+	crowded bool
+}
+
+type numberedSection struct {
+	shard.Section
+	entry uint64
 }
 
 type reached struct {
@@ -87,36 +118,47 @@ type reached struct {
 	entry store.Position
 }
 
-// batchBytes is the size at which a [Batch] ends.
-const batchBytes = 1 << 20
+// A [Batch] ends with the entry that takes it past batchBytes. It ends within an
+// entry only far past that, since the resources of a Bundle are best linked together.
+const batchBytes, maxBatchBytes = 1 << 20, 4 << 20
+
+// weightOf counts a section of links many times, since a few bytes there can wake a page of resources.
+func weightOf(section shard.Section) int {
+	if section.Lane == shard.Links {
+		return 32 * len(section.Facts)
+	}
+	return len(section.Facts)
+}
 
 // Filed returns the number of the entry up to which the backlog is filed.
 func (o *Owner) Filed() uint64 { return o.filed }
 
 // Next returns the sections that come next. The backlog may change afterwards.
-func (o *Owner) Next(b *shard.Backlog) (Batch, error) {
+func (o *Owner) Next(b *shard.Backlog, options fhir.Options) (Batch, error) {
 	for s := range o.shards.Each() {
 		if b.Forgotten(s).Seq > o.tx.Head(s).Filed.Seq {
 			return Batch{}, fmt.Errorf("%w: another worker has filed shard %d", shard.ErrConflict, s)
 		}
 	}
-	batch, room := Batch{filed: b.Last()}, batchBytes
+	batch, weight := Batch{filed: b.Last(), options: options, crowded: b.UnfiledBytes() > shard.MaxUnfiledBytes}, 0
+	if o.unreported != nil {
+		batch.sections, batch.filed, batch.again, o.unreported = o.unreported, o.filed, true, nil
+		return batch, nil
+	}
 	for _, e := range b.After(o.filed) {
-		sections := e.Sections
+		limit := batchBytes
 		for s := range e.Shards.Intersect(o.shards).Each() {
 			if e.Seq <= o.tx.Head(s).Filed.Seq {
 				continue
 			}
-			if room <= 0 {
+			if weight >= limit {
 				batch.filed = e.Seq - 1
 				return batch, nil
 			}
-			for ; len(sections) > 0 && sections[0].Shard <= s; sections = sections[1:] {
-				if sections[0].Shard == s {
-					batch.sections, room = append(batch.sections, sections[0]), room-len(sections[0].Facts)
-				}
+			for _, section := range e.SectionsOf(s) {
+				batch.sections, weight = append(batch.sections, numberedSection{section, e.Seq}), weight+weightOf(section)
 			}
-			batch.reached = append(batch.reached, reached{s, e.Position})
+			batch.reached, limit = append(batch.reached, reached{s, e.Position}), maxBatchBytes
 		}
 	}
 	return batch, nil
@@ -135,7 +177,9 @@ const fullBytes = 24 << 20
 const taskBytes = 128
 
 // Full reports whether it holds so much that it must commit before it goes on.
-func (o *Owner) Full() bool { return o.tx.Bytes()+o.bytes+o.tasks.unqueued*taskBytes > fullBytes }
+func (o *Owner) Full() bool {
+	return o.tx.Bytes()+o.bytes+o.outbox.Len()+o.tasks.unqueued*taskBytes > fullBytes
+}
 
 // FiledBytes measures the sections that it has filed since the last commit.
 func (o *Owner) FiledBytes() int { return o.bytes }
@@ -147,7 +191,7 @@ func (o *Owner) Dirty() bool { return o.tx.Dirty() || !o.tasks.changed.Empty() }
 func (o *Owner) Verify(ctx context.Context) error { return o.tx.Verify(ctx) }
 
 // Commit writes all that has changed. The caller must first have appended the
-// agents' declarations to the journal, and then appends the [Owner.Progress].
+// agents' declarations to the journal, and then appends the [Owner.Report].
 func (o *Owner) Commit(ctx context.Context) error {
 	o.inbox.write(o.tx)
 	o.tasks.write(o.tx)
@@ -160,20 +204,25 @@ func (o *Owner) Commit(ctx context.Context) error {
 	return o.tx.Commit(ctx, o.tick)
 }
 
-// Progress calls visit, right after a commit, for each shard that is further than the backlog knows.
-func (o *Owner) Progress(b *shard.Backlog, visit func(store.Shard, shard.Progress)) {
+// Report returns, right after a commit, what the journal must be told. It empties the outbox.
+func (o *Owner) Report(b *shard.Backlog) shard.Report {
+	report := shard.Report{Progress: map[store.Shard]shard.Progress{}, Sections: o.outbox.List(), Origin: o.outbox.origin}
 	for s := range o.shards.Each() {
 		if p := o.tx.Head(s).Progress; !b.Progress()[s].Reached(p) {
-			visit(s, p)
+			report.Progress[s] = p
 		}
 	}
+	o.outbox.Reset()
+	o.outbox.origin = 0
+	return report
 }
 
-// Outdone fails with [shard.ErrConflict] if, right after a commit, the journal tells of
-// a later version of a shard. Readers wait for that version, even if a rollback has undone it.
+// Outdone fails with [shard.ErrConflict] if, after the report, the journal has not taken
+// it, or tells of a later version of a shard. Readers wait for that version, even if a
+// rollback has undone it.
 func (o *Owner) Outdone(b *shard.Backlog) error {
 	for s := range o.shards.Each() {
-		if b.Progress()[s].Version > o.tx.Head(s).Version {
+		if known, own := b.Progress()[s], o.tx.Head(s).Progress; known.Version > own.Version || !known.Reached(own) {
 			return fmt.Errorf("%w: another worker has committed shard %d", shard.ErrConflict, s)
 		}
 	}

@@ -1,7 +1,6 @@
 package patients
 
 import (
-	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/agents"
 	"github.com/credence-health/credence/internal/pack"
@@ -55,8 +54,7 @@ func (p *Packer) endPart(w *pack.Writer) {
 	*w, p.part = append(*w, p.part...), p.part[:0]
 }
 
-// Fields packs a list of fields.
-func (p *Packer) Fields(fields []schemas.Field) (list FieldList) {
+func (p *Packer) fields(fields []schemas.Field) (list FieldList) {
 	appendFieldList(&p.part, fields)
 	list, p.part = FieldList(p.part), p.part[:0]
 	return list
@@ -101,12 +99,6 @@ func (p *Packer) question(patient, digest string, c packedCommand, r packedReque
 // Access packs an access.
 func (p *Packer) Access(e *schemas.Access, stamp schemas.Stamp) {
 	p.accesses.Access(&p.Sections, e, stamp)
-}
-
-// DerivedAccesses packs those that FHIR gives for a patient, in addition to those
-// that it gave before or in their place.
-func (p *Packer) DerivedAccesses(patient string, accesses []auditrec.Derived, replace bool) {
-	p.accesses.Derived(&p.Sections, patient, accesses, replace)
 }
 
 // Receipt packs the receipt of any result that is about a patient.

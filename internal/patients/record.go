@@ -7,6 +7,7 @@ import (
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -37,6 +38,16 @@ func (r *record) content() *Content {
 
 func (r *record) live() bool { return len(r.versions) > 0 && !r.versions[0].Content.Withdrawn }
 
+// codings returns those of its version from FHIR, if it has one.
+func (r *record) codings() fhir.Codings {
+	if i := slices.IndexFunc(r.versions, isFromFHIR); i >= 0 {
+		return r.versions[i].Content.Codings
+	}
+	return ""
+}
+
+func isFromFHIR(v RecordVersion) bool { return v.Content.FromFHIR }
+
 func (r *record) subject() publication.Subject {
 	return publication.Subject{Kind: publication.Record, Owner: patientOf(r.cell), ID: r.cell.Field}
 }
@@ -51,11 +62,11 @@ func (r *record) latest() schemas.Stamp {
 
 // add takes a version, and reports whether it is a new event's and has lost.
 //
-// The FHIR graph has settled a resource's own versions, so what it gives replaces
+// A resource's home has settled its own versions, so what it gives replaces
 // what it gave before. That still competes with record events that have the same id.
 func (r *record) add(v RecordVersion, inheritedAsks uint64) (superseded bool) {
 	if v.Content.FromFHIR {
-		r.versions, _ = slices.DeleteFunc(r.versions, func(old RecordVersion) bool { return old.Content.FromFHIR }).Add(v)
+		r.versions, _ = slices.DeleteFunc(r.versions, isFromFHIR).Add(v)
 		return false
 	}
 	unseen := !slices.ContainsFunc(r.versions, v.Same)

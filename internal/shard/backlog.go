@@ -12,8 +12,21 @@ import (
 type Entry struct {
 	// Position has the journal's token, but counts only the entries that concern shards.
 	store.Position
-	Shards   Set       // whose owners must file it, although some may have no section
+	Shards   Set       // that have a section
 	Sections []Section // by shard and lane
+	// Origin is the number of the earliest entry of FHIR input that the sections follow
+	// from, which may be this one. It is 0 where they have nothing to do with FHIR.
+	Origin uint64
+}
+
+// SectionsOf returns one shard's sections.
+func (e *Entry) SectionsOf(s store.Shard) []Section {
+	from, _ := slices.BinarySearchFunc(e.Sections, s, func(section Section, s store.Shard) int { return cmp.Compare(section.Shard, s) })
+	to := from
+	for to < len(e.Sections) && e.Sections[to].Shard == s {
+		to++
+	}
+	return e.Sections[from:to]
 }
 
 // entryBytes is about what an entry and each of its sections take besides the facts.
@@ -38,37 +51,33 @@ type Backlog struct {
 	filed               int // how many of them, from the first
 	filedBytes, unfiled int
 
-	last      uint64
-	touched   [store.Shards]uint64         // the last entry for each shard
-	forgotten [store.Shards]store.Position // the last entry for it that is no longer here
-	progress  [store.Shards]Progress
+	last, lastOfFHIR uint64
+	touched          [store.Shards]uint64         // the last entry for each shard
+	forgotten        [store.Shards]store.Position // the last entry for it that is no longer here
+	progress         [store.Shards]Progress
 }
 
-// Add takes the next entry, and gives it its number.
-func (b *Backlog) Add(token uint64, shards Set, sections []Section) {
+// Add takes the next entry, and gives it its number. Origin is 0 unless an owner made the sections.
+func (b *Backlog) Add(token uint64, sections []Section, origin uint64) {
+	if len(sections) == 0 {
+		return
+	}
 	slices.SortStableFunc(sections, func(s, t Section) int { return cmp.Or(cmp.Compare(s.Shard, t.Shard), cmp.Compare(s.Lane, t.Lane)) })
-	for _, s := range sections {
-		shards.Add(s.Shard)
+	if origin == 0 && slices.ContainsFunc(sections, func(s Section) bool { return s.Lane.LeadsOn() }) {
+		origin = b.last + 1
 	}
-	if !shards.Empty() {
-		b.add(Entry{store.Position{Seq: b.last + 1, Token: token}, shards, sections})
-	}
+	b.add(Entry{Position: store.Position{Seq: b.last + 1, Token: token}, Sections: sections, Origin: origin})
 }
 
 func (b *Backlog) add(e Entry) {
+	for _, section := range e.Sections {
+		e.Shards.Add(section.Shard)
+		b.touched[section.Shard] = e.Seq
+	}
+	if e.Origin != 0 {
+		b.lastOfFHIR = e.Seq
+	}
 	b.entries, b.last, b.unfiled = append(b.entries, e), e.Seq, b.unfiled+e.bytes()
-	for s := range e.Shards.Each() {
-		b.touched[s] = e.Seq
-	}
-}
-
-// Advance takes an owner's word on a shard. A word that comes late changes nothing.
-func (b *Backlog) Advance(s store.Shard, p Progress) {
-	known := &b.progress[s]
-	known.Version, known.Folded = max(known.Version, p.Version), max(known.Folded, p.Folded)
-	if p.Filed.Seq > known.Filed.Seq {
-		known.Filed = p.Filed
-	}
 }
 
 // Forget drops the entries that are filed, but for [Backlog.Keep] bytes of the newest.
@@ -95,6 +104,21 @@ func (b *Backlog) isFiled(e *Entry) bool {
 	}
 	return true
 }
+
+// Linked reports whether the shards have committed all that follows from the FHIR input up
+// to an entry. An owner appends what follows from an entry together with its word that the
+// entry is filed, so there is no moment at which the backlog shows neither.
+func (b *Backlog) Linked(number uint64) bool {
+	for i := b.filed; i < len(b.entries) && b.entries[i].Seq <= b.lastOfFHIR; i++ {
+		if e := &b.entries[i]; e.Origin != 0 && e.Origin <= number && !b.isFiled(e) {
+			return false
+		}
+	}
+	return true
+}
+
+// MaxUnfiledBytes is how far intake may run ahead of the shards.
+const MaxUnfiledBytes = 32 << 20
 
 // UnfiledBytes measures the entries that some owner has yet to file and commit.
 func (b *Backlog) UnfiledBytes() int { return b.unfiled }
@@ -167,9 +191,7 @@ func (b *Backlog) Save(emit func(part []byte) error) error {
 func (e *Entry) write(w *pack.Writer) {
 	w.Uint(e.Seq)
 	w.Hash(e.Token)
-	for _, word := range e.Shards {
-		w.Uint(word)
-	}
+	w.Uint(e.Origin)
 	w.Len(len(e.Sections))
 	for _, s := range e.Sections {
 		w.Byte(byte(s.Shard))
@@ -188,7 +210,7 @@ func (b *Backlog) Load(r *pack.Reader) {
 		}
 	}
 	for r.More() {
-		e := Entry{Position: store.Position{Seq: r.Uint(), Token: r.Hash()}, Shards: Set{r.Uint(), r.Uint(), r.Uint(), r.Uint()}}
+		e := Entry{Position: store.Position{Seq: r.Uint(), Token: r.Hash()}, Origin: r.Uint()}
 		e.Sections = make([]Section, r.Len())
 		for i := range e.Sections {
 			e.Sections[i] = Section{store.Shard(r.Byte()), Lane(r.Byte()), r.Text()}

@@ -40,9 +40,10 @@ type Totals struct {
 	Verdicts   [4]int64 // of the records' newest results, by rank
 	Superseded int64    // events that lost to another version as they arrived
 
-	Patients            int64 // with accesses
-	Accesses            int64
-	ReadsWithoutPatient int64
+	Patients int64 // with accesses
+	Accesses int64
+
+	ReadsWithoutPatient, RecordsWithoutPatient int64
 	// The first and last access in Unix milliseconds, or 0 if there is none.
 	LogFrom, LogTo int64
 }
@@ -62,7 +63,7 @@ func (t *Totals) Add(u Totals) {
 func (t *Totals) counts() []*int64 {
 	return []*int64{
 		&t.Records, &t.Verdicts[0], &t.Verdicts[1], &t.Verdicts[2], &t.Verdicts[3], &t.Superseded,
-		&t.Patients, &t.Accesses, &t.ReadsWithoutPatient,
+		&t.Patients, &t.Accesses, &t.ReadsWithoutPatient, &t.RecordsWithoutPatient,
 	}
 }
 
@@ -74,6 +75,7 @@ type Head struct {
 	InboxRows, InboxBytes int64 // of the accesses that wait to be folded
 	// The lists of unfinished tasks have numbers from the first up to the second.
 	FirstTaskList, NextTaskList int64
+	SoughtCodes                 int64 // in the patients' vocabularies
 
 	token   uint64 // random, so that two owners never write the same head
 	tallies [tallies]tallyHead
@@ -81,7 +83,7 @@ type Head struct {
 
 // numbers lists what a head stores after its progress and tokens. New ones go at the end.
 func (h *Head) numbers() []*int64 {
-	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList)
+	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.SoughtCodes)
 	for i := range h.tallies {
 		t := &h.tallies[i]
 		numbers = append(numbers, &t.sum, &t.last.number, &t.last.token, &t.oldest, &t.sumBytes, &t.changeBytes)

@@ -17,11 +17,20 @@ const (
 	Receipts
 	Accesses // these may wait in the shard's inbox, to be folded into the logs in bulk
 	Flips    // agents whose verdict has changed; every shard gets the same section
+
+	// Filing these three makes further facts, for any shard.
+	Resources // of FHIR, as they came
+	Links     // what the homes of resources tell each other
+	Sightings // what AuditEvents say of patients
+
 	lanes
 )
 
 // Known reports whether this version of Credence has the lane.
 func (l Lane) Known() bool { return l < lanes }
+
+// LeadsOn reports whether filing a section of the lane can make further facts.
+func (l Lane) LeadsOn() bool { return l >= Resources }
 
 // A Section is the facts of one lane that a journal entry has for one shard.
 type Section struct {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -78,4 +79,21 @@ func (set Set) Each() iter.Seq[store.Shard] {
 			}
 		}
 	}
+}
+
+// Write appends the set, in a byte for each shard.
+func (set Set) Write(w *pack.Writer) {
+	var list []byte
+	for s := range set.Each() {
+		list = append(list, byte(s))
+	}
+	w.Text(string(list))
+}
+
+// ReadSet takes what [Set.Write] appended.
+func ReadSet(r *pack.Reader) (set Set) {
+	for _, s := range []byte(r.Text()) {
+		set.Add(store.Shard(s))
+	}
+	return set
 }

@@ -119,6 +119,27 @@ func (tx *Tx) Get(ctx context.Context, cells []store.Cell) ([]string, error) {
 	return values, err
 }
 
+// Peek is Get for cells of any shard. Of another owner's it returns what is committed,
+// however far behind the journal that is: two owners must never wait for each other.
+func (tx *Tx) Peek(ctx context.Context, cells []store.Cell) ([]string, error) {
+	values, err := tx.Get(ctx, cells)
+	var foreign []store.Cell
+	var places []int
+	for i, c := range cells {
+		if !tx.owned.Has(c.Shard) {
+			foreign, places = append(foreign, c), append(places, i)
+		}
+	}
+	if err != nil || foreign == nil {
+		return values, err
+	}
+	stored, err := tx.tables.Get(ctx, foreign, nil)
+	for i, value := range stored {
+		values[places[i]] = value
+	}
+	return values, err
+}
+
 // Rows implements [Source]. It costs a pass over the writes to the keys' shards.
 func (tx *Tx) Rows(ctx context.Context, keys []store.Scan) ([][]store.Row, error) {
 	rows, err := scanAll(ctx, tx.tables, keys, tx.check)

@@ -11,7 +11,6 @@ import (
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
-	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -37,12 +36,11 @@ const (
 	factRevision
 
 	factSection
-	factProgress
+	factReport
 	factHurry
 
-	factResource
+	factAgentResource
 	factFHIROptions
-	factLink
 
 	factTaken
 	factRefused
@@ -55,8 +53,7 @@ const (
 
 	// Only a checkpoint has these.
 	factSavedAgents
-	factSavedGraph
-	factSavedLinks
+	factSavedDirectory
 	factSavedBacklog
 	factSavedCounters
 )
@@ -121,11 +118,15 @@ func (b *Batch) Entry() []byte {
 	}
 	*w = append(*w, b.facts...)
 	for section, facts := range b.Patients.Each() {
-		w.Byte(byte(factSection))
-		w.Len(2 + len(facts))
-		*w = append(append(*w, byte(section.Shard), byte(section.Lane)), facts...)
+		appendSection(w, section, facts)
 	}
 	return *w
+}
+
+func appendSection[Facts string | []byte](w *pack.Writer, section shard.Section, facts Facts) {
+	w.Byte(byte(factSection))
+	w.Len(2 + len(facts))
+	*w = append(append(*w, byte(section.Shard), byte(section.Lane)), facts...)
 }
 
 // Add packs a valid event.
@@ -142,7 +143,7 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 	case *schemas.RecommendationRequest:
 		b.Patients.Request(e, patients.Origin{Stamp: stamp})
 	case *fhir.Resource:
-		b.addResource(e, stamp)
+		b.AddResource(e.Publish(stamp))
 	default:
 		item, isEvidence := agents.ItemOf(event, stamp)
 		if !isEvidence {
@@ -207,11 +208,17 @@ func (b *Batch) Declare(d agents.Declaration) {
 	b.end(factDeclaration)
 }
 
-// Advance says how far a shard is after its owner's commit.
-func (b *Batch) Advance(s store.Shard, p shard.Progress) {
-	b.begin().Byte(byte(s))
-	p.Write(&b.body)
-	b.end(factProgress)
+// Report adds what an owner has to tell after a commit. The batch must have nothing else,
+// since a report that comes late voids the rest of its entry.
+func (b *Batch) Report(report shard.Report) {
+	if len(report.Progress) == 0 {
+		return
+	}
+	report.Write(b.begin())
+	b.end(factReport)
+	for _, section := range report.Sections {
+		appendSection(&b.facts, section, section.Facts)
+	}
 }
 
 // Hurry asks all owners to fold and commit at once, for a reader that is waiting.

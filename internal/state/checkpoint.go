@@ -19,18 +19,15 @@ func (s *State) Save(emit func(entry []byte) error) error {
 	s.offsets.save(&b)
 	s.counters.save(&b)
 	b.Witness(time.UnixMicro(s.assessor.Revisions.Last()))
-	if s.resources.recorded {
-		b.setFHIROptions(s.resources.options)
+	if s.options.recorded {
+		b.setFHIROptions(s.options.current)
 	}
-	// The agents come before the graph, whose links would give them other numbers.
+	// The agents come before the directory, whose links would give them other numbers.
 	if err := s.agents.Save(parts(factSavedAgents)); err != nil {
 		return err
 	}
-	if err := s.Backlog.Save(parts(factSavedBacklog)); err != nil {
+	if err := s.directory.Save(parts(factSavedDirectory)); err != nil {
 		return err
 	}
-	if err := s.resources.graph.Save(parts(factSavedGraph)); err != nil || s.resources.unlinked {
-		return err
-	}
-	return parts(factSavedLinks)(nil)
+	return s.Backlog.Save(parts(factSavedBacklog))
 }

@@ -116,7 +116,6 @@ func (s *State) Totals(shards shard.Totals) Totals {
 		RecordVerdicts: publication.VerdictCounts(shards.Verdicts).ByVerdict(),
 	}
 	t.Agents, t.UnmatchedWithdrawals, t.AgentVerdicts = s.agents.Totals()
-	t.ReadsWithoutPatient, t.RecordsWithoutPatient = s.resources.graph.WithoutPatient()
-	t.ReadsWithoutPatient += int(shards.ReadsWithoutPatient)
+	t.ReadsWithoutPatient, t.RecordsWithoutPatient = int(shards.ReadsWithoutPatient), int(shards.RecordsWithoutPatient)
 	return t
 }

@@ -42,21 +42,23 @@ type State struct {
 	offsets   offsets
 	agents    *agents.Registry
 	assessor  *patients.Assessor
-	resources resources
+	directory *fhir.Directory
+	options   fhirOptions
 	counters  counters
 	hurries   uint64
 
 	// What the entry that is being applied has for the shards, and which of its events lost.
-	touched    shard.Set
 	sections   []shard.Section
+	origin     uint64
 	flipped    []schemas.Agent
 	superseded versions.Superseded
 }
 
 // New returns an empty state.
 func New(m Model) *State {
-	s := &State{offsets: newOffsets(), resources: newResources(m.FHIR)}
+	s := &State{offsets: newOffsets(), options: fhirOptions{current: m.FHIR, configured: m.FHIR}}
 	s.agents = agents.New(m.Reliability, &s.superseded)
+	s.directory = fhir.NewDirectory(m.FHIR, func(i fhir.Identity) { s.agents.Identify(i.Kind, i.Resource, i.IDs) })
 	s.assessor = patients.NewAssessor(s.agents)
 	return s
 }
@@ -73,7 +75,7 @@ func IsCurrent(entry string) bool { return strings.HasPrefix(entry, entryMark) }
 //
 // After an error the state is unusable.
 func (s *State) Apply(token uint64, entry string) error {
-	s.touched, s.sections, s.flipped, s.superseded = shard.Set{}, nil, s.flipped[:0], s.superseded[:0]
+	s.sections, s.origin, s.flipped, s.superseded = nil, 0, s.flipped[:0], s.superseded[:0]
 	r := pack.NewReader(strings.TrimPrefix(entry, entryMark))
 	if !s.offsets.advance(r) {
 		return r.Err()
@@ -83,6 +85,13 @@ func (s *State) Apply(token uint64, entry string) error {
 		if r.Err() != nil {
 			break
 		}
+		if kind == factReport {
+			report := shard.ReadReport(body)
+			if s.origin = report.Origin; body.Err() != nil || !s.Backlog.Take(report) {
+				return body.Err()
+			}
+			continue
+		}
 		if err := errors.Join(s.applyFact(kind, body), body.Err()); err != nil {
 			return fmt.Errorf("apply a fact of kind %d: %w", kind, err)
 		}
@@ -90,7 +99,7 @@ func (s *State) Apply(token uint64, entry string) error {
 	s.agents.Flush()
 	detach(s.sections, entry)
 	s.counters.superseded += int64(len(s.superseded))
-	s.Backlog.Add(token, s.touched, append(s.sections, patients.Flips(s.flipped)...))
+	s.Backlog.Add(token, append(s.sections, patients.Flips(s.flipped)...), s.origin)
 	s.Backlog.Forget()
 	return r.Err()
 }
@@ -126,12 +135,11 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 		if s.sections = append(s.sections, section); !section.Lane.Known() {
 			return ErrUnknownFact
 		}
-	case factProgress:
-		s.Backlog.Advance(store.Shard(r.Byte()), shard.ReadProgress(r))
+		s.options.needed = s.options.needed || section.Lane == shard.Resources
 	case factHurry:
 		s.hurries++
-	case factResource, factFHIROptions, factLink, factSavedGraph, factSavedLinks:
-		return s.applyFHIR(kind, r)
+	case factAgentResource, factFHIROptions, factSavedDirectory:
+		return s.applyFHIR(kind, r.All())
 	case factTaken, factRefused, factSavedCounters:
 		s.counters.apply(kind, r)
 	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:
@@ -158,7 +166,7 @@ func (s *State) At(now time.Time) *patients.Assessor {
 // Agents returns the agents for what needs no assessment.
 func (s *State) Agents() *agents.Registry { return s.agents }
 
-// Superseded returns the evidence, aliases and FHIR resources in the last entry that
+// Superseded returns the evidence and aliases in the last entry that
 // lost to another version. The list is good until the next entry.
 func (s *State) Superseded() versions.Superseded { return s.superseded }
 

@@ -54,34 +54,58 @@ func authorsOf(from schemas.Attribution, candidates []Author) Authors {
 }
 
 // attribute works out who wrote a record.
-func (g *Graph) attribute(r *Resource) (a attribution) {
-	sources := g.credit(credit{}, r, asAsserter, r)
-	few, bulk := g.provenances(r)
+func (l *Linker) attribute(r *Resource) (a attribution) {
+	sources := l.credit(credit{}, r, asAsserter, r)
+	few, bulk := l.provenances(r)
 	a.secondHand = sources.lay || few.layInformant
 	if r.secondHand && !a.secondHand { // only a practitioner who is named as the source stands for it
 		a.practitioners, a.secondHand = authorsOf(schemas.FromResource, slices.Clone(sources.practitioners)), true
 	}
-	a.consider(schemas.FromResource, g.credit(sources, r, asActor, r))
-	a.consider(schemas.FromResource, g.credit(credit{}, r, asRecorder, r))
+	a.consider(schemas.FromResource, l.credit(sources, r, asActor, r))
+	a.consider(schemas.FromResource, l.credit(credit{}, r, asRecorder, r))
 	a.consider(schemas.FromProvenance, few)
 	if a.complete() {
 		return a
 	}
-	if visit, within := g.follow(r.first(asEncounter), r); visit != nil && !visit.withdrawn {
-		owner := g.patientID(visit.first(asSubject), within)
-		foreign := owner != "" && owner != g.patientID(r.first(asSubject), r)
+	if visit, within := l.follow(r.first(asEncounter), r); visit != nil && !visit.withdrawn {
+		owner := l.patientID(visit.first(asSubject), within)
+		foreign := owner != "" && owner != l.patientID(r.first(asSubject), r)
 		// A participant's role supplies the provider only if serviceProvider does not.
 		for _, as := range []role{asOrganization, asActor} {
-			c := g.credit(credit{}, visit, as, within)
+			c := l.credit(credit{}, visit, as, within)
 			if foreign { // as a mother's is to her newborn's records
 				c.practitioners, c.providers = withoutNames(c.practitioners), withoutNames(c.providers)
 			}
 			a.consider(schemas.FromEncounter, c)
 		}
 	}
-	a.consider(schemas.FromResource, g.credit(credit{}, r, asOrganization, r))
+	a.consider(schemas.FromResource, l.credit(credit{}, r, asOrganization, r))
 	a.consider(schemas.FromBulkProvenance, bulk)
 	return a
+}
+
+// provenances returns whom the Provenances of r credit: those with few
+// targets, and those with many.
+func (l *Linker) provenances(r *Resource) (few, bulk credit) {
+	addFew := func(p, container *Resource) {
+		few = l.credit(few, p, asActor, container)
+		few.layInformant = few.layInformant || l.credit(credit{}, p, asAsserter, container).lay
+	}
+	for _, c := range r.contained {
+		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
+			addFew(c, r)
+		}
+	}
+	for _, value := range [...]string{r.id, r.url} {
+		for p := range l.targeting(r, value) {
+			if p.bulk {
+				bulk = l.credit(bulk, p, asActor, p)
+			} else {
+				addFew(p, p)
+			}
+		}
+	}
+	return few, bulk
 }
 
 // withoutNames keeps the ids of authors, and none of the text that came with them.
@@ -95,9 +119,9 @@ func withoutNames(authors []Author) (ids []Author) {
 }
 
 // credit adds to c those whom r names in a role.
-func (g *Graph) credit(c credit, r *Resource, as role, container *Resource) credit {
+func (l *Linker) credit(c credit, r *Resource, as role, container *Resource) credit {
 	for f := range r.all(as) {
-		g.creditOne(&c, f, container)
+		l.creditOne(&c, f, container)
 	}
 	return c
 }
@@ -108,14 +132,14 @@ func (f ref) selfContained() bool {
 	return (f.kind == practitioner || f.kind == organization) && f.display != "" && (f.form == byID || f.form == byIdentifier)
 }
 
-func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
+func (l *Linker) creditOne(c *credit, f ref, container *Resource) {
 	kind, who := f.kind, Author{Name: f.display}
 	if f.form != byContainedID {
-		who.ID = g.plain(f.identifier).String()
+		who.ID = l.plain(f.identifier).String()
 	}
 	var target, within *Resource
 	if !f.selfContained() && !isLay(kind) {
-		target, within = g.follow(f, container)
+		target, within = l.follow(f, container)
 	}
 	if target != nil {
 		kind, who.Name = target.kind, cmp.Or(f.display, target.name)
@@ -123,7 +147,7 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 		case byURL:
 			who.ID = target.id
 		case byContainedID:
-			who.ID = g.outsideID(target)
+			who.ID = l.outsideID(target)
 		}
 	}
 
@@ -133,12 +157,12 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 	case kind == practitionerRole && target != nil && !target.withdrawn:
 		if holder := target.first(asActor); holder.kind == practitioner {
 			before := len(c.practitioners)
-			if g.creditOne(c, holder, within); len(c.practitioners) > before {
+			if l.creditOne(c, holder, within); len(c.practitioners) > before {
 				c.practitioners[before].Name = cmp.Or(c.practitioners[before].Name, f.display)
 			}
 		}
 		if employer := target.first(asOrganization); employer.kind == organization {
-			g.creditOne(c, employer, within)
+			l.creditOne(c, employer, within)
 		}
 	case who == Author{}:
 	case kind == organization:
@@ -153,9 +177,9 @@ func (g *Graph) creditOne(c *credit, f ref, container *Resource) {
 
 // outsideID returns the id by which evidence may know a contained agent: an
 // identifier that stands alone, else the first, else "".
-func (g *Graph) outsideID(agent *Resource) string {
+func (l *Linker) outsideID(agent *Resource) string {
 	for _, id := range agent.identifiers {
-		if slices.Contains(g.options.BareSystems, id.system) {
+		if id.system != "" && l.IsBare(id.system) {
 			return id.value
 		}
 	}

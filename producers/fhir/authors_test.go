@@ -96,7 +96,7 @@ func TestPlaceholdersAreNoIDs(t *testing.T) {
 			resource("Observation/r", ofSara, `"performer":[`+strings.Replace(reference, "Type", practitioner, 1)+`]`),
 			resource("Observation/lost", `"subject":`+strings.Replace(reference, "Type", patient, 1)),
 		}, func(m *mirror) {
-			_, lost := m.graph.WithoutPatient()
+			lost := m.lostRecords
 			equal(t, "practitioner "+reference, m.record(t, "Observation/r").Practitioners.String(), "none")
 			equal(t, "records with a patient, and without", [2]int{len(m.records), lost}, [2]int{1, 1})
 		})

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
@@ -137,7 +136,7 @@ func (r *Resource) relink(atURL map[string]*Resource) {
 }
 
 // gatherVersions leaves one resource for each Type/id: the version that wins
-// among them. It carries those others that a graph must know of, to tell their
+// among them. It carries those others that the store must know of, to tell their
 // retry from a correction or to find the patient of what was deleted.
 func (h *harvest) gatherVersions() {
 	same := make(map[[2]string][]*Resource, len(h.resources))
@@ -168,9 +167,7 @@ func settle(all []*Resource) *Resource {
 	var h history
 	seen := map[version]bool{}
 	for place, r := range slices.Backward(all) {
-		var content pack.Writer
-		packer{Writer: &content}.resource(r)
-		if v := (version{Content: string(content), Made: r.made}); !seen[v] {
+		if v := (version{Content: string(packed(r)), Made: r.made}); !seen[v] {
 			seen[v], v.First.Offset = true, int64(place)
 			h.add(v, r.isDeletion())
 		}

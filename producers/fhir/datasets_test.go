@@ -37,7 +37,7 @@ func TestHL7ClinicalExamples(t *testing.T) {
 	const shared = "urn:oid:2.16.528.1.1007.3.1|118265112"
 	equal(t, "f004", m.agents["Practitioner/f004"].IDs, []string{"f004", "urn:oid:2.16.840.1.113883.2.4.6.3|523ASA1LK927"})
 	equal(t, "f005", m.agents["Practitioner/f005"].IDs, []string{"f005", "urn:oid:2.16.840.1.113883.2.4.6.3|191REW8WE916"})
-	conflicts := m.graph.Conflicts()
+	conflicts := m.directory.Conflicts()
 	i := slices.IndexFunc(conflicts, func(c Conflict) bool { return c.ID == shared })
 	if i < 0 {
 		t.Fatalf("the identifier of both is not among %v", conflicts)
@@ -61,7 +61,7 @@ func TestHL7ClinicalExamples(t *testing.T) {
 func TestHL7AuditExamples(t *testing.T) {
 	// The other five are a login, a logout, a start-up, and a failed write and a search that name no patient.
 	m := read(t, dataSet(t, "hl7-r4-audit-provenance")...)
-	lost, _ := m.graph.WithoutPatient()
+	lost := m.lostReads
 	equal(t, "reads without a patient", lost, 1)
 	equal(t, "accesses", m.log(), []string{
 		"e3cdfc81a0d24bd^^^&2.16.840.1.113883.4.2&ISO 2015-08-26T23:42:24Z 95 []", // pixQuery
@@ -91,7 +91,7 @@ func TestBALPExamples(t *testing.T) {
 		"ex-patient 2021-12-27T09:49:00Z ex-practitioner [] read denied", // AuthZconsent-deny
 	})
 
-	lost, _ := m.graph.WithoutPatient()
+	lost := m.lostReads
 	equal(t, "reads without a patient, which are ReadNoPatient and QueryGetNoPatient", lost, 2)
 
 	search := slices.DeleteFunc(dataSet(t, "ihe-balp"), func(d string) bool { return !strings.Contains(d, `"ex-auditBasicQueryGetServer"`) })
@@ -112,7 +112,7 @@ func TestDataSetsCutAndShuffled(t *testing.T) {
 					published = append(published, slim(t, r))
 				}
 			}
-			want.drain()
+			want.link(t)
 
 			for _, pieces := range [][]string{raw, published} {
 				random := rand.New(rand.NewPCG(1, 2))
@@ -125,9 +125,12 @@ func TestDataSetsCutAndShuffled(t *testing.T) {
 					if i == len(pieces)/2 {
 						got.reload(t)
 					}
-					got.drain()
 				}
-				got.mustEqual(t, want)
+				got.link(t)
+				equal(t, "records", got.records, want.records)
+				equal(t, "accesses", got.accesses, want.accesses)
+				equal(t, "agents", got.agents, want.agents)
+				equal(t, "conflicts", got.directory.Conflicts(), want.directory.Conflicts())
 			}
 		})
 	}

@@ -132,7 +132,7 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 		r.id = at.value
 	}
 	if r.id == "" && r.reading != nil {
-		r.id = contentID(packed(r)) // the graph knows an AuditEvent by what is kept of it
+		r.id = r.eventID()
 	} else if r.id == "" && !isOwned(r.kind) {
 		// Canonical JSON, so that spacing and the order of keys do not matter.
 		content := jsontext.Value(data).Clone()

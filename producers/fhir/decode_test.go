@@ -204,7 +204,7 @@ func FuzzDecode(f *testing.F) {
 			equal(t, "read back from "+slim(t, r), string(packed(again[0])), string(packed(r)))
 			m.put(t, r, schemas.Stamp{})
 		}
-		m.drain()
+		m.link(t)
 	})
 }
 

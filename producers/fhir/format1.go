@@ -3,15 +3,15 @@ package fhir
 import (
 	"slices"
 
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/producers/internal/auditlog"
 	"github.com/credence-health/credence/schemas"
 )
 
 // This file reads what format 1 of the store holds.
 //
-// Format 1 packed a resource as format 2 does, but with no mark and no date
-// before it, and with none of the flags that format 2 added set. It kept ids as
-// they came, and one version of each resource.
+// Format 1 packed a resource as format 2 does, but with none of the flags that
+// format 2 added set. It kept ids as they came, and one version of each resource.
 
 // format1 reads a resource and gives it the ids that Decode would now.
 func (u unpacker) format1() *Resource {
@@ -45,39 +45,37 @@ func (u unpacker) format1() *Resource {
 
 func isPatient(f ref) bool { return f.kind == patient }
 
-// putFormat1 keeps format 1's rule that the latest publication wins, so that a
-// journal and its checkpoint give the same state. It returns r's node, if r has one.
-func (g *Graph) putFormat1(r *Resource, stamp schemas.Stamp) (n nodeID, ok bool) {
-	if r.kind == auditEvent {
-		return g.putEvent(r, true), true
-	}
-	if isPlaceholder(r.kind, r.id) && !r.IsRecord() {
-		return 0, false
-	}
-	key := g.keyOf(r)
-	switch old, exists := g.only(key.value, key.kind); {
-	case !exists:
-		n = g.insert(r)
-	case stamp.Compare(g.nodes[old].last) <= 0:
-		return 0, false
-	default:
-		n = g.replace(old, r)
-	}
-	delete(g.histories, key)
-	g.nodes[n].setVersion(version{First: placed(stamp, 0), Inherited: true})
-	g.published(n, stamp)
-	return n, true
+// A Format1 takes the resources of a store of format 1, as [Resource.Publish] would give them.
+type Format1 func(Publication, []Mention)
+
+// ReadResource reads one resource of the journal. If that is corrupt, in.Err says so.
+func (take Format1) ReadResource(in *pack.Reader, stamp schemas.Stamp) {
+	take.read(unpacker{Reader: in}, stamp, "")
 }
 
-func (g *Graph) loadFormat1Node(u unpacker) {
-	stamp := schemas.Stamp{Millis: u.Int(), Offset: u.Int(), Partition: int32(u.Int()), Topic: u.Byte()}
-	reported, r := u.text(), u.format1()
-	if u.Err() != nil {
+// ReadPart reads one part of a checkpoint.
+func (take Format1) ReadPart(in *pack.Reader) {
+	u := unpacker{in, new(pack.Table)}
+	for s := u.Text(); s != ""; s = u.Text() {
+		u.symbols.Add(s)
+	}
+	for u.More() {
+		stamp := schemas.Stamp{Millis: u.Int(), Offset: u.Int(), Partition: int32(u.Int()), Topic: u.Byte()}
+		take.read(u, stamp, u.text())
+	}
+}
+
+// read is told the patient under whom a record had its last result, if any.
+func (take Format1) read(u unpacker, stamp schemas.Stamp, reported string) {
+	r := u.format1()
+	if u.Err() != nil || isPlaceholder(r.kind, r.id) && !r.IsRecord() && r.kind != auditEvent {
 		return
 	}
-	if n, ok := g.putFormat1(r, stamp); ok && r.IsRecord() {
-		g.nodes[n].reported = g.intern(schemas.CleanID(reported))
+	p, mentions := r.Publish(stamp)
+	if p.inherited = true; r.IsRecord() && reported != "" {
+		p.Patients = append(p.Patients, schemas.CleanID(reported))
 	}
+	take(p, mentions)
 }
 
 // format1Reader returns the index of the agent that format 1 took for the
@@ -96,31 +94,30 @@ func format1Reader(agents []auditlog.Agent) int {
 	return -1
 }
 
-// withoutRestated drops those of a patient's events that format 1 stored and
-// that have been sent again since. Format 1 kept no id of an AuditEvent, and
-// may have read another reader or action from it than is read now.
-func withoutRestated(events []*resolvedEvent, patient string) []*resolvedEvent {
-	if !slices.ContainsFunc(events, func(e *resolvedEvent) bool { return e.format1 }) {
-		return events
-	}
-	newAt := map[int64][]*resolvedEvent{}
-	for _, e := range events {
-		if !e.format1 {
-			newAt[e.time.UnixMicro()] = append(newAt[e.time.UnixMicro()], e)
-		}
-	}
-	return slices.DeleteFunc(events, func(old *resolvedEvent) bool {
-		return old.format1 && slices.ContainsFunc(newAt[old.time.UnixMicro()], func(e *resolvedEvent) bool { return e.restates(old, patient) })
+// A fingerprint is what it takes to know an AuditEvent that format 1 stored when
+// it is sent again. Format 1 kept no id of an AuditEvent, and may have read another
+// reader or action from it than is read now.
+type fingerprint struct {
+	inherited bool // the event is known only as format 1 held it
+	requestor string
+	codes     uint64   // a digest, or 0 if it sought none
+	data      []uint64 // a digest of the address of each resource read, sorted
+}
+
+// withoutRestated drops the sightings that format 1 stored and that have been sent again since.
+func withoutRestated(all []*Sighting) []*Sighting {
+	return slices.DeleteFunc(slices.Clone(all), func(old *Sighting) bool {
+		return old.inherited && slices.ContainsFunc(all, func(s *Sighting) bool { return !s.inherited && s.restates(old) })
 	})
 }
 
-// restates reports whether format 1 could have read old from the event e of the same moment.
-func (e *resolvedEvent) restates(old *resolvedEvent, patient string) bool {
-	doctor := func(r reader) string { id, _ := r.doctor(patient); return id }
-	was := doctor(old.reader)
-	return !e.denied && (old.request == e.request || old.request == "") &&
-		(e.action.Reveals() || old.action == schemas.ActionDisclose) && // it took every export for a disclosure
-		(was == schemas.DoctorUnknown || was == doctor(e.reader) || was == doctor(e.sender) || was == doctor(e.requestor)) &&
-		(old.codes == nil || e.codes == nil || slices.Equal(old.codes, e.codes)) &&
-		!slices.ContainsFunc(old.data, func(key string) bool { return !slices.Contains(e.data, key) })
+// restates reports whether format 1 could have read old from the event of s.
+func (s *Sighting) restates(old *Sighting) bool {
+	was := old.reader.ID
+	isNew := func(digest uint64) bool { _, found := slices.BinarySearch(s.data, digest); return !found }
+	return s.time.Equal(old.time) && !s.denied && (old.request == s.request || old.request == "") &&
+		(s.action.Reveals() || old.action == schemas.ActionDisclose) && // it took every export for a disclosure
+		(was == schemas.DoctorUnknown || was == s.reader.ID || was == s.sender.ID || was == s.requestor) &&
+		(old.fingerprint.codes == 0 || s.fingerprint.codes == 0 || old.fingerprint.codes == s.fingerprint.codes) &&
+		!slices.ContainsFunc(old.data, isNew)
 }

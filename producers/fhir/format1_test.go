@@ -16,12 +16,16 @@ func format1Files(t testing.TB) (packed, saved string) {
 
 func TestFormat1(t *testing.T) {
 	journal, checkpoint := format1Files(t)
-	for name, open := range map[string]func(*mirror) error{
-		"checkpoint": func(m *mirror) error { return m.graph.Load(checkpoint) },
-		"journal": func(m *mirror) error {
+	for name, open := range map[string]func(Format1) error{
+		"checkpoint": func(take Format1) error {
+			in := pack.NewReader(checkpoint)
+			take.ReadPart(in)
+			return in.Err()
+		},
+		"journal": func(take Format1) error {
 			in := pack.NewReader(journal)
 			for n := int64(1); in.More(); n++ {
-				m.graph.Put(in, schemas.Stamp{Offset: n})
+				take.ReadResource(in, schemas.Stamp{Offset: n})
 			}
 			return in.Err()
 		},
@@ -31,7 +35,7 @@ func TestFormat1(t *testing.T) {
 			check := func(when, disclosedTo, readBy string) {
 				t.Helper()
 				for range 2 {
-					m.drain()
+					m.link(t)
 					order := m.records[[2]string{"zo\u00eb", "MedicationRequest/m"}]
 					equal(t, "records "+when, len(m.records), 2)
 					equal(t, "version "+when, m.said(), "new")
@@ -42,7 +46,7 @@ func TestFormat1(t *testing.T) {
 					m.reload(t)
 				}
 			}
-			equal(t, "error", open(m), nil)
+			equal(t, "error", open(func(p Publication, mentions []Mention) { m.take(t, p, mentions) }), nil)
 			check("at the upgrade", "self", "app")
 
 			m.puts = 100

@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -17,40 +18,38 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// failer is what *testing.T and *rapid.T share.
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
-// A mirror keeps what a graph has reported, as a user of Drain would.
+// A mirror keeps listings in memory, and links all their resources afresh when asked.
 type mirror struct {
-	graph    *Graph
-	puts     int64
+	options   Options
+	listings  map[string]*Listing
+	directory *Directory
+	puts      int64
+
 	records  map[[2]string]Record // by patient and id
 	accesses map[string][]auditrec.Derived
 	agents   map[string]Identity
+
+	lostReads, lostRecords int
 }
 
 func newMirror() *mirror {
-	return &mirror{
-		graph:    NewGraph(DefaultOptions()),
-		records:  map[[2]string]Record{},
-		accesses: map[string][]auditrec.Derived{},
-		agents:   map[string]Identity{},
-	}
-}
-
-// read returns the mirror of documents, taken in the order given.
-func read(t failer, documents ...string) *mirror {
-	t.Helper()
-	m := newMirror()
-	m.add(t, documents...)
-	m.drain()
+	m := &mirror{options: DefaultOptions(), listings: map[string]*Listing{}, agents: map[string]Identity{}}
+	m.directory = NewDirectory(m.options, m.identify)
 	return m
 }
 
-func decode(t failer, document string) []*Resource {
+func (m *mirror) identify(i Identity) { m.agents[i.Resource] = i }
+
+// read returns the mirror of documents, taken in the order given.
+func read(t testing.TB, documents ...string) *mirror {
+	t.Helper()
+	m := newMirror()
+	m.add(t, documents...)
+	m.link(t)
+	return m
+}
+
+func decode(t testing.TB, document string) []*Resource {
 	t.Helper()
 	resources, _, err := Decode([]byte(document))
 	if err != nil {
@@ -59,7 +58,7 @@ func decode(t failer, document string) []*Resource {
 	return resources
 }
 
-func slim(t failer, r *Resource) string {
+func slim(t testing.TB, r *Resource) string {
 	t.Helper()
 	data, err := schemas.AppendEvent(nil, r)
 	if err != nil {
@@ -68,7 +67,7 @@ func slim(t failer, r *Resource) string {
 	return string(data)
 }
 
-func (m *mirror) add(t failer, documents ...string) {
+func (m *mirror) add(t testing.TB, documents ...string) {
 	t.Helper()
 	for _, document := range documents {
 		m.puts++
@@ -78,51 +77,118 @@ func (m *mirror) add(t failer, documents ...string) {
 	}
 }
 
-func (m *mirror) put(t failer, r *Resource, stamp schemas.Stamp) {
+func (m *mirror) listing(value string) *Listing {
+	if m.listings[value] == nil {
+		m.listings[value] = new(Listing)
+	}
+	return m.listings[value]
+}
+
+func (m *mirror) put(t testing.TB, r *Resource, stamp schemas.Stamp) (superseded bool) {
 	t.Helper()
-	in := pack.NewReader(string(packed(r)))
-	if m.graph.Put(in, stamp); in.Err() != nil || in.More() {
-		t.Fatalf("Put(%s): error %v, bytes left %t", r.Key(), in.Err(), in.More())
+	p, mentions := r.Publish(stamp)
+	return m.take(t, p, mentions)
+}
+
+// take keeps a publication as it is after being stored.
+func (m *mirror) take(t testing.TB, p Publication, mentions []Mention) (superseded bool) {
+	t.Helper()
+	p = stored(t, p.Write, ReadPublication)
+	for _, mention := range mentions {
+		m.listing(mention.Value).Mention(mention)
+	}
+	if p.IsAgent() {
+		equal(t, "error", m.directory.Put(&p), nil)
+	}
+	return m.listing(p.ID).Add(&p)
+}
+
+// stored returns what read makes of all that write appends.
+func stored[T any](t testing.TB, write func(*pack.Writer), read func(*pack.Reader) T) T {
+	t.Helper()
+	var w pack.Writer
+	write(&w)
+	in := pack.NewReader(string(w))
+	out := read(in)
+	if in.Err() != nil || in.More() {
+		t.Fatalf("read a %T: error %v, bytes left %t", out, in.Err(), in.More())
+	}
+	return out
+}
+
+func (m *mirror) link(t testing.TB) {
+	t.Helper()
+	m.records, m.accesses, m.lostReads, m.lostRecords = map[[2]string]Record{}, map[string][]auditrec.Derived{}, 0, 0
+	linker := Linker{Find: func(n Name) *Listing { return cmp.Or(m.listings[n.Value], new(Listing)) }, IsBare: m.options.IsBare}
+	var sightings []*Sighting
+	for _, listing := range m.listings {
+		for v := range listing.Resources() {
+			links, err := linker.Link(v, nil)
+			equal(t, "error", err, nil)
+			for _, r := range links.Records {
+				if !r.Gone {
+					m.records[[2]string{r.Patient, r.ID}] = r
+				}
+			}
+			if sightings = append(sightings, links.Sightings...); links.Orphan && v.IsAuditEvent() {
+				m.lostReads++
+			} else if links.Orphan {
+				m.lostRecords++
+			}
+		}
+	}
+	for _, g := range groupsOf(sightings) {
+		g.Seek(m.vocabulary(g.Patient, g.Codes()))
+		g = stored(t, g.Write, func(r *pack.Reader) *Group { return ReadGroup(g.Patient, g.Name, r) })
+		if all := append(m.accesses[g.Patient], g.Accesses()...); len(all) > 0 {
+			m.accesses[g.Patient] = all
+		}
+	}
+	for patient, all := range m.accesses {
+		slices.SortFunc(all, func(a, b auditrec.Derived) int { return account{Derived: a}.compare(account{Derived: b}) })
+		m.accesses[patient] = slices.CompactFunc(all, func(a, b auditrec.Derived) bool { return reflect.DeepEqual(a, b) })
 	}
 }
 
-// drain returns the ids of the records that were reported.
-func (m *mirror) drain() (reported []string) {
-	m.graph.busyFrom = 1
-	m.graph.Drain(Changes{
-		Record: func(r Record) {
-			reported = append(reported, r.ID)
-			if key := [2]string{r.Patient, r.ID}; r.Gone {
-				delete(m.records, key)
-			} else {
-				m.records[key] = r
-			}
-		},
-		Accesses: func(patient string, all []auditrec.Derived) {
-			if m.accesses[patient] = all; len(all) == 0 {
-				delete(m.accesses, patient)
-			}
-		},
-		MoreAccesses: func(patient string, more []auditrec.Derived) {
-			m.accesses[patient] = slices.SortedFunc(slices.Values(slices.Concat(m.accesses[patient], more)),
-				func(a, b auditrec.Derived) int { return sighting{Derived: a}.compare(sighting{Derived: b}) })
-		},
-		Agent: func(i Identity) { m.agents[i.Resource] = i },
-	})
-	return reported
-}
-
-// reload replaces the graph with one loaded from what it saves.
-func (m *mirror) reload(t failer) {
-	t.Helper()
-	loaded := NewGraph(m.graph.options)
-	if err := m.graph.Save(func(part []byte) error { return loaded.Load(string(part)) }); err != nil {
-		t.Fatalf("save and load: %v", err)
+// groupsOf takes what format 1 stored first, as an upgrade does.
+func groupsOf(sightings []*Sighting) map[[2]string]*Group {
+	slices.SortFunc(sightings, func(a, b *Sighting) int { return cmp.Compare(bit(b.inherited, 1), bit(a.inherited, 1)) })
+	groups := map[[2]string]*Group{}
+	for _, s := range sightings {
+		for _, name := range s.Groups() {
+			key := [2]string{s.Patient, name}
+			groups[key] = cmp.Or(groups[key], &Group{Patient: s.Patient, Name: name})
+			groups[key].Put(s)
+		}
 	}
-	m.graph = loaded
+	return groups
 }
 
-func (m *mirror) record(t failer, id string) Record {
+func (m *mirror) vocabulary(patient string, codes []string) Vocabulary {
+	v := Vocabulary{}
+	for _, code := range codes {
+		v[code] = nil
+	}
+	for _, r := range m.records {
+		if len(v) > 0 && r.Patient == patient {
+			v.Learn(r.Codings)
+		}
+	}
+	return v
+}
+
+// reload replaces the listings and the directory with what is stored of them.
+func (m *mirror) reload(t testing.TB) {
+	t.Helper()
+	for value, listing := range m.listings {
+		*listing = stored(t, listing.Write, func(r *pack.Reader) Listing { return ReadListing(value, r) })
+	}
+	loaded := NewDirectory(m.options, m.identify)
+	equal(t, "error", m.directory.Save(func(part []byte) error { return loaded.Load(string(part)) }), nil)
+	m.directory = loaded
+}
+
+func (m *mirror) record(t testing.TB, id string) Record {
 	t.Helper()
 	for key, r := range m.records {
 		if key[1] == id {
@@ -179,18 +245,7 @@ func (m *mirror) audit(patient, indicator string) int {
 	return len(h.Audit(auditrec.DefaultParams(), command, nil).Accesses)
 }
 
-func (m *mirror) mustEqual(t failer, want *mirror) {
-	t.Helper()
-	for key, r := range want.records {
-		equal(t, "record", m.records[key], r)
-	}
-	equal(t, "number of records", len(m.records), len(want.records))
-	equal(t, "accesses", m.accesses, want.accesses)
-	equal(t, "agents", m.agents, want.agents)
-	equal(t, "conflicts", m.graph.Conflicts(), want.graph.Conflicts())
-}
-
-func equal[T any](t failer, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)

@@ -1,8 +1,12 @@
 package fhir
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
@@ -28,7 +32,12 @@ func (h *history) add(v version, deletion bool) {
 // all returns the versions in a new slice.
 func (h *history) all() versions.History[string] { return slices.Concat(h.contents, h.deletions) }
 
-func (h *history) winner() version { return h.all().Settle()[0] }
+func (h *history) winner() version {
+	if len(h.deletions) == 0 {
+		return h.contents[0]
+	}
+	return h.all().Settle()[0]
+}
 
 // placeBits is how many bits number the versions that one message can hold of a resource.
 const placeBits = 12
@@ -40,46 +49,99 @@ func placed(stamp schemas.Stamp, place int) schemas.Stamp {
 	return stamp
 }
 
-// putVersion adds v, whose content is r, to the history of its resource. It
-// returns the node that then stands for the resource, and whether v lost.
-func (g *Graph) putVersion(r *Resource, v version) (n nodeID, superseded bool) {
-	key := g.keyOf(r)
-	n, exists := g.only(key.value, key.kind)
-	if !exists {
-		n = g.insert(r)
-		g.nodes[n].setVersion(v)
-		return n, false
-	}
-	h := g.histories[key]
-	if at := &g.nodes[n]; h == nil && at.made == v.Made && g.holds(n, r) {
-		repeated, _ := versions.History[string]{at.version("")}.Add(v)
-		at.setVersion(repeated[0])
-		return n, false
-	}
-	if h == nil {
-		h = g.historyOf(n)
-	}
-	v.Content = string(g.compact(r))
-	h.add(v, r.isDeletion())
+// Versions are all that is kept of one resource. The zero value has none yet.
+type Versions struct {
+	Address
+	last schemas.Stamp // of the latest publication of any version
+	history
 
-	winner := h.winner()
-	current := g.expand(winner.Content)
-	if current.isDeletion() && len(h.contents) > 0 {
-		current = g.expand(h.contents[0].Content).remains()
-	}
-	n = g.replace(n, current)
-	g.nodes[n].setVersion(winner)
-	if g.histories[key] = h; len(h.contents)+len(h.deletions) == 1 {
-		delete(g.histories, key)
-	}
-	return n, !winner.Same(v)
+	// These follow from the history, and are worked out when first needed.
+	current *Resource
+	digest  uint64
+	targets map[string][]ref // a Provenance's, by value
 }
 
-// historyOf returns the history of a resource that has only the version in its node.
-func (g *Graph) historyOf(n nodeID) *history {
-	r, h := g.load(n), new(history)
-	h.add(g.nodes[n].version(string(g.compact(r))), r.isDeletion())
-	return h
+// Add takes a publication, and reports whether it lost on arrival. A repeat of the winner does not.
+func (v *Versions) Add(p *Publication) (superseded bool) {
+	later := len(v.contents)+len(v.deletions) == 0 || p.Stamp.Compare(v.last) > 0
+	if p.inherited && !p.IsAuditEvent() { // format 1's rule was that the latest publication wins
+		if !later {
+			return false
+		}
+		v.history = history{}
+	}
+	*v = Versions{Address: p.Address, last: v.last, history: v.history}
+	if later {
+		v.last = p.Stamp
+	}
+	var newest version
+	for place, given := range p.versions {
+		newest = version{Content: given.content, Made: given.made, First: placed(p.Stamp, place), Inherited: p.inherited}
+		v.add(newest, given.deletion)
+	}
+	return !v.winner().Same(newest)
+}
+
+// standing returns the content that stands for the resource, and whether that has been deleted.
+func (v *Versions) standing() (content string, deleted bool) {
+	winner := v.winner()
+	if len(v.contents) > 0 && slices.ContainsFunc(v.deletions, winner.Same) {
+		return v.contents[0].Content, true
+	}
+	return winner.Content, false
+}
+
+// resource returns the resource as it stands. The caller must not change it.
+func (v *Versions) resource() (*Resource, error) {
+	if v.current != nil {
+		return v.current, nil
+	}
+	content, deleted := v.standing()
+	in := unpacker{Reader: pack.NewReader(content)}
+	r := in.resource()
+	if err := in.Err(); err != nil {
+		return nil, fmt.Errorf("read a stored FHIR resource: %w", err)
+	}
+	if v.current = r; deleted {
+		v.current = r.remains()
+	}
+	return v.current, nil
+}
+
+// Digest changes when the resource does, and not when it is only published again. That of nil is 0.
+func (v *Versions) Digest() uint64 {
+	if v == nil {
+		return 0
+	}
+	if v.digest == 0 {
+		content, deleted := v.standing()
+		v.digest = xxhash.Sum64String(content) + uint64(bit(deleted, 1))
+	}
+	return v.digest
+}
+
+func (v *Versions) write(w *pack.Writer) {
+	versions.WriteStamp(w, v.last)
+	for _, list := range [...]versions.History[string]{v.contents, v.deletions} {
+		w.Len(len(list))
+		for _, each := range list {
+			w.Text(each.Content)
+			each.Write(w)
+		}
+	}
+}
+
+func readVersions(a Address, r *pack.Reader) *Versions {
+	v := &Versions{Address: a, last: versions.ReadStamp(r)}
+	for _, list := range [...]*versions.History[string]{&v.contents, &v.deletions} {
+		for range r.Len() {
+			*list = append(*list, versions.Read(r.Text(), r))
+		}
+	}
+	if len(v.contents)+len(v.deletions) == 0 {
+		r.Fail()
+	}
+	return v
 }
 
 // deletion returns the version that deletes a resource. That is also what a

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -85,12 +84,12 @@ func TestTheRightVersionWins(t *testing.T) {
 				for i, document := range tt.documents {
 					for _, r := range decode(t, document) {
 						published := decode(t, slim(t, r))[0]
-						superseded = m.graph.Put(pack.NewReader(string(packed(published))), schemas.Stamp{Offset: int64(i + 1)})
+						superseded = m.put(t, published, schemas.Stamp{Offset: int64(i + 1)})
 					}
 					if restarts {
 						m.reload(t)
 					}
-					m.drain()
+					m.link(t)
 				}
 				equal(t, "winner, and whether the last was superseded", []any{m.said(), superseded}, []any{tt.want, tt.superseded})
 			}

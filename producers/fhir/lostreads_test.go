@@ -137,8 +137,8 @@ func TestReadsWithoutAPatientAreCounted(t *testing.T) {
 			m.add(t, slim(t, r))
 		}
 		for range 2 {
-			m.drain()
-			reads, _ := m.graph.WithoutPatient()
+			m.link(t)
+			reads := m.lostReads
 			equal(t, "after "+step.name, reads, step.want)
 			m.reload(t)
 		}
@@ -209,26 +209,6 @@ func TestAWideSearchCostsItsPatientsPlusItsCodes(t *testing.T) {
 	}
 	equal(t, "patients", len(m.accesses), 4000)
 	equal(t, "accesses in an audit of a code", m.audit("p4000", "s|4000"), 1)
-
-	later := decode(t, event(aRead, atNoon, byTony, entities(what("Patient/p1"))))[0]
-	if allocations := testing.AllocsPerRun(1, func() {
-		later.reading.time = later.reading.time.Add(time.Second)
-		clear(m.graph.busy)
-		m.put(t, later, schemas.Stamp{})
-		m.drain()
-	}); allocations > 400 {
-		t.Errorf("%.0f allocations for another access to one of its patients", allocations)
-	}
-}
-
-func TestAWideEventFollowsLateResources(t *testing.T) {
-	list := []string{what("Observation/1")}
-	for i := range wideFrom {
-		list = append(list, what(fmt.Sprint("Patient/p", i+1)))
-	}
-	inAnyOrder(t, []string{event(aRead, atNoon, byTony, entities(list...)), resource("Observation/1", ofSara)}, func(m *mirror) {
-		equal(t, "accesses to the owner of the record", len(m.accesses["sara"]), 1)
-	})
 }
 
 func TestALargeGroupIsTaken(t *testing.T) {

@@ -2,69 +2,18 @@ package fhir
 
 import (
 	"github.com/credence-health/credence/internal/pack"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
-// format2 begins a packed resource and a part of a saved graph. Format 1 began
-// both with a string that is not empty, and so never with a zero.
-const format2 = "\x00\x02"
-
-// takeFormat2 reads that mark, if it comes next.
-func takeFormat2(in *pack.Reader) bool {
-	ahead := *in
-	if ahead.Byte() != format2[0] || ahead.Byte() != format2[1] {
-		return false
-	}
-	*in = ahead
-	return true
-}
-
-// Pack appends the resource in the form that [Graph.Put] reads. No setting
-// affects that form, so it can be stored.
-func (r *Resource) Pack(w *pack.Writer) {
-	*w = append(*w, format2...)
-	w.Len(len(r.earlier) + 1)
-	for _, v := range r.versions() {
-		w.Int(v.made.Micros)
-		w.Int(v.made.Rank)
-		packer{Writer: w}.resource(v)
-	}
-}
-
-// unpackVersions reads what Pack wrote after its mark.
-func unpackVersions(in *pack.Reader, all []*Resource) []*Resource {
-	for n := in.Len(); n > 0 && in.Err() == nil; n-- {
-		made := versions.Made{Micros: in.Int(), Rank: in.Int()}
-		r := unpacker{Reader: in}.resource()
-		r.made, all = made, append(all, r)
-	}
-	if len(all) == 0 {
-		in.Fail()
-	}
-	return all
-}
-
+// packed returns one version of a resource, without its date.
 func packed(r *Resource) (w pack.Writer) {
-	r.Pack(&w)
+	w = make(pack.Writer, 0, 256)
+	packer{&w}.resource(r)
 	return w
 }
 
-// A packer writes resources. Given symbols, it writes each string as its number there.
-type packer struct {
-	*pack.Writer
-	symbols *pack.Table
-}
-
-func (p packer) text(s string) {
-	switch {
-	case p.symbols == nil || s == "":
-		p.Text(s)
-	default:
-		n, _ := p.symbols.Add(s)
-		p.Uint(uint64(n) + 1)
-	}
-}
+// A packer writes resources.
+type packer struct{ *pack.Writer }
 
 // Bits that say which of a resource's rarer parts follow.
 const (
@@ -96,21 +45,21 @@ func bit(set bool, value byte) byte {
 }
 
 func (p packer) resource(r *Resource) {
-	p.text(r.kind)
-	p.text(r.id)
+	p.Text(r.kind)
+	p.Text(r.id)
 	named := r.url != "" || r.name != "" || len(r.identifiers) > 0
 	p.Byte(bit(r.withdrawn, isWithdrawn) | bit(r.bulk, isBulk) | bit(named, hasNames) |
 		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil, hasReading) |
 		bit(r.secondHand, isSecondHand) | bit(r.version != "", hasVersion) | bit(r.status != "", hasStatus))
 	if r.version != "" {
-		p.text(r.version)
+		p.Text(r.version)
 	}
 	if r.status != "" {
-		p.text(r.status)
+		p.Text(r.status)
 	}
 	if named {
-		p.text(r.url)
-		p.text(r.name)
+		p.Text(r.url)
+		p.Text(r.name)
 		p.identifiers(r.identifiers)
 	}
 	p.Len(len(r.links))
@@ -118,15 +67,7 @@ func (p packer) resource(r *Resource) {
 		p.Byte(byte(l.role))
 		p.ref(l.ref)
 	}
-	p.Len(len(r.concepts))
-	for _, c := range r.concepts {
-		p.text(c.text)
-		p.Len(len(c.codings))
-		for _, coding := range c.codings {
-			p.identifier(coding.identifier)
-			p.text(coding.display)
-		}
-	}
+	p.concepts(r.concepts)
 	if len(r.contained) > 0 {
 		p.Len(len(r.contained))
 		for _, c := range r.contained {
@@ -135,8 +76,8 @@ func (p packer) resource(r *Resource) {
 	}
 	if a := r.reading; a != nil {
 		p.Time(a.time)
-		p.text(string(a.action))
-		p.text(a.request)
+		p.Text(string(a.action))
+		p.Text(a.request)
 		p.identifiers(a.codes)
 		p.Byte(bit(a.unnamed, isUnnamed) | bit(a.denied, isDenied) | bit(a.byProcess, isByProcess))
 	}
@@ -146,19 +87,31 @@ func (p packer) resource(r *Resource) {
 	}
 }
 
+func (p packer) concepts(concepts []concept) {
+	p.Len(len(concepts))
+	for _, c := range concepts {
+		p.Text(c.text)
+		p.Len(len(c.codings))
+		for _, coding := range c.codings {
+			p.identifier(coding.identifier)
+			p.Text(coding.display)
+		}
+	}
+}
+
 func (p packer) ref(f ref) {
 	p.Byte(byte(f.form) | bit(f.version != "", refHasVersion))
-	p.text(f.kind)
+	p.Text(f.kind)
 	p.identifier(f.identifier)
-	p.text(f.display)
+	p.Text(f.display)
 	if f.version != "" {
-		p.text(f.version)
+		p.Text(f.version)
 	}
 }
 
 func (p packer) identifier(id identifier) {
-	p.text(id.system)
-	p.text(id.value)
+	p.Text(id.system)
+	p.Text(id.value)
 }
 
 func (p packer) identifiers(ids []identifier) {
@@ -168,7 +121,8 @@ func (p packer) identifiers(ids []identifier) {
 	}
 }
 
-// An unpacker reads what a packer with the same symbols wrote.
+// An unpacker reads what a packer wrote. A checkpoint of format 1 has each string
+// as its number among some symbols.
 type unpacker struct {
 	*pack.Reader
 	symbols *pack.Table
@@ -187,11 +141,10 @@ func (u unpacker) text() string {
 	return ""
 }
 
-func (u unpacker) resource() *Resource { return u.withTargets(u.head(true)) }
+func (u unpacker) resource() *Resource { return u.member(true) }
 
-// head reads all but the targets. They come last so that each of a Provenance's
-// thousands of targets can learn its author without reading the others.
-func (u unpacker) head(mayContain bool) *Resource {
+// member reads a resource or one that it contains.
+func (u unpacker) member(mayContain bool) *Resource {
 	r := &Resource{kind: u.text(), id: u.text()}
 	flags := u.Byte()
 	r.withdrawn, r.bulk, r.secondHand = flags&isWithdrawn != 0, flags&isBulk != 0, flags&isSecondHand != 0
@@ -208,17 +161,10 @@ func (u unpacker) head(mayContain bool) *Resource {
 	for i := range r.links {
 		r.links[i] = link{role(u.Byte()), u.ref()}
 	}
-	r.concepts = sized[concept](u)
-	for i := range r.concepts {
-		c := concept{text: u.text(), codings: sized[coding](u)}
-		for j := range c.codings {
-			c.codings[j] = coding{u.identifier(), u.text()}
-		}
-		r.concepts[i] = c
-	}
+	r.concepts = u.concepts()
 	if flags&hasContained != 0 && mayContain {
 		for n := u.Len(); n > 0 && u.More(); n-- {
-			r.contained = append(r.contained, u.withTargets(u.head(false)))
+			r.contained = append(r.contained, u.member(false))
 		}
 	}
 	if flags&hasReading != 0 {
@@ -230,15 +176,23 @@ func (u unpacker) head(mayContain bool) *Resource {
 	if !usable(r.kind) || r.id == "" || coded != (len(r.concepts) > 0) || (r.kind == auditEvent) != (r.reading != nil) {
 		u.Fail()
 	}
-	return r
-}
-
-func (u unpacker) withTargets(r *Resource) *Resource {
 	r.targets = sized[ref](u)
 	for i := range r.targets {
 		r.targets[i] = u.ref()
 	}
 	return r
+}
+
+func (u unpacker) concepts() []concept {
+	concepts := sized[concept](u)
+	for i := range concepts {
+		c := concept{text: u.text(), codings: sized[coding](u)}
+		for j := range c.codings {
+			c.codings[j] = coding{u.identifier(), u.text()}
+		}
+		concepts[i] = c
+	}
+	return concepts
 }
 
 // sized reads a count and returns a list of that length.

@@ -1,9 +1,6 @@
 package fhir
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // fewTargets is the most targets of a Provenance that speaks of one act of
 // writing. One with more speaks of an export, and often names the wrong doctor.
@@ -70,52 +67,4 @@ func (j *provenanceJSON) write(r *Resource) {
 		}
 		j.Agent = append(j.Agent, provenanceAgentJSON{Type: conceptOf(participationSystem, code), Who: l.json()})
 	}
-}
-
-// enterProvenance lists a Provenance under its targets. One that targets a
-// version is listed for that version, and for a record that gives none.
-func (g *Graph) enterProvenance(p *Resource, n nodeID) {
-	for _, f := range p.targets {
-		id := g.intern(f.value)
-		if f.version == "" {
-			g.targeted.add(id, g.intern(f.kind), n)
-		} else {
-			g.targeted.add(id, g.intern(versioned(f.kind, f.version)), n)
-			g.targeted.add(id, g.intern(versioned(f.kind, "")), n)
-		}
-	}
-}
-
-// versioned stands for a resource type where a Provenance targets one version.
-func versioned(kind, version string) string { return kind + "/" + version }
-
-// provenances returns whom the Provenances of r credit: those with few
-// targets, and those with many.
-func (g *Graph) provenances(r *Resource) (few, bulk credit) {
-	addFew := func(p, container *Resource) {
-		few = g.credit(few, p, asActor, container)
-		few.layInformant = few.layInformant || g.credit(credit{}, p, asAsserter, container).lay
-	}
-	for _, c := range r.contained {
-		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
-			addFew(c, r)
-		}
-	}
-	if len(g.targeted.entries) == 0 {
-		return few, bulk
-	}
-	id, kind := g.find(r.id), g.find(r.kind)
-	for _, key := range []citation{{id, kind}, {g.find(r.url), kind}, {id, g.find(versioned(r.kind, r.version))}} {
-		if key.kind == 0 {
-			continue
-		}
-		for n := range g.targeted.under(key.value, key.kind, g.nodes) {
-			if p := g.loadHead(n); p.bulk {
-				bulk = g.credit(bulk, p, asActor, p)
-			} else {
-				addFew(p, p)
-			}
-		}
-	}
-	return few, bulk
 }

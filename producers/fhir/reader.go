@@ -14,7 +14,7 @@ type reader struct {
 	rank       rank
 }
 
-// A rank orders the accounts that several logs give of one reader.
+// A rank orders the accounts that several logs give of one reader. The values are stored.
 type rank int
 
 const (
@@ -26,17 +26,17 @@ const (
 )
 
 // reader follows the reference to one of an AuditEvent's agents.
-func (g *Graph) reader(as role, event *Resource) reader {
+func (l *Linker) reader(as role, event *Resource) reader {
 	f := event.first(as)
 	if f == (ref{}) {
 		return reader{}
 	}
 	var c credit
-	g.creditOne(&c, f, event)
-	who := reader{Author: Author{ID: g.plain(f.identifier).String(), Name: f.display}}
+	l.creditOne(&c, f, event)
+	who := reader{Author: Author{ID: l.plain(f.identifier).String(), Name: f.display}}
 	switch {
 	case c.lay:
-		who = g.layReader(f, event)
+		who = l.layReader(f, event)
 	case len(c.practitioners) > 0:
 		who.Author = c.practitioners[0]
 	case f.form == byContainedID && len(c.providers) > 0:
@@ -46,7 +46,7 @@ func (g *Graph) reader(as role, event *Resource) reader {
 	case f.form == byID:
 		who.ID = f.kind + "/" + f.value // Device/7 is not doctor 7
 	case f.form == byURL:
-		if target, _ := g.follow(f, event); target != nil {
+		if target, _ := l.follow(f, event); target != nil {
 			who.ID = target.Key()
 		}
 	}
@@ -64,14 +64,14 @@ func (g *Graph) reader(as role, event *Resource) reader {
 	return who
 }
 
-func (g *Graph) layReader(f ref, event *Resource) reader {
-	target, within := g.follow(f, event)
+func (l *Linker) layReader(f ref, event *Resource) reader {
+	target, within := l.follow(f, event)
 	if f.kind == patient || target != nil && target.kind == patient {
-		return reader{Author: Author{ID: g.patientID(f, event)}, lay: patient}
+		return reader{Author: Author{ID: l.patientID(f, event)}, lay: patient}
 	}
 	who := reader{Author: Author{Name: f.display}, lay: relatedPerson}
 	if target != nil {
-		who.relativeOf = g.patientID(target.first(asSubject), within)
+		who.relativeOf = l.patientID(target.first(asSubject), within)
 	}
 	if f.form == byID {
 		who.ID = relatedPerson + "/" + f.value
@@ -79,6 +79,17 @@ func (g *Graph) layReader(f ref, event *Resource) reader {
 		who.ID = target.Key()
 	}
 	return who
+}
+
+// A seenReader is a reader as one patient's audit shows them.
+type seenReader struct {
+	Author
+	rank rank
+}
+
+func (r reader) seenBy(patient string) seenReader {
+	id, name := r.doctor(patient)
+	return seenReader{Author{id, name}, r.rank}
 }
 
 // doctor returns the reader as a patient's audit shows them. It names no other

@@ -61,7 +61,7 @@ func inAnyOrder(t *testing.T, documents []string, check func(*mirror)) {
 		m := newMirror()
 		for _, document := range order {
 			m.add(t, document)
-			m.drain()
+			m.link(t)
 		}
 		check(m)
 	}
@@ -222,9 +222,9 @@ func TestBundlesMayReuseAFullURL(t *testing.T) {
 
 func TestBareSystemsApplyToWhatWasSaved(t *testing.T) {
 	m := read(t, resource("Observation/r", ofSara, `"performer":[`+to("Practitioner?identifier=staff|7")+`,`+to("Practitioner?identifier="+npiSystem+"|8")+`]`))
-	m.graph.options = Options{BareSystems: []string{"staff"}}
+	m.options = Options{BareSystems: []string{"staff"}}
 	m.reload(t)
-	m.drain()
+	m.link(t)
 	equal(t, "practitioners", m.record(t, "Observation/r").Practitioners.String(), "resource: 7, "+npiSystem+"|8")
 }
 
@@ -237,7 +237,7 @@ func TestEnteredInErrorWithdraws(t *testing.T) {
 		m := read(t, resource(key, ofSara))
 		equal(t, "records before", len(m.records), 1)
 		m.add(t, slim(t, decode(t, resource(key, status))[0]))
-		m.drain()
+		m.link(t)
 		equal(t, "records after withdrawing "+key, len(m.records), 0)
 	}
 }
@@ -249,19 +249,19 @@ func TestIdentities(t *testing.T) {
 		resource("Practitioner/a", identifiers(npi+`,{"system":"staff","value":"1"},{"system":"empty"},`+npi)),
 		resource("Organization/a", identifiers(npi), `"name":"Ward"`),
 	)
-	equal(t, "practitioner", m.agents["Practitioner/a"], Identity{schemas.Practitioner, "Practitioner/a", []string{"a", "77", "staff|1"}, ""})
-	equal(t, "organisation", m.agents["Organization/a"], Identity{schemas.Provider, "Organization/a", []string{"a", "77"}, "Ward"})
-	equal(t, "conflicts", m.graph.Conflicts(), nil)
+	equal(t, "practitioner", m.agents["Practitioner/a"], Identity{schemas.Practitioner, "Practitioner/a", []string{"a", "77", "staff|1"}})
+	equal(t, "organisation", m.agents["Organization/a"], Identity{schemas.Provider, "Organization/a", []string{"a", "77"}})
+	equal(t, "conflicts", m.directory.Conflicts(), nil)
 
 	m.add(t, resource("Practitioner/b", identifiers(npi+`,{"value":"a"}`)))
-	m.drain()
+	m.link(t)
 	equal(t, "first claimant", m.agents["Practitioner/a"].IDs, []string{"a", "staff|1"})
 	equal(t, "second claimant", m.agents["Practitioner/b"].IDs, []string{"b"})
 	both := []string{"Practitioner/a", "Practitioner/b"}
-	equal(t, "conflicts", m.graph.Conflicts(), []Conflict{{schemas.Practitioner, "77", both}, {schemas.Practitioner, "a", both}})
+	equal(t, "conflicts", m.directory.Conflicts(), []Conflict{{schemas.Practitioner, "77", both}, {schemas.Practitioner, "a", both}})
 
 	m.add(t, resource("Practitioner/b"))
-	m.drain()
+	m.link(t)
 	equal(t, "after the correction", m.agents["Practitioner/a"].IDs, []string{"a", "77", "staff|1"})
-	equal(t, "conflicts", m.graph.Conflicts(), nil)
+	equal(t, "conflicts", m.directory.Conflicts(), nil)
 }

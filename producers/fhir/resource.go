@@ -70,7 +70,7 @@ func (r *Resource) Dated() time.Time {
 }
 
 // Patient returns the patient that the resource names, as it names them, or "".
-// It suits a Kafka key; only a [Graph] knows the id under which results appear.
+// It suits a Kafka key; only a [Linker] knows the id under which results appear.
 func (r *Resource) Patient() string {
 	if r.kind == patient {
 		return r.id

@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/pack"
 )
 
-// A vocabulary says what each code means in one patient's records, so that a
+// A Vocabulary says what some codes mean in one patient's records, so that a
 // search that gave one coding, or a code without its system, shows in an audit
 // by any other. No other patient's records count: their texts are theirs.
-type vocabulary struct {
-	senses   map[string]map[sense]bool // by code
-	searched map[string]bool           // the codes that were looked up
-}
+type Vocabulary map[string]Senses
+
+// Senses are the meanings of one code, sorted.
+type Senses []sense
 
 type sense struct {
 	system, display string
@@ -22,50 +23,88 @@ type sense struct {
 	broad           bool   // there are too many others to list
 }
 
-// vocabularyOf returns a patient's vocabulary. Most patients never need one, so
-// it is made from their records at the first search by code.
-func (g *Graph) vocabularyOf(patient string) *vocabulary {
-	key := g.intern(patient)
-	if g.vocabularies[key] == nil {
-		v := &vocabulary{map[string]map[sense]bool{}, map[string]bool{}}
-		for n := range g.charts.under(key, 0, g.nodes) {
-			if r := g.load(n); g.nodes[n].reported == key && !r.withdrawn {
-				v.add(g.concepts(r))
-			}
-		}
-		g.vocabularies[key] = v
-	}
-	return g.vocabularies[key]
+func (s sense) compare(t sense) int {
+	return cmp.Or(cmp.Compare(s.system, t.system), cmp.Compare(s.display, t.display), cmp.Compare(s.others, t.others), cmp.Compare(bit(s.broad, 1), bit(t.broad, 1)))
 }
 
-// chart files a record under its patient, who may be "". It returns the
-// patients whose searches may now mean something else.
-func (g *Graph) chart(n nodeID, r *Resource, patient string) (changed []string) {
-	now, at := g.intern(patient), &g.nodes[n]
-	before := at.reported
-	if at.charted && before == now {
-		return nil
+// Write appends the senses.
+func (senses Senses) Write(w *pack.Writer) {
+	w.Len(len(senses))
+	for _, s := range senses {
+		w.Text(s.system)
+		w.Text(s.display)
+		w.Text(s.others)
+		w.Bool(s.broad)
 	}
-	if at.reported, at.charted = now, true; now != 0 {
-		g.charts.add(now, 0, n)
-	}
-	if before == 0 { // a new record can only add senses
-		if v := g.vocabularies[now]; v != nil && !r.withdrawn && v.add(g.concepts(r)) {
-			return []string{patient}
-		}
-		return nil
-	}
-	for _, key := range []symbol{before, now} {
-		if g.vocabularies[key] != nil {
-			delete(g.vocabularies, key)
-			changed = append(changed, g.text(key))
-		}
-	}
-	return changed
 }
 
-// add takes the concepts of a record, and reports whether a code that was looked up gained a sense.
-func (v *vocabulary) add(concepts []concept) (changed bool) {
+// ReadSenses takes what [Senses.Write] appended.
+func ReadSenses(r *pack.Reader) (senses Senses) {
+	for range r.Len() {
+		senses = append(senses, sense{r.Text(), r.Text(), r.Text(), r.Bool()})
+	}
+	return senses
+}
+
+// Codings are what a record adds to a vocabulary: its concepts, packed.
+type Codings string
+
+func codingsOf(concepts []concept) Codings {
+	if !slices.ContainsFunc(concepts, func(c concept) bool { return len(c.codings) > 0 }) {
+		return ""
+	}
+	w := make(pack.Writer, 0, 128)
+	packer{&w}.concepts(concepts)
+	return Codings(w)
+}
+
+func (c Codings) concepts() []concept { return unpacker{Reader: pack.NewReader(string(c))}.concepts() }
+
+// Codes lists the codes that the record gives a meaning to.
+func (c Codings) Codes() (codes []string) {
+	for _, each := range c.concepts() {
+		for _, coding := range each.codings {
+			codes = append(codes, coding.value)
+		}
+	}
+	return codes
+}
+
+// Blank returns a vocabulary of the same codes, with no senses.
+func (v Vocabulary) Blank() Vocabulary {
+	blank := make(Vocabulary, len(v))
+	for code := range v {
+		blank[code] = nil
+	}
+	return blank
+}
+
+// Learn takes a record, for the codes that the vocabulary has.
+func (v Vocabulary) Learn(record Codings) {
+	record.eachSense(func(code string, s sense) {
+		if at, lacking := v.place(code, s); lacking {
+			v[code] = slices.Insert(v[code], at, s)
+		}
+	})
+}
+
+// Lacks reports whether learning a record would change the vocabulary.
+func (v Vocabulary) Lacks(record Codings) (lacks bool) {
+	record.eachSense(func(code string, s sense) {
+		_, lacking := v.place(code, s)
+		lacks = lacks || lacking
+	})
+	return lacks
+}
+
+func (v Vocabulary) place(code string, s sense) (at int, lacking bool) {
+	senses, wanted := v[code]
+	at, known := slices.BinarySearchFunc(senses, s, sense.compare)
+	return at, wanted && !known
+}
+
+func (c Codings) eachSense(visit func(code string, s sense)) {
+	concepts := c.concepts()
 	for i, c := range concepts {
 		var names []string
 		if len(c.codings) > 1 {
@@ -83,15 +122,9 @@ func (v *vocabulary) add(concepts []concept) (changed bool) {
 		}
 		others := strings.Join(names, "\n")
 		for _, coding := range c.codings {
-			code, s := coding.value, sense{coding.system, coding.display, others, broad}
-			if v.senses[code] == nil {
-				v.senses[code] = map[sense]bool{}
-			}
-			changed = changed || v.searched[code] && !v.senses[code][s]
-			v.senses[code][s] = true
+			visit(coding.value, sense{coding.system, coding.display, others, broad})
 		}
 	}
-	return changed
 }
 
 // commonSystems are where a code with no system is assumed to be from, as long
@@ -106,7 +139,7 @@ var commonSystems = []string{
 }
 
 // sought returns the indicators that a search for some codes touched, or none if they are too many to list.
-func (v *vocabulary) sought(codes []identifier) (all []auditrec.Term) {
+func (v Vocabulary) sought(codes []identifier) (all []auditrec.Term) {
 	for _, code := range codes {
 		terms, whole := v.terms(code)
 		if !whole {
@@ -118,9 +151,8 @@ func (v *vocabulary) sought(codes []identifier) (all []auditrec.Term) {
 }
 
 // terms returns the indicators that a search for a code touched, and whether that is all of them.
-func (v *vocabulary) terms(code identifier) (terms []auditrec.Term, whole bool) {
-	v.searched[code.value] = true
-	for s := range v.senses[code.value] {
+func (v Vocabulary) terms(code identifier) (terms []auditrec.Term, whole bool) {
+	for _, s := range v[code.value] {
 		if code.system == "" || code.system == s.system {
 			if s.broad {
 				return nil, false

@@ -1,0 +1,148 @@
+package links
+
+import (
+	"context"
+	"slices"
+
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Filer files facts in an owner's shards, and links the resources that they concern.
+type Filer struct {
+	Tx      *shard.Tx
+	Options fhir.Options
+	// Crowded says that the journal is far ahead of the shards. Most wakes are then put
+	// back, since one late Practitioner could otherwise fill it with all their records.
+	Crowded bool
+
+	// Outbox returns where to write a fact that follows from the entry with a number.
+	Outbox     func(origin uint64) *shard.Sections
+	Linked     func(links fhir.Links, origin uint64)
+	Superseded func(store.Shard, schemas.Stamp)
+}
+
+// filing is one call of [Filer.File].
+type filing struct {
+	Filer
+	homes homes
+
+	due     []fhir.Address
+	origins map[fhir.Address]uint64 // of the resources that are due
+
+	wakes   map[wake]uint64 // to send, each with its origin beside it
+	watches map[watch]uint64
+}
+
+// File applies facts. Filing them again, or in another order, changes no outcome.
+func (fr Filer) File(ctx context.Context, facts *Facts) error {
+	f := &filing{
+		Filer: fr, homes: homes{tx: fr.Tx, byValue: make(map[string]*home, len(facts.arrivals))},
+		origins: map[fhir.Address]uint64{}, wakes: map[wake]uint64{}, watches: map[watch]uint64{},
+	}
+	for i := range facts.arrivals {
+		f.homes.want(facts.arrivals[i].name().Value)
+	}
+	for _, w := range facts.watches {
+		f.homes.want(w.name.Value)
+	}
+	for _, g := range facts.givens {
+		f.homes.want(g.resource.ID)
+	}
+	if err := f.homes.load(ctx); err != nil {
+		return err
+	}
+	for i := range facts.arrivals {
+		f.arrive(&facts.arrivals[i])
+	}
+	for _, w := range facts.watches {
+		h := f.homes.want(w.name.Value)
+		if h.addWatcher(w.shard, w.name); h.digest(w.name) != w.seen {
+			keepEarliest(f.wakes, wake{shard: w.shard, name: w.name}, w.origin)
+		}
+	}
+	for _, g := range facts.givens {
+		if f.homes.want(g.resource.ID).give(g.resource.Type, g.patient, true) {
+			f.makeDue(g.resource, g.origin)
+		}
+	}
+	if err := f.wakeWatchers(ctx, facts.wakes); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(f.due, linkedAtOnce) {
+		if err := f.link(ctx, some); err != nil {
+			return err
+		}
+		if f.homes.bytes > maxHomesBytes {
+			f.homes.save()
+		}
+	}
+	f.homes.save()
+	f.send()
+	return nil
+}
+
+// keepEarliest notes that something follows from an entry, and reports whether it is new.
+func keepEarliest[K comparable](origins map[K]uint64, key K, origin uint64) (added bool) {
+	earliest, known := origins[key]
+	if !known || origin < earliest {
+		origins[key] = origin
+	}
+	return !known
+}
+
+func (f *filing) makeDue(a fhir.Address, origin uint64) {
+	if (a.IsRecord() || a.IsAuditEvent()) && keepEarliest(f.origins, a, origin) {
+		f.due = append(f.due, a)
+	}
+}
+
+func (f *filing) arrive(a *arrival) {
+	name := a.name()
+	h, changed := f.homes.want(name.Value), false
+	if p := a.publication; p != nil {
+		before := h.listing.Resource(p.Type).Digest()
+		if h.listing.Add(p) {
+			f.Superseded(h.cell.Shard, p.Stamp)
+		}
+		changed, h.dirty = h.listing.Resource(p.Type).Digest() != before, true
+		for _, patient := range p.Patients {
+			h.give(p.Type, patient, false)
+		}
+		f.makeDue(p.Address, a.origin)
+	} else {
+		changed = h.listing.Mention(a.mention)
+		h.dirty = h.dirty || changed
+	}
+	// A record need not watch for its own Provenances, since they are mentioned in its row.
+	for v := range h.listing.Resources() {
+		if name.Covers(ownProvenances(v.Address)) {
+			f.makeDue(v.Address, a.origin)
+		}
+	}
+	for _, watching := range h.audiences {
+		if watching.name.Covers(name) && (changed || watching.cause == a.stamp) {
+			watching.cause = a.stamp
+			for s := range watching.shards.Each() {
+				keepEarliest(f.wakes, wake{shard: s, name: watching.name}, a.origin)
+			}
+		}
+	}
+}
+
+func ownProvenances(record fhir.Address) fhir.Name {
+	return fhir.Name{Value: record.ID, Type: record.Type, Targeted: true}
+}
+
+func (f *filing) send() {
+	for w, origin := range f.wakes {
+		w.origin = origin
+		w.write(f.Outbox(origin))
+	}
+	for w, origin := range f.watches {
+		w.origin = origin
+		w.write(f.Outbox(origin))
+	}
+}

@@ -1,0 +1,61 @@
+package patients
+
+import (
+	"context"
+
+	"github.com/credence-health/credence/internal/links"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// An outbox holds the facts that filing has made for any shard, until the owner
+// has committed and they can go to the journal.
+type outbox struct {
+	Packer
+	origin uint64 // the earliest entry of input that they follow from, or 0 if there are none
+}
+
+// from returns the packer for a fact that follows from an entry of input.
+func (out *outbox) from(origin uint64) *Packer {
+	if out.origin == 0 || origin < out.origin {
+		out.origin = origin
+	}
+	return &out.Packer
+}
+
+// link files the FHIR resources of a batch, and sends what follows from them to their patients' shards.
+func (o *Owner) link(ctx context.Context, facts *links.Facts, batch *Batch) error {
+	if facts.Empty() {
+		return nil
+	}
+	return links.Filer{
+		Tx: o.tx, Options: batch.options, Crowded: batch.crowded,
+		Outbox: func(origin uint64) *shard.Sections { return &o.outbox.from(origin).Sections },
+		Linked: func(linked fhir.Links, origin uint64) {
+			for i := range linked.Records {
+				o.outbox.from(origin).linkedRecord(&linked.Records[i])
+			}
+			for _, s := range linked.Sightings {
+				o.outbox.from(origin).sighting(s, origin)
+			}
+		},
+		Superseded: func(s store.Shard, stamp schemas.Stamp) { o.noteSuperseded(s, !batch.again, stamp) },
+	}.File(ctx, facts)
+}
+
+func (p *Packer) linkedRecord(r *fhir.Record) {
+	c := Content{Withdrawn: r.Gone, FromFHIR: true, Codings: r.Codings}
+	if !r.Gone {
+		c.Fields, c.Providers, c.Practitioners = p.fields(r.Fields), linkedAuthors(schemas.Provider, r.Providers), linkedAuthors(schemas.Practitioner, r.Practitioners)
+	}
+	p.RecordVersion(r.Patient, r.ID, RecordVersion{Content: c, First: r.Stamp}, 0)
+}
+
+func linkedAuthors(kind schemas.Kind, authors fhir.Authors) Authors {
+	var w pack.Writer
+	appendAuthors(&w, kind, authors.From, authors.Candidates...)
+	return Authors(w)
+}
