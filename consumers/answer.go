@@ -2,7 +2,6 @@ package consumers
 
 import (
 	"context"
-	"maps"
 	"sync"
 	"time"
 
@@ -38,32 +37,12 @@ type answerer struct {
 	informed  *patients.Owner
 	nextSweep time.Time // see run
 
+	replying *replyJob // nil unless questions are being answered
+	// patience is how long a round waits for that before it goes on with records. Zero is for ever.
+	patience time.Duration
+
 	mu      sync.Mutex
 	settled settlement
-}
-
-// A settlement says that some shards' results are out for all input below some offsets.
-type settlement struct {
-	shards  shard.Set
-	offsets state.Offsets
-	since   time.Time // when the replica had all that input
-}
-
-// A pendingSettlement waits for the shards twice: to fold its input, which may make
-// more results needed, and after a round that gave them all, to commit their receipts.
-type pendingSettlement struct {
-	settlement
-	entry    uint64      // the backlog's last
-	goal     *shard.Goal // nil until the FHIR input up to that is linked
-	answered bool
-}
-
-// reached reports whether the shards have come to the goal.
-func (p *pendingSettlement) reached(r *replica, folded bool) bool {
-	if p.goal == nil && r.linked(p.entry) {
-		p.goal = r.goal()
-	}
-	return p.goal != nil && r.reached(p.goal, p.shards, folded)
 }
 
 // run answers whatever comes to need a result, until ctx ends.
@@ -73,6 +52,12 @@ func (p *pendingSettlement) reached(r *replica, folded bool) bool {
 func (a *answerer) run(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	ctx, stop := context.WithCancel(ctx)
+	a.patience = replyPatience
+	defer func() {
+		stop()
+		a.dropReplies()
+	}()
 	var pending *pendingSettlement
 	for ctx.Err() == nil {
 		changed := a.replica.with(func(*state.State) {})
@@ -83,11 +68,12 @@ func (a *answerer) run(ctx context.Context) error {
 		err := a.filer.with(ctx, func(o *patients.Owner) error {
 			folded = folded && o.Shards() == pending.shards
 			a.replica.lend(func(side *patients.Assessor) {
-				asked, unswept = o != a.informed || o.HasTasks() || side.Agents.NeedResults(), side.Agents.Unswept()
+				asked, unswept = o != a.informed || side.Agents.NeedResults(), side.Agents.Unswept()
 			})
+			asked = asked || o.HasRecordTasks() || a.replying == nil && o.HasTasks() || a.replying.ready()
 			return nil
 		})
-		whole, sweep := true, unswept && !time.Now().Before(a.nextSweep)
+		whole, sweep := a.replying == nil, unswept && !time.Now().Before(a.nextSweep)
 		if err == nil && (asked || sweep) {
 			whole, err = a.round(ctx, sweep, false)
 		}
@@ -111,6 +97,7 @@ func (a *answerer) run(ctx context.Context) error {
 		timer.Reset(wait)
 		select {
 		case <-changed:
+		case <-a.replying.ended():
 		case <-timer.C:
 		case <-ctx.Done():
 		}
@@ -118,32 +105,10 @@ func (a *answerer) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// settle publishes a pending settlement that is ready. It returns the one to go on with.
-func (a *answerer) settle(p *pendingSettlement) *pendingSettlement {
-	owned := a.filer.owned()
-	switch {
-	case p == nil || p.shards != owned:
-	case !p.answered || !p.reached(a.replica, false):
-		return p
-	default:
-		a.mu.Lock()
-		a.settled = p.settlement
-		a.mu.Unlock()
-	}
-	p = &pendingSettlement{settlement: settlement{shards: owned, since: time.Now()}}
-	a.replica.with(func(s *state.State) { p.offsets, p.entry = maps.Clone(s.Offsets()), s.Backlog.Last() })
-	return p
-}
-
-func (a *answerer) settlement() settlement {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.settled
-}
-
 // A round gives the results that were needed when it began, after one barrier.
 type round struct {
 	*answerer
+	owner  *patients.Owner
 	tasks  *patients.Round
 	named  bool        // see [agents.Policy]
 	goal   *shard.Goal // all input from before the barrier
@@ -155,9 +120,8 @@ type round struct {
 // with their number. Otherwise a change shows only in agents that it assesses anyway.
 func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, err error) {
 	r := round{answerer: a, named: named}
-	var owner *patients.Owner
 	err = a.filer.with(ctx, func(o *patients.Owner) (err error) {
-		if owner = o; o.NeedsCommit() {
+		if r.owner = o; o.NeedsCommit() {
 			if err := a.filer.commit(ctx); err != nil {
 				return err
 			}
@@ -169,7 +133,7 @@ func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, er
 		return false, err
 	}
 
-	began, newOwner := time.Now(), owner != a.informed
+	began, newOwner := time.Now(), r.owner != a.informed
 	if err := a.driver.barrier(ctx, newOwner); err != nil {
 		return false, err
 	}
@@ -178,10 +142,10 @@ func (a *answerer) round(ctx context.Context, sweep, named bool) (whole bool, er
 	}
 	passed := time.Now()
 	a.metrics.barrierWait.Observe(passed.Sub(began).Seconds())
-	a.informed, r.goal = owner, a.replica.goal()
+	a.informed, r.goal = r.owner, a.replica.goal()
 
 	if sweep || newOwner {
-		a.replica.lend(func(side *patients.Assessor) { side.Agents.Sweep(r.policy(side), owner.Shards().HasAgents()) })
+		a.replica.lend(func(side *patients.Assessor) { side.Agents.Sweep(r.policy(side), r.owner.Shards().HasAgents()) })
 		a.nextSweep = time.Now().Add(min(max(10*time.Since(passed), 200*time.Millisecond), 5*time.Second))
 	}
 	for more := true; more && err == nil; {
@@ -200,7 +164,7 @@ func (r *round) policy(side *patients.Assessor) agents.Policy {
 // withOwner calls use unless the round's owner has been replaced, which ends the round.
 func (r *round) withOwner(ctx context.Context, use func(*patients.Owner) error) (ended bool, err error) {
 	err = r.filer.with(ctx, func(o *patients.Owner) error {
-		if ended = !r.tasks.Of(o); ended {
+		if ended = o != r.owner; ended {
 			return nil
 		}
 		if err := use(o); err != nil {
@@ -217,7 +181,7 @@ func (r *round) step(ctx context.Context) (whole, more bool, err error) {
 	var questions *patients.Questions
 	ended, err := r.withOwner(ctx, func(o *patients.Owner) (err error) {
 		clock := time.Now()
-		if records, err = o.AnswerRecords(ctx, r.tasks, clock); err == nil && r.tasks.HasQuestions() {
+		if records, err = o.AnswerRecords(ctx, r.tasks, clock); err == nil && r.replying == nil && r.tasks.HasQuestions() {
 			questions, err = o.TakeQuestions(ctx, r.tasks)
 		}
 		r.metrics.assessment.Observe(time.Since(clock).Seconds())
@@ -228,10 +192,11 @@ func (r *round) step(ctx context.Context) (whole, more bool, err error) {
 	}
 	recordsWithheld, err := r.deliver(ctx, records.Answers)
 	var repliesWithheld func(int) bool
-	if err == nil && questions != nil {
-		if replies, err = r.reply(ctx, questions); err == nil {
-			repliesWithheld, err = r.deliver(ctx, replies.Answers)
-		}
+	if err == nil {
+		replies, err = r.replies(ctx, questions)
+	}
+	if err == nil && replies != nil {
+		repliesWithheld, err = r.deliver(ctx, replies.Answers)
 	}
 	if err != nil {
 		return false, false, err
@@ -245,7 +210,7 @@ func (r *round) step(ctx context.Context) (whole, more bool, err error) {
 		rechecks, stored, newAsks = o.HasRechecks(), o.HasStoredTasks(), o.HasAsks()
 		return nil
 	})
-	if ended || r.tasks.HasRecords() || r.tasks.HasQuestions() {
+	if ended || r.tasks.HasRecords() || r.replying == nil && r.tasks.HasQuestions() {
 		return false, !ended, err
 	}
 	var reputationsLeft bool
@@ -254,24 +219,7 @@ func (r *round) step(ctx context.Context) (whole, more bool, err error) {
 	}
 	// What is left can wait for the next round if new questions are waiting too.
 	left := rechecks || reputationsLeft
-	return !left && !stored && !r.tasks.PutOff, left && !newAsks, err
-}
-
-// reply answers audit commands and recommendation requests. They read across all
-// shards, so every owner must first have committed what came before the barrier.
-func (r *round) reply(ctx context.Context, questions *patients.Questions) (*patients.Step, error) {
-	if err := r.driver.awaitShards(ctx, r.goal, shard.All, true); err != nil {
-		return nil, err
-	}
-	return retried(ctx, r.replica.retry, "get", func() (step *patients.Step, err error) {
-		if r.reader == nil {
-			r.reader = r.reads.patients()
-		}
-		if step, err = questions.Answer(ctx, r.reader, time.Now()); err != nil {
-			r.reader = nil
-		}
-		return step, err
-	})
+	return !left && !stored && !r.tasks.PutOff && r.replying == nil, left && !newAsks, err
 }
 
 // stepAgents is how many reputations a step gives.

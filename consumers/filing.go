@@ -224,24 +224,10 @@ func (f *filer) hurry() {
 	f.replica.wake()
 }
 
-const (
-	// Filed facts wait for a commit between these two, unless a reader is waiting. Each
-	// commit costs something for every shard that it touches, so a busy owner spaces
-	// them out. Most records have their result by then, and so are written once.
-	minCommitPause, maxCommitPause = 100 * time.Millisecond, 2 * time.Second
-	pausePerCommitTime             = 30
-	// bulkPause is how long a backfill must pause for its accesses to be folded.
-	bulkPause = time.Second
-	// verifyPeriod is how long an idle shard's rollback can go unnoticed.
-	verifyPeriod = time.Second
-)
-
 // run files entries as they come, until ctx ends.
 func (f *filer) run(ctx context.Context) error {
-	var (
-		hurries                     uint64
-		lastBulk, flushAt, verifyAt time.Time
-	)
+	var pace commitPace
+	var hurries uint64
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
@@ -253,59 +239,28 @@ func (f *filer) run(ctx context.Context) error {
 		hurried, now := f.hurried.Swap(false) || hurries != seen, time.Now()
 		err := f.with(ctx, func(o *patients.Owner) error {
 			if crowded = crowded && o.FiledBytes() > 0; o.InBulk() {
-				lastBulk = now
+				pace.lastBulk = now
 			}
-			if now.Before(verifyAt) {
+			if !pace.verifyDue(now) {
 				return nil
 			}
-			verifyAt = now.Add(verifyPeriod)
 			return o.Verify(ctx)
 		})
-		if err == nil && (hurried || crowded || !now.Before(flushAt)) {
+		if err == nil && (hurried || crowded || pace.commitDue(now)) {
 			began := time.Now()
-			err = f.flush(ctx, hurried || now.Sub(lastBulk) > bulkPause)
-			flushAt = time.Now().Add(min(max(pausePerCommitTime*time.Since(began), minCommitPause), maxCommitPause))
+			err = f.flush(ctx, hurried || pace.foldDue(now))
+			pace.committed(began, time.Now())
 		}
 		if err != nil {
 			return err
 		}
-		timer.Reset(min(time.Until(flushAt), minCommitPause))
+		timer.Reset(min(time.Until(pace.commitAt), minCommitPause))
 		select {
 		case <-changed:
 		case <-timer.C:
-			flushAt = time.Time{} // it is due, or the input has paused
+			pace.commitAt = time.Time{} // it is due, or the input has paused
 		case <-ctx.Done():
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// retryingTables waits out outages, so that an owner outlives them.
-type retryingTables struct {
-	store.Tables
-	retry retrier
-}
-
-func retried[T any](ctx context.Context, retry retrier, operation string, try func() (T, error)) (result T, err error) {
-	err = retry(ctx, operation, func() (err error) {
-		result, err = try()
-		return err
-	})
-	return result, err
-}
-
-func (t retryingTables) Heads(ctx context.Context, shards []store.Shard) ([]string, error) {
-	return retried(ctx, t.retry, "get", func() ([]string, error) { return t.Tables.Heads(ctx, shards) })
-}
-
-func (t retryingTables) Get(ctx context.Context, cells []store.Cell, check store.HeadCheck) ([]string, error) {
-	return retried(ctx, t.retry, "get", func() ([]string, error) { return t.Tables.Get(ctx, cells, check) })
-}
-
-func (t retryingTables) Scan(ctx context.Context, scans []store.Scan, check store.HeadCheck) ([]store.Page, error) {
-	return retried(ctx, t.retry, "get", func() ([]store.Page, error) { return t.Tables.Scan(ctx, scans, check) })
-}
-
-func (t retryingTables) Commit(ctx context.Context, commits []store.Commit) ([]store.Shard, error) {
-	return retried(ctx, t.retry, "commit", func() ([]store.Shard, error) { return t.Tables.Commit(ctx, commits) })
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,7 +21,7 @@ import (
 type intake struct {
 	*session
 	decoder schemas.Decoder
-	topics  map[string]intakeTopic
+	topics  map[string]schemas.Topic
 
 	decoding *kgo.Record // for warnUnknownKey
 	batch    state.Batch
@@ -32,19 +31,11 @@ type intake struct {
 	warnedOfHoles map[string]bool // by topic
 }
 
-type intakeTopic struct {
-	carries schemas.Type
-	// rank is the topic's place among the input topics in alphabetical order. It is
-	// stored in stamps and their digests, so a new topic must not shift the others.
-	rank uint8
-}
-
 func newIntake(s *session) *intake {
-	in := &intake{session: s, topics: map[string]intakeTopic{}, warnedOfHoles: map[string]bool{}}
+	in := &intake{session: s, topics: map[string]schemas.Topic{}, warnedOfHoles: map[string]bool{}}
 	in.decoder.OnUnknownKey = in.warnUnknownKey
-	byName := slices.SortedFunc(slices.Values(schemas.InputTopics()), func(a, b schemas.Topic) int { return strings.Compare(a.Name, b.Name) })
-	for i, topic := range byName {
-		in.topics[topic.Name] = intakeTopic{carries: topic.Type, rank: uint8(i + 1)}
+	for _, topic := range schemas.InputTopics() {
+		in.topics[topic.Name] = topic
 	}
 	return in
 }
@@ -165,7 +156,7 @@ func (in *intake) pack(run broker.Run) error {
 			}
 			continue
 		}
-		if err := in.add(topic.carries, m, deadletter.FirstPublished(m, topic.rank)); err != nil {
+		if err := in.add(topic.Type, m, deadletter.FirstPublished(m, topic.Number)); err != nil {
 			return fmt.Errorf("take %s: %w", broker.Origin(m), err)
 		}
 	}

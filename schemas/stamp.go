@@ -11,7 +11,7 @@ type Stamp struct {
 	Millis    int64 // the Kafka timestamp
 	Offset    int64
 	Partition int32
-	Topic     uint8 // the rank of the topic's name
+	Topic     uint8 // its [Topic.Number]
 }
 
 // Compare orders stamps by time, then topic, partition and offset.

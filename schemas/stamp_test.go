@@ -21,3 +21,15 @@ func TestStampOrder(t *testing.T) {
 		}
 	}
 }
+
+// The first release numbered its topics in the order of their names, and stores hold digests of those numbers.
+func TestTopicsKeepTheirNumbers(t *testing.T) {
+	released := []string{"accesses", "aliases", "audit-commands", "experiences", "fhir", "malpractice-reports", "ratings", "recommendation-requests", "records"}
+	taken := map[uint8]bool{0: true}
+	for _, topic := range InputTopics() {
+		if place := slices.Index(released, topic.Name); taken[topic.Number] || place >= 0 && int(topic.Number) != place+1 {
+			t.Errorf("%s has the number %d", topic.Name, topic.Number)
+		}
+		taken[topic.Number] = true
+	}
+}

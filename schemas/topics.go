@@ -33,6 +33,9 @@ type Topic struct {
 	Type          Type   // what it carries; empty for dead letters
 	Compacted     bool
 	RetentionDays int // 0 keeps everything
+	// Number stands for an input topic in a [Stamp]. Stores and results hold digests
+	// of stamps, so it never changes, and a new topic takes the next one.
+	Number uint8
 }
 
 // In returns the topic's full name in a namespace.
@@ -42,15 +45,15 @@ func (t Topic) In(namespace string) string { return namespace + "." + t.Name }
 // They are the record from which all state can be rebuilt, so they keep everything.
 func InputTopics() []Topic {
 	return []Topic{
-		{Name: "experiences", Type: TypeExperience},
-		{Name: "ratings", Type: TypeRating},
-		{Name: "malpractice-reports", Type: TypeReport},
-		{Name: "aliases", Type: TypeAlias},
-		{Name: "accesses", Type: TypeAccess},
-		{Name: "fhir", Type: TypeFHIR},
-		{Name: "records", Type: TypeRecord},
-		{Name: "audit-commands", Type: TypeAuditCommand},
-		{Name: "recommendation-requests", Type: TypeRecommendationRequest},
+		{Name: "experiences", Type: TypeExperience, Number: 4},
+		{Name: "ratings", Type: TypeRating, Number: 7},
+		{Name: "malpractice-reports", Type: TypeReport, Number: 6},
+		{Name: "aliases", Type: TypeAlias, Number: 2},
+		{Name: "accesses", Type: TypeAccess, Number: 1},
+		{Name: "fhir", Type: TypeFHIR, Number: 5},
+		{Name: "records", Type: TypeRecord, Number: 9},
+		{Name: "audit-commands", Type: TypeAuditCommand, Number: 3},
+		{Name: "recommendation-requests", Type: TypeRecommendationRequest, Number: 8},
 	}
 }
 

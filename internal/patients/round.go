@@ -15,7 +15,6 @@ import (
 // owner must file all the input that was acknowledged at some moment after Begin.
 // Whatever preceded a question is then in its answer.
 type Round struct {
-	owner              *Owner
 	tick               int64
 	records, questions int // how many of the queued ones are left for this round
 
@@ -27,11 +26,8 @@ type Round struct {
 // Begin starts a round.
 func (o *Owner) Begin(ctx context.Context) (*Round, error) {
 	err := o.tasks.load(ctx, o.tx)
-	return &Round{owner: o, tick: o.tick, records: o.tasks.records.len(), questions: o.tasks.questions.len()}, err
+	return &Round{tick: o.tick, records: o.tasks.records.len(), questions: o.tasks.questions.len()}, err
 }
-
-// Of reports whether the round is an owner's. It ends with its owner.
-func (r *Round) Of(o *Owner) bool { return r.owner == o }
 
 // HasQuestions reports whether the round has audit commands or recommendation requests left.
 func (r *Round) HasQuestions() bool { return r.questions > 0 }
@@ -41,6 +37,9 @@ func (r *Round) HasRecords() bool { return r.records > 0 }
 
 // HasTasks reports whether a round would have anything to do.
 func (o *Owner) HasTasks() bool { return o.tasks.waiting() }
+
+// HasRecordTasks reports whether records are queued, new or old.
+func (o *Owner) HasRecordTasks() bool { return o.tasks.records.len()+o.tasks.rechecks.len() > 0 }
 
 // HasAsks reports whether new records or questions are queued.
 func (o *Owner) HasAsks() bool { return o.tasks.records.len()+o.tasks.questions.len() > 0 }
