@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -169,5 +171,47 @@ func BenchmarkFlip(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestRecordsAreAnsweredBesideASlowAudit(t *testing.T) {
+	b := newBench(t)
+	release, results := make(chan struct{}), make(chan schemas.Type, 8)
+	reading := make(chan struct{}, 1)
+	b.reads.tables = stalledScans{b.store, reading, release}
+	b.take(stamped{&schemas.AuditCommand{ID: "slow", Time: today, Patient: "sara"}, schemas.Stamp{Millis: 1, Offset: 1}})
+	b.delivery = delivery{out: emitter{emit: func(r schemas.Result) error { results <- r.Type(); return nil }}}
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var running sync.WaitGroup
+	running.Go(func() { _ = b.answerer.run(ctx); close(results) })
+	defer running.Wait()
+	defer stop()
+
+	<-reading
+	b.take(aRecord(2, "few"))
+	first := <-results
+	close(release)
+	if got := []schemas.Type{first, <-results}; !slices.Equal(got, []schemas.Type{schemas.TypeReliability, schemas.TypeAuditResult}) {
+		t.Errorf("got %q, want the record and then the audit", got)
+	}
+}
+
+// stalledScans holds up every scan until it is released.
+type stalledScans struct {
+	store.Tables
+	reading chan<- struct{}
+	release <-chan struct{}
+}
+
+func (s stalledScans) Scan(ctx context.Context, scans []store.Scan, check store.HeadCheck) ([]store.Page, error) {
+	select {
+	case s.reading <- struct{}{}:
+	default:
+	}
+	select {
+	case <-s.release:
+		return s.Tables.Scan(ctx, scans, check)
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }

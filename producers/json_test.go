@@ -209,6 +209,11 @@ func TestRecordsOfTwoServers(t *testing.T) {
 	from := func(base, id string) string {
 		return `{"resourceType":"Bundle","entry":[{"fullUrl":"` + base + `/Observation/` + id + `","resource":` + observation(id) + "}]}\n"
 	}
-	read(t, none, from("https://a/fhir", "1")+from("http://a/fhir", "2")).wantNotices(t)
-	read(t, none, from("https://a/fhir", "1")+from("https://b/fhir", "1")).wantNotices(t, "more than one base URL")
+	read(t, none, from("https://a/fhir", "1")+from("http://a/fhir", "2")).wantRefusals(t)
+	both := from("https://a/fhir", "1") + from("https://b/fhir", "2")
+	read(t, none, both).wantRefusals(t, "2 ambiguous…--shared-ids")
+	read(t, producers.Options{SharedIDs: true}, both).wantRefusals(t)
+
+	const uuid = "3f2b8c1e-9a4d-4e7b-8c2f-1d5e6a7b8c9d"
+	read(t, none, strings.ReplaceAll(from("https://a/fhir", "1")+from("https://b/fhir", uuid), "Patient/p", "Patient/"+uuid)).wantRefusals(t)
 }

@@ -56,7 +56,7 @@ func (r *Reader) newObjectDecoder() *objectDecoder {
 }
 
 func (r *Reader) fhirDecoder() fhir.Decoder {
-	return fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.noteServer}
+	return fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.checkServer}
 }
 
 func (o *objectDecoder) decode(data []byte) decoded {

@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A Reader turns files into events. Set its fields before reading. It is not
@@ -41,6 +43,7 @@ type Reader struct {
 	encoding    encoding.Encoding
 	summary     Summary
 	noticed     map[string]bool
+	sharedIDs   bool
 	server      string // the base URL of the first FHIR record that gave one
 	position    Origin
 	done, total int64
@@ -49,11 +52,12 @@ type Reader struct {
 // NewReader returns a Reader, or an error that names the faulty setting.
 func NewReader(o Options) (*Reader, error) {
 	r := &Reader{
-		Stdin:    os.Stdin,
-		Now:      time.Now,
-		encoding: encoding.Nop, // the UTF-8 decoder would hide bad bytes, and so merge ids
-		summary:  newSummary(),
-		noticed:  map[string]bool{},
+		Stdin:     os.Stdin,
+		Now:       time.Now,
+		encoding:  encoding.Nop, // the UTF-8 decoder would hide bad bytes, and so merge ids
+		summary:   newSummary(),
+		noticed:   map[string]bool{},
+		sharedIDs: o.SharedIDs,
 	}
 	if o.Encoding != "" {
 		named, err := htmlindex.Get(o.Encoding)
@@ -165,12 +169,12 @@ func (r *Reader) assumeUTC() {
 	r.notice("times with no zone are read as UTC: set --timezone if they are local")
 }
 
-// noteServer gives one notice if FHIR records come under more than one base URL.
-func (r *Reader) noteServer(base string) {
-	if r.server == "" {
-		r.server = base
-	} else if !strings.EqualFold(base, r.server) {
-		r.notice("the FHIR records come from more than one base URL, and equal ids are read as one resource or patient: " +
-			"if these are different servers whose ids overlap, give each its own --namespace or --data")
+// checkServer refuses the FHIR records of a second server. Ids are read without their
+// base URL, so its patient 7 would be taken for the first server's.
+func (r *Reader) checkServer(base string) error {
+	if r.server = cmp.Or(r.server, base); r.sharedIDs || strings.EqualFold(base, r.server) {
+		return nil
 	}
+	return &schemas.InvalidError{Cause: schemas.CauseAmbiguous, Detail: "the resource has another base URL than earlier ones, and two servers may give " +
+		"one id to two patients: give each server its own --namespace or --data, or pass --shared-ids if their ids are one set"}
 }

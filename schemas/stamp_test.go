@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"slices"
 	"testing"
 )
 

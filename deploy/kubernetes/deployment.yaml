@@ -43,7 +43,7 @@ spec:
               value: 1500MiB
           ports:
             - { name: https, containerPort: 8480 }
-          # For about a million patients. Every worker holds all evidence, FHIR resources and
+          # For about a million patients. Every worker holds all evidence and
           # patients who audit, so replicas do not lower this: see docs/performance.md.
           resources:
             requests: { cpu: "1", memory: 2Gi }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -38,9 +39,9 @@ type Decoder struct {
 	// and returns the time that counts. Events with equal content would be one access.
 	ResolveLocal func(t time.Time, id string, content func() string) time.Time
 
-	// OnServer, if set, gets the base URL of each record in a Bundle that gives
-	// one. Ids are read without it, so those of two servers can collide.
-	OnServer func(base string)
+	// OnServer, if set, gets the base URL of each record and Encounter in a Bundle that gives
+	// one, and may refuse it. It is not asked about those whose ids no other server can have.
+	OnServer func(base string) error
 }
 
 // Decode is like the function [Decode].
@@ -141,10 +142,12 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 		}
 		r.id = contentID(content)
 	}
-	if d.OnServer != nil && at.form == byID && r.IsRecord() {
+	if d.OnServer != nil && at.form == byID && (r.IsRecord() || r.kind == encounter) && (!isUUID(r.id) || !isUUID(r.Patient())) {
 		if _, address, absolute := strings.Cut(fullURL, "://"); absolute {
 			base, _, _ := strings.Cut(address, "/"+at.kind+"/")
-			d.OnServer(base)
+			if err := d.OnServer(base); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if at.form == byURL && at.value != r.id {
@@ -152,6 +155,8 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 	}
 	return r, nil
 }
+
+var isUUID = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).MatchString
 
 // contentID starts with a tilde, which no FHIR server's id has.
 func contentID(content []byte) string {
