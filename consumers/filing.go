@@ -181,10 +181,12 @@ func (f *filer) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	f.replica.with(func(s *state.State) { f.batch.Report(f.owner.Report(&s.Backlog)) })
+	var report shard.Report
+	f.replica.with(func(s *state.State) { report = f.owner.Report(&s.Backlog) })
+	f.batch.Report(report)
 	err := f.replica.commit(ctx, &f.batch)
 	if err == nil {
-		f.replica.with(func(s *state.State) { err = f.owner.Outdone(&s.Backlog) })
+		f.replica.with(func(s *state.State) { err = f.owner.Reported(&s.Backlog, report) })
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers/fhir"
@@ -83,7 +84,7 @@ func TestTheOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 		want, got := newSite(t, 1), newSite(t, 3)
 		all := want.decode(rapid.SliceOfN(rapid.Custom(anyDocument), 15, 50).Draw(t, "documents")...)
 		rollback := rapid.SampledFrom([]string{"roll back shards", "roll back the journal"}).Draw(t, "the node that fails")
-		var paused []string // reports that have yet to reach the journal
+		var paused []*shard.Report // reports that have yet to reach the journal
 		for _, p := range rapid.Permutation(slices.Concat(all, all[:len(all)/3])).Draw(t, "order") {
 			published, err := schemas.AppendEvent(nil, p.resource)
 			got.check(err)
@@ -93,7 +94,7 @@ func TestTheOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 			}
 		}
 		for _, report := range paused {
-			got.append(report, false)
+			got.report(report)
 		}
 		got.settle()
 
@@ -111,7 +112,7 @@ func TestTheOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 }
 
 // step has one owner move, or something go wrong.
-func (s *site) step(t *rapid.T, rollback string, paused []string) []string {
+func (s *site) step(t *rapid.T, rollback string, paused []*shard.Report) []*shard.Report {
 	owner := rapid.IntRange(0, len(s.owners)-1).Draw(t, "owner")
 	switch rapid.SampledFrom([]string{
 		"flush", "flush", "flush", "flush", "flush", "flush", "flush", "flush", "file", "file",
@@ -122,17 +123,16 @@ func (s *site) step(t *rapid.T, rollback string, paused []string) []string {
 	case "file":
 		s.file(owner)
 	case "pause":
-		if report := s.commit(owner); report != "" {
+		if report := s.commit(owner); report != nil {
 			s.owners[owner], paused = nil, append(paused, report)
 		}
 	case "wake":
 		if len(paused) > 0 {
-			s.append(paused[0], false)
+			s.report(paused[0])
 			paused = paused[1:]
 		}
 	case "roll back shards":
 		s.rollBackShards(owner, rapid.IntRange(1, 20).Draw(t, "commits"))
-		return nil
 	case "roll back the journal":
 		s.rollBackJournal(rapid.IntRange(1, 8).Draw(t, "entries"))
 		return nil // an append names the entry that its sender has read up to

@@ -152,31 +152,34 @@ func (s *site) file(owner int) bool {
 	return s.unless(owner, err)
 }
 
-// commit returns the entry with the owner's report, or "" if it has lost its shards.
-func (s *site) commit(owner int) string {
+// commit returns the owner's report, or nil if it has lost its shards.
+func (s *site) commit(owner int) *shard.Report {
 	if !s.file(owner) {
-		return ""
+		return nil
 	}
 	o, ctx := s.owners[owner], context.Background()
 	if _, err := o.Fold(ctx, shard.All); !s.unless(owner, err) || o.Dirty() && !s.unless(owner, o.Commit(ctx)) {
-		return ""
+		return nil
 	}
-	var batch state.Batch
-	report := o.Report(&s.state.Backlog)
+	return new(o.Report(&s.state.Backlog))
+}
+
+func (s *site) report(report *shard.Report) {
 	for _, section := range report.Sections {
 		s.handed += len(section.Facts)
 	}
-	batch.Report(report)
-	return string(batch.Entry())
+	var batch state.Batch
+	batch.Report(*report)
+	s.append(string(batch.Entry()), false)
 }
 
 func (s *site) flush(owner int) bool {
 	report := s.commit(owner)
-	if report == "" {
+	if report == nil {
 		return false
 	}
-	s.append(report, false)
-	return s.unless(owner, s.owners[owner].Outdone(&s.state.Backlog))
+	s.report(report)
+	return s.unless(owner, s.owners[owner].Reported(&s.state.Backlog, *report))
 }
 
 // settle does what a reader waits for: the links of the input so far, and then one more flush.

@@ -28,7 +28,8 @@ type Owner struct {
 	tasks      taskBoard
 	inbox      inbox
 	outbox     outbox
-	unreported []numberedSection // see Resume
+	unreported []numberedSection    // see Resume
+	reported   [store.Shards]uint64 // see [shard.Head]
 	superseded versions.Superseded
 
 	// Reused.
@@ -66,8 +67,11 @@ func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 		if !head.Reached(journal) {
 			o.tx.Change(s) // readers wait for a new version
 		}
+		if o.reported[s] = head.Filed.Seq; head.Version != journal.Version {
+			o.reported[s] = min(uint64(head.Reported), journal.Filed.Seq)
+		}
 		if b.Continues(s, head.Filed) {
-			o.refile(s, b.After(journal.Filed.Seq))
+			o.refile(s, b.After(o.reported[s]))
 			continue
 		}
 		oldest := b.Forgotten(s)
@@ -78,6 +82,7 @@ func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 		// entries that are here now, or none.
 		changed := o.tx.Change(s)
 		changed.Filed, changed.Folded = oldest, min(changed.Folded, oldest.Seq)
+		o.reported[s] = oldest.Seq
 	}
 	return nil
 }
@@ -200,12 +205,19 @@ func (o *Owner) Commit(ctx context.Context) error {
 			o.tx.Change(s).Folded = head.Filed.Seq
 		}
 	}
+	for s := range o.tx.Changed().Each() {
+		o.tx.Change(s).Reported = int64(o.reported[s])
+	}
 	o.tick, o.bytes = o.tick+1, 0
 	return o.tx.Commit(ctx, o.tick)
 }
 
 // Report returns, right after a commit, what the journal must be told. It empties the outbox.
+// While a shard is being mended there is nothing to tell, since the report would be void.
 func (o *Owner) Report(b *shard.Backlog) shard.Report {
+	if o.mending(b) {
+		return shard.Report{}
+	}
 	report := shard.Report{Progress: map[store.Shard]shard.Progress{}, Sections: o.outbox.List(), Origin: o.outbox.origin}
 	for s := range o.shards.Each() {
 		if p := o.tx.Head(s).Progress; !b.Progress()[s].Reached(p) {
@@ -217,13 +229,28 @@ func (o *Owner) Report(b *shard.Backlog) shard.Report {
 	return report
 }
 
-// Outdone fails with [shard.ErrConflict] if, after the report, the journal has not taken
-// it, or tells of a later version of a shard. Readers wait for that version, even if a
-// rollback has undone it.
-func (o *Owner) Outdone(b *shard.Backlog) error {
+// mending reports whether a shard has yet to file entries that the journal says it has.
+func (o *Owner) mending(b *shard.Backlog) bool {
 	for s := range o.shards.Each() {
-		if known, own := b.Progress()[s], o.tx.Head(s).Progress; known.Version > own.Version || !known.Reached(own) {
+		if o.tx.Head(s).Filed.Seq < b.Progress()[s].Filed.Seq {
+			return true
+		}
+	}
+	return false
+}
+
+// Reported is called once the report is appended. It fails with [shard.ErrConflict] if the
+// journal has not taken it, or tells of a later version of a shard. Readers wait for that
+// version, even if a rollback has undone it.
+func (o *Owner) Reported(b *shard.Backlog, report shard.Report) error {
+	for s := range o.shards.Each() {
+		known, own := b.Progress()[s], o.tx.Head(s).Progress
+		_, told := report.Progress[s]
+		if known.Version > own.Version || told && (known.Version != own.Version || known.Filed != own.Filed) {
 			return fmt.Errorf("%w: another worker has committed shard %d", shard.ErrConflict, s)
+		}
+		if told {
+			o.reported[s] = own.Filed.Seq
 		}
 	}
 	return nil

@@ -75,7 +75,10 @@ type Head struct {
 	InboxRows, InboxBytes int64 // of the accesses that wait to be folded
 	// The lists of unfinished tasks have numbers from the first up to the second.
 	FirstTaskList, NextTaskList int64
-	SoughtCodes                 int64 // in the patients' vocabularies
+	// Reported is the number of the entry up to which the journal had the owner's reports
+	// before this commit. What filing later ones has made may have been lost with the owner.
+	Reported    int64
+	SoughtCodes int64 // in the patients' vocabularies
 
 	token   uint64 // random, so that two owners never write the same head
 	tallies [tallies]tallyHead
@@ -83,7 +86,7 @@ type Head struct {
 
 // numbers lists what a head stores after its progress and tokens. New ones go at the end.
 func (h *Head) numbers() []*int64 {
-	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.SoughtCodes)
+	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.Reported, &h.SoughtCodes)
 	for i := range h.tallies {
 		t := &h.tallies[i]
 		numbers = append(numbers, &t.sum, &t.last.number, &t.last.token, &t.oldest, &t.sumBytes, &t.changeBytes)

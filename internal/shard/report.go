@@ -37,7 +37,7 @@ func ReadReport(r *pack.Reader) Report {
 // its sections could replace newer ones. Otherwise a late word just changes nothing.
 func (b *Backlog) Take(report Report) bool {
 	for s, p := range report.Progress {
-		if report.Origin != 0 && p.Version <= b.progress[s].Version {
+		if known := b.progress[s]; report.Origin != 0 && (p.Version <= known.Version || p.Filed.Seq < known.Filed.Seq) {
 			return false
 		}
 	}

@@ -58,6 +58,9 @@ func (tx *Tx) Change(s store.Shard) *Head {
 	return &tx.shards[s].head
 }
 
+// Changed returns the shards that the next commit will write.
+func (tx *Tx) Changed() Set { return tx.dirty }
+
 // Dirty reports whether there is anything to commit.
 func (tx *Tx) Dirty() bool { return !tx.dirty.Empty() }
 
