@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -238,6 +237,6 @@ func replacePages[T any](tx *shard.Tx, c codec[T], w *rewrite, merge func(touche
 // save writes the directory, if it has changed.
 func (w *rewrite) save(tx *shard.Tx) {
 	if row := w.pack(); row != w.row {
-		tx.Set(w.table.directoryCell(strings.Clone(w.owner)), row)
+		tx.Set(w.table.directoryCell(w.owner), row)
 	}
 }

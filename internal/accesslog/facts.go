@@ -7,7 +7,6 @@ import (
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -36,7 +35,7 @@ type timelineChange struct {
 	rewrite
 }
 
-// changes sorts facts by patient and by reader. Its strings share the facts' memory.
+// changes sorts facts by patient and by reader.
 type changes struct {
 	logs      []*logChange
 	timelines []*timelineChange
@@ -65,22 +64,38 @@ func readFacts(inboxes []Inbox, names *indicatorCache) (*changes, error) {
 	return c, nil
 }
 
+// factValues has what a section's facts have said so far, as [lastAccess] does for their writer.
+type factValues struct {
+	log             *logChange
+	patient, doctor []byte
+	doctorID, name  string
+
+	time      auditrec.Moment
+	stamp     schemas.Stamp
+	indicator []byte
+
+	text []byte // scratch space
+}
+
 func (c *changes) read(r *pack.Reader) error {
-	var log *logChange
-	var doctor, name string
+	var v factValues
 	for r.More() {
 		switch fact := r.Byte(); {
+		case fact == factStart:
+			v = factValues{patient: v.patient[:0], doctor: v.doctor[:0], indicator: v.indicator[:0], text: v.text}
 		case fact == factParties:
-			log, doctor, name = c.log(r.Text()), r.Text(), r.Text()
-		case (fact == factAccess || fact == factDerived || fact == factRetracted) && log != nil:
-			a := c.readArrival(r, fact != factAccess)
-			a.Doctor, a.DoctorName, a.retracted = doctor, name, fact == factRetracted
-			log.arrivals = append(log.arrivals, a)
+			v.patient, v.doctor, v.name = r.TextAfter(v.patient), r.TextAfter(v.doctor), r.Text()
+			v.log, v.doctorID = c.log(v.patient), string(v.doctor)
+		case (fact == factAccess || fact == factDerived || fact == factRetracted) && v.log != nil:
+			a := c.readArrival(r, &v, fact != factAccess)
+			a.retracted, v.log.arrivals = fact == factRetracted, append(v.log.arrivals, a)
 		case fact == factAuditor:
-			c.log(r.Text()).commandsChanged = true
+			c.log([]byte(r.Text())).commandsChanged = true
 		case fact == factStop:
-			t := c.timeline(r.Text())
-			t.stops = append(t.stops, auditrec.Stop{Tick: auditrec.Tick(r.Uint()), Patient: r.Text()})
+			v.text = r.TextAfter(v.text[:0])
+			t, tick := c.timeline(v.text), auditrec.Tick(r.Uint())
+			v.text = r.TextAfter(v.text[:0])
+			t.stops = append(t.stops, auditrec.Stop{Tick: tick, Patient: string(v.text)})
 		default:
 			r.Fail()
 		}
@@ -88,27 +103,29 @@ func (c *changes) read(r *pack.Reader) error {
 	return r.Err()
 }
 
-func (c *changes) readArrival(r *pack.Reader, derived bool) *arrival {
-	a := &allocate(&c.arrivals, 1)[0]
-	if a.Time = auditrec.Moment(r.Uint()); a.Time < 1 || a.Time > auditrec.EndOfTime {
+func (c *changes) readArrival(r *pack.Reader, v *factValues, derived bool) *arrival {
+	if v.time += auditrec.Moment(r.Int()); v.time < 1 || v.time > auditrec.EndOfTime {
 		r.Fail()
 	}
+	a := &allocate(&c.arrivals, 1)[0]
+	a.Time, a.Doctor, a.DoctorName = v.time, v.doctorID, v.name
 	flags := r.Byte()
 	a.Kind, a.Withdrawn, a.Derived = auditrec.Kind(flags&kindMask), flags&withdrawnBit != 0, derived
 	if flags&recordedBit != 0 {
 		a.recorded = r.Int()
 	}
 	if !derived {
-		a.stamp = versions.ReadStamp(r)
-		a.published = a.stamp.Millis
+		v.stamp = schemas.Stamp{Millis: v.stamp.Millis + r.Int(), Offset: v.stamp.Offset + r.Int(), Topic: r.Byte(), Partition: int32(r.Uint())}
+		a.stamp, a.published = v.stamp, v.stamp.Millis
 	}
 	a.Indicators = allocate(&c.lists, r.Len())
 	for i := range a.Indicators {
-		written, description := r.Text(), ""
 		if derived {
-			description = r.Text()
+			a.Indicators[i] = c.names.get(r.Text(), r.Text())
+		} else {
+			v.indicator = r.TextAfter(v.indicator)
+			a.Indicators[i] = c.names.get(string(v.indicator), "")
 		}
-		a.Indicators[i] = c.names.get(written, description)
 	}
 	a.Indicators = auditrec.SortIndicators(a.Indicators)
 	return a
@@ -124,20 +141,20 @@ func allocate[T any](block *[]T, n int) []T {
 	return (*block)[start : start+n : start+n]
 }
 
-func (c *changes) log(patient string) *logChange {
-	l := c.byPatient[patient]
+func (c *changes) log(patient []byte) *logChange {
+	l := c.byPatient[string(patient)]
 	if l == nil {
-		l = &logChange{patient: patient}
-		c.byPatient[patient], c.logs = l, append(c.logs, l)
+		l = &logChange{patient: string(patient)}
+		c.byPatient[l.patient], c.logs = l, append(c.logs, l)
 	}
 	return l
 }
 
-func (c *changes) timeline(reader string) *timelineChange {
-	t := c.byReader[reader]
+func (c *changes) timeline(reader []byte) *timelineChange {
+	t := c.byReader[string(reader)]
 	if t == nil {
-		t = &timelineChange{reader: reader}
-		c.byReader[reader], c.timelines = t, append(c.timelines, t)
+		t = &timelineChange{reader: string(reader)}
+		c.byReader[t.reader], c.timelines = t, append(c.timelines, t)
 	}
 	return t
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/credence-health/credence/auditrec"
@@ -200,7 +199,7 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 		if f.out.Revised == nil {
 			f.out.Revised = map[string]time.Time{}
 		}
-		f.out.Revised[strings.Clone(l.patient)] = m.revised.Time()
+		f.out.Revised[l.patient] = m.revised.Time()
 	}
 	f.countTotals(l, wasEmpty)
 	if err := f.countReads(ctx, l); err != nil {

@@ -27,12 +27,12 @@ func (c *indicatorCache) get(written, description string) *auditrec.Indicator {
 	if c.plain == nil {
 		c.plain, c.described = map[string]*auditrec.Indicator{}, map[[2]string]*auditrec.Indicator{}
 	}
-	written = strings.Clone(written)
-	j = auditrec.NewIndicator(written)
+	kept := strings.Clone(written)
+	j = auditrec.NewIndicator(kept)
 	if j.Description = strings.Clone(description); description == "" {
-		c.plain[written] = j
+		c.plain[kept] = j
 	} else {
-		c.described[[2]string{written, j.Description}] = j
+		c.described[[2]string{kept, j.Description}] = j
 	}
 	c.bytes += 128 + 2*len(written) + len(description)
 	return j

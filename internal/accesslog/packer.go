@@ -1,7 +1,6 @@
 package accesslog
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/credence-health/credence/auditrec"
@@ -20,6 +19,7 @@ const (
 	factRetracted // takes back one factDerived
 	factAuditor
 	factStop
+	factStart // no fact after it refers to one before it
 )
 
 // These share a byte with an access's kind, in facts and in pages.
@@ -31,17 +31,22 @@ const (
 
 // A Packer writes facts to the lane [shard.Accesses]. The zero value is ready.
 //
-// An EHR logs a dozen rows for each opening of a chart, so a fact leaves out what it
-// shares with the one before. A Packer must therefore be its lane's only writer.
+// The facts' size decides how much the journal and the inboxes write, and how many accesses
+// share one rewrite of a log. So an access has only what differs from the one before it in
+// its section, and a Packer must be the only one that writes to its sections.
 type Packer struct {
-	last [store.Shards]lastParties
+	last [store.Shards]lastAccess
 }
 
-// lastParties describes a section's last factParties.
-type lastParties struct {
-	start, end int // in the section
-	stopped    bool
-	stop       auditrec.Tick // the last that was written for them, if stopped
+// lastAccess has the values that a section's next access is written against.
+type lastAccess struct {
+	patient, doctor, name string
+	time                  auditrec.Moment // 0 before the first
+	stamp                 schemas.Stamp
+	indicator             string
+
+	stopped bool
+	stop    auditrec.Tick // the last that was written for these parties, if stopped
 }
 
 // Reset must be called whenever the sections are reset.
@@ -58,13 +63,21 @@ func (p *Packer) Access(to *shard.Sections, a *schemas.Access, stamp schemas.Sta
 	if patient == "" && !e.Kind.Reveals() {
 		return // without a patient, only reads are counted
 	}
-	w := p.begin(to, factAccess, patient, &e)
+	w, last := p.begin(to, factAccess, patient, &e), &p.last[shard.Of(patient)]
 	flags := byte(e.Kind) | bitIf(a.Withdrawn, withdrawnBit) | bitIf(!a.Recorded.IsZero(), recordedBit)
 	if w.Byte(flags); flags&recordedBit != 0 {
 		w.Int(versions.At(a.Recorded).Micros)
 	}
-	versions.WriteStamp(w, stamp)
-	w.Texts(a.Indicators)
+	w.Int(stamp.Millis - last.stamp.Millis)
+	w.Int(stamp.Offset - last.stamp.Offset)
+	w.Byte(stamp.Topic)
+	w.Uint(uint64(stamp.Partition))
+	last.stamp = stamp
+	w.Len(len(a.Indicators))
+	for _, written := range a.Indicators {
+		w.TextAfter(last.indicator, written)
+		last.indicator = written
+	}
 }
 
 // Derived writes the difference between two lists of a patient's accesses that were worked out
@@ -123,14 +136,6 @@ func Stops(to *shard.Sections, patient string, accesses []auditrec.Derived) {
 	}
 }
 
-func writeStop(to *shard.Sections, patient string, e *auditrec.Entry) {
-	w := to.To(shard.Accesses, shard.Of(e.Doctor))
-	w.Byte(factStop)
-	w.Text(e.Doctor)
-	w.Uint(uint64(e.Time.Tick()))
-	w.Text(patient)
-}
-
 // Auditor writes that a patient's audit commands have changed.
 func (p *Packer) Auditor(to *shard.Sections, patient string) {
 	patient = schemas.CleanID(patient)
@@ -143,15 +148,15 @@ func (p *Packer) Auditor(to *shard.Sections, patient string) {
 func (p *Packer) begin(to *shard.Sections, fact byte, patient string, e *auditrec.Entry) *pack.Writer {
 	s := shard.Of(patient)
 	w, last := to.To(shard.Accesses, s), &p.last[s]
-	start := len(*w)
-	w.Byte(factParties)
-	w.Text(patient)
-	w.Text(e.Doctor)
-	w.Text(e.DoctorName)
-	if last.end <= start && bytes.Equal((*w)[last.start:last.end], (*w)[start:]) {
-		*w = (*w)[:start]
-	} else {
-		*last = lastParties{start: start, end: len(*w)}
+	if last.time == 0 {
+		w.Byte(factStart)
+	}
+	if last.time == 0 || patient != last.patient || e.Doctor != last.doctor || e.DoctorName != last.name {
+		w.Byte(factParties)
+		w.TextAfter(last.patient, patient)
+		w.TextAfter(last.doctor, e.Doctor)
+		w.Text(e.DoctorName)
+		last.patient, last.doctor, last.name, last.stopped = patient, e.Doctor, e.DoctorName, false
 	}
 
 	if tick := e.Time.Tick(); fact == factAccess && patient != "" && e.IsStop() && (!last.stopped || last.stop != tick) {
@@ -160,8 +165,18 @@ func (p *Packer) begin(to *shard.Sections, fact byte, patient string, e *auditre
 		w = to.To(shard.Accesses, s)
 	}
 	w.Byte(fact)
-	w.Uint(uint64(e.Time))
+	w.Int(int64(e.Time - last.time))
+	last.time = e.Time
 	return w
+}
+
+// writeStop writes a fact that stands on its own. It uses TextAfter only to pack UUIDs.
+func writeStop(to *shard.Sections, patient string, e *auditrec.Entry) {
+	w := to.To(shard.Accesses, shard.Of(e.Doctor))
+	w.Byte(factStop)
+	w.TextAfter("", e.Doctor)
+	w.Uint(uint64(e.Time.Tick()))
+	w.TextAfter("", patient)
 }
 
 func bitIf(set bool, bit byte) byte {

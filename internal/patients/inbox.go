@@ -59,7 +59,7 @@ const (
 const foldBytes = 4 << 20
 
 // bulkBytes is how many accesses between two commits make a backfill.
-const bulkBytes = 256 << 10
+const bulkBytes = 96 << 10
 
 // InBulk reports whether accesses have come too fast, since the last commit, to be folded as they come.
 func (o *Owner) InBulk() bool { return o.inbox.arrived > bulkBytes }

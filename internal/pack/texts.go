@@ -2,20 +2,52 @@ package pack
 
 import "strings"
 
-// A TextList packs a table of strings. Each leaves out how it begins like the one
-// before, since ids and codes share long prefixes and Redis does not compress. For the
-// same reason a UUID at the end of a text is stored as its 16 bytes.
+// maxShared bounds how much longer a text can be than it is packed.
+const maxShared = 127
+
+// uuidBit shares a byte with the length of the shared prefix.
+const uuidBit = maxShared + 1
+
+// TextAfter appends a string without the prefix that it shares with the one before it,
+// since ids and codes share long prefixes and Redis does not compress. For the same
+// reason a UUID at the end is stored as its 16 bytes.
+func (w *Writer) TextAfter(last, text string) {
+	head, id, hasUUID := cutUUID(text)
+	shared := 0
+	for limit := min(len(head), len(last), maxShared); shared < limit && head[shared] == last[shared]; {
+		shared++
+	}
+	flags := byte(shared)
+	if hasUUID {
+		flags |= uuidBit
+	}
+	w.Byte(flags)
+	if w.Text(head[shared:]); hasUUID {
+		*w = append(*w, id[:]...)
+	}
+}
+
+// TextAfter reads what [Writer.TextAfter] appended. It overwrites the text before.
+func (r *Reader) TextAfter(last []byte) (text []byte) {
+	flags := r.Byte()
+	shared := int(flags & maxShared)
+	if shared > len(last) {
+		r.Fail()
+		shared = 0
+	}
+	if text = append(last[:shared], r.Text()...); flags&uuidBit != 0 {
+		id := formatUUID(r.Hash(), r.Hash())
+		text = append(text, id[:]...)
+	}
+	return text
+}
+
+// A TextList packs a table of strings, each with [Writer.TextAfter]. The zero value is empty.
 type TextList struct {
 	packed       Writer
 	count, bytes int
 	last         string
 }
-
-// maxShared bounds how much longer a list can be than it is packed.
-const maxShared = 127
-
-// uuidBit shares a byte with the length of the shared prefix.
-const uuidBit = maxShared + 1
 
 // Reset empties the list.
 func (l *TextList) Reset() { *l = TextList{packed: l.packed[:0]} }
@@ -28,19 +60,7 @@ func (l *TextList) Bytes() int { return len(l.packed) }
 
 // Add appends a text, and returns its number.
 func (l *TextList) Add(text string) uint64 {
-	head, id, hasUUID := cutUUID(text)
-	shared := 0
-	for limit := min(len(head), len(l.last), maxShared); shared < limit && head[shared] == l.last[shared]; {
-		shared++
-	}
-	flags := byte(shared)
-	if hasUUID {
-		flags |= uuidBit
-	}
-	l.packed.Byte(flags)
-	if l.packed.Text(head[shared:]); hasUUID {
-		l.packed = append(l.packed, id[:]...)
-	}
+	l.packed.TextAfter(l.last, text)
 	l.count, l.bytes, l.last = l.count+1, l.bytes+len(text), text
 	return uint64(l.count - 1)
 }
@@ -61,21 +81,11 @@ func (r *Reader) TextList(to []string, n int) []string {
 	}
 	var all strings.Builder
 	all.Grow(int(min(bytes, 1<<16)))
-	var last string
+	last := make([]byte, 0, 128)
 	for range n {
-		flags, start := r.Byte(), all.Len()
-		shared := int(flags & maxShared)
-		if shared > len(last) {
-			r.Fail()
-			shared = 0
-		}
-		all.WriteString(last[:shared])
-		if all.WriteString(r.Text()); flags&uuidBit != 0 {
-			text := formatUUID(r.Hash(), r.Hash())
-			all.Write(text[:])
-		}
-		last = all.String()[start:]
-		to = append(to, last)
+		last = r.TextAfter(last)
+		all.Write(last)
+		to = append(to, all.String()[all.Len()-len(last):])
 	}
 	return to
 }
