@@ -22,7 +22,7 @@ type Reads map[string]ReadDays
 
 // Add takes an entry.
 func (r Reads) Add(e *Entry) {
-	if !e.IsRead() {
+	if !e.isRead() {
 		return
 	}
 	day := e.Time.Day()
@@ -51,7 +51,9 @@ func (c *ReadCounts) Add(name string, day Day, patients int) { c.of(name).add(da
 // Merge adds other counts to these.
 func (c *ReadCounts) Merge(other *ReadCounts) {
 	for name, counts := range other.byName {
-		c.of(name).merge(counts)
+		for day, patients := range counts.all {
+			c.Add(name, day, patients)
+		}
 	}
 }
 
@@ -69,57 +71,51 @@ func (c *ReadCounts) of(name string) *dayCounts {
 	return c.last
 }
 
-// dayCounts counts patients by day. The zero value has none.
+// dayCounts counts patients by day, in blocks of days. The zero value has none.
 type dayCounts struct {
-	blocks []dayBlock // in order
-	at     int        // the block that was used last
-	total  int
+	blocks   []dayBlock         // in order
+	patients [][blockDays]int32 // by block and day; apart, so that finding a block touches little memory
+	total    int
 }
 
 // blockDays is a power of two. A block costs little for an indicator with one read, and
 // years of a common indicator are few blocks to add up.
 const blockDays = 32
 
-// A dayBlock has the counts of days in a row.
 type dayBlock struct {
-	start    Day
-	total    int32
-	patients [blockDays]int32
+	start Day
+	total int32
 }
 
 func (c *dayCounts) add(day Day, patients int) {
-	b := c.block(day &^ (blockDays - 1))
-	b.patients[day&(blockDays-1)] += int32(patients)
-	b.total += int32(patients)
+	start := day &^ (blockDays - 1)
+	// Most indicators are read every month, so the block's place can be worked out.
+	i := len(c.blocks) - 1
+	if i >= 0 {
+		i -= int(c.blocks[i].start-start) / blockDays
+	}
+	if i < 0 || i >= len(c.blocks) || c.blocks[i].start != start {
+		i = c.block(start)
+	}
+	c.patients[i][day&(blockDays-1)] += int32(patients)
+	c.blocks[i].total += int32(patients)
 	c.total += patients
 }
 
-// block finds or makes a block. It is quickest for days that come in order.
-func (c *dayCounts) block(start Day) *dayBlock {
-	for ; c.at < len(c.blocks) && c.blocks[c.at].start <= start; c.at++ {
-		if b := &c.blocks[c.at]; b.start == start {
-			return b
-		}
-	}
-	var found bool
-	c.at, found = slices.BinarySearchFunc(c.blocks, start, func(b dayBlock, start Day) int { return cmp.Compare(b.start, start) })
+// block finds or makes a block, and returns its place.
+func (c *dayCounts) block(start Day) int {
+	i, found := slices.BinarySearchFunc(c.blocks, start, func(b dayBlock, start Day) int { return cmp.Compare(b.start, start) })
 	if !found {
-		c.blocks = slices.Insert(c.blocks, c.at, dayBlock{start: start})
+		c.blocks, c.patients = slices.Insert(c.blocks, i, dayBlock{start: start}), slices.Insert(c.patients, i, [blockDays]int32{})
 	}
-	return &c.blocks[c.at]
-}
-
-func (c *dayCounts) merge(other *dayCounts) {
-	for day, patients := range other.all {
-		c.add(day, patients)
-	}
+	return i
 }
 
 // all yields the days whose count is not zero, in order.
 func (c *dayCounts) all(yield func(Day, int) bool) {
-	for i := range c.blocks {
-		for offset, patients := range &c.blocks[i].patients {
-			if patients != 0 && !yield(c.blocks[i].start+Day(offset), int(patients)) {
+	for i, b := range c.blocks {
+		for offset, patients := range &c.patients[i] {
+			if patients != 0 && !yield(b.start+Day(offset), int(patients)) {
 				return
 			}
 		}
@@ -128,15 +124,15 @@ func (c *dayCounts) all(yield func(Day, int) bool) {
 
 // since counts the patients from a day on.
 func (c *dayCounts) since(day Day) (patients int) {
-	for i := len(c.blocks) - 1; i >= 0 && day < c.blocks[i].start+blockDays; i-- {
-		b := &c.blocks[i]
-		if day <= b.start {
+	for i, b := range slices.Backward(c.blocks) {
+		if b.start >= day {
 			patients += int(b.total)
 			continue
 		}
-		for _, n := range b.patients[day-b.start:] {
+		for _, n := range c.patients[i][min(day-b.start, blockDays):] {
 			patients += int(n)
 		}
+		break
 	}
 	return patients
 }

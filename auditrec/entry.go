@@ -73,9 +73,9 @@ func isPerson(doctor string) bool {
 // person got to see the data. Only those tell who works with whom.
 func (e *Entry) IsStop() bool { return !e.Withdrawn && e.Kind.Reveals() && isPerson(e.Doctor) }
 
-// IsRead reports whether the entry counts for recommendations: it names
+// isRead reports whether the entry counts for recommendations: it names
 // indicators, and someone other than the patient got to see them.
-func (e *Entry) IsRead() bool {
+func (e *Entry) isRead() bool {
 	return !e.Withdrawn && e.Kind.Reveals() && e.Doctor != schemas.DoctorSelf && len(e.Indicators) > 0
 }
 

@@ -220,3 +220,24 @@ func TestAWithdrawalTakesADerivedAccessOutOfTheAudit(t *testing.T) {
 		t.Errorf("got %v, and as withdrawn %v", got.Accesses, got.WithdrawnAccesses)
 	}
 }
+
+func TestAVeryLongLogIsNobodysSimilarPatient(t *testing.T) {
+	for _, c := range []struct{ accesses, indicatorsEach int }{{50_000, 1}, {2000, 100}} {
+		h, names := auditrec.NewHistory(), make([]string, c.indicatorsEach)
+		for i := range names {
+			names[i] = fmt.Sprint("test ", i)
+		}
+		h.Add(read(day(0), "ng", "ann", names...))
+		for n := range c.accesses {
+			h.Add(read(day(1).Add(time.Duration(n)*time.Second), "ng", "busy", names...))
+		}
+		ann := &schemas.RecommendationRequest{Patient: "ann"}
+		if got := h.Similarities(defaults, ann); got["busy"] != 1 {
+			t.Errorf("at the limit of %v got %v", c, got)
+		}
+		h.Add(read(day(2), "ng", "busy", names[0]))
+		if got := h.Similarities(defaults, ann); len(got) > 0 {
+			t.Errorf("past the limit of %v got %v", c, got)
+		}
+	}
+}

@@ -33,6 +33,7 @@ type Index struct {
 	// Scratch space.
 	held               sparse[struct{}] // the indicators of one row
 	decoded, nextCells []cell
+	listed             []uint32
 	setKey             pack.Writer
 	marks              bitset
 	search             search
@@ -53,8 +54,8 @@ type indexedIndicator struct {
 
 // An auditor is a patient who has had a command that names indicators.
 type auditor struct {
-	row       row
 	commands  []command // by set
+	row       row
 	spellings []spelling
 }
 
@@ -131,59 +132,63 @@ func (x *Index) Load(roster Roster) error {
 }
 
 func (x *Index) setAuditor(e *rosterEntry, numbers []uint32) error {
-	next := auditor{row: row{e.profile, numbers}}
-	if err := x.readCommands(&next, e.commands, numbers); err != nil {
-		return err
-	}
 	n, added := x.patients.Add(e.patient)
 	if added {
 		x.auditors.Append(auditor{})
 		x.sketches = append(x.sketches, sketch{})
 	}
-	a := x.auditors.At(n)
+	a, next := x.auditors.At(n), auditor{row: row{part: e.profile, numbers: numbers}}
 	if e.keptCommands {
 		next.commands, next.spellings = a.commands, a.spellings
+	} else if err := x.readCommands(&next, e.commands, numbers); err != nil {
+		return err
+	}
+	x.spread(&a.row)
+	indicators, err := x.list(e.profile, numbers)
+	if err != nil {
+		return err
 	}
 	x.countUses(a, -1)
-	for list := pack.NewReader(next.row.indicators); list.More(); {
-		if j := numbers[list.Uint()]; !x.held.has(j) {
+	for _, j := range indicators {
+		if added || !x.held.has(j) {
 			x.indicators[j].auditors.add(n)
 		}
 	}
+	x.held.fill(indicators, len(x.indicators))
 	x.countUses(&next, +1)
 	*a, x.sketches[n] = next, sketch{}
 	return nil
 }
 
 func (x *Index) readCommands(a *auditor, commands part, numbers []uint32) error {
-	list, data := pack.NewReader(commands.indicators), pack.NewReader(commands.data)
-	for data.More() {
+	list, err := x.list(commands, numbers)
+	if err != nil {
+		return err
+	}
+	for data := pack.NewReader(commands.data); data.More(); {
 		time, count := Moment(data.Uint()), data.Len()
-		x.held.reset()
-		for ; count > 0 && list.More(); count-- {
-			j := numbers[list.Uint()]
-			x.held.at(j)
+		if count == 0 || count > len(list) {
+			return errCorruptRoster
+		}
+		indicators := list[:count]
+		for _, j := range indicators {
 			if text := data.Text(); text != "" {
 				a.spellings = append(a.spellings, spelling{j, unique.Make(text).Value()})
 			}
 		}
-		if count > 0 || len(x.held.keys) == 0 {
-			data.Fail()
-			break
-		}
-		a.commands = append(a.commands, command{time, x.setOf(x.held.keys)})
+		slices.Sort(indicators)
+		a.commands, list = append(a.commands, command{time, x.setOf(slices.Compact(indicators))}), list[count:]
 	}
 	slices.SortFunc(a.commands, func(a, b command) int { return cmp.Compare(a.set, b.set) })
 	slices.SortFunc(a.spellings, func(a, b spelling) int {
 		return cmp.Or(cmp.Compare(a.indicator, b.indicator), strings.Compare(a.text, b.text))
 	})
 	a.spellings = slices.Compact(a.spellings)
-	return data.Err()
+	return nil
 }
 
-// setOf returns the number of a set of indicators. It sorts them.
+// setOf returns the number of a set of indicators, given in ascending order.
 func (x *Index) setOf(indicators []uint32) uint32 {
-	slices.Sort(indicators)
 	x.setKey = x.setKey[:0]
 	for _, j := range indicators {
 		x.setKey.Uint(uint64(j))
@@ -202,9 +207,8 @@ func (x *Index) filedUnder(set uint32) *indexedIndicator {
 }
 
 // countUses enters an auditor's commands in the counts, or with a sign of -1 takes
-// them out. It leaves the auditor's indicators in x.held.
+// them out. The auditor's indicators must be in x.held.
 func (x *Index) countUses(a *auditor, sign int) {
-	x.spread(&a.row)
 	if a.commands != nil {
 		x.countHolder(sign)
 	}

@@ -21,16 +21,23 @@ type reading struct {
 	indicator, doctor string
 }
 
+// longLogIndicators bounds the work of making one profile, which holds up the shard's other patients.
+const longLogIndicators = 4 * LongLog
+
 // ProfileOf returns the profile by which others are compared with a patient, in
-// windows with the given end. A log of more than [LongLog] accesses has none.
+// windows with the given end. A log of more than [LongLog] accesses has none, and nor
+// has one whose accesses name more than longLogIndicators indicators in all.
 func ProfileOf(log Log, until Moment) Profile {
 	var b profiler
-	var sum Summary
+	var accesses, indicators int
 	for e := range log {
-		if sum.Add(e); sum.Accesses > LongLog {
+		if e.Withdrawn || e.Repeat {
+			continue
+		}
+		if accesses, indicators = accesses+1, indicators+len(e.Indicators); accesses > LongLog || indicators > longLogIndicators {
 			return nil
 		}
-		if e.IsRead() && e.Time <= until {
+		if e.isRead() && e.Time <= until {
 			b.add(e)
 		}
 	}
@@ -105,7 +112,7 @@ func NewQuery(p Params, r *schemas.RecommendationRequest, log Log, displays Disp
 	var recent []Moment
 	for e := range log {
 		q.wording.addEntry(e)
-		if e.IsRead() && q.window.holds(e.Time) {
+		if e.isRead() && q.window.holds(e.Time) {
 			b.add(e)
 			for recent = append(recent, e.Time); e.Time-recent[0] >= Moment(p.WindowDays)*day; {
 				recent = recent[1:]

@@ -32,6 +32,20 @@ type part struct {
 	data       string
 }
 
+var errCorruptRoster = fmt.Errorf("read a roster of auditors: %w", pack.ErrCorrupt)
+
+// appendIndicators appends the part's list. The roster has so many names.
+func (p part) appendIndicators(list []uint32, names int) ([]uint32, error) {
+	r := pack.NewReader(p.indicators)
+	for r.More() {
+		list = append(list, r.Number(names))
+	}
+	if r.Err() != nil {
+		return nil, errCorruptRoster
+	}
+	return list, nil
+}
+
 // A rosterEntry is what a roster says of one patient.
 type rosterEntry struct {
 	patient      string
@@ -49,6 +63,7 @@ type RosterWriter struct {
 	// The part that is being written.
 	indicators, data pack.Writer
 	places           sparse[uint32] // by number
+	copied           []uint32
 }
 
 // Add writes a patient's commands, and their profile up to [EndOfTime]. Commands are a
@@ -132,47 +147,37 @@ func (w *RosterWriter) endPart() {
 	}
 }
 
-// read returns a roster's names and entries. Every number in their lists is that of a name.
+// read returns a roster's names and entries.
 func (roster Roster) read() (names []string, entries []rosterEntry, err error) {
 	r := pack.NewReader(string(roster))
 	names = r.TextList(nil, r.Len())
 	patients := r.TextList(nil, r.Len())
-	readPart := func() part {
-		p := part{r.Text(), r.Text()}
-		list := pack.NewReader(p.indicators)
-		for list.More() {
-			list.Number(len(names))
-		}
-		if list.Err() != nil {
-			r.Fail()
-		}
-		return p
-	}
 	entries = make([]rosterEntry, len(patients))
 	for i, patient := range patients {
 		e := &entries[i]
 		if e.patient, e.keptCommands = patient, r.Bool(); !e.keptCommands {
-			e.commands = readPart()
+			e.commands = part{r.Text(), r.Text()}
 		}
-		e.profile = readPart()
+		e.profile = part{r.Text(), r.Text()}
 	}
 	if r.More() || r.Err() != nil {
-		return nil, nil, fmt.Errorf("read a roster of auditors: %w", pack.ErrCorrupt)
+		return nil, nil, errCorruptRoster
 	}
 	return names, entries, nil
 }
 
+// A sourcePart is a part with the names of the roster that it is from.
+type sourcePart struct {
+	part
+	names   []string
+	numbers []uint32 // by name: its number in the merged roster plus one, or 0
+}
+
 // MergeRosters returns one roster that does to an index what some do in turn.
 func MergeRosters(rosters []Roster) (Roster, error) {
-	// A source is a part with the names of the roster that it is from.
-	type source struct {
-		part
-		names   []string
-		numbers []uint32 // by name: its number in the merged roster plus one, or 0
-	}
 	type latest struct {
 		patient           string
-		commands, profile source
+		commands, profile sourcePart
 		hasCommands       bool
 	}
 	var all []latest
@@ -190,29 +195,35 @@ func MergeRosters(rosters []Roster) (Roster, error) {
 				places[e.patient] = place
 			}
 			l := &all[place]
-			if l.profile = (source{e.profile, names, numbers}); !e.keptCommands {
-				l.commands, l.hasCommands = source{e.commands, names, numbers}, true
+			if l.profile = (sourcePart{e.profile, names, numbers}); !e.keptCommands {
+				l.commands, l.hasCommands = sourcePart{e.commands, names, numbers}, true
 			}
 		}
 	}
 
 	var w RosterWriter
-	copyPart := func(s source) {
-		for list := pack.NewReader(s.indicators); list.More(); {
-			n := list.Uint()
-			if s.numbers[n] == 0 {
-				s.numbers[n] = w.number(s.names[n]) + 1
-			}
-			w.indicators.Uint(uint64(s.numbers[n] - 1))
-		}
-		w.data = append(w.data, s.data...)
-		w.endPart()
-	}
 	for _, l := range all {
 		if w.begin(l.patient, !l.hasCommands); l.hasCommands {
-			copyPart(l.commands)
+			if err := w.copyPart(l.commands); err != nil {
+				return "", err
+			}
 		}
-		copyPart(l.profile)
+		if err := w.copyPart(l.profile); err != nil {
+			return "", err
+		}
 	}
 	return w.Roster(), nil
+}
+
+func (w *RosterWriter) copyPart(p sourcePart) (err error) {
+	w.copied, err = p.appendIndicators(w.copied[:0], len(p.names))
+	for _, n := range w.copied {
+		if p.numbers[n] == 0 {
+			p.numbers[n] = w.number(p.names[n]) + 1
+		}
+		w.indicators.Uint(uint64(p.numbers[n] - 1))
+	}
+	w.data = append(w.data, p.data...)
+	w.endPart()
+	return err
 }

@@ -2,13 +2,16 @@ package auditrec
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/credence-health/credence/internal/pack"
 )
 
-// A row is an auditor's [Profile], still packed as it came in a roster. That takes a fifth
-// of the memory, and a search decodes only the part in its window of the few that it compares.
+// A row is an auditor's [Profile]. It stays packed as it came in a roster until a search
+// first compares it, so loading an index costs little for each reading.
 type row struct {
+	cells []cell // nil until then
+
 	part
 	numbers []uint32 // the index's number for each of the roster's names
 }
@@ -21,16 +24,34 @@ type cell struct {
 	step uint32
 }
 
-// spread puts a row's indicators in x.held.
-func (x *Index) spread(r *row) {
-	x.held.reset()
-	for list := pack.NewReader(r.indicators); list.More(); {
-		x.held.at(r.numbers[list.Uint()])
+// list returns a part's indicators by the index's numbers. They are good until the next call.
+func (x *Index) list(p part, numbers []uint32) (_ []uint32, err error) {
+	x.listed, err = p.appendIndicators(x.listed[:0], len(numbers))
+	for i, name := range x.listed {
+		x.listed[i] = numbers[name]
 	}
+	return x.listed, err
 }
 
-// cells returns a row's cells from a moment on, latest first. They are good until the next call.
-func (x *Index) cells(r *row, from Moment) []cell {
+// spread puts a row's indicators in x.held.
+func (x *Index) spread(r *row) {
+	indicators, _ := x.list(r.part, r.numbers) // it was checked as it was loaded
+	x.held.fill(indicators, len(x.indicators))
+}
+
+// cells returns a row's cells, latest first, and keeps them for the next search.
+func (x *Index) cells(r *row) []cell {
+	if r.cells == nil {
+		r.cells = slices.Clone(x.decode(r))
+	}
+	return r.cells
+}
+
+// decode returns cells that are good until its next call.
+func (x *Index) decode(r *row) []cell {
+	if r.cells != nil {
+		return r.cells
+	}
 	cells, next := x.decoded[:0], x.nextCells[:0]
 	list, data, time := pack.NewReader(r.indicators), pack.NewReader(r.data), EndOfTime
 	for data.More() {
@@ -42,7 +63,7 @@ func (x *Index) cells(r *row, from Moment) []cell {
 		if place == uint64(len(next)) && list.More() {
 			next = append(next, cell{indicator: r.numbers[list.Uint()], step: 1})
 		}
-		if time < from || place >= uint64(len(next)) {
+		if place >= uint64(len(next)) {
 			break
 		}
 		c := &next[place]

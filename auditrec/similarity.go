@@ -123,7 +123,7 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 				if a == s.asker || a.row.readAfter(s.window.to) {
 					continue
 				}
-				if sim := s.cosine(s.cells(&a.row, s.window.from)); round(sim) > threshold && !yield(a, sim) {
+				if sim := s.cosine(s.cells(&a.row)); round(sim) > threshold && !yield(a, sim) {
 					return
 				}
 			}
@@ -138,17 +138,24 @@ func (s *search) similar(threshold float64) iter.Seq2[*auditor, float64] {
 }
 
 // prefetch touches the rows and commands of some auditors. Waiting for memory
-// is much of the search, and with no decision between these loads the processor
+// is most of the search, and with no decision between these loads the processor
 // waits for them all at once.
 func (s *search) prefetch(auditors []uint32) {
+	const lines, cellsPerLine = 6, 4 // enough for most rows
 	var sum Moment
 	for _, n := range auditors {
 		a := s.auditors.At(n)
-		sum += Moment(len(a.row.data) + len(a.commands))
+		sum += Moment(len(a.commands) + len(a.row.cells))
 	}
 	for _, n := range auditors {
-		if a := s.auditors.At(n); a.row.data != "" && a.commands != nil {
-			sum += Moment(a.row.data[0]) + Moment(a.row.data[len(a.row.data)/2]) + a.commands[0].time
+		a := s.auditors.At(n)
+		if r := a.row.cells; len(r) > 0 {
+			for i := range lines {
+				sum += r[min(i*cellsPerLine, len(r)-1)].time
+			}
+		}
+		if len(a.commands) > 0 {
+			sum += a.commands[0].time
 		}
 	}
 	s.touched = sum

@@ -49,7 +49,7 @@ func (s *search) sift(kept []uint32, candidates bitset, threshold float64) []uin
 	for a := range candidates.all {
 		k := &s.sketches[a]
 		if k.reach == 0 {
-			*k = s.sketchOf(s.cells(&s.auditors.At(a).row, allTime.from))
+			*k = s.sketchOf(s.decode(&s.auditors.At(a).row))
 		}
 		if k.last >= from && (k.rareLast <= from || k.reach >= needed) {
 			kept = append(kept, a)

@@ -35,6 +35,15 @@ func (s *sparse[V]) at(key uint32) *V {
 	return &s.values[len(s.values)-1]
 }
 
+// fill replaces the keys with some that are distinct and below a limit. Their values are zero.
+func (s *sparse[V]) fill(keys []uint32, limit int) {
+	grow(&s.place, uint32(limit))
+	for i, key := range keys {
+		s.place[key] = uint32(i)
+	}
+	s.keys, s.values = append(s.keys[:0], keys...), append(s.values[:0], make([]V, len(keys))...)
+}
+
 func (s *sparse[V]) has(key uint32) bool { return s.find(key) != nil }
 
 func (s *sparse[V]) hasAll(keys []uint32) bool {

@@ -35,7 +35,8 @@ func (r *Reader) TextAfter(last []byte) (text []byte) {
 		r.Fail()
 		shared = 0
 	}
-	if text = append(last[:shared], r.Text()...); flags&uuidBit != 0 {
+	text = last[:shared]
+	if text = append(text, r.Text()...); flags&uuidBit != 0 {
 		id := formatUUID(r.Hash(), r.Hash())
 		text = append(text, id[:]...)
 	}

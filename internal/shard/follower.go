@@ -12,8 +12,7 @@ import (
 // changes. It is not safe for concurrent use.
 type Follower struct {
 	Tally Tally
-	// Add takes a change to a counter. The name shares memory with a whole row, so
-	// clone it to keep it.
+	// Add takes a change to a counter.
 	Add func(c Counter, by int64)
 	// Reset sets all counters to zero, when the follower has to start over.
 	Reset func()
@@ -39,8 +38,7 @@ func (f *Follower) CatchUp(ctx context.Context, r *Reader) error {
 	}
 	// It was left alone for so long that its next rows are gone, or a shard rolled back.
 	if err = f.follow(ctx, r, heads); errors.Is(err, errOvertaken) {
-		f.at, f.tokens = [store.Shards]rowID{}, [store.Shards]uint64{}
-		f.Reset()
+		f.startOver()
 		err = f.follow(ctx, r, heads)
 	}
 	if errors.Is(err, errOvertaken) { // the heads themselves are out of date
@@ -58,7 +56,7 @@ func (f *Follower) follow(ctx context.Context, r *Reader, heads *[store.Shards]H
 			summed.Add(s)
 		}
 	}
-	if err := f.take(ctx, r, cells, 8); err != nil {
+	if err := f.take(ctx, r, cells, 32); err != nil {
 		return err
 	}
 	cells = cells[:0]
@@ -91,16 +89,27 @@ func (f *Follower) take(ctx context.Context, r *Reader, cells []store.Cell, atOn
 		if err != nil {
 			return err
 		}
-		for i, row := range rows {
-			from, to, counts := splitTallyRow(row)
-			if row == "" || from != f.at[some[i].Shard] {
-				return errOvertaken
+		taken := 0
+		for ; taken < len(rows); taken++ {
+			at := &f.at[some[taken].Shard]
+			from, to, counts := splitTallyRow(rows[taken])
+			if rows[taken] == "" || from != *at {
+				break
 			}
-			if err := readCounts(counts, f.Add); err != nil {
-				return err
-			}
-			f.at[some[i].Shard] = to
+			*at, rows[taken] = to, counts
+		}
+		if err := readCounts(rows[:taken], f.Add); err != nil {
+			f.startOver() // it is not known which counts were taken
+			return err
+		}
+		if taken < len(rows) {
+			return errOvertaken
 		}
 	}
 	return nil
+}
+
+func (f *Follower) startOver() {
+	f.at, f.tokens = [store.Shards]rowID{}, [store.Shards]uint64{}
+	f.Reset()
 }

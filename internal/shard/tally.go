@@ -1,14 +1,9 @@
 package shard
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -46,7 +41,7 @@ type tallyHead struct {
 	sumBytes, changeBytes int64 // of the sum, and of the changes after it
 }
 
-// The sum is made afresh once the changes outweigh it, or are this many.
+// The sum is made afresh once the changes are half its size, or this many. A new follower reads both.
 const (
 	maxChangeRows  = 1024
 	minChangeBytes = 16 << 10
@@ -66,11 +61,9 @@ func (t Tally) changeCell(s store.Shard, number int64) store.Cell {
 func (tx *Tx) Count(s store.Shard, t Tally, c Counter, by int64) {
 	counts := &tx.shards[s].counts[t]
 	if *counts == nil {
-		*counts = map[Counter]int64{}
+		*counts = tallyCounts{}
 	}
-	before := len(*counts)
-	(*counts)[c] += by
-	tx.bytes += (len(*counts) - before) * entryOverhead
+	tx.bytes += counts.add(c, by)
 	tx.dirty.Add(s)
 }
 
@@ -82,10 +75,10 @@ func (tx *Tx) writeTallies(ctx context.Context, s store.Shard) error {
 		}
 		h := &d.head.tallies[t]
 		next := rowID{h.last.number + 1, int64(d.head.token >> 24)}
-		row := packTallyRow(h.last, next, d.counts[t])
+		row := d.counts[t].pack(h.last, next, true)
 		tx.Set(t.changeCell(s, next.number), row)
 		h.last, h.changeBytes = next, h.changeBytes+int64(len(row))
-		if h.changeBytes > max(h.sumBytes, minChangeBytes) || h.last.number-h.sum >= maxChangeRows {
+		if h.changeBytes > max(h.sumBytes/2, minChangeBytes) || h.last.number-h.sum >= maxChangeRows {
 			if err := tx.sumUp(ctx, s, t); err != nil {
 				return err
 			}
@@ -106,65 +99,18 @@ func (tx *Tx) sumUp(ctx context.Context, s store.Shard, t Tally) error {
 	if err != nil {
 		return err
 	}
-	sums := map[Counter]int64{}
-	for _, row := range rows {
-		if _, _, counts := splitTallyRow(row); row != "" {
-			if err := readCounts(counts, func(c Counter, by int64) { sums[c] += by }); err != nil {
-				return err
-			}
-		}
+	for i, row := range rows {
+		_, _, rows[i] = splitTallyRow(row)
 	}
-	maps.DeleteFunc(sums, func(_ Counter, n int64) bool { return n == 0 })
-	sum := packTallyRow(rowID{}, h.last, sums)
+	sums := tallyCounts{}
+	if err := readCounts(rows, func(c Counter, by int64) { sums.add(c, by) }); err != nil {
+		return err
+	}
+	sum := sums.pack(rowID{}, h.last, false)
 	tx.Set(t.sumCell(s), sum)
 	for n := h.oldest + 1; n <= h.sum; n++ {
 		tx.Set(t.changeCell(s, n), "")
 	}
 	h.oldest, h.sum, h.sumBytes, h.changeBytes = h.sum, h.last.number, int64(len(sum)), 0
 	return nil
-}
-
-// packTallyRow packs what takes a follower from one row to another.
-func packTallyRow(from, to rowID, counts map[Counter]int64) string {
-	type slotCount struct {
-		slot  int32
-		count int64
-	}
-	byName := map[string][]slotCount{}
-	for c, n := range counts {
-		byName[c.Name] = append(byName[c.Name], slotCount{c.Slot, n})
-	}
-	var w pack.Writer
-	for _, n := range [...]int64{from.number, from.token, to.number, to.token} {
-		w.Int(n)
-	}
-	for _, name := range slices.SortedFunc(maps.Keys(byName), strings.Compare) {
-		slots := byName[name]
-		slices.SortFunc(slots, func(a, b slotCount) int { return cmp.Compare(a.slot, b.slot) })
-		w.Text(name)
-		w.Len(len(slots))
-		var previous int32
-		for _, s := range slots {
-			w.Int(int64(s.slot - previous))
-			w.Int(s.count)
-			previous = s.slot
-		}
-	}
-	return string(w)
-}
-
-func splitTallyRow(row string) (from, to rowID, counts *pack.Reader) {
-	r := pack.NewReader(row)
-	return rowID{r.Int(), r.Int()}, rowID{r.Int(), r.Int()}, r
-}
-
-func readCounts(r *pack.Reader, add func(Counter, int64)) error {
-	for r.More() {
-		c := Counter{Name: r.Text()}
-		for range r.Len() {
-			c.Slot += int32(r.Int())
-			add(c, r.Int())
-		}
-	}
-	return r.Err()
 }

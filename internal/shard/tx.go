@@ -28,7 +28,7 @@ type draft struct {
 	committed string // the head in the store
 	head      Head
 	writes    map[cellName]string
-	counts    [tallies]map[Counter]int64
+	counts    [tallies]tallyCounts
 }
 
 type cellName struct{ key, field string }
@@ -202,7 +202,7 @@ func (tx *Tx) Commit(ctx context.Context, version int64) error {
 	}
 	for _, c := range commits {
 		d := &tx.shards[c.Shard]
-		d.committed, d.counts = c.NewHead, [tallies]map[Counter]int64{}
+		d.committed, d.counts = c.NewHead, [tallies]tallyCounts{}
 		if clear(d.writes); len(c.Writes) > keptWrites {
 			d.writes = nil
 		}
