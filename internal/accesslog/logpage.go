@@ -201,7 +201,7 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 		if count == countMask {
 			count = r.Len()
 		}
-		if elapsed < 0 || at < 1 || at > auditrec.EndOfTime || reader >= readers || count > len(lists) || count > indicators {
+		if elapsed < 0 || at < 1 || at > auditrec.EndOfTime || reader >= readers || count > len(lists) || count > 0 && indicators == 0 {
 			r.Fail()
 			break
 		}
