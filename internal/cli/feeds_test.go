@@ -1,15 +1,25 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/credence-health/credence/schemas"
 )
@@ -27,7 +37,8 @@ func storyOutcome(t *testing.T, printed string) (lines []string) {
 			lines = append(lines, fmt.Sprint(r.Patient, " ", f.Name, " ", f.Practitioner, " ", f.Provider, " ", f.Verdict))
 		}
 	}
-	for _, audit := range results[*schemas.AuditResult](t, printed) {
+	audits := results[*schemas.AuditResult](t, printed)
+	for _, audit := range audits[max(len(audits)-1, 0):] { // the newest
 		for _, a := range slices.Concat(audit.Accesses, audit.OtherAccesses) {
 			lines = append(lines, fmt.Sprint(audit.Patient, " ", a.Time.Format("01-02 15:04"), " ", a.Doctor, " ", a.Action, " denied=", a.Denied))
 		}
@@ -59,7 +70,7 @@ func TestOneStoryInEachFormat(t *testing.T) {
 // privateInExample are the example's clinical values, its notes, and the patient's name, birthday and national number.
 var privateInExample = []string{"97.25", "92.75", "6.875", "Hives", "Haemolysed", "Lindqvist", "19840312", "219-09-9999"}
 
-// wantNothingPrivate looks in some text and in the files of a store. It first finds a code, to show that it can see into them.
+// wantNothingPrivate looks in some text and in the files of a store.
 func wantNothingPrivate(t *testing.T, store, text string) {
 	t.Helper()
 	var stored []byte
@@ -71,11 +82,18 @@ func wantNothingPrivate(t *testing.T, store, text string) {
 		}
 		return err
 	}))
-	if !strings.Contains(string(stored), "2345-7") {
-		t.Error("the store's files do not show a code that it holds")
+	wantNothingPrivateIn(t, string(stored))
+	wantNothingPrivateIn(t, text+string(stored))
+}
+
+// wantNothingPrivateIn first finds a code, to show that it can see into the text.
+func wantNothingPrivateIn(t *testing.T, text string) {
+	t.Helper()
+	if !strings.Contains(text, "2345-7") {
+		t.Error("the text does not show a code that was stored")
 	}
 	for _, value := range privateInExample {
-		if strings.Contains(text+string(stored), value) {
+		if strings.Contains(text, value) {
 			t.Errorf("%q was kept or printed", value)
 		}
 	}
@@ -85,6 +103,92 @@ func TestFeedsLeaveNothingPrivate(t *testing.T) {
 	dir, o := t.TempDir(), newRunOutcome(t)
 	o.run("", "--data", dir, "--config", feedsConfig, feedsExample)
 	wantNothingPrivate(t, dir, o.printed+o.messages)
+}
+
+// sendExample sends the example to a service's listeners, and returns when its messages are acknowledged and its audit log is counted.
+func sendExample(t *testing.T, url string, stderr *log) {
+	dial := func(feed string) net.Conn {
+		var address []string
+		await(t, stderr, func() bool {
+			address = regexp.MustCompile(`"feed":"` + feed + `","address":"([^"]+)"`).FindStringSubmatch(stderr.String())
+			return address != nil
+		})
+		conn, err := net.Dial("tcp", address[1])
+		must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		return conn
+	}
+	chart, err := os.ReadFile(feedsExample + "/chart.hl7")
+	must(t, err)
+	mllp := dial("mllp")
+	answers := bufio.NewReader(mllp)
+	for message := range strings.SplitSeq(string(chart)+"\n"+string(chart), "\n\n") { // each is resent
+		fmt.Fprint(mllp, "\x0b", strings.ReplaceAll(message, "\n", "\r"), "\x1c\r")
+		if ack, err := answers.ReadString(0x1c); !strings.Contains(ack, "MSA|AA|") {
+			t.Fatalf("the answer is %q, %v", ack, err)
+		}
+	}
+	audit, err := os.ReadFile(feedsExample + "/audit.log")
+	must(t, err)
+	fmt.Fprint(dial("syslog"), string(audit), string(audit))
+	await(t, stderr, func() bool {
+		response, err := http.Get(url + "/metrics")
+		must(t, err)
+		defer response.Body.Close()
+		metrics, err := io.ReadAll(response.Body)
+		must(t, err)
+		return strings.Contains(string(metrics), `credence_feed_messages_total{feed="syslog",outcome="stored"} 8`)
+	})
+}
+
+func await(t *testing.T, stderr *log, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain:\n%s", stderr)
+		}
+	}
+}
+
+func TestListenersOnKafka(t *testing.T) {
+	t.Parallel()
+	kafka, err := kfake.NewCluster(kfake.NumBrokers(1))
+	must(t, err)
+	t.Cleanup(kafka.Close)
+	env := shell{
+		"CREDENCE_BROKERS": kafka.ListenAddrs()[0], "CREDENCE_REDIS": "redis://" + miniredis.RunT(t).Addr(), "CREDENCE_PARTITIONS": "1", "CREDENCE_NOW": "2026-12-01",
+		"CREDENCE_CONFIG": feedsConfig, "CREDENCE_MLLP_LISTEN": "127.0.0.1:0", "CREDENCE_SYSLOG_LISTEN": "127.0.0.1:0",
+	}
+	url, stderr := env.start(t, "serve")
+	sendExample(t, url, stderr)
+	env.call(t, "", "publish", storyEvidence, feedsExample+"/command.jsonl")
+	env.settle(t)
+	if got := storyOutcome(t, env.call(t, "", "tail", "reliability", "audit-results")); !slices.Equal(got, toldStory) {
+		t.Errorf("on Kafka:\n%s", strings.Join(got, "\n"))
+	}
+	wantNothingPrivateIn(t, env.call(t, "", "tail", "records", "fhir")+stderr.String())
+}
+
+func TestAcknowledgedMessagesSurviveAKill(t *testing.T) {
+	t.Parallel()
+	dir, stderr := t.TempDir(), new(log)
+	serve := exec.Command("credence", "serve", "--data", dir, "--config", feedsConfig,
+		"--listen", "127.0.0.1:0", "--mllp.listen", "127.0.0.1:0", "--syslog.listen", "127.0.0.1:0")
+	serve.Stderr = stderr
+	must(t, serve.Start())
+	kill := sync.OnceFunc(func() { _, _ = serve.Process.Kill(), serve.Wait() })
+	defer kill()
+	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+	await(t, stderr, func() bool { return address.MatchString(stderr.String()) })
+	sendExample(t, address.FindString(stderr.String()), stderr)
+	kill()
+
+	wantNothingPrivate(t, dir, stderr.String())
+	var report checkReport
+	must(t, json.Unmarshal([]byte(shell{}.call(t, "", "check", "--data", dir, storyEvidence)), &report))
+	if report.Records != 3 || report.Accesses != 4 {
+		t.Errorf("the store has %d records and %d accesses, want 3 and 4", report.Records, report.Accesses)
+	}
 }
 
 func TestCheckExplainsFeeds(t *testing.T) {

@@ -44,5 +44,5 @@ func advanced(flag *kong.Flag) bool {
 	if flag.Group != nil && slices.Contains([]string{"kafka", "redis", "model"}, flag.Group.Key) {
 		return !slices.Contains([]string{"brokers", "namespace", "redis"}, flag.Name)
 	}
-	return strings.Contains(flag.Name, ".")
+	return strings.Contains(flag.Name, ".") && !strings.HasSuffix(flag.Name, ".listen")
 }

@@ -12,12 +12,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/listeners"
 	"github.com/credence-health/credence/internal/web"
 	"github.com/credence-health/credence/internal/web/dashboard"
+	"github.com/credence-health/credence/producers"
 )
 
 type serveCommand struct {
 	HTTP   web.Options             `embed:""`
+	Feeds  listeners.Options       `embed:""`
 	Worker consumers.WorkerOptions `embed:""`
 }
 
@@ -25,7 +28,8 @@ func (*serveCommand) Help() string {
 	return `Runs as one of any number of workers on --brokers and --redis, or alone on --data. It logs JSON to standard error and prints no results. At SIGTERM it answers what it has taken and exits 0.
 
 	credence serve --brokers localhost:9092 --redis redis://localhost:6379
-	credence serve --data /var/lib/credence`
+	credence serve --data /var/lib/credence
+	credence serve --data /var/lib/credence --mllp.listen 127.0.0.1:2575 --syslog.listen 127.0.0.1:6514`
 }
 
 func (c *serveCommand) Run(ctx context.Context, app *app) error {
@@ -37,6 +41,7 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	defer stop()
 	s := app.service(c.HTTP, slog.LevelInfo)
 	s.web.Dashboard, s.web.Authorities = dashboard.Handler(), app.Files.Authorities
+	s.feeds, s.reading = c.Feeds, app.Files
 	if _, terminal := terminalWidth(app.Stderr); terminal {
 		s.web.Terminal = app.Stderr
 	}
@@ -68,18 +73,20 @@ func openWhenFree(ctx context.Context, dir string, settings consumers.Settings) 
 	}
 }
 
-// A service is a pipeline and its HTTP server, with one log and one set of metrics.
+// A service is a pipeline with its HTTP server and its listeners, with one log and one set of metrics.
 type service struct {
 	options  web.Options
 	pipeline consumers.Settings
 	web      web.Settings
+	feeds    listeners.Options
+	reading  producers.Options // of the feeds
 }
 
 func (a *app) service(options web.Options, level slog.Level) service {
 	log := slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s := service{options, a.pipelineSettings(), web.Settings{Log: log, Metrics: registry}}
+	s := service{options: options, pipeline: a.pipelineSettings(), web: web.Settings{Log: log, Metrics: registry}}
 	s.pipeline.Log, s.pipeline.Metrics = log, registry
 	return s
 }
@@ -89,15 +96,25 @@ type loggedError struct{ error }
 
 // run serves until ctx ends or one of the tasks fails.
 func (s service) run(ctx context.Context, backend web.Backend, tasks ...func(context.Context) error) error {
+	feeds, err := listeners.Listen(s.feeds, listeners.Settings{Take: web.Intake(backend), Reading: s.reading, Log: s.web.Log, Metrics: s.web.Metrics})
+	if err != nil {
+		return err
+	}
+	defer feeds.Close()
 	server, err := web.Listen(s.options, backend, s.web)
 	if err != nil {
 		return err
 	}
 	s.web.Log.Info("starting", "version", version())
 	group, ctx := errgroup.WithContext(ctx)
-	for _, task := range append(tasks, server.Serve) {
+	for _, task := range tasks {
 		group.Go(func() error { return task(ctx) })
 	}
+	// The HTTP server closes the backend, so it stops once the listeners have stored what had arrived.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { return server.Serve(serving) })
+	feeds.Serve(ctx)
+	stopServing()
 	if err := group.Wait(); err != nil {
 		s.web.Log.Error("stopped", "error", err)
 		return loggedError{err}

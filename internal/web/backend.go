@@ -32,6 +32,14 @@ type Backend interface {
 	close() error
 }
 
+// Intake returns a backend's way in, for input that does not come over HTTP. The function returns
+// once the events are durable. It may be called until the [Server] on that backend is stopped.
+func Intake(b Backend) func(context.Context, iter.Seq2[producers.Item, error], func(producers.Item)) error {
+	return func(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+		return b.take(ctx, items, refuse, func(*producers.Origin) {})
+	}
+}
+
 // Embedded serves a pipeline that was opened on dir. With no dir, tokens and
 // the log of reads last as long as the process.
 func Embedded(e *consumers.Embedded, dir string) Backend { return embedded{e, dir} }

@@ -64,11 +64,15 @@ const maxHeaderBytes = 4 << 10
 
 // To returns the acknowledgement of a message, of which the start is enough. It
 // is a commit acknowledgement if MSH-15 asks for one, and otherwise an application
-// acknowledgement. Expected reports whether the header asks for either.
+// acknowledgement. Expected reports whether the header asks for either. A message
+// that is itself an acknowledgement gets none.
 func (a Ack) To(message []byte) (ack []byte, expected bool) {
 	header, err := headerOf(string(message[:min(len(message), maxHeaderBytes)]))
 	if err != nil {
 		header = segment{`MSH|^~\&`, &usualSyntax}
+	}
+	if header.field(9).code() == "ACK" {
+		return nil, false
 	}
 	s := header.syntax
 	echo := func(n int) string { return header.field(n).raw }

@@ -374,7 +374,7 @@ func FuzzMessage(f *testing.F) {
 			}
 		}
 		ack, _ := hl7.Ack{Err: err}.To([]byte(text))
-		if segments := strings.Split(string(ack), "\r"); len(segments) > 4 || !strings.HasPrefix(segments[1], "MSA") || strings.ContainsAny(string(ack), "\x0b\x1c") {
+		if segments := strings.Split(string(ack), "\r"); ack != nil && (len(segments) > 4 || !strings.HasPrefix(segments[1], "MSA") || strings.ContainsAny(string(ack), "\x0b\x1c")) {
 			t.Fatalf("the acknowledgement is %q", ack)
 		}
 	})
