@@ -107,5 +107,5 @@ func (f *file) takeATNA(line int, data []byte) {
 }
 
 func (r *Reader) atnaDecoder() atna.Decoder {
-	return atna.Decoder{Authorities: r.hl7.Authorities, FHIR: r.fhirDecoder()}
+	return atna.Decoder{Authorities: r.hl7.Authorities, FHIR: r.fhirDecoder(), OnOtherAuthority: r.noteAuthority}
 }

@@ -72,7 +72,7 @@ func NewReader(o Options) (*Reader, error) {
 	if r.tables, err = o.tables(); err != nil {
 		return nil, err
 	}
-	r.hl7.Authorities, r.hl7.Location = o.Authorities, r.tables.Location
+	r.hl7.Authorities, r.hl7.Location, r.hl7.OnOtherAuthority = o.Authorities, r.tables.Location, r.noteAuthority
 	return r, nil
 }
 
@@ -167,6 +167,11 @@ func (r *Reader) unknownKey(name string) {
 
 func (r *Reader) assumeUTC() {
 	r.notice("times with no zone are read as UTC: set --timezone if they are local")
+}
+
+func (r *Reader) noteAuthority(name string) {
+	count(r.summary.OtherAuthorities, cmp.Or(name, otherNames), 1)
+	r.notice("some patients are filed as authority|id: if your other data has the id alone, name its authority with --patient-authority")
 }
 
 // checkServer refuses the FHIR records of a second server. Ids are read without their

@@ -23,6 +23,8 @@ type Summary struct {
 	Messages map[string]int // of HL7 v2 by type, such as ORU^R01, and of "ATNA"; skipped and refused ones too
 	// These count the records from HL7 v2 by the field that gave their source, or under "none".
 	PractitionerFrom, ProviderFrom map[string]int
+	// OtherAuthorities counts the patients' ids in messages that keep their authority, since [Options] do not name it.
+	OtherAuthorities map[string]int
 }
 
 func newSummary() Summary {
@@ -33,6 +35,7 @@ func newSummary() Summary {
 
 		Messages:         map[string]int{},
 		PractitionerFrom: map[string]int{},
+		OtherAuthorities: map[string]int{},
 		ProviderFrom:     map[string]int{},
 	}
 }
@@ -67,7 +70,7 @@ func (r *Reader) Summary() Summary {
 	s.Skipped = maps.Clone(s.Skipped)
 	s.UnmappedWords = maps.Clone(s.UnmappedWords)
 	s.UnknownKeys = slices.Clone(s.UnknownKeys)
-	s.Messages = maps.Clone(s.Messages)
+	s.Messages, s.OtherAuthorities = maps.Clone(s.Messages), maps.Clone(s.OtherAuthorities)
 	s.PractitionerFrom, s.ProviderFrom = maps.Clone(s.PractitionerFrom), maps.Clone(s.ProviderFrom)
 	return s
 }

@@ -30,6 +30,7 @@ type checkReport struct {
 	Messages         map[string]int `json:"messages,omitempty"`
 	PractitionerFrom map[string]int `json:"practitioner_from,omitempty"`
 	ProviderFrom     map[string]int `json:"provider_from,omitempty"`
+	OtherAuthorities map[string]int `json:"other_authorities,omitempty"`
 
 	Superseded       int      `json:"superseded"`
 	SupersededAt     []string `json:"superseded_at"`
@@ -82,7 +83,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		report := checkReport{
 			Files: read.Files, Read: read.Read, Skipped: read.Skipped, Refused: read.Refused, Refusals: in.refusals,
 			UnmappedWords: read.UnmappedWords, UnknownKeys: read.UnknownKeys,
-			Messages: read.Messages, PractitionerFrom: read.PractitionerFrom, ProviderFrom: read.ProviderFrom,
+			Messages: read.Messages, PractitionerFrom: read.PractitionerFrom, ProviderFrom: read.ProviderFrom, OtherAuthorities: read.OtherAuthorities,
 			Superseded: in.superseded, SupersededAt: in.firstSuperseded,
 			Records: totals.Records, Accesses: totals.Accesses, UnmatchedWithdrawals: totals.UnmatchedWithdrawals,
 			ReadsWithoutPatient: totals.ReadsWithoutPatient, RecordsWithoutPatient: totals.RecordsWithoutPatient,

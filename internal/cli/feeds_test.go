@@ -200,4 +200,8 @@ func TestCheckExplainsFeeds(t *testing.T) {
 	if got != want {
 		t.Errorf("check says %s", got)
 	}
+	table := shell{}.call(t, "", "check", "--format", "table", "--patient-authority", "CITY", feedsExample)
+	if !strings.Contains(strings.Join(strings.Fields(table), " "), "--patient-authority does not name: 2.999.1 (4)") {
+		t.Errorf("check does not name the authority that ATNA uses:\n%s", table)
+	}
 }

@@ -18,6 +18,9 @@ func (s *screen) reading(verb string, read producers.Summary) {
 	if len(read.ProviderFrom) > 0 {
 		s.fact("Sources", fmt.Sprintf("in HL7 v2, practitioners came from %s; providers from %s", byCount(read.PractitionerFrom), byCount(read.ProviderFrom)))
 	}
+	if len(read.OtherAuthorities) > 0 {
+		s.fact("Patients", "filed with their authority, which --patient-authority does not name: "+byCount(read.OtherAuthorities))
+	}
 	s.fact("Skipped", byCount(read.Skipped))
 	var words []string
 	if read.Refused > 0 {

@@ -148,6 +148,9 @@ func (d Decoder) patients(o object) ([]identifier, error) {
 	var patients []identifier
 	for _, id := range d.Candidates(ids) {
 		patients = append(patients, identifier{id.Authority.System(), id.Value})
+		if id.Authority != (hl7.Authority{}) && d.OnOtherAuthority != nil {
+			d.OnOtherAuthority(id.Choice())
+		}
 	}
 	if patients == nil {
 		return []identifier{{}}, nil

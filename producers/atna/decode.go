@@ -18,6 +18,8 @@ type Decoder struct {
 	hl7.Authorities
 	// FHIR says how to read a time that has no zone.
 	FHIR fhir.Decoder
+	// OnOtherAuthority is as in an [hl7.Decoder].
+	OnOtherAuthority func(choice string)
 }
 
 // ErrNoMessage is returned for text that holds no audit message, such as another program's line of syslog.

@@ -18,6 +18,8 @@ type Decoder struct {
 	Location *time.Location
 	// Encoding is that of a message which is not UTF-8 and names no character set in MSH-18.
 	Encoding encoding.Encoding
+	// OnOtherAuthority, if set, gets the [Identifier.Choice] of each patient who is filed as authority|id.
+	OnOtherAuthority func(choice string)
 }
 
 // A Message is what Credence takes of one. Each of its records is valid.

@@ -196,6 +196,7 @@ func TestChoiceOfPatient(t *testing.T) {
 		{"", "3=6^^^A^PI~7^^^A^MR", "A|7"},
 		{"", "3=219-09-9999~7 19=219099999", "7"},
 		{"", "2=7", "7"},
+		{"", "3=6^^^SS~7^^^SS^MR", "SS|7"},
 		{"", "3=6^^^A~7^^^&2.999.1&ISO~8^^^^PI", `ambiguous: segment 4 (OBX): PID-3 holds several ids: set --patient-authority to the one that identifies patients, of "A", "2.999.1", "PI"`},
 		{"", "3=6~7", "ambiguous: segment 4 (OBX): PID-3 holds several ids and no authority"},
 		{"", "3=2^^^^SS", "missing_field"},
@@ -227,8 +228,8 @@ func TestNothingOfOnePatientCarriesToTheNext(t *testing.T) {
 
 func TestStaffAuthority(t *testing.T) {
 	d := hl7.Decoder{Authorities: hl7.Authorities{Staff: []string{"HR"}}}
-	m, err := decode(d, oru, pid, obr, seg("OBX", "3=K", "16=1^^^^^^^^HR~1^^^^^^^^OTHER"))
-	if got := gist(m); err != nil || got[0] != "result/9/K K K:OTHER|1 by 1 (OBX-16)" {
+	m, err := decode(d, oru, pid, obr, seg("OBX", "3=K", "16=1^^^^^^^^HR~1^^^^^^^^NHS"))
+	if got := gist(m); err != nil || got[0] != "result/9/K K K:NHS|1 by 1 (OBX-16)" {
 		t.Errorf("%q, %v", got, err)
 	}
 }

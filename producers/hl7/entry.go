@@ -87,8 +87,8 @@ func (r *reading) choosePatient() error {
 	if err != nil {
 		return err
 	}
-	if r.patient = id.String(); id.Authority != (Authority{}) {
-		r.notice("some HL7 v2 patients are filed as authority|id: if your other data has the id alone, name its authority with --patient-authority")
+	if r.patient = id.String(); id.Authority != (Authority{}) && r.OnOtherAuthority != nil {
+		r.OnOtherAuthority(id.Choice())
 	}
 	return nil
 }

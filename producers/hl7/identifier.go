@@ -56,24 +56,22 @@ func (id Identifier) String() string {
 
 func (id Identifier) absent() bool { return id.Value == "" || schemas.IsFiller(id.Value) }
 
-// TypeSocialSecurity is the [Identifier.Type] of a number that is never used as an id.
-const TypeSocialSecurity = "SS"
-
 var (
 	socialSecurityAuthorities = []string{"SS", "SSN", "SSA", "USSSA", "2.16.840.1.113883.4.1", "http://hl7.org/fhir/sid/us-ssn"}
 	// These are passports, driving licences, and national person and health numbers.
-	nationalTypes       = []string{"PPN", "DL", "NI", "NH", "NHS", "NHSNMBR", "CZ", "TAX"}
+	nationalTypes = []string{"PPN", "DL", "NI", "NH", "NHS", "NHSNMBR", "CZ", "TAX"}
+	// These give national numbers to patients, but not to staff.
 	nationalAuthorities = []string{"NHS", "NHSNBR", "2.16.840.1.113883.2.1.4.1"}
 )
 
+// socialSecurity spares a record number, since a hospital's initials may be SS.
 func (id Identifier) socialSecurity() bool {
-	return id.Type == TypeSocialSecurity || id.Type == "SSN" || id.Authority.among(socialSecurityAuthorities)
+	return id.Type == "SS" || id.Type == "SSN" || !id.isRecordNumber() && id.Authority.among(socialSecurityAuthorities)
 }
 
 // national includes the type NNxxx, in which xxx is a country.
 func (id Identifier) national() bool {
-	return id.socialSecurity() || slices.Contains(nationalTypes, id.Type) || strings.HasPrefix(id.Type, "NN") ||
-		id.Authority.among(nationalAuthorities)
+	return id.socialSecurity() || slices.Contains(nationalTypes, id.Type) || strings.HasPrefix(id.Type, "NN")
 }
 
 // Authorities name the site's own assigning authorities. Their ids are used as they

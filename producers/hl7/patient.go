@@ -43,7 +43,7 @@ func (a Authorities) Candidates(ids []Identifier) []Identifier {
 		case a.chose(id):
 			id.Authority = Authority{}
 			own = append(own, id)
-		case !id.national():
+		case !id.national() && !id.Authority.among(nationalAuthorities):
 			others = append(others, id)
 		}
 	}
@@ -80,7 +80,8 @@ func narrowed(ids []Identifier) (kept []Identifier) {
 func (id Identifier) isRecordNumber() bool { return id.Type == "MR" || id.Type == "MRN" }
 
 var errNoPatient = refusal(schemas.CauseMissing,
-	"no PID-3 before the entry holds an id for the patient: fillers, national numbers and the numbers of visits do not count")
+	"no PID-3 before the entry holds an id for the patient: fillers, social security numbers and the numbers of visits do not count, "+
+		"nor do other national numbers unless --patient-authority names their authority")
 
 // patientOf chooses among the ids in PID-3. Old senders keep further ids in PID-2
 // and PID-4, which count if the site chose their authority or PID-3 has none.
@@ -115,7 +116,7 @@ func (a Authorities) patientOf(pid segment) (Identifier, error) {
 func errAmbiguous(candidates []Identifier) error {
 	var choices []string
 	for _, id := range candidates {
-		if choice := id.choice(); choice != "" && !slices.Contains(choices, strconv.Quote(choice)) {
+		if choice := id.Choice(); choice != "" && !slices.Contains(choices, strconv.Quote(choice)) {
 			choices = append(choices, strconv.Quote(choice))
 		}
 	}
@@ -128,9 +129,9 @@ func errAmbiguous(candidates []Identifier) error {
 
 var plausibleAuthority = regexp.MustCompile(`^[\pL\pN][\pL\pN .:/_-]{0,99}$`)
 
-// choice returns what the site would set to choose an id. Refusals are logged, so
+// Choice returns what the site would set to choose an id. Refusals are logged, so
 // it is empty where the authority's place holds odd text or the id itself.
-func (id Identifier) choice() string {
+func (id Identifier) Choice() string {
 	name := cmp.Or(id.Authority.Name, id.Authority.Universal, id.Type)
 	if !plausibleAuthority.MatchString(name) || name == id.Value {
 		return ""
