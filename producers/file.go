@@ -118,7 +118,7 @@ func (f *file) readText(in io.Reader) {
 	case notText(head):
 		f.refuse(0, malformed("not UTF-8 text: if it is UTF-16 with no byte-order mark, set --encoding utf-16le"))
 		return
-	case startsAsATNA(head) && f.mayBeLog(named, text): // first, since an audit message may quote an HL7 v2 query
+	case startsAsATNA(head) && (head[0] == '<' || f.mayBeLog(named, text)): // first, since an audit message may quote an HL7 v2 query
 		f.readATNA(text)
 	case startsAsHL7(head), holdsHL7(head) && f.mayBeLog(named, text):
 		f.readHL7(text)
