@@ -79,13 +79,26 @@ var assertedUser = regexp.MustCompile(`^[^<>]*<[^<>]*@[^<>]*>$`)
 // anonymousAddress is the UserID that a SOAP client has when it gives none.
 const anonymousAddress = "http://www.w3.org/2005/08/addressing/anonymous"
 
+// roleOfPerson is FHIR's code for a person, which DICOM's roles lack.
+const roleOfPerson = "humanuser"
+
+// rolesByIDType has what the UserIDTypeCode of a participant says that they are.
+var rolesByIDType = map[string]string{
+	"113871": roleOfPerson,             // Person ID
+	"110182": auditlog.RoleApplication, // Node ID
+	"110119": auditlog.RoleApplication, // Station AE Title
+}
+
 func (d Decoder) agent(p participant) agent {
 	a := agent{Name: p.name, Requestor: p.requestor}
+	if role := rolesByIDType[p.idType]; role == roleOfPerson || role != "" && p.roles == nil {
+		p.roles = append(p.roles, role)
+	}
 	if assertedUser.MatchString(p.name) {
 		// The same person is often listed again, with a role and a better id. That entry
 		// must win, so this one is marked as a person only where a program would outrank it.
 		if a.Name = ""; !p.requestor && p.roles == nil {
-			p.roles = []string{"humanuser"}
+			p.roles = []string{roleOfPerson}
 		}
 	}
 	for _, role := range p.roles {
@@ -96,24 +109,23 @@ func (d Decoder) agent(p participant) agent {
 	}
 	switch id := &a.Who.Identifier.Value; {
 	case p.id == anonymousAddress:
+	case strings.HasPrefix(p.id, "/"), strings.Contains(p.id, "://"):
+		*id = endpoint(p.id)
 	case strings.Contains(p.id, "^"):
 		*id = d.ParsePerson(p.id)
 	default:
-		*id = endpoint(p.id)
+		*id = p.id
 	}
 	return a
 }
 
-var pathToPatient = regexp.MustCompile(`/Patient/[^$_].*`)
+var pathToPatient = regexp.MustCompile(`(?i)(/patients?)/[^$_].*`)
 
 // endpoint cuts the request off a UserID that is a URL. Readers are shown to patients,
 // and a request can name another patient or hold a token.
 func endpoint(id string) string {
-	if !strings.Contains(id, "/") {
-		return id
-	}
 	id, _, _ = strings.Cut(id, "?")
-	return pathToPatient.ReplaceAllString(id, "/Patient")
+	return pathToPatient.ReplaceAllString(id, "$1")
 }
 
 // The codes of RFC 3881 for an object.

@@ -47,6 +47,14 @@ func TestMessagesAreAuditEvents(t *testing.T) {
 		"a request in place of a user": {
 			message(event, strings.Replace(viewer, "viewer", "https://ehr/Patient/other?token=secret", 1), patient("p")), program("https://ehr/Patient"), ofP,
 		},
+		"a request to an archive": {
+			message(event, strings.Replace(viewer, "viewer", "/rs/patients/other^^^A", 1), patient("p")), program("/rs/patients"), ofP,
+		},
+		"a person before their workstation": {
+			message(event, `<ActiveParticipant UserID="pc7"><UserIDTypeCode csd-code="110182"/></ActiveParticipant>`,
+				`<ActiveParticipant UserID="dr"><RoleIDCode csd-code="110153"/><UserIDTypeCode csd-code="113871"/></ActiveParticipant>`, patient("p")),
+			`{"who":{"identifier":{"value":"dr"}},"requestor":true,"role":[{"coding":[{"code":"humanuser"}]}]},` + program("pc7"), ofP,
+		},
 		"the patient's name as a user's": {
 			message(event, `<ActiveParticipant UserID="dr" UserName="Ann Lee"/>`, patient("p", "<ParticipantObjectName>Ann Lee</ParticipantObjectName>")), byDoctor, ofP,
 		},

@@ -28,9 +28,10 @@ type message struct {
 
 // A participant is an ActiveParticipant: a person or a program that took part.
 type participant struct {
-	id, alternativeID, name string
-	requestor               bool
-	roles                   []string
+	id, idType          string
+	alternativeID, name string
+	requestor           bool
+	roles               []string
 }
 
 // An object is a ParticipantObjectIdentification: a patient, some data or a query.
@@ -159,6 +160,10 @@ func (m *message) open(e xml.StartElement) {
 	case "RoleIDCode":
 		if n := len(m.participants); n > 0 {
 			m.participants[n-1].roles = append(m.participants[n-1].roles, code())
+		}
+	case "UserIDTypeCode":
+		if n := len(m.participants); n > 0 {
+			m.participants[n-1].idType = code()
 		}
 	case objectElement:
 		m.objects = append(m.objects, object{

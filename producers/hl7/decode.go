@@ -42,6 +42,7 @@ const (
 	skippedUnnamed     = "HL7 entry with no code or text"
 	skippedContinued   = "HL7 further line of an entry"
 	skippedNoVaccine   = "HL7 RXA for no vaccine"
+	skippedOtherDose   = "HL7 RXA outside a VXU"
 	skippedEmptyPrefix = "HL7 message with no entry: "
 )
 

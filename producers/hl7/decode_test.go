@@ -177,6 +177,7 @@ func TestRecords(t *testing.T) {
 			[]string{"allergy/Nuts Nuts", "allergy/1 a:unconfirmed by d (IAM-18)", "allergy/b withdrawn", "allergy/c withdrawn"},
 		},
 		"a merge needs no choice of id": {[]string{msh("ADT^A40"), seg("PID", "3=1^^^A~2^^^B"), seg("MRG", "1=3")}, []string{"1 HL7 patient merge (not read yet)"}},
+		"a medicine":                    {[]string{msh("RAS^O17"), pid, seg("RXA", "5=a")}, []string{"1 HL7 RXA outside a VXU"}},
 		"an appointment":                {[]string{msh("SIU^S12"), pid}, []string{"1 HL7 message with no entry: SIU"}},
 	} {
 		m, err := decode(hl7.Decoder{}, c.segments...)

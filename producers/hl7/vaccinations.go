@@ -13,7 +13,8 @@ const (
 
 func (r *reading) readVaccination(rxa segment, p participants) error {
 	if r.code != "VXU" {
-		return nil // a pharmacy's RXA is a medicine, which is not read
+		r.skip(skippedOtherDose) // such as a pharmacy's medicine, or a registry's answer to a query
+		return nil
 	}
 	e := entry{about: conceptIn(rxa.field(5)), time: r.timeOf(rxa.field(3)), withdrawn: rxa.field(21).code() == "D"}
 	number := r.order.filler
