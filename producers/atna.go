@@ -17,6 +17,7 @@ func startsAsATNA(head []byte) bool { return startOfLog.Match(head) && atna.Coun
 
 var (
 	xmlDeclaration = regexp.MustCompile(`^<\?xml[^<>]*\?>`)
+	errNoStart     = malformed("an audit message ends here, and its start is missing")
 	doctype        = []byte("<!DOCTYPE AuditMessage>")
 )
 
@@ -27,6 +28,7 @@ const maxDeclarationBytes = 256
 func (f *file) readATNA(text *lookahead.Buffer) {
 	// The last XML declaration names the encoding of the messages after it. A DOCTYPE has the next one refused.
 	var prolog []byte
+	endIsDue := false // of a message that was refused before its end
 	for f.active() {
 		tag, _ := findTag(text, 0, true)
 		switch tag {
@@ -38,19 +40,23 @@ func (f *file) readATNA(text *lookahead.Buffer) {
 		case atna.Doctype:
 			prolog = doctype
 		case atna.Start:
-			if f.readAuditMessage(text, prolog); bytes.Equal(prolog, doctype) {
+			if endIsDue = !f.readAuditMessage(text, prolog); bytes.Equal(prolog, doctype) {
 				prolog = nil
 			}
 			continue
 		case atna.End:
+			if !endIsDue {
+				f.refuse(text.Line(), errNoStart)
+			}
+			endIsDue = false
 		}
 		text.Discard(1)
 	}
 }
 
-// readAuditMessage consumes the message ahead. One that was cut short, as syslog
-// over UDP does, ends where the next begins.
-func (f *file) readAuditMessage(text *lookahead.Buffer, prolog []byte) {
+// readAuditMessage consumes the message ahead, and reports whether that was whole. One
+// that was cut short, as by syslog over UDP, ends where the next begins.
+func (f *file) readAuditMessage(text *lookahead.Buffer, prolog []byte) (whole bool) {
 	line := text.Line()
 	tag, end := findTag(text, 1, false)
 	switch {
@@ -62,10 +68,12 @@ func (f *file) readAuditMessage(text *lookahead.Buffer, prolog []byte) {
 		}
 	default:
 		data := text.Peek(end + atna.MaxTagBytes)
-		end += bytes.IndexByte(data[end:min(len(data), end+atna.MaxTagBytes)], '>') + 1
+		end += max(bytes.IndexByte(data[end:min(len(data), end+atna.MaxTagBytes)], '>'), 0) + 1
 		f.takeATNA(line, append(prolog[:len(prolog):len(prolog)], data[:end]...))
+		whole = true
 	}
 	text.Discard(end)
+	return whole
 }
 
 // findTag returns the next tag from an offset on, and where it is. If it may discard

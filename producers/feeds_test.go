@@ -100,6 +100,7 @@ func TestATNAFiles(t *testing.T) {
 		})
 	}
 	for bad, want := range map[string]string{
+		a[80:]: "3 malformed…start is missing",
 		a[:80]: "3 malformed…cut short",
 		auditMessage(strings.Repeat("x", 3*atna.MaxMessageBytes)): "3 over_limit",
 		`<!DOCTYPE a [<!ENTITY x "y">]>` + auditMessage("&x;"):    "3 malformed…DOCTYPE",
