@@ -82,7 +82,7 @@ linters:
             - github.com/credence-health/credence/internal/versions$
             - github.com/credence-health/credence/reputation$
         no-io:
-          files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "!$test"]
+          files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "**/internal/readrules/*.go", "!$test"]
           deny:
             - { pkg: os, desc: the mathematics does no I/O }
             - { pkg: net, desc: the mathematics does no I/O }

@@ -1,9 +1,10 @@
 // Package evaluate measures how right Credence is on simulated hospitals.
 //
 // Each experiment gives a hospital's events to the embedded pipeline, as a
-// user would, and holds the results against the simulator's truth. Counts are
-// pooled over the seeds before any share is taken. Seeds 1 to 100 are for
-// tuning, and figures are reported on later ones.
+// user would, and holds the results against the simulator's truth. The one on
+// snoopers calls the rules directly. Counts are pooled over the seeds before
+// any share is taken. Seeds 1 to 100 are for tuning, and figures are reported
+// on later ones.
 package evaluate
 
 import (

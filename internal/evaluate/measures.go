@@ -15,6 +15,8 @@ func (f *fraction) count(hit bool) {
 	}
 }
 
+func (f fraction) plus(g fraction) fraction { return fraction{f.hits + g.hits, f.trials + g.trials} }
+
 // share is 0 where there were no trials.
 func (f fraction) share() float64 { return float64(f.hits) / float64(max(f.trials, 1)) }
 

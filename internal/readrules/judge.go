@@ -1,0 +1,172 @@
+package readrules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/credence-health/credence/schemas"
+)
+
+// A Finding is the judgement of one reader's openings of one chart on one day.
+type Finding struct {
+	Reader, Patient string
+	From, To        time.Time // of the first and the last opening
+	// Judged is false where nothing speaks for or against the read. It is then not Unusual.
+	Judged, Unusual bool
+	// Risk is from 0 to 1, and 0 unless the read is unusual.
+	Risk float64
+	// Reasons has the deciding one first. None names a person or a patient.
+	Reasons []schemas.Reason
+	// Case is the id of the case that an unusual read belongs to.
+	Case string
+}
+
+// several is the fewest of anything that is not put down to chance.
+const several = 3
+
+// Judge returns a finding for each chart that the reader opened on the day, in order of
+// patient. It takes the charts of [Workday.Patients], and asks once for each colleague
+// among their [Chart.Readers].
+func (w *Workday) Judge(charts map[string]*Chart, colleague func(id string) Colleague) []Finding {
+	findings := make([]Finding, len(w.reads))
+	for i, r := range w.reads {
+		findings[i] = Finding{Reader: w.reader, Patient: r.patient, From: r.from, To: r.to}
+	}
+	if isAutomated(w.staff, w.habit) {
+		for i := range findings {
+			findings[i].decide(w.automatedGround(&w.reads[i]))
+		}
+	} else {
+		settings := w.settings(charts, colleague)
+		n := w.newNorm(settings)
+		for i := range settings {
+			s, f := &settings[i], &findings[i]
+			f.decide(w.ground(s, n))
+			w.addCircumstances(f, s, n)
+		}
+	}
+	w.assignCases(findings)
+	return findings
+}
+
+func (f *Finding) decide(g *ground) {
+	f.Judged = g != readsLikeProgram && g != readsWithoutCare && g != tooLittleHistory
+	f.Unusual = g.risk > 0
+	f.add(g)
+}
+
+func (f *Finding) add(g *ground) {
+	f.Reasons = append(f.Reasons, g.Reason)
+	if f.Unusual {
+		f.Risk = either(f.Risk, g.risk)
+	}
+}
+
+func (w *Workday) automatedGround(r *read) *ground {
+	if g := w.forbidden(r); g != nil {
+		return g
+	}
+	if w.staff.Service {
+		return serviceAccount
+	}
+	return readsLikeProgram
+}
+
+// forbidden returns what the staff feed alone holds against a read, or nil.
+func (w *Workday) forbidden(r *read) *ground {
+	switch {
+	case !w.staff.Ended.IsZero() && r.to.After(w.staff.Ended):
+		return afterLeaving
+	case w.staff.OwnPatient == r.patient:
+		return ownChart
+	}
+	return nil
+}
+
+// ground returns what decides a read. Facts from the feeds come before inference
+// from the log. A stated purpose explains nothing, since a snooper can state any.
+func (w *Workday) ground(s *setting, n *norm) *ground {
+	related := func(kind string) bool { return slices.Contains(s.chart.relationships, Relationship{w.reader, kind}) }
+	if g := w.forbidden(s.read); g != nil {
+		return g
+	}
+	switch {
+	case related("family"):
+		return family
+	case related("household"):
+		return household
+	case s.self.wrote != 0 || s.self.wroteUndated:
+		return wroteInRecord
+	case slices.ContainsFunc(s.chart.encounters, func(e encounter) bool { return slices.Contains(e.staff, w.reader) }):
+		return onEncounter
+	case related("coworker"): // staff do treat their colleagues, but then they leave a trace
+		return coworker
+	case w.inDepartment(s):
+		return inDepartment
+	}
+	return w.infer(s, n)
+}
+
+func (w *Workday) inDepartment(s *setting) bool {
+	return w.staff.Department != "" && slices.ContainsFunc(s.chart.encounters, func(e encounter) bool {
+		return e.department == w.staff.Department && e.days&s.near() != 0
+	})
+}
+
+// infer judges a read by the log.
+func (w *Workday) infer(s *setting, n *norm) *ground {
+	least := w.leastFit(s, n)
+	fits := s.fit >= max(least, acquainted) && (!s.chart.watched || s.fit >= teammates)
+	switch {
+	case fits && !s.attended && s.strangers < several && w.keepsToOwnPatients() && n.expectsAttendance():
+		return onlyGlances // colleagues who look together do not explain each other
+	case fits:
+		return worksWithTeam
+	case s.hasty && w.hasHabit() && (w.overload || w.keepsToOwnPatients() && n.hasty > n.strays[s.care]):
+		return browsing
+	case s.chart.watched:
+		return noKnownPart
+	case s.care == careNow && s.fit < least && !n.isRoutine(careNow):
+		return otherTeam
+	case n.isRoutine(careNone):
+		return readsWithoutCare
+	case s.care != careNone && n.isRoutine(carePast):
+		return readsAfterCare
+	case s.care != careNow && n.isAmongPrepared(s):
+		return preparingVisits
+	case w.workingDays < 2 && n.reads <= several && (s.care != careNone || s.days.count() < several):
+		return tooLittleHistory
+	case s.care == careNone:
+		return noCare
+	case s.care == carePast:
+		return careEnded
+	case !w.hasHabit():
+		return tooLittleHistory
+	}
+	return careGoingOn
+}
+
+func (w *Workday) addCircumstances(f *Finding, s *setting, n *norm) {
+	if s.self.brokeGlass {
+		f.add(brokeGlass)
+	}
+	if !f.Unusual {
+		return
+	}
+	uncared := s.care != careNow || f.Reasons[0] == onlyGlances.Reason
+	for _, c := range []struct {
+		ground *ground
+		holds  bool
+	}{
+		{watched, s.chart.watched},
+		{midStay, s.care == careNow && s.midStay && s.fit < w.leastFit(s, n)*2/3},
+		{cameBack, !uncared && s.last-s.first > fullDay},
+		{keptLooking, uncared && s.days.count() > 1 && s.last-s.first > 2*companyHours*hour},
+		{outOfPlace, s.care != careNow && n.strays[carePast]+n.strays[careNone] == 1 && len(n.prepared) == 0},
+		{offDuty, len(w.reads) < several && w.habit.Daily > several},
+	} {
+		if c.holds {
+			f.add(c.ground)
+		}
+	}
+}

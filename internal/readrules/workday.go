@@ -1,0 +1,94 @@
+package readrules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A Workday is one reader's day, set against their own timeline.
+type Workday struct {
+	reader string
+	day    Day
+	staff  Staff
+
+	contacts []contact
+	habit    Habit
+	reads    []read // of the day, in order of patient
+	// workingDays counts the days in the habit's span with an opening.
+	workingDays int
+	// returns is the share of the habit's charts that the reader came back to. It is
+	// near 1 for a ward nurse, and near 0 for a clerk whom anybody may walk up to.
+	returns float64
+	// overload says that the day has far more glances than the reader's job brings.
+	overload bool
+}
+
+// A read is all of the day's openings of one chart.
+type read struct {
+	*contact
+	from, to time.Time
+	// hasty marks a glance among more of them than the reader's habit has. Hasty reads
+	// explain no others, since a burst of browsing would else explain itself.
+	hasty bool
+}
+
+// NewWorkday takes a reader's timeline, and ignores the stops outside [TimelineSpan].
+func NewWorkday(reader string, d Day, timeline []Stop, staff Staff) *Workday {
+	w := &Workday{reader: reader, day: d, staff: staff, contacts: contactsOf(d, timeline)}
+	w.habit = habitOf(w.contacts)
+	var active daySet
+	for i := range w.contacts {
+		c := &w.contacts[i]
+		if active |= c.days; c.days&today != 0 {
+			w.reads = append(w.reads, read{contact: c})
+		}
+	}
+	w.workingDays = (active & pastDays).count()
+	slices.SortFunc(w.reads, func(a, b read) int { return cmp.Compare(a.patient, b.patient) })
+	for _, s := range timeline {
+		if DayOf(s.Time) == d {
+			r := w.read(s.Patient)
+			if r.from.IsZero() || s.Time.Before(r.from) {
+				r.from = s.Time.UTC()
+			}
+			if r.to.IsZero() || s.Time.After(r.to) {
+				r.to = s.Time.UTC()
+			}
+		}
+	}
+	w.markHaste(active)
+	return w
+}
+
+func (w *Workday) read(patient string) *read {
+	i, _ := slices.BinarySearchFunc(w.reads, patient, func(r read, id string) int { return cmp.Compare(r.patient, id) })
+	return &w.reads[i]
+}
+
+// Patients lists those whose charts [Workday.Judge] needs, in order. It is empty
+// for an automated account, whose reads are settled without them.
+func (w *Workday) Patients() []string {
+	if isAutomated(w.staff, w.habit) {
+		return nil
+	}
+	ids := make([]string, len(w.reads))
+	for i, r := range w.reads {
+		ids[i] = r.patient
+	}
+	return ids
+}
+
+// Habit returns the reader's habit on the day, as [NewHabit] would.
+func (w *Workday) Habit() Habit { return w.habit }
+
+// mostDaily is more charts than a person opens on a usual day.
+const mostDaily = 150
+
+func isAutomated(s Staff, h Habit) bool { return s.Service || h.Daily > mostDaily }
+
+// hasHabit reports whether the reader has worked enough days to tell what is usual.
+func (w *Workday) hasHabit() bool { return w.workingDays >= 4 && w.habit.Patients >= several }
+
+// keepsToOwnPatients reports whether the reader comes back to most of the charts that they open.
+func (w *Workday) keepsToOwnPatients() bool { return w.returns >= 0.5 }
