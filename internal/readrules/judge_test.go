@@ -312,6 +312,9 @@ func TestHabitStaysSmall(t *testing.T) {
 	if h := NewHabit(DayOf(at(20, 0)), stops); h.Patients != 10_000 || h.Daily != 1000 || len(h.Sample) != 128 {
 		t.Errorf("got %d patients, %d a day and a sample of %d", h.Patients, h.Daily, len(h.Sample))
 	}
+	if d := DayOf(at(8, 0)); !reflect.DeepEqual(NewWorkday("r", d, stops, Staff{}).Habit(), NewHabit(d, stops)) {
+		t.Error("a workday has another habit than NewHabit gives")
+	}
 }
 
 func TestDaysBefore1970(t *testing.T) {
