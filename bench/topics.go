@@ -52,14 +52,16 @@ func message(namespace string, event schemas.Event, keyed bool) (*kgo.Record, er
 	return m, err
 }
 
-// fill publishes events, compressed with snappy.
+// fill publishes events as one load, compressed with snappy.
 func (env *environment) fill(ctx context.Context, namespace string, events iter.Seq[schemas.Event], keyed bool) error {
 	acknowledged := kgo.AbortingFirstErrPromise(env.kafka)
+	load := []kgo.RecordHeader{{Key: schemas.HeaderLoad, Value: []byte(schemas.NewLoad("", "").ID)}}
 	for event := range events {
 		m, err := message(namespace, event, keyed)
 		if err != nil {
 			return err
 		}
+		m.Headers = load
 		env.kafka.Produce(ctx, m, acknowledged.Promise())
 	}
 	return errors.Join(env.kafka.Flush(ctx), acknowledged.Err())

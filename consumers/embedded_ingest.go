@@ -3,6 +3,7 @@ package consumers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -22,7 +23,7 @@ const entryBytes = 1 << 20
 //
 // After an error some of them may have been taken. Taking them again is harmless.
 func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
-	return IngestFrom(ctx, e, func(yield func(schemas.Event, struct{}) bool) {
+	return IngestFrom(ctx, e, schemas.Load{}, func(yield func(schemas.Event, struct{}) bool) {
 		events(func(event schemas.Event) bool { return yield(event, struct{}{}) })
 	}, func(*struct{}) {})
 }
@@ -37,13 +38,18 @@ const keptOrigins = 1 << 16
 // as a file and a line. It calls superseded for each event that lost to another version
 // as it arrived, and so changed nothing. Accesses are compared in bulk, so in a long
 // input the origin of one may be forgotten by then, and is nil.
-func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[schemas.Event, Origin], superseded func(*Origin)) error {
+//
+// The events are those of a load, unless that has no id: see [Embedded.Undo].
+func IngestFrom[Origin any](ctx context.Context, e *Embedded, load schemas.Load, events iter.Seq2[schemas.Event, Origin], superseded func(*Origin)) error {
 	var (
 		batch   state.Batch
 		offsets []int64 // of the stamps: rising, with gaps where other calls took some
 		origins []Origin
 	)
-	call := e.beginIngest()
+	if err := e.checkLoad(load); err != nil {
+		return err
+	}
+	call, key := e.beginIngest(), load.Key()
 	defer e.endIngest(call)
 	commit := func(last bool) error {
 		err := e.ingest(ctx, &batch, last)
@@ -61,9 +67,11 @@ func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[s
 	}
 	for event, origin := range events {
 		if batch.Len() == 0 {
-			batch.Witness(time.UnixMilli(call.millis))
+			if batch.Witness(time.UnixMilli(call.millis)); key != 0 {
+				batch.Load(load.Shortened(), time.UnixMilli(call.millis).UTC())
+			}
 		}
-		stamp := schemas.Stamp{Millis: call.millis, Offset: e.events.Add(1)}
+		stamp := schemas.Stamp{Millis: call.millis, Offset: e.events.Add(1), Load: key}
 		if err := batch.Add(event, stamp); err != nil {
 			return err
 		}
@@ -76,6 +84,18 @@ func IngestFrom[Origin any](ctx context.Context, e *Embedded, events iter.Seq2[s
 		}
 	}
 	return commit(true)
+}
+
+func (e *Embedded) checkLoad(load schemas.Load) error {
+	if load.ID == "" {
+		return nil
+	}
+	var undone bool
+	e.replica.with(func(s *state.State) { _, undone = s.Undone()[load.Key()] })
+	if undone {
+		return errors.New("that load has been undone: give its events a new one")
+	}
+	return schemas.CheckLoadID(load.ID)
 }
 
 // ingest commits a batch and files it. After the last of a call it links and folds too.

@@ -115,7 +115,7 @@ func (f *filer) file(ctx context.Context) (err error) {
 	f.replica.with(func(s *state.State) { last = s.Backlog.Last() })
 	for f.owner.Filed() < last {
 		var batch patients.Batch
-		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog, s.FHIROptions()) }); err != nil {
+		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog, s.FHIROptions(), s.Undone()) }); err != nil {
 			return err
 		}
 		if err := f.owner.File(ctx, batch); err != nil {

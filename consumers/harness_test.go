@@ -96,7 +96,7 @@ func (b *bench) round(flush func() error) (results []schemas.Result, whole bool,
 
 // answer gives all the results that are needed.
 func (b *bench) answer() (all []schemas.Result) {
-	check(b.t, b.filer.fold(b.t.Context(), true))
+	check(b.t, b.fileAll(b.t.Context()))
 	for {
 		results, whole, err := b.round(nil)
 		check(b.t, err)

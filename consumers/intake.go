@@ -12,6 +12,7 @@ import (
 	"github.com/credence-health/credence/consumers/deadletter"
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -26,6 +27,8 @@ type intake struct {
 	decoding *kgo.Record // for warnUnknownKey
 	batch    state.Batch
 	dead     []*kgo.Record
+	load     namedLoad
+	undone   versions.Undone // as of the batch
 
 	reconnects    uint64          // the broker's, when intake last checked for losses
 	warnedOfHoles map[string]bool // by topic
@@ -34,7 +37,7 @@ type intake struct {
 func newIntake(s *session) *intake {
 	in := &intake{session: s, topics: map[string]schemas.Topic{}, warnedOfHoles: map[string]bool{}}
 	in.decoder.OnUnknownKey = in.warnUnknownKey
-	for _, topic := range schemas.InputTopics() {
+	for _, topic := range schemas.SourceTopics() {
 		in.topics[topic.Name] = topic
 	}
 	return in
@@ -47,6 +50,9 @@ func (in *intake) warnUnknownKey(string) {
 }
 
 func (in *intake) run(ctx context.Context) error {
+	if err := in.takeOrders(ctx); err != nil {
+		return err
+	}
 	for {
 		if err := in.replica.awaitRoom(ctx); err != nil {
 			return err
@@ -112,7 +118,8 @@ func (in *intake) hasNewLeader(run broker.Run) (changed bool) {
 func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 	for attempt := 0; ; attempt++ {
 		in.batch.Reset()
-		in.dead = in.dead[:0]
+		in.dead, in.load = in.dead[:0], namedLoad{}
+		in.replica.with(func(s *state.State) { in.undone = s.Undone() })
 		for _, run := range runs {
 			if err := in.pack(run); err != nil {
 				return err
@@ -170,10 +177,14 @@ func (in *intake) offsetOf(p state.Partition) (next int64) {
 
 // add packs a message's events, and a dead letter if any of it is refused.
 func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) error {
-	var err error
-	if carries == schemas.TypeFHIR && len(m.Value) <= schemas.MaxMessageBytes {
+	err := in.joinLoad(m, &stamp)
+	switch {
+	case err != nil:
+	case carries == schemas.TypeOrder:
+		err = in.addOrder(m)
+	case carries == schemas.TypeFHIR && len(m.Value) <= schemas.MaxMessageBytes:
 		err = in.addFHIR(m, stamp)
-	} else {
+	default:
 		err = in.addEvent(carries, m, stamp)
 	}
 	if err == nil {
@@ -183,7 +194,9 @@ func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) 
 	if !refused {
 		return err
 	}
-	in.refuse(m, invalid)
+	if in.refuse(m, invalid); stamp.Load != 0 {
+		in.load.tally.Refused++
+	}
 	return nil
 }
 

@@ -115,6 +115,27 @@ func verdicts(r *schemas.Reliability) (all []schemas.Verdict) {
 	return all
 }
 
+// standingVerdicts returns those that a reader of the results has for each record.
+func (b *bench) standingVerdicts() map[string]string {
+	all := map[string]string{}
+	for _, result := range b.newest {
+		if r, ok := result.(*schemas.Reliability); ok && !r.Withdrawn {
+			all[r.Key()] = fmt.Sprint(verdicts(r))
+		}
+	}
+	return all
+}
+
+func (b *bench) freshVerdicts() map[string]string {
+	all := map[string]string{}
+	for _, patient := range somePatients {
+		for _, r := range b.records(patient) {
+			all[r.Key()] = fmt.Sprint(verdicts(r))
+		}
+	}
+	return all
+}
+
 func TestNewestResultsHaveTheVerdictsOfAFreshAssessment(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		events := aHistory(t)
@@ -139,18 +160,7 @@ func TestNewestResultsHaveTheVerdictsOfAFreshAssessment(t *testing.T) {
 		clean := onePass(t, events)
 		clean.now = b.now
 		clean.restart(model)
-		got, want := map[string]string{}, map[string]string{}
-		for _, patient := range somePatients {
-			for _, r := range clean.records(patient) {
-				want[r.Key()] = fmt.Sprint(verdicts(r))
-			}
-		}
-		for _, result := range b.newest {
-			if r, ok := result.(*schemas.Reliability); ok && !r.Withdrawn {
-				got[r.Key()] = fmt.Sprint(verdicts(r))
-			}
-		}
-		mustEqual(t, got, want)
+		mustEqual(t, b.standingVerdicts(), clean.freshVerdicts())
 
 		for _, e := range events {
 			switch e.Type() {

@@ -117,6 +117,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, settingsPeriod, s.broker.RefuseCompaction) })
 	group.Go(func() error { return every(ctx, recheckPeriod, s.checkLosses) })
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
+	group.Go(func() error { return every(ctx, expiryPeriod, s.expireLoads) })
 	return group.Wait()
 }
 
@@ -195,7 +196,7 @@ func (s *session) awaitShards(ctx context.Context, goal *shard.Goal, shards shar
 // the ends. After a loss they would pass for messages that nobody has read.
 func (s *session) listInputEnds(ctx context.Context) (broker.Extents, error) {
 	applied := s.applied()
-	ends, err := s.listEnds(ctx, schemas.InputTopics())
+	ends, err := s.listEnds(ctx, schemas.SourceTopics())
 	if err != nil {
 		return nil, err
 	}

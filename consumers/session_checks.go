@@ -66,7 +66,7 @@ func (s *session) acceptLoss(ctx context.Context, lost error) error {
 // canRebuild reports whether the topics can replace all of a store that has lost
 // a part. If not, it stops the worker unless the operator accepts the gap.
 func (s *session) canRebuild(ctx context.Context, lost error) (bool, error) {
-	starts, err := s.broker.List(ctx, schemas.InputTopics(), broker.Start)
+	starts, err := s.broker.List(ctx, schemas.SourceTopics(), broker.Start)
 	if err != nil {
 		return false, err
 	}

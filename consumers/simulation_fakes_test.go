@@ -53,7 +53,7 @@ func (w *world) rebalance() {
 		m.next = map[state.Partition]bool{}
 	}
 	dealt := 0
-	for _, topic := range schemas.InputTopics() {
+	for _, topic := range schemas.SourceTopics() {
 		for p := range int32(simPartitions) {
 			if len(w.members) > 0 {
 				w.members[dealt%len(w.members)].next[state.Partition{Topic: topic.Name, Number: p}] = true

@@ -41,9 +41,10 @@ func TestSimulation(t *testing.T) {
 		passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				sim := &simulation{
-					t:     t,
-					world: &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
-					dice:  rand.New(rand.NewPCG(seed, 0)),
+					t:      t,
+					world:  &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
+					undone: map[int]bool{},
+					dice:   rand.New(rand.NewPCG(seed, 0)),
 				}
 				sim.redis.nodes = make([]simNode, 1+2*(seed%2)) // one server, or a cluster
 				sim.run()
@@ -67,6 +68,9 @@ type simulation struct {
 	dice *rand.Rand
 
 	events  []schemas.Event // in the order of publication
+	loads   []int           // of each event: the number of its load, or 0
+	load    int             // the one that is being published, or 0
+	undone  map[int]bool
 	refused int
 	probes  int
 }
@@ -88,7 +92,8 @@ func (sim *simulation) run() {
 			}
 		})
 	}
-	for range 260 {
+	for step := range 260 {
+		sim.load = 1 + step/20
 		time.Sleep(time.Duration(1+sim.dice.IntN(100)) * time.Millisecond)
 		sim.locked(sim.happen)
 	}
@@ -99,7 +104,13 @@ func (sim *simulation) run() {
 
 	clean, err := Open(sim.t.Context(), "", Settings{})
 	sim.check(err)
-	sim.check(clean.Ingest(sim.t.Context(), slices.Values(sim.events)))
+	var kept []schemas.Event
+	for i, event := range sim.events {
+		if !sim.undone[sim.loads[i]] {
+			kept = append(kept, event)
+		}
+	}
+	sim.check(clean.Ingest(sim.t.Context(), slices.Values(kept)))
 	sim.checkState(clean)
 	sim.checkResults(clean)
 }
@@ -131,7 +142,9 @@ func (sim *simulation) happen() {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	doctor, patient := sim.pick("doctor", 3), sim.pick("patient", 6)
 	evidence := schemas.Evidence{ID: sim.pick("e", 4), Time: now, Practitioner: doctor, Withdrawn: sim.dice.IntN(3) == 0}
-	switch n := sim.dice.IntN(130) - 30; {
+	switch n := sim.dice.IntN(133) - 33; {
+	case n < -30:
+		sim.undo()
 	case n < 0:
 		sim.publishFHIR(now, doctor, patient)
 	case n < 20:
@@ -169,6 +182,14 @@ func (sim *simulation) happen() {
 	}
 }
 
+// undo takes back a load that has ended.
+func (sim *simulation) undo() {
+	if load := sim.dice.IntN(sim.load); load > 0 {
+		sim.undone[load] = true
+		sim.append("orders", sim.dice.Int32N(simPartitions), kgo.Record{Value: fmt.Appendf(nil, `{"order":"undo","load":"%d","by":"olive"}`, load)})
+	}
+}
+
 // noteOn returns a free text that no other patient's result may have.
 func noteOn(patient string) string { return "note on " + patient }
 
@@ -199,7 +220,7 @@ func (sim *simulation) publishFHIR(now time.Time, doctor, patient string) {
 // probe publishes evidence about someone new, and right after it the questions
 // whose every answer must show that evidence.
 func (sim *simulation) probe(now time.Time) {
-	sim.probes++
+	sim.probes, sim.load = sim.probes+1, 0 // so that they are never undone
 	name := fmt.Sprint("probe", sim.probes)
 	sim.publish(&schemas.Report{Evidence: schemas.Evidence{ID: name, Time: now, Practitioner: name}, Severity: schemas.Extreme})
 	sim.publish(&schemas.Access{Time: now, Doctor: name, Patient: name, Indicators: []string{name}})
@@ -214,8 +235,12 @@ func (sim *simulation) publish(event schemas.Event) {
 	sim.check(err)
 	topics := schemas.InputTopics()
 	topic := topics[slices.IndexFunc(topics, func(t schemas.Topic) bool { return t.Type == event.Type() })]
-	sim.append(topic.Name, sim.dice.Int32N(simPartitions), kgo.Record{Value: value})
-	sim.events = append(sim.events, event)
+	m := kgo.Record{Value: value}
+	if sim.load > 0 {
+		m.Headers = []kgo.RecordHeader{{Key: schemas.HeaderLoad, Value: fmt.Append(nil, sim.load)}}
+	}
+	sim.append(topic.Name, sim.dice.Int32N(simPartitions), m)
+	sim.events, sim.loads = append(sim.events, event), append(sim.loads, sim.load)
 }
 
 // checkState holds what a new worker would load against the clean pass.
@@ -231,8 +256,12 @@ func (sim *simulation) checkState(clean *Embedded) {
 	if g, w := []int{got.Records, got.Patients, got.Accesses}, []int{want.Records, want.Patients, want.Accesses}; !slices.Equal(g, w) {
 		sim.t.Errorf("not counted once: the records, patients and accesses are %v, want %v", g, w)
 	}
-	if !maps.Equal(got.Taken, want.Taken) || got.Refused != int64(sim.refused) {
-		sim.t.Errorf("not counted once: took %v and refused %d, want %v and %d", got.Taken, got.Refused, want.Taken, sim.refused)
+	published := map[schemas.Type]int64{}
+	for _, event := range sim.events {
+		published[event.Type()]++
+	}
+	if !maps.Equal(got.Taken, published) || got.Refused != int64(sim.refused) {
+		sim.t.Errorf("not counted once: took %v and refused %d, want %v and %d", got.Taken, got.Refused, published, sim.refused)
 	}
 	assessed := assessAll(sim.t, stored, sim.events)
 	for key, want := range assessAll(sim.t, clean, sim.events) {
@@ -297,6 +326,9 @@ func (sim *simulation) checkResults(clean *Embedded) {
 			}
 			return newest{r.Revision, fmt.Sprint(r.Fields[0].Practitioner, " ", r.Verdict)}, true
 		case *schemas.Reputation:
+			if r.Evidence == (schemas.Vectors{}) { // as after all of it was undone
+				return newest{revision: r.Revision}, true
+			}
 			return newest{r.Revision, fmt.Sprint(r.Verdict, r.Evidence)}, true
 		}
 		return newest{}, false

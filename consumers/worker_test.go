@@ -27,6 +27,7 @@ func runWorkerTests(t *testing.T, open func(*testing.T) *cluster) {
 		"large results":     testLargeResults,
 		"vectors in Redis":  testVectors,
 		"rebuild":           testRebuild,
+		"undo":              testUndo,
 		"two workers":       testTwoWorkers,
 		"trimmed topic":     testTrimmed,
 		"recreated topic":   testRecreated,

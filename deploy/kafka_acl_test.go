@@ -24,7 +24,7 @@ listeners=PLAINTEXT://127.0.0.1:%s,CONTROLLER://127.0.0.1:%s,SASL_PLAINTEXT://12
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
-  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_operator="%[4]s" user_tokens="%[4]s";
+  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_operator="%[4]s" user_admin="%[4]s" user_tokens="%[4]s";
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS
 `
@@ -62,7 +62,7 @@ func startGuardedKafka(t *testing.T) (admin, users, log string) {
 	if err := os.WriteFile(tool, []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for _, role := range []string{"worker", "publisher", "reader", "operator", "tokens"} {
+	for _, role := range []string{"worker", "publisher", "reader", "operator", "admin", "tokens"} {
 		grant := exec.Command("acl/kafka.sh", role, "User:"+role, "--bootstrap-server", admin)
 		grant.Env = []string{"PATH=" + os.Getenv("PATH"), "KAFKA_ACLS=" + tool, "JARS=" + stacktest.KafkaJars(t)}
 		succeed(t, grant)
@@ -112,6 +112,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 	succeed(t, as("operator", "dead-letters", "resend"))
 	wantOutput(as("tokens", "token", "link"), "#sign-in=")
 
+	load := regexp.MustCompile(`"id":"([^"]+)"`).FindStringSubmatch(succeed(t, as("admin", "loads", "list")))[1]
 	wantNoRedisDenial(t, redisPort)
 	for line := range strings.Lines(read(t, brokerLog)) {
 		if strings.Contains(line, "is Denied") {
@@ -122,6 +123,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 	for _, cmd := range []*exec.Cmd{
 		as("publisher", "tail", "records"), as("publisher", "tail", "reliability"),
 		as("reader", "publish", "-"), as("reader", "tail", "dead-letters"), as("operator", "token", "link"),
+		as("publisher", "loads", "undo", "--yes", load),
 	} {
 		// Kafka hides a topic from a user who has no right on it at all.
 		refusal := regexp.MustCompile(`(?i)authorization|does not exist`)
@@ -129,6 +131,8 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 			t.Errorf("%s: got error %v, want Kafka's refusal:\n%s", cmd, err, out)
 		}
 	}
+	succeed(t, as("admin", "loads", "undo", "--yes", load))
+	wantOutput(as("admin", "loads", "list"), `"undone"`)
 	if !strings.Contains(read(t, brokerLog), "is Denied") {
 		t.Error("the broker logs no denials, so their absence above shows nothing")
 	}

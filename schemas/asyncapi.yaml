@@ -10,6 +10,9 @@ info:
     The payload schemas give the plain form of each event. Credence also reads
     looser ones, which docs/events.md lists.
 
+    An event may name its load in the header credence_load, and describe it in
+    credence_load_name and credence_load_sender. A load can be undone.
+
     Topics have LogAppendTime, so that no producer's clock decides which of two
     versions was published later. docs/deploy.md gives their other settings.
 defaultContentType: application/json
@@ -63,6 +66,12 @@ channels:
     parameters: *namespace
     bindings: *forever
     messages: {recommendation_request: {$ref: '#/components/messages/recommendation_request'}}
+  orders:
+    address: '{namespace}.orders'
+    description: Orders take data back. Let no producer of events write here.
+    parameters: *namespace
+    bindings: *forever
+    messages: {order: {$ref: '#/components/messages/order'}}
   reliability:
     address: '{namespace}.reliability'
     parameters: *namespace
@@ -103,6 +112,7 @@ operations:
   receive-records: {action: receive, channel: {$ref: '#/channels/records'}}
   receive-audit-commands: {action: receive, channel: {$ref: '#/channels/audit-commands'}}
   receive-recommendation-requests: {action: receive, channel: {$ref: '#/channels/recommendation-requests'}}
+  receive-orders: {action: receive, channel: {$ref: '#/channels/orders'}}
   send-reliability: {action: send, channel: {$ref: '#/channels/reliability'}}
   send-reputation: {action: send, channel: {$ref: '#/channels/reputation'}}
   send-audit-results: {action: send, channel: {$ref: '#/channels/audit-results'}}
@@ -145,6 +155,9 @@ components:
       bindings: *any-key
     recommendation_request:
       payload: {$ref: json/recommendation_request.schema.json}
+      bindings: *any-key
+    order:
+      payload: {$ref: json/order.schema.json}
       bindings: *any-key
     reliability:
       payload: {$ref: json/reliability.schema.json}

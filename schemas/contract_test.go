@@ -197,7 +197,7 @@ func TestAsyncAPIHasTheTopics(t *testing.T) {
 	}
 	for _, topic := range Topics() {
 		action, cleanup, retention := "send", "delete", int64(-1)
-		if slices.Contains(InputTopics(), topic) {
+		if slices.Contains(SourceTopics(), topic) {
 			action = "receive"
 		}
 		if topic.Compacted {

@@ -1,5 +1,13 @@
 package schemas
 
+// The Kafka headers by which a producer says that an event is part of a [Load]. It is enough
+// that one of the load's messages has the name and the sender.
+const (
+	HeaderLoad       = "credence_load" // its id
+	HeaderLoadName   = "credence_load_name"
+	HeaderLoadSender = "credence_load_sender"
+)
+
 // The Kafka headers of a result, in the binary mode of CloudEvents 1.0.
 const (
 	HeaderSpecVersion = "ce_specversion" // 1.0

@@ -11,7 +11,8 @@ type Stamp struct {
 	Millis    int64 // the Kafka timestamp
 	Offset    int64
 	Partition int32
-	Topic     uint8 // its [Topic.Number]
+	Topic     uint8   // its [Topic.Number]
+	Load      LoadKey // which takes no part in the order of stamps
 }
 
 // Compare orders stamps by time, then topic, partition and offset.

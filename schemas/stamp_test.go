@@ -27,7 +27,7 @@ func TestStampOrder(t *testing.T) {
 func TestTopicsKeepTheirNumbers(t *testing.T) {
 	released := []string{"accesses", "aliases", "audit-commands", "experiences", "fhir", "malpractice-reports", "ratings", "recommendation-requests", "records"}
 	taken := map[uint8]bool{0: true}
-	for _, topic := range InputTopics() {
+	for _, topic := range SourceTopics() {
 		if place := slices.Index(released, topic.Name); taken[topic.Number] || place >= 0 && int(topic.Number) != place+1 {
 			t.Errorf("%s has the number %d", topic.Name, topic.Number)
 		}

@@ -24,6 +24,9 @@ const (
 	TypeRecommendation Type = "recommendation"
 )
 
+// TypeOrder is what the [OrderTopic] carries. No event has it.
+const TypeOrder Type = "order"
+
 // DefaultNamespace prefixes topics, consumer groups and Redis keys.
 const DefaultNamespace = "credence"
 
@@ -57,6 +60,12 @@ func InputTopics() []Topic {
 	}
 }
 
+// OrderTopic carries each [Order]. It is read like an input topic, but producers must not be able to write to it.
+func OrderTopic() Topic { return Topic{Name: "orders", Type: TypeOrder, Number: 10} }
+
+// SourceTopics lists all that the state is built from: the input topics and that of orders.
+func SourceTopics() []Topic { return append(InputTopics(), OrderTopic()) }
+
 // ResultTopics lists the topics that Credence answers on. Only reputations are
 // compacted: the other results can share a key, as parts or as a patient's answers.
 func ResultTopics() []Topic {
@@ -73,5 +82,5 @@ func DeadLetterTopic() Topic { return Topic{Name: "dead-letters", RetentionDays:
 
 // Topics lists every topic of the contract.
 func Topics() []Topic {
-	return append(append(InputTopics(), ResultTopics()...), DeadLetterTopic())
+	return append(append(SourceTopics(), ResultTopics()...), DeadLetterTopic())
 }

@@ -10,6 +10,7 @@ usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FI
   publisher  credence publish, or an EHR
   reader     credence tail, or a consumer of results
   operator   listing dead letters and sending them again
+  admin      credence loads; whoever has it can undo any load
   tokens     credence token; whoever has it can make a token for any role
 
 PRINCIPAL is as Kafka has it, such as User:credence. CREDENCE_NAMESPACE is the
@@ -40,10 +41,10 @@ allow_topics() {
 
 case $role in
 worker)
-	# A worker reads its results back, and its HTTP API publishes events.
-	allow_topics Read "${inputs[@]}" "${results[@]}" ledger reads
-	allow_topics Write "${inputs[@]}" "${results[@]}" ledger reads dead-letters
-	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" dead-letters ledger reads # for their retention and size limits
+	# A worker reads its results back, and its HTTP API publishes events and orders.
+	allow_topics Read "${inputs[@]}" "${results[@]}" orders ledger reads
+	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads dead-letters
+	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders dead-letters ledger reads # for their retention and size limits
 	allow Read --group "$namespace"
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
@@ -51,6 +52,10 @@ reader) allow_topics Read "${results[@]}" ;;
 operator)
 	allow_topics Read dead-letters
 	allow_topics Write "${inputs[@]}"
+	;;
+admin)
+	allow_topics Write orders
+	allow_topics Describe "${inputs[@]}" "${results[@]}" dead-letters # to see whether the workers are behind
 	;;
 tokens)
 	allow_topics Read ledger

@@ -7,6 +7,7 @@ import (
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -20,7 +21,8 @@ type arrival struct {
 // A logChange is all that some facts say of one patient.
 type logChange struct {
 	patient         string
-	arrivals        []*arrival // in the order of the facts
+	arrivals        []*arrival      // in the order of the facts
+	undo            auditrec.Period // in which accesses may have been undone
 	commandsChanged bool
 	commands        []*schemas.AuditCommand // if they have changed: those that name indicators
 
@@ -43,12 +45,13 @@ type changes struct {
 	byPatient map[string]*logChange
 	byReader  map[string]*timelineChange
 	names     *indicatorCache
+	undone    versions.Undone
 	arrivals  []arrival             // a block to allocate from
 	lists     []*auditrec.Indicator // likewise
 }
 
-func readFacts(inboxes []Inbox, names *indicatorCache) (*changes, error) {
-	c := &changes{byPatient: map[string]*logChange{}, byReader: map[string]*timelineChange{}, names: names}
+func readFacts(inboxes []Inbox, names *indicatorCache, undone versions.Undone) (*changes, error) {
+	c := &changes{byPatient: map[string]*logChange{}, byReader: map[string]*timelineChange{}, names: names, undone: undone}
 	for _, inbox := range inboxes {
 		logs, timelines := len(c.logs), len(c.timelines)
 		for _, facts := range inbox.Facts {
@@ -88,7 +91,14 @@ func (c *changes) read(r *pack.Reader) error {
 			v.log, v.doctorID = c.log(v.patient), string(v.doctor)
 		case (fact == factAccess || fact == factDerived || fact == factRetracted) && v.log != nil:
 			a := c.readArrival(r, &v, fact != factAccess)
-			a.retracted, v.log.arrivals = fact == factRetracted, append(v.log.arrivals, a)
+			if a.retracted = fact == factRetracted; c.undone.Covers(a.stamp) {
+				v.log.undo = v.log.undo.Join(auditrec.Period{First: a.Time, Last: a.Time})
+			} else {
+				v.log.arrivals = append(v.log.arrivals, a)
+			}
+		case fact == factUndo:
+			l := c.log([]byte(r.Text()))
+			l.undo = l.undo.Join(auditrec.Period{First: auditrec.Moment(r.Uint()), Last: auditrec.Moment(r.Uint())})
 		case fact == factAuditor:
 			c.log([]byte(r.Text())).commandsChanged = true
 		case fact == factStop:
@@ -115,8 +125,11 @@ func (c *changes) readArrival(r *pack.Reader, v *factValues, derived bool) *arri
 		a.recorded = r.Int()
 	}
 	if !derived {
-		v.stamp = schemas.Stamp{Millis: v.stamp.Millis + r.Int(), Offset: v.stamp.Offset + r.Int(), Topic: r.Byte(), Partition: int32(r.Uint())}
-		a.stamp, a.published = v.stamp, v.stamp.Millis
+		if flags&newLoadBit != 0 {
+			v.stamp.Load = schemas.LoadKey(r.Hash())
+		}
+		v.stamp = schemas.Stamp{Millis: v.stamp.Millis + r.Int(), Offset: v.stamp.Offset + r.Int(), Topic: r.Byte(), Partition: int32(r.Uint()), Load: v.stamp.Load}
+		a.stamp, a.published, a.load = v.stamp, v.stamp.Millis, v.stamp.Load
 	}
 	a.Indicators = allocate(&c.lists, r.Len())
 	for i := range a.Indicators {

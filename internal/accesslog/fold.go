@@ -10,6 +10,7 @@ import (
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -24,17 +25,25 @@ type Inbox struct {
 type Outcome struct {
 	// Superseded has the stamps of the publications that lost to another version.
 	Superseded []schemas.Stamp
-	// Revised has the patients whose derived accesses changed, with the earliest
-	// time among the changes.
+	// Revised has the patients whose accesses were undone or derived anew, with the
+	// earliest time among the changes.
 	Revised map[string]time.Time
+	Loaded  []Loaded
+}
+
+// Loaded says that a load has added to a period of a patient's log: see [Packer.Undo].
+type Loaded struct {
+	Patient string
+	Load    schemas.LoadKey
+	Period  auditrec.Period
 }
 
 // Fold files facts in the logs, the timelines, the rosters, the tallies of reads and the heads'
 // totals. It takes a few reads of the store for all patients together. It takes more only where an
 // access is lost that was the first or the last of its shard, or of an indicator in a log of many pages.
-func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands) (Outcome, error) {
-	f := &folder{tx: tx}
-	c, err := readFacts(inboxes, &f.codec.names)
+func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands, undone versions.Undone) (Outcome, error) {
+	f := &folder{tx: tx, merger: merger{undone: undone}}
+	c, err := readFacts(inboxes, &f.codec.names, undone)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -106,6 +115,9 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 	for _, l := range c.logs {
 		l.sort()
 		route(&f.codec, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
+		if l.undo != (auditrec.Period{}) {
+			l.touch(l.undo)
+		}
 	}
 	for _, t := range c.timelines {
 		slices.SortFunc(t.stops, auditrec.Stop.Compare)
@@ -113,6 +125,17 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 		route(&f.timelines, &t.rewrite, len(t.stops), func(i int) *auditrec.Stop { return &t.stops[i] })
 	}
 	return f.loadTouched(ctx, rewrites)
+}
+
+// touch adds the pages that may have items of a period.
+func (w *rewrite) touch(p auditrec.Period) {
+	for number := range len(w.older) + 1 {
+		if (number == 0 || w.older[number-1].boundTime <= int64(p.Last)) && (number == len(w.older) || w.older[number].boundTime >= int64(p.First)) {
+			w.touched = append(w.touched, touchedPage{number: number})
+		}
+	}
+	slices.SortStableFunc(w.touched, func(a, b touchedPage) int { return a.number - b.number })
+	w.touched = slices.CompactFunc(w.touched, func(a, b touchedPage) bool { return a.number == b.number })
 }
 
 func (f *folder) loadTouched(ctx context.Context, rewrites []*rewrite) error {
@@ -170,7 +193,7 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 		return err
 	}
 	m, wasEmpty, hadOnePage := &f.merger, l.empty(), len(l.older) == 0
-	m.begin()
+	m.begin(l.undo != auditrec.Period{})
 	err = replacePages(f.tx, &f.codec, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
 		err = f.unpack(p.page)
 		merged, changed = m.merge(f.entries, l.arrivals[p.from:p.to])
@@ -184,6 +207,10 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 	}
 
 	s := shard.Of(l.patient)
+	for _, loaded := range m.loaded {
+		loaded.Patient = l.patient
+		f.out.Loaded = append(f.out.Loaded, loaded)
+	}
 	if len(m.superseded) > 0 {
 		f.tx.Change(s).Superseded += int64(len(m.superseded))
 		f.out.Superseded = append(f.out.Superseded, m.superseded...)

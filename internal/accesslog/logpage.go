@@ -6,19 +6,21 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/schemas"
 )
 
 // logPageBytes is the usual size of a log's page. Most are from 3 to 9 KiB.
 const logPageBytes = 6 << 10
 
-// An entry is what a log stores of one form of an access. The published form, if there
-// is one, is first, and the derived ones follow in the order of their texts.
+// An entry is what a log stores of one form of an access. The published forms, one for
+// each load, are first, and the derived ones follow in the order of their texts.
 type entry struct {
 	auditrec.Entry
 	// What it takes to settle a published form against a withdrawal that may come. Of the
 	// stamp only the millisecond is kept, since the rest would make logs half as large again.
 	published int64
-	recorded  int64    // as versions.Made has it
+	recorded  int64 // as versions.Made has it
+	load      schemas.LoadKey
 	contest   *contest // nil for an access with one version that is no withdrawal
 }
 
@@ -28,7 +30,7 @@ type entry struct {
 //
 // and an entry is
 //
-//	flags | rare flags? | time | reader? | count? | indicator... | published? | recorded? | contest?
+//	flags | rare flags? | time | reader? | count? | indicator... | load? | published? | recorded? | contest?
 //
 // Times count from the entry before, and texts are numbers in the page's lists.
 const (
@@ -37,8 +39,11 @@ const (
 	wholeSecondsBit = 1 << 3
 	afterLastBit    = 1 << 4 // published counts from that of the entry before, as in a load
 	afterTimeBit    = 1 << 5 // it counts from the access's time; with neither, it is the same as before
-	derivedBit      = 1 << 6
-	rareFlagsBit    = 1 << 7
+	// Both of those together say that the load is not that of the entry before. The load is
+	// then followed by a byte that has what the two bits would have been.
+	otherLoadBits = afterLastBit | afterTimeBit
+	derivedBit    = 1 << 6
+	rareFlagsBit  = 1 << 7
 
 	// Among the rare flags, beside the kind, withdrawnBit and recordedBit.
 	repeatBit  = 1 << 6
@@ -51,7 +56,8 @@ type logCodec struct {
 
 	readerNumbers    map[[2]string]uint64
 	indicatorNumbers map[*auditrec.Indicator]uint64
-	lists            [4]pack.TextList // in the order of a page
+	lists            [4]pack.TextList  // in the order of a page
+	loads            []schemas.LoadKey // of the page so far
 	body, page       pack.Writer
 
 	texts      []string
@@ -76,8 +82,9 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 		l[i].Reset()
 	}
 	var last *entry
-	var published int64
+	var published entry // the last published form
 	references := 0
+	c.loads = append(c.loads[:0], 0)
 	for ; n < len(entries); n++ {
 		e, bytes := &entries[n], len(c.body)+l[0].Bytes()+l[1].Bytes()+l[2].Bytes()+l[3].Bytes()
 		if !e.Repeat && isFull(bytes, logPageBytes, n, len(entries)-n) {
@@ -99,7 +106,7 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 	return string(c.page), n
 }
 
-func (c *logCodec) packEntry(e, last *entry, published *int64) {
+func (c *logCodec) packEntry(e, last, published *entry) {
 	w, elapsed, sameReader := &c.body, int64(e.Time), false
 	if last != nil {
 		elapsed, sameReader = int64(e.Time-last.Time), e.Doctor == last.Doctor && e.DoctorName == last.DoctorName
@@ -112,14 +119,17 @@ func (c *logCodec) packEntry(e, last *entry, published *int64) {
 		flags, elapsed = flags|wholeSecondsBit, elapsed/1000
 	}
 	var delay int64
-	if !e.Derived && e.published != *published {
-		afterLast, afterTime := e.published-*published, e.published-e.Time.UnixMilli()
-		if *published = e.published; max(afterLast, -afterLast) <= max(afterTime, -afterTime) {
-			flags, delay = flags|afterLastBit, afterLast
+	var after byte
+	if !e.Derived && e.published != published.published {
+		afterLast, afterTime := e.published-published.published, e.published-e.Time.UnixMilli()
+		if published.published = e.published; max(afterLast, -afterLast) <= max(afterTime, -afterTime) {
+			after, delay = afterLastBit, afterLast
 		} else {
-			flags, delay = flags|afterTimeBit, afterTime
+			after, delay = afterTimeBit, afterTime
 		}
 	}
+	otherLoad := !e.Derived && e.load != published.load
+	flags |= after | bitIf(otherLoad, otherLoadBits)
 
 	if w.Byte(flags); rare != 0 {
 		w.Byte(rare)
@@ -133,7 +143,12 @@ func (c *logCodec) packEntry(e, last *entry, published *int64) {
 	for _, j := range e.Indicators {
 		w.Uint(c.indicatorNumber(j))
 	}
-	if flags&(afterLastBit|afterTimeBit) != 0 {
+	if otherLoad {
+		published.load = e.load
+		c.packLoad(e.load)
+		w.Byte(after)
+	}
+	if after != 0 {
 		w.Int(delay)
 	}
 	if e.recorded != 0 {
@@ -142,6 +157,25 @@ func (c *logCodec) packEntry(e, last *entry, published *int64) {
 	if e.contest != nil {
 		e.contest.write(w)
 	}
+}
+
+// packLoad writes a load's number on the page, and its key after that the first time.
+func (c *logCodec) packLoad(load schemas.LoadKey) {
+	if n := slices.Index(c.loads, load); n >= 0 {
+		c.body.Len(n)
+		return
+	}
+	c.body.Len(len(c.loads))
+	c.body.Hash(uint64(load))
+	c.loads = append(c.loads, load)
+}
+
+func unpackLoad(r *pack.Reader, loads *[]schemas.LoadKey) schemas.LoadKey {
+	n := int(r.Number(len(*loads) + 1))
+	if n == len(*loads) {
+		*loads = append(*loads, schemas.LoadKey(r.Hash()))
+	}
+	return (*loads)[n]
 }
 
 func (c *logCodec) readerNumber(e *entry) uint64 {
@@ -185,6 +219,8 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 	var at auditrec.Moment
 	var published int64
 	var reader int
+	var load schemas.LoadKey
+	c.loads = append(c.loads[:0], 0)
 	for i := range to[start:] {
 		e, flags, rare := &to[start+i], r.Byte(), byte(0)
 		if flags&rareFlagsBit != 0 {
@@ -212,13 +248,17 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 		for k := range count {
 			lists[k] = c.indicators[r.Number(indicators)]
 		}
-		if lists = lists[count:]; flags&afterLastBit != 0 {
+		after := flags & otherLoadBits
+		if lists = lists[count:]; after == otherLoadBits {
+			load, after = unpackLoad(r, &c.loads), r.Byte()
+		}
+		if after == afterLastBit {
 			published += r.Int()
-		} else if flags&afterTimeBit != 0 {
+		} else if after == afterTimeBit {
 			published = at.UnixMilli() + r.Int()
 		}
 		if !e.Derived {
-			e.published = published
+			e.published, e.load = published, load
 		}
 		if rare&recordedBit != 0 {
 			e.recorded = microsOf(at) + r.Int()

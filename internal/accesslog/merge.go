@@ -1,17 +1,23 @@
 package accesslog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
 // A merger merges arrivals into the pages of one log, and notes what comes of it.
 type merger struct {
+	undone  versions.Undone
+	undoing bool // the log may have forms of such loads
+
 	gained, lost difference      // the accesses that count now and did not, and the reverse
-	revised      auditrec.Moment // the earliest access whose derived forms changed, or 0
+	revised      auditrec.Moment // the earliest access that was undone or derived anew, or 0
 	superseded   []schemas.Stamp
+	loaded       []Loaded
 
 	merged  []entry
 	changed bool // merged is not the page as it was
@@ -31,8 +37,8 @@ func (d *difference) add(e *entry) {
 }
 
 // begin starts on another log, whose pages must then be merged in order.
-func (m *merger) begin() {
-	m.revised, m.superseded = 0, m.superseded[:0]
+func (m *merger) begin(undoing bool) {
+	m.undoing, m.revised, m.superseded, m.loaded = undoing, 0, m.superseded[:0], m.loaded[:0]
 	m.gained.reset()
 	m.lost.reset()
 }
@@ -54,7 +60,7 @@ func (m *merger) merge(old []entry, arrivals []*arrival) (merged []entry, change
 		for order >= 0 && news < len(arrivals) && (news == 0 || arrivals[news].Compare(&arrivals[0].Entry) == 0) {
 			news++
 		}
-		if news > 0 {
+		if news > 0 || m.undoing {
 			m.mergeAccess(old[:forms], arrivals[:news])
 		} else {
 			m.merged = append(m.merged, old[:forms]...)
@@ -66,27 +72,13 @@ func (m *merger) merge(old []entry, arrivals []*arrival) (merged []entry, change
 
 // mergeAccess appends the forms that one access now has.
 func (m *merger) mergeAccess(old []entry, arrivals []*arrival) {
-	start, oldDerived := len(m.merged), old
-	if len(old) > 0 && !old[0].Derived {
-		m.merged, oldDerived = append(m.merged, old[0]), old[1:]
+	start, published := len(m.merged), 0
+	for published < len(old) && !old[published].Derived {
+		published++
 	}
-	for _, a := range arrivals {
-		switch {
-		case a.Derived:
-		case len(m.merged) == start:
-			m.merged, m.changed = append(m.merged, a.firstEntry()), true
-		default:
-			e := &m.merged[start]
-			before := *e
-			if e.republish(a) {
-				m.superseded = append(m.superseded, a.stamp)
-			}
-			m.changed = m.changed || e.contest != nil || before.contest != nil ||
-				e.published != before.published || e.recorded != before.recorded || e.CompareWords(&before.Entry) != 0
-		}
-	}
-	withdrawn := len(m.merged) > start && m.merged[start].Withdrawn
-	m.mergeDerived(oldDerived, arrivals)
+	m.mergePublished(old[:published], arrivals)
+	withdrawn := isWithdrawn(m.merged[start:])
+	m.mergeDerived(old[published:], arrivals)
 
 	forms := m.merged[start:]
 	for i := range forms {
@@ -98,6 +90,78 @@ func (m *merger) mergeAccess(old []entry, arrivals []*arrival) {
 	} else if counted && !counts {
 		m.lost.add(&old[0])
 	}
+}
+
+// mergePublished keeps a form for each load, so that undoing one leaves just what the others gave.
+func (m *merger) mergePublished(old []entry, arrivals []*arrival) {
+	start := len(m.merged)
+	for _, e := range old {
+		if m.undoing && m.undone.Covers(schemas.Stamp{Millis: e.published, Load: e.load}) {
+			m.changed, m.revised = true, cmp.Or(m.revised, e.Time)
+		} else {
+			m.merged = append(m.merged, e)
+		}
+	}
+	for _, a := range arrivals {
+		if !a.Derived {
+			m.publish(start, a)
+		}
+	}
+}
+
+// publish adds a publication to the forms from start on.
+func (m *merger) publish(start int, a *arrival) {
+	forms := m.merged[start:]
+	for i := range forms {
+		if forms[i].load != 0 && versions.Expired(forms[i].published, a.published) {
+			forms[i].load, m.changed = 0, true
+		}
+	}
+	if len(forms) > 1 {
+		forms = withoutRepeats(forms)
+		m.merged = m.merged[:start+len(forms)]
+	}
+	if len(forms) >= versions.MaxLoads {
+		a.load = 0
+	}
+	isNew := true
+	if i := slices.IndexFunc(forms, func(e entry) bool { return e.load == a.load }); i >= 0 {
+		e, before := &forms[i], forms[i]
+		isNew = e.republish(a)
+		m.changed = m.changed || e.contest != nil || before.contest != nil ||
+			e.published != before.published || e.recorded != before.recorded || e.CompareWords(&before.Entry) != 0
+	} else if first := a.firstEntry(); !slices.ContainsFunc(forms, first.repeats) {
+		m.merged, m.changed = append(m.merged, first), true
+		m.noteLoaded(a)
+	}
+	if isNew && a.Withdrawn != isWithdrawn(m.merged[start:]) {
+		m.superseded = append(m.superseded, a.stamp)
+	}
+}
+
+// withoutRepeats drops the forms that an earlier one makes needless.
+func withoutRepeats(forms []entry) []entry {
+	kept := forms[:0]
+	for _, e := range forms {
+		if !slices.ContainsFunc(kept, e.repeats) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+// noteLoaded is called in order of time.
+func (m *merger) noteLoaded(a *arrival) {
+	if a.load == 0 {
+		return
+	}
+	for i := len(m.loaded) - 1; i >= max(0, len(m.loaded)-versions.MaxLoads); i-- {
+		if m.loaded[i].Load == a.load {
+			m.loaded[i].Period.Last = a.Time
+			return
+		}
+	}
+	m.loaded = append(m.loaded, Loaded{Load: a.load, Period: auditrec.Period{First: a.Time, Last: a.Time}})
 }
 
 // mergeDerived keeps a form once for each time that it was derived, so that retracting one leaves the others.

@@ -19,6 +19,7 @@ const (
 	factRetracted // takes back one factDerived
 	factAuditor
 	factStop
+	factUndo
 	factStart // no fact after it refers to one before it
 )
 
@@ -28,6 +29,9 @@ const (
 	withdrawnBit = 1 << 4
 	recordedBit  = 1 << 5
 )
+
+// newLoadBit says in a fact that its load follows, since it is not that of the access before.
+const newLoadBit = 1 << 6
 
 // A Packer writes facts to the lane [shard.Accesses]. The zero value is ready.
 //
@@ -64,9 +68,12 @@ func (p *Packer) Access(to *shard.Sections, a *schemas.Access, stamp schemas.Sta
 		return // without a patient, only reads are counted
 	}
 	w, last := p.begin(to, factAccess, patient, &e), &p.last[shard.Of(patient)]
-	flags := byte(e.Kind) | bitIf(a.Withdrawn, withdrawnBit) | bitIf(!a.Recorded.IsZero(), recordedBit)
+	flags := byte(e.Kind) | bitIf(a.Withdrawn, withdrawnBit) | bitIf(!a.Recorded.IsZero(), recordedBit) | bitIf(stamp.Load != last.stamp.Load, newLoadBit)
 	if w.Byte(flags); flags&recordedBit != 0 {
 		w.Int(versions.At(a.Recorded).Micros)
+	}
+	if flags&newLoadBit != 0 {
+		w.Hash(uint64(stamp.Load))
 	}
 	w.Int(stamp.Millis - last.stamp.Millis)
 	w.Int(stamp.Offset - last.stamp.Offset)
@@ -142,6 +149,15 @@ func (p *Packer) Auditor(to *shard.Sections, patient string) {
 	w := to.To(shard.Accesses, shard.Of(patient))
 	w.Byte(factAuditor)
 	w.Text(patient)
+}
+
+// Undo writes that a period of a patient's log may have accesses of a load that was undone.
+func (p *Packer) Undo(to *shard.Sections, patient string, period auditrec.Period) {
+	w := to.To(shard.Accesses, shard.Of(patient))
+	w.Byte(factUndo)
+	w.Text(patient)
+	w.Uint(uint64(period.First))
+	w.Uint(uint64(period.Last))
 }
 
 // begin writes the facts that go before an access, and then its own up to its time.

@@ -24,7 +24,38 @@ type contest struct {
 func microsOf(m auditrec.Moment) int64 { return versions.At(m.Time()).Micros }
 
 func (a *arrival) version() version {
-	return version{Content: a.Withdrawn, Made: versions.Made{Micros: a.recorded}, First: a.stamp}
+	v := version{Content: a.Withdrawn, Made: versions.Made{Micros: a.recorded}, First: a.stamp}
+	v.First.Load = 0 // the form has it
+	return v
+}
+
+// versions returns those of one published form.
+func (e *entry) versions() versions.History[bool] {
+	if e.contest != nil {
+		return e.contest.versions
+	}
+	return versions.History[bool]{{Made: versions.Made{Micros: e.recorded}, First: schemas.Stamp{Millis: e.published}}}
+}
+
+// isWithdrawn settles the versions of all published forms of an access.
+func isWithdrawn(forms []entry) bool {
+	if !slices.ContainsFunc(forms, func(e entry) bool { return e.contest != nil }) {
+		return false
+	}
+	var all versions.History[bool]
+	for i := range forms {
+		for _, v := range forms[i].versions() {
+			v.Dropped = nil
+			all, _ = all.Add(v)
+		}
+	}
+	return all[0].Content
+}
+
+// repeats reports whether a form adds nothing to one that is there for good.
+func (e *entry) repeats(kept entry) bool {
+	return kept.load == 0 && kept.contest == nil && e.contest == nil &&
+		kept.published <= e.published && kept.recorded == e.recorded && kept.CompareWords(&e.Entry) == 0
 }
 
 // firstEntry returns the entry of an access that was not published before.
@@ -36,8 +67,9 @@ func (a *arrival) firstEntry() entry {
 	return e
 }
 
-// republish takes another publication of an access, and reports whether that is superseded.
-func (e *entry) republish(a *arrival) (superseded bool) {
+// republish takes another publication in the form's load. It reports whether that is new and
+// meets a withdrawal, so that one of them loses.
+func (e *entry) republish(a *arrival) (contested bool) {
 	e.Absorb(&a.Entry)
 	v := a.version()
 	if e.contest == nil {
@@ -45,8 +77,7 @@ func (e *entry) republish(a *arrival) (superseded bool) {
 			e.published = min(e.published, a.published)
 			return false
 		}
-		kept := version{Made: versions.Made{Micros: e.recorded}, First: schemas.Stamp{Millis: e.published}}
-		e.contest = &contest{versions: versions.History[bool]{kept}}
+		e.contest = &contest{versions: e.versions()}
 	}
 	c := e.contest
 
@@ -58,10 +89,9 @@ func (e *entry) republish(a *arrival) (superseded bool) {
 	}
 	c.versions, _ = c.versions.Add(v)
 	winner := c.versions[0]
-	e.Withdrawn = winner.Content
 
 	if a.Withdrawn || len(c.latest) > 0 {
-		return e.isNew(a) && a.Withdrawn != e.Withdrawn
+		return e.isNew(a)
 	}
 	if len(c.versions) == 1 {
 		e.published, e.recorded, e.contest = winner.First.Millis, winner.Made.Micros, nil

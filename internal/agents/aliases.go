@@ -52,7 +52,7 @@ func aliasVersionOf(e *schemas.Alias, stamp schemas.Stamp) aliasVersion {
 	return aliasVersion{Content: packedAlias(w), Made: madeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), First: stamp}
 }
 
-// sameAs returns nothing for a withdrawal.
+// sameAs returns nothing for a withdrawal, or for no version at all.
 func (p packedAlias) sameAs() []string {
 	r := pack.NewReader(string(p))
 	if _, withdrawn := r.Time(), r.Bool(); withdrawn {
@@ -86,20 +86,30 @@ func (a *Registry) PutAlias(r *pack.Reader) {
 		}
 		l.versions = nil
 	}
-	a.addAliasVersion(l, v)
+	if a.undone.Covers(v.First) {
+		return
+	}
+	a.setAliasVersions(l, func() {
+		var superseded bool
+		l.versions, superseded = l.versions.Add(v)
+		a.superseded.Note(superseded, v.First)
+	})
 }
 
-func (a *Registry) addAliasVersion(l *link, v aliasVersion) {
-	var before packedAlias
-	if len(l.versions) > 0 {
-		before = l.versions[0].Content
+// setAliasVersions makes a change to an alias's versions, and has its link follow the winner.
+func (a *Registry) setAliasVersions(l *link, change func()) {
+	before := l.winner()
+	if change(); l.winner() != before {
+		a.relink(l, l.id, l.winner().sameAs())
 	}
-	var superseded bool
-	l.versions, superseded = l.versions.Add(v)
-	a.superseded.Note(superseded, v.First)
-	if winner := l.versions[0].Content; winner != before {
-		a.relink(l, l.id, winner.sameAs())
+}
+
+// winner is empty if the alias has no version.
+func (l *link) winner() packedAlias {
+	if len(l.versions) == 0 {
+		return ""
 	}
+	return l.versions[0].Content
 }
 
 // Identify takes what a FHIR resource says: that some ids, its own first, are one

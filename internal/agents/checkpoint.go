@@ -15,7 +15,7 @@ const (
 	savedAgent byte = iota
 	savedItem
 	savedAlias
-	savedDropped // an item's [versions.Fingerprints], after its versions
+	savedHistory // after its item
 )
 
 // partBytes is the size at which a part ends.
@@ -41,15 +41,11 @@ func (a *Registry) Save(emit func(part []byte) error) (err error) {
 		a.saveAgent(row(savedAgent), n)
 	}
 	for i := uint32(0); int(i) < a.items.Len() && err == nil; i++ {
-		winner := *a.items.At(i)
-		saveItem(row(savedItem), a.itemIDs.At(i), winner)
-		for _, loser := range a.losers[i] {
-			saveItem(row(savedItem), a.itemIDs.At(i), winner.with(loser))
+		if winner := *a.items.At(i); winner.exists() {
+			saveItem(row(savedItem), a.itemIDs.At(i), winner)
 		}
-		if losers := a.losers[i]; len(losers) > 0 && losers[len(losers)-1].Dropped != nil {
-			w := row(savedDropped)
-			w.Text(a.itemIDs.At(i))
-			losers[len(losers)-1].Dropped.Write(w)
+		if h := a.histories[i]; h != nil {
+			saveHistory(row(savedHistory), a.itemIDs.At(i), h)
 		}
 	}
 	for key, l := range a.links {
@@ -79,6 +75,17 @@ func saveItem(w *pack.Writer, key string, p evidenceItem) {
 	versions.WriteStamp(w, p.first)
 	w.Bool(p.inherited)
 	w.Bool(p.matched)
+	w.Bool(p.matchedForGood)
+}
+
+func saveHistory(w *pack.Writer, key string, h versions.History[claim]) {
+	w.Text(key)
+	w.Len(len(h))
+	for _, v := range h {
+		w.Int(v.Content.micros)
+		w.Uint(uint64(v.Content.vote))
+		v.Write(w)
+	}
 }
 
 // Load takes the parts that Save emitted, in order, into a new registry.
@@ -92,8 +99,8 @@ func (a *Registry) Load(r *pack.Reader) {
 			a.loadItem(r)
 		case savedAlias:
 			a.PutAlias(r)
-		case savedDropped:
-			a.loadDropped(r)
+		case savedHistory:
+			a.loadHistory(r)
 		default:
 			r.Fail()
 		}
@@ -110,17 +117,23 @@ func (a *Registry) loadItem(r *pack.Reader) {
 	n, kind, id, p := r.Number(len(a.all)), r.Byte(), r.Text(), evidenceItem{micros: r.Int()}
 	p.recorded = r.Int() + versions.At(time.UnixMicro(p.micros)).Micros
 	p.vote, p.first, p.inherited, p.matched = assessment.Vote(r.Uint()), versions.ReadStamp(r), r.Bool(), r.Bool()
+	p.matchedForGood = r.Bool()
 	if r.Err() == nil {
 		a.arrive(arrival{n, kind, id, p})
 	}
 }
 
-func (a *Registry) loadDropped(r *pack.Reader) {
+func (a *Registry) loadHistory(r *pack.Reader) {
 	a.Flush()
-	i, found := a.itemIDs.FindBytes([]byte(r.Text()))
-	if losers := a.losers[i]; found && len(losers) > 0 {
-		losers[len(losers)-1].Dropped = versions.ReadFingerprints(r)
-	} else {
+	i, found := a.itemIDs.Find(r.Text())
+	if !found {
 		r.Fail()
+	}
+	for range r.Len() {
+		v := versions.Read(claim{r.Int(), assessment.Vote(r.Uint())}, r)
+		a.histories[i] = append(a.histories[i], v)
+		for _, stamp := range v.Stamps() {
+			a.noteLoaded(stamp.Load, i)
+		}
 	}
 }

@@ -20,7 +20,7 @@ func (a *Registry) listed(verdict schemas.Verdict) []uint32 {
 	if len(d.lists[0]) != a.rated {
 		*d = directory{}
 		for n := range a.all {
-			if a.all[n].newestItem != 0 {
+			if a.all[n].items > 0 {
 				d.lists[0] = append(d.lists[0], uint32(n))
 			}
 		}

@@ -26,17 +26,18 @@ type claim struct {
 }
 
 // An evidenceItem is the winning version of one item of evidence. It stays for as
-// long as the store does, so that no repeat can ever count.
+// long as the store does, so that no repeat can ever count. Only an undo empties it.
 //
 // There are millions, so it holds a [versions.Version] without the padding.
 type evidenceItem struct {
-	micros    int64
-	recorded  int64 // the version's Made, less the rank, which follows from the vote
-	first     schemas.Stamp
-	next      uint32 // the same agent's previous item plus one
-	vote      assessment.Vote
-	inherited bool
-	matched   bool // some version was not a withdrawal
+	micros         int64
+	recorded       int64 // the version's Made, less the rank, which follows from the vote
+	first          schemas.Stamp
+	next           uint32 // the same agent's previous item plus one
+	vote           assessment.Vote
+	inherited      bool
+	matched        bool // some version was not a withdrawal
+	matchedForGood bool // and that one cannot be undone
 }
 
 func (p evidenceItem) exists() bool { return p.recorded != 0 }
@@ -128,6 +129,9 @@ func (a *Registry) PutItem(r *pack.Reader) {
 	provider, practitioner := r.Text(), r.Text()
 	p.inherited = r.More()
 	p.matched = p.inherited && r.Bool() || p.vote != 0
+	if p.matchedForGood = p.matched && p.first.Load == 0; a.undone.Covers(p.first) {
+		return
+	}
 	if provider != "" {
 		a.arrive(arrival{a.Number(schemas.Provider, provider), kind, id, p})
 	}
@@ -189,25 +193,64 @@ func splitItemKey(key string) (n uint32, kind byte, id string) {
 	return binary.LittleEndian.Uint32([]byte(key[:4])), key[4], key[5:]
 }
 
-// store keeps a version under the id it came with, and changes the tally by
-// as much as the winner among all the person's ids changes.
+// store keeps a version under the id it came with.
 func (a *Registry) store(key []byte, p arrival) {
+	i, added := a.itemIDs.AddBytes(key)
+	if ag := &a.all[p.agent]; added {
+		a.items.Append(evidenceItem{next: ag.newestItem})
+		ag.newestItem = i + 1
+	}
+	item := a.items.At(i)
+	before := *item
+	if !before.exists() {
+		*item = p.version
+		item.next = before.next
+	} else {
+		var room [2]versions.Version[claim]
+		h, superseded := a.history(i, room[:0]).Add(p.version.version())
+		a.setHistory(i, h)
+		item.matched, item.matchedForGood = before.matched || p.version.matched, before.matchedForGood || p.version.matchedForGood
+		a.superseded.Note(superseded, p.version.first)
+	}
+	a.noteLoaded(p.version.first.Load, i)
+	a.replace(p, before, *item)
+}
+
+// history appends the versions of an item that exists to an empty list.
+func (a *Registry) history(i uint32, h versions.History[claim]) versions.History[claim] {
+	if kept := a.histories[i]; kept != nil {
+		return append(h, kept...)
+	}
+	return append(h, a.items.At(i).version())
+}
+
+func (a *Registry) setHistory(i uint32, h versions.History[claim]) *evidenceItem {
+	item := a.items.At(i)
+	if len(h) == 0 {
+		*item = evidenceItem{next: item.next}
+	} else {
+		*item = item.with(h[0])
+	}
+	if len(h) > 1 || len(h) == 1 && (h[0].Again != "" || h[0].Dropped != nil) {
+		a.histories[i] = append(a.histories[i][:0], h...)
+	} else {
+		delete(a.histories, i)
+	}
+	return item
+}
+
+// replace changes an agent's tally by as much as a change to one of its items changes the winner among all the person's ids.
+func (a *Registry) replace(p arrival, before, after evidenceItem) {
 	ag := &a.all[p.agent]
-	var before, after evidenceItem
-	if i, added := a.itemIDs.AddBytes(key); added {
-		if ag.newestItem == 0 {
+	switch {
+	case after.exists() && !before.exists():
+		if ag.items++; ag.items == 1 {
 			a.rated++
 		}
-		after = p.version
-		after.next, ag.newestItem = ag.newestItem, i+1
-		a.items.Append(after)
-	} else {
-		before = *a.items.At(i)
-		winner, superseded := a.losers.Add(i, before.version(), p.version.version())
-		after = before.with(winner)
-		after.matched = before.matched || p.version.matched
-		*a.items.At(i) = after
-		a.superseded.Note(superseded, p.version.first)
+	case before.exists() && !after.exists():
+		if ag.items--; ag.items == 0 {
+			a.rated, a.directory = a.rated-1, directory{}
+		}
 	}
 	for _, other := range ag.person.members {
 		if other == p.agent {
@@ -236,9 +279,11 @@ func (a *Registry) recount(p *person, before, after evidenceItem) {
 			unmatched--
 		}
 	}
-	p.tally.Add(after.month(), after.vote)
-	if !after.matched {
-		unmatched++
+	if after.exists() {
+		p.tally.Add(after.month(), after.vote)
+		if !after.matched {
+			unmatched++
+		}
 	}
 	p.unmatched += unmatched
 	a.unmatched += unmatched

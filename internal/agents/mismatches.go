@@ -36,7 +36,7 @@ func (a *Registry) Mismatches() (m Mismatches) {
 	writers := map[*person]bool{}
 	for n := range a.all {
 		ag := &a.all[n]
-		if ag.wrote > 0 || ag.newestItem != 0 || len(ag.links) > 0 {
+		if ag.wrote > 0 || ag.items > 0 || len(ag.links) > 0 {
 			numbers = append(numbers, uint32(n))
 		}
 		if ag.wrote > 0 {
@@ -48,7 +48,7 @@ func (a *Registry) Mismatches() (m Mismatches) {
 		switch ag, name := &a.all[n], a.Name(n); {
 		case ag.covered.Named > ag.covered.WithEvidence:
 			m.NoEvidence = append(m.NoEvidence, name)
-		case ag.newestItem != 0 && !writers[ag.person]:
+		case ag.items > 0 && !writers[ag.person]:
 			m.NoRecords = append(m.NoRecords, name)
 		}
 		if conflict, found := a.conflictOver(n); found {

@@ -20,9 +20,11 @@ type Registry struct {
 	ids pack.Table // the kind's tag, then the id
 	all []agent    // by number in ids
 
-	itemIDs    pack.Table                     // the agent's number, the kind of item, then its id
-	items      pack.List[evidenceItem]        // by number in itemIDs
-	losers     versions.Losers[uint32, claim] // by the same
+	itemIDs    pack.Table                         // the agent's number, the kind of item, then its id
+	items      pack.List[evidenceItem]            // by number in itemIDs
+	histories  map[uint32]versions.History[claim] // by the same, of the few that an evidenceItem cannot hold
+	loaded     map[schemas.LoadKey]*[]uint32      // the items that each load has touched
+	undone     versions.Undone
 	arriving   arrivals
 	superseded *versions.Superseded
 
@@ -55,6 +57,7 @@ type agent struct {
 	links      []*link  // that name it
 	wrote      int      // how many records name it
 	covered    Coverage // its part in its kind's
+	items      int      // that exist
 	newestItem uint32   // its number plus one
 
 	declared  schemas.Verdict // as the journal has it; empty if no record was ever assessed by it
@@ -85,7 +88,8 @@ type person struct {
 func New(p assessment.Params, superseded *versions.Superseded) *Registry {
 	return &Registry{
 		community: assessment.NewCommunity(p), superseded: superseded,
-		losers: versions.Losers[uint32, claim]{}, links: map[linkKey]*link{}, epoch: 1, changes: 1,
+		histories: map[uint32]versions.History[claim]{}, loaded: map[schemas.LoadKey]*[]uint32{},
+		links: map[linkKey]*link{}, epoch: 1, changes: 1,
 	}
 }
 

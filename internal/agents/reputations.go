@@ -69,7 +69,7 @@ func (a *Registry) subject(n uint32) publication.Subject {
 // check sums up an agent's reputation, and reports whether it needs a result.
 func (a *Registry) check(n uint32, p Policy) (fresh publication.Published, needed bool) {
 	ag := &a.all[n]
-	if ag.newestItem == 0 {
+	if ag.items == 0 && ag.published.Revision == 0 { // else its evidence was undone, and its readers must learn that
 		return fresh, false
 	}
 	fresh, newest := a.summary(n), p.Withheld.Newest(a.subject(n), ag.published)
@@ -151,7 +151,7 @@ func (a *Registry) ForgetNamed() {
 func (a *Registry) DirtyVectors(all bool) map[schemas.Agent]schemas.Vectors {
 	vectors := map[schemas.Agent]schemas.Vectors{}
 	for n := range a.all {
-		if ag := &a.all[n]; ag.newestItem != 0 && (all || !ag.vectorsClean) {
+		if ag := &a.all[n]; (ag.newestItem != 0 || ag.published.Revision != 0) && (all || !ag.vectorsClean) {
 			ag.vectorsClean = true
 			vectors[a.Name(uint32(n))] = ag.person.counted
 		}

@@ -48,7 +48,7 @@ func (k *Topics) warnOfRetention(ctx context.Context, log *slog.Logger) {
 }
 
 func (k *Topics) inputNames() (names []string) {
-	for _, topic := range schemas.InputTopics() {
+	for _, topic := range schemas.SourceTopics() {
 		names = append(names, k.prefix+topic.Name)
 	}
 	return names

@@ -18,9 +18,9 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// IsInput reports whether a topic, named without its namespace, is an input topic.
+// IsInput reports whether a topic, named without its namespace, is an input topic or that of orders.
 func IsInput(name string) bool {
-	return slices.ContainsFunc(schemas.InputTopics(), func(t schemas.Topic) bool { return t.Name == name })
+	return slices.ContainsFunc(schemas.SourceTopics(), func(t schemas.Topic) bool { return t.Name == name })
 }
 
 // ResultTopic returns the result topic of a name, which must be one's.
@@ -198,5 +198,5 @@ func (k *Topics) listKnown(ctx context.Context, topics []schemas.Topic, which Ed
 
 // ConsumedTopics lists all that the journal keeps offsets for.
 func ConsumedTopics() []schemas.Topic {
-	return append(schemas.InputTopics(), schemas.ResultTopics()...)
+	return append(schemas.SourceTopics(), schemas.ResultTopics()...)
 }

@@ -58,7 +58,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	defer pipeline.Close()
-	in := &load{keepAll: !app.wantsTable()}
+	in := &intake{keepAll: !app.wantsTable()}
 	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ type commands struct {
 	Tail        tailCommand        `cmd:"" group:"operate" uses:"kafka" help:"Print topics as JSON Lines."`
 	Status      statusCommand      `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Show topics, lag and store size."`
 	DeadLetters deadLettersCommand `cmd:"" group:"operate" uses:"format,kafka" help:"List refused messages, or send them again."`
+	Loads       loadsCommand       `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"List what was loaded, or undo a load."`
 	Token       tokenCommand       `cmd:"" group:"operate" uses:"format,data,kafka" help:"Make, list and revoke tokens for the API."`
 
 	Demo     demoCommand     `cmd:"" group:"try" uses:"model" help:"Serve the dashboard on a simulated hospital."`

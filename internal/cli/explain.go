@@ -88,7 +88,7 @@ func (c *explainCommand) withView(ctx context.Context, app *app, use func(*consu
 		return err
 	}
 	defer pipeline.Close()
-	if err := new(load).ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
+	if err := new(intake).ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return err
 	}
 	view, err := pipeline.View(ctx)

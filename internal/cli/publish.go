@@ -30,7 +30,8 @@ func (c *publishCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	refusals := refusalPrinter{app: app} // of the reader and of the broker
-	err = publisher.PublishItems(ctx, reader.Paths(ctx, c.Paths...), refusals.print)
+	load := newLoad(c.Paths)
+	err = publisher.PublishLoad(ctx, load, reader.Paths(ctx, c.Paths...), refusals.print)
 	refusals.close()
 	if err := errors.Join(err, publisher.Close()); err != nil {
 		return err
@@ -43,6 +44,7 @@ func (c *publishCommand) Run(ctx context.Context, app *app) error {
 	read.Refused = refusals.total
 	s := app.screenOn(app.Stderr)
 	s.reading(verb, read)
+	s.load(load, read)
 	if err := s.Flush(); err != nil {
 		return err
 	}

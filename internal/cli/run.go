@@ -48,6 +48,7 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	switch {
 	case len(c.Paths) > 0:
 		s.reading("Read", reader.Summary())
+		s.load(in.load, reader.Summary())
 	case given.all == 0:
 		s.fact("Owed", "nothing: every result has been delivered")
 	}
@@ -70,8 +71,10 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	return outcome(reader.Summary())
 }
 
-func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.Embedded, reader *producers.Reader) (in *load, given tally, held holdings, err error) {
-	in = new(load)
+func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.Embedded, reader *producers.Reader) (in *intake, given tally, held holdings, err error) {
+	if in = new(intake); app.Data != "" {
+		in.load = newLoad(c.Paths)
+	}
 	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return in, given, held, err
 	}

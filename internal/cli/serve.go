@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/control"
 	"github.com/credence-health/credence/internal/listeners"
 	"github.com/credence-health/credence/internal/web"
 	"github.com/credence-health/credence/internal/web/dashboard"
@@ -50,7 +51,8 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run), pipeline.Close())
+		commands := func(ctx context.Context) error { return control.Serve(ctx, app.Data, pipeline) }
+		return cmp.Or(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run, commands), pipeline.Close())
 	}
 	if err := app.needServers(); err != nil {
 		return err

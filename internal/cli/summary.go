@@ -89,7 +89,13 @@ func (s *screen) audits(given tally) {
 	}
 }
 
-func (s *screen) superseded(in *load) {
+func (s *screen) load(load schemas.Load, read producers.Summary) {
+	if load.ID != "" && len(read.Read) > 0 {
+		s.fact("Load", load.ID+", which credence loads undo takes back")
+	}
+}
+
+func (s *screen) superseded(in *intake) {
 	if in.superseded == 0 {
 		return
 	}

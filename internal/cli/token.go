@@ -54,7 +54,7 @@ func (f grantFlags) grant(role auth.Role, lifetime time.Duration) (auth.Grant, e
 }
 
 type createTokenCommand struct {
-	Role    auth.Role     `once:"" placeholder:"ROLE" help:"ingest, clinician, officer or patient."`
+	Role    auth.Role     `once:"" placeholder:"ROLE" help:"ingest, clinician, officer, patient or admin."`
 	Grant   grantFlags    `embed:""`
 	Expires time.Duration `once:"" default:"2160h" help:"How long it works; 0 for no end. The default is 90 days."`
 }

@@ -90,7 +90,7 @@ func weaknessesOf(topic schemas.Topic, replicas, wanted int, configs Configs) (a
 			fmt.Sprintf("set %s=%d with kafka-configs.sh", minInSync, safeInSync),
 		})
 	}
-	if slices.Contains(schemas.InputTopics(), topic) && configs[timestampType] == "CreateTime" {
+	if slices.Contains(schemas.SourceTopics(), topic) && configs[timestampType] == "CreateTime" {
 		all = append(all, weakness{
 			"on input topics the producers' clocks decide which of two versions was published later",
 			fmt.Sprintf("set %s=%s with kafka-configs.sh", timestampType, logAppendTime),

@@ -19,29 +19,12 @@
 package links
 
 import (
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
-	"github.com/credence-health/credence/producers/fhir"
 )
 
-// bucketOf spreads a shard's rows over a few keys. A key for each would take Redis more
-// room than the row, and one for all would be too large to move to another node.
-func bucketOf(value string) string {
-	const digits = "0123456789abcdef"
-	n := xxhash.Sum64String(value) >> 60
-	return digits[n : n+1]
-}
+const homesPrefix, watchersPrefix = "f", "n"
 
 func homeCell(value string) store.Cell {
-	return store.Cell{Shard: shard.Of(value), Key: "f" + bucketOf(value), Field: value}
-}
-
-func watchersCell(s store.Shard, name fhir.Name, page uint64) store.Cell {
-	var field pack.Writer
-	name.Write(&field)
-	field.Uint(page)
-	return store.Cell{Shard: s, Key: "n" + bucketOf(name.Value), Field: string(field)}
+	return store.Cell{Shard: shard.Of(value), Key: shard.Bucket(homesPrefix, value), Field: value}
 }

@@ -123,10 +123,24 @@ type Facts struct {
 	watches  []watch
 	wakes    []wake
 	givens   []given
+	undos    []undo
+}
+
+// An undo drops the versions of a resource that only undone loads gave.
+type undo struct {
+	resource fhir.Address
+	origin   uint64
+}
+
+// Undo adds one.
+func (f *Facts) Undo(resource fhir.Address, origin uint64) {
+	f.undos = append(f.undos, undo{resource, origin})
 }
 
 // Empty reports whether there are none.
-func (f *Facts) Empty() bool { return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.givens) == 0 }
+func (f *Facts) Empty() bool {
+	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.givens)+len(f.undos) == 0
+}
 
 // Read adds the facts of a section, which is in the entry with a number.
 func (f *Facts) Read(section shard.Section, entry uint64) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -14,6 +15,7 @@ import (
 type Filer struct {
 	Tx      *shard.Tx
 	Options fhir.Options
+	Undone  versions.Undone
 	// Crowded says that the journal is far ahead of the shards. Most wakes are then put
 	// back, since one late Practitioner could otherwise fill it with all their records.
 	Crowded bool
@@ -21,6 +23,7 @@ type Filer struct {
 	// Outbox returns where to write a fact that follows from the entry with a number.
 	Outbox     func(origin uint64) *shard.Sections
 	Linked     func(links fhir.Links, origin uint64)
+	Loaded     func(fhir.Address, schemas.LoadKey)
 	Superseded func(store.Shard, schemas.Stamp)
 }
 
@@ -51,11 +54,19 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	for _, g := range facts.givens {
 		f.homes.want(g.resource.ID)
 	}
+	for _, u := range facts.undos {
+		f.homes.want(u.resource.ID)
+	}
 	if err := f.homes.load(ctx); err != nil {
 		return err
 	}
 	for i := range facts.arrivals {
-		f.arrive(&facts.arrivals[i])
+		f.arrive(&facts.arrivals[i], facts)
+	}
+	for _, u := range facts.undos {
+		if err := f.undo(u); err != nil {
+			return err
+		}
 	}
 	for _, w := range facts.watches {
 		h := f.homes.want(w.name.Value)
@@ -99,10 +110,15 @@ func (f *filing) makeDue(a fhir.Address, origin uint64) {
 	}
 }
 
-func (f *filing) arrive(a *arrival) {
+func (f *filing) arrive(a *arrival, facts *Facts) {
 	name := a.name()
 	h, changed := f.homes.want(name.Value), false
 	if p := a.publication; p != nil {
+		if f.Undone.Covers(p.Stamp) { // but it may have been linked before a rollback
+			facts.Undo(p.Address, a.origin)
+		} else if p.Stamp.Load != 0 {
+			f.Loaded(p.Address, p.Stamp.Load)
+		}
 		before := h.listing.Resource(p.Type).Digest()
 		if h.listing.Add(p) {
 			f.Superseded(h.cell.Shard, p.Stamp)
@@ -125,11 +141,32 @@ func (f *filing) arrive(a *arrival) {
 	for _, watching := range h.audiences {
 		if watching.name.Covers(name) && (changed || watching.cause == a.stamp) {
 			watching.cause = a.stamp
-			for s := range watching.shards.Each() {
-				keepEarliest(f.wakes, wake{shard: s, name: watching.name}, a.origin)
-			}
+			f.wakeAll(watching, a.origin)
 		}
 	}
+}
+
+func (f *filing) wakeAll(watching *audience, origin uint64) {
+	for s := range watching.shards.Each() {
+		keepEarliest(f.wakes, wake{shard: s, name: watching.name}, origin)
+	}
+}
+
+// undo wakes the watchers even if nothing changes, since it may be filed again after the journal has lost its wakes.
+func (f *filing) undo(u undo) error {
+	h := f.homes.want(u.resource.ID)
+	v := h.listing.Resource(u.resource.Type)
+	if v == nil {
+		return nil
+	}
+	h.dirty = true
+	f.makeDue(u.resource, u.origin)
+	for _, watching := range h.audiences {
+		if watching.name.Covers(fhir.Name{Type: u.resource.Type}) {
+			f.wakeAll(watching, u.origin)
+		}
+	}
+	return v.Undo(f.Undone)
 }
 
 func ownProvenances(record fhir.Address) fhir.Name {

@@ -40,25 +40,13 @@ type linked struct {
 	orphan   bool
 }
 
-// audienceOf returns nil if no shard watches the name.
-func (h *home) audienceOf(name fhir.Name) *audience {
-	if i := slices.IndexFunc(h.audiences, func(a *audience) bool { return a.name == name }); i >= 0 {
-		return h.audiences[i]
-	}
-	return nil
-}
-
-func (h *home) isWatchedBy(s store.Shard, name fhir.Name) bool {
-	a := h.audienceOf(name)
-	return a != nil && a.shards.Has(s)
-}
-
 func (h *home) addWatcher(s store.Shard, name fhir.Name) {
-	if h.audienceOf(name) == nil {
-		h.audiences = append(h.audiences, &audience{name: name})
+	i := slices.IndexFunc(h.audiences, func(a *audience) bool { return a.name == name })
+	if i < 0 {
+		i, h.audiences = len(h.audiences), append(h.audiences, &audience{name: name})
 	}
-	h.dirty = h.dirty || !h.isWatchedBy(s, name)
-	h.audienceOf(name).shards.Add(s)
+	h.dirty = h.dirty || !h.audiences[i].shards.Has(s)
+	h.audiences[i].shards.Add(s)
 }
 
 func (h *home) linkedOf(kind string) *linked {

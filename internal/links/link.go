@@ -6,6 +6,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/producers/fhir"
 )
 
@@ -40,7 +42,7 @@ func (a *attempt) isBare(system string) bool {
 func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 	try := attempt{homes: &f.homes, options: f.Options}
 	linker := fhir.Linker{Find: try.find, IsBare: try.isBare}
-	var joining []watcher
+	joining := map[shard.List][]string{}
 	for len(resources) > 0 {
 		var stalled []fhir.Address
 		for _, resource := range resources {
@@ -58,7 +60,7 @@ func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 				stalled = append(stalled, resource)
 			default:
 				f.handOn(h, resource, links)
-				joining = f.watch(h, resource, try.names, joining)
+				f.watch(h, resource, try.names, joining)
 			}
 		}
 		if err := f.homes.load(ctx); err != nil {
@@ -66,7 +68,7 @@ func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 		}
 		resources = stalled
 	}
-	return f.addWatchers(ctx, joining)
+	return f.Tx.Append(ctx, joining)
 }
 
 // handOn does so even if nothing has changed, since the journal may have lost what it was given before.
@@ -97,23 +99,24 @@ func (f *filing) handOn(h *home, resource fhir.Address, links fhir.Links) {
 
 // watch arranges for a resource to be linked again when one of some names changes.
 // It adds to joining where the resource is not among a name's watchers yet.
-func (f *filing) watch(h *home, resource fhir.Address, names []fhir.Name, joining []watcher) []watcher {
+func (f *filing) watch(h *home, resource fhir.Address, names []fhir.Name, joining map[shard.List][]string) {
 	l, s := h.linkedOf(resource.Type), h.cell.Shard
 	for _, name := range names {
 		if name == ownProvenances(resource) {
 			continue
 		}
+		// Even if the name's home has this shard already: the journal may have lost
+		// that watch, and a home that then rolls back is mended from the journal.
 		if name != systemName(name.Value) {
-			if target := f.homes.want(name.Value); !target.isWatchedBy(s, name) {
-				keepEarliest(f.watches, watch{name: name, shard: s, seen: target.digest(name)}, f.origins[resource])
-			}
+			keepEarliest(f.watches, watch{name: name, shard: s, seen: f.homes.want(name.Value).digest(name)}, f.origins[resource])
 		}
-		cell := watchersCell(s, name, 0)
-		digest := xxhash.Sum64String(cell.Field)
+		watchers := watchersOf(s, name)
+		digest := xxhash.Sum64String(watchers.Name)
 		if at, known := slices.BinarySearch(l.watching, digest); !known {
 			l.watching, h.dirty = slices.Insert(l.watching, at, digest), true
-			joining = append(joining, watcher{cell, name, resource})
+			var item pack.Writer
+			resource.Write(&item)
+			joining[watchers] = append(joining[watchers], string(item))
 		}
 	}
-	return joining
 }

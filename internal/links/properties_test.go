@@ -78,14 +78,18 @@ func anyDocument(t *rapid.T) string {
 var everybody = []string{"1", "2", "s|1", "s|2", "u", "v"}
 
 // A site that links everything at once needs no watch and no wake. One that takes the same
-// resources one by one, in any order and through faults, must come to the same.
+// resources one by one, in any order, through faults and beside a load that is undone, must come to the same.
 func TestTheOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want, got := newSite(t, 1), newSite(t, 3)
 		all := want.decode(rapid.SliceOfN(rapid.Custom(anyDocument), 15, 50).Draw(t, "documents")...)
 		rollback := rapid.SampledFrom([]string{"roll back shards", "roll back the journal"}).Draw(t, "the node that fails")
 		var paused []*shard.Report // reports that have yet to reach the journal
-		for _, p := range rapid.Permutation(slices.Concat(all, all[:len(all)/3])).Draw(t, "order") {
+		mistakes := want.decode(rapid.SliceOfN(rapid.Custom(anyDocument), 0, 15).Draw(t, "mistakes")...)
+		for i := range mistakes {
+			mistakes[i].stamp.Load = wrong.Key()
+		}
+		for _, p := range rapid.Permutation(slices.Concat(all, all[:len(all)/3], mistakes)).Draw(t, "order") {
 			published, err := schemas.AppendEvent(nil, p.resource)
 			got.check(err)
 			got.take(publication{got.decode(string(published))[0].resource, p.stamp})
@@ -96,6 +100,7 @@ func TestTheOutcomeDependsOnlyOnTheSetOfResources(t *testing.T) {
 		for _, report := range paused {
 			got.report(report)
 		}
+		got.undo()
 		got.settle()
 
 		want.model = got.model
@@ -116,7 +121,7 @@ func (s *site) step(t *rapid.T, rollback string, paused []*shard.Report) []*shar
 	owner := rapid.IntRange(0, len(s.owners)-1).Draw(t, "owner")
 	switch rapid.SampledFrom([]string{
 		"flush", "flush", "flush", "flush", "flush", "flush", "flush", "flush", "file", "file",
-		"pause", "wake", rollback, rollback, "change options", "load a checkpoint",
+		"pause", "wake", rollback, rollback, "change options", "load a checkpoint", "undo",
 	}).Draw(t, "step") {
 	case "flush":
 		s.flush(owner)
@@ -136,6 +141,8 @@ func (s *site) step(t *rapid.T, rollback string, paused []*shard.Report) []*shar
 	case "roll back the journal":
 		s.rollBackJournal(rapid.IntRange(1, 8).Draw(t, "entries"))
 		return nil // an append names the entry that its sender has read up to
+	case "undo":
+		s.undo()
 	case "change options":
 		s.model.FHIR = fhir.Options{BareSystems: rapid.SampledFrom([][]string{nil, {npi}, {"s"}}).Draw(t, "systems")}
 		s.restart()
@@ -167,6 +174,7 @@ func (s *site) rollBackJournal(last int) {
 	lost := slices.Clone(s.journal[kept:])
 	s.journal = s.journal[:kept]
 	s.restart()
+	slices.Reverse(lost) // other partitions may be read first this time
 	for _, e := range lost {
 		if e.input {
 			s.append(e.data, true)

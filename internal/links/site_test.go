@@ -112,9 +112,21 @@ func (s *site) decode(documents ...string) (all []publication) {
 func (s *site) take(publications ...publication) {
 	var batch state.Batch
 	for _, p := range publications {
+		if p.stamp.Load != 0 {
+			batch.Load(wrong, time.Time{})
+		}
 		s.check(batch.Add(p.resource, p.stamp))
 	}
 	s.state.RecordOptions(&batch)
+	s.append(string(batch.Entry()), true)
+}
+
+// wrong is the one load, which is there to be undone.
+var wrong = schemas.Load{ID: "wrong"}
+
+func (s *site) undo() {
+	var batch state.Batch
+	batch.Undo(schemas.Order{Load: wrong.ID}, time.UnixMilli(0))
 	s.append(string(batch.Entry()), true)
 }
 
@@ -145,7 +157,7 @@ func (s *site) file(owner int) bool {
 	err := o.Verify(ctx)
 	for err == nil && o.Filed() < backlog.Last() {
 		var batch patients.Batch
-		if batch, err = o.Next(backlog, s.state.FHIROptions()); err == nil {
+		if batch, err = o.Next(backlog, s.state.FHIROptions(), s.state.Undone()); err == nil {
 			err = o.File(ctx, batch)
 		}
 	}

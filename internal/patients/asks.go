@@ -24,6 +24,7 @@ type asks struct {
 // a version that it has not seen: a resent dead letter has the stamp of its first time.
 // A store of format 1 gives the digest of several with the stamp of the last; otherwise digest is 0.
 func (a *asks) add(stamp schemas.Stamp, digest uint64, surelyNew bool) (added bool) {
+	stamp.Load = 0
 	i := slices.IndexFunc(a.newest, func(s schemas.Stamp) bool { return s.Topic == stamp.Topic && s.Partition == stamp.Partition })
 	switch {
 	case i < 0:

@@ -14,6 +14,7 @@
 //	a AGENT      by patient: a mark that the agent wrote in their record
 //	e PATIENT    by request or time: what AuditEvents say of them
 //	v PATIENT    by code: what it means in their records, if it was ever sought
+//	u BUCKET     by load and page: what the load has touched
 //	tasks        by number: a list of unfinished tasks
 //	inbox        by number: accesses that wait to be folded into the logs
 //
@@ -35,6 +36,7 @@ const (
 	agentPrefix      = "a"
 	sightingsPrefix  = "e"
 	vocabularyPrefix = "v"
+	loadsPrefix      = "u"
 	tasksKey         = "tasks"
 	inboxKey         = "inbox"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A fact is one change to a row: a version of a record, a question, or a receipt.
+// A fact is one change to a row: a version of a record, a question, a receipt, or an undo.
 type fact struct {
 	patient, field string
 	lane           shard.Lane
@@ -37,6 +37,9 @@ func (f *fact) read(lane shard.Lane, r *pack.Reader) (ofRecord bool) {
 	case shard.Questions:
 		f.patient, f.field, f.request, f.command = r.Text(), r.Text(), packedRequest(r.Text()), packedCommand(r.Text())
 		f.version, f.inheritedAsks = versions.Read(Content{}, r), r.Uint()
+		return false
+	case shard.Undoing:
+		f.patient, f.field = r.Text(), r.Text()
 		return false
 	default:
 		f.receipt = publication.ReadReceipt(r)
@@ -111,25 +114,31 @@ func (o *Owner) addTasks(kind taskKind, asked []ask, cells []store.Cell) {
 // Accesses only go to the inbox: see [Owner.Fold].
 func (o *Owner) File(ctx context.Context, batch Batch) error {
 	o.tick++
-	var fromFHIR fhirFacts
+	var rest otherFacts
 	for _, section := range batch.sections {
 		o.bytes += len(section.Facts)
-		if err := o.sort(section, &fromFHIR); err != nil {
+		if err := o.sort(section, &rest); err != nil {
 			return fmt.Errorf("file a section of shard %d: %w", section.Shard, err)
 		}
 	}
-	if err := o.link(ctx, &fromFHIR.resources, &batch); err != nil {
+	if err := o.undo(ctx, rest.undoing, &rest.resources); err != nil {
 		return err
 	}
-	if err := o.fileRecords(ctx, &fromFHIR.recoded); err != nil {
+	if err := o.link(ctx, &rest.resources, &batch); err != nil {
 		return err
 	}
-	if len(fromFHIR.sightings)+len(fromFHIR.recoded) > 0 {
-		if err := o.fileSightings(ctx, fromFHIR.sightings, fromFHIR.recoded); err != nil {
+	if err := o.fileRecords(ctx, &rest.recoded); err != nil {
+		return err
+	}
+	if len(rest.sightings)+len(rest.recoded) > 0 {
+		if err := o.fileSightings(ctx, rest.sightings, rest.recoded); err != nil {
 			return err
 		}
 	}
 	if err := o.fileQuestions(ctx); err != nil {
+		return err
+	}
+	if err := o.expire(ctx, rest.expired); err != nil {
 		return err
 	}
 	for _, r := range batch.reached {
@@ -139,21 +148,23 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 	return nil
 }
 
-// fhirFacts gathers a batch's facts that concern FHIR.
-type fhirFacts struct {
+// otherFacts gathers those of a batch that are not about one row.
+type otherFacts struct {
 	resources links.Facts
 	sightings []sighting
 	recoded   []recoding
+	undoing   []undoStep
+	expired   []shard.List
 }
 
 // sort sends a section's facts on their ways.
-func (o *Owner) sort(section numberedSection, fromFHIR *fhirFacts) error {
+func (o *Owner) sort(section numberedSection, rest *otherFacts) error {
 	switch section.Lane {
 	case shard.Accesses:
 		o.inbox.add(o.tx, section.Section)
 		return nil
 	case shard.Resources, shard.Links:
-		return fromFHIR.resources.Read(section.Section, section.entry)
+		return rest.resources.Read(section.Section, section.entry)
 	}
 	var f fact
 	r := pack.NewReader(section.Facts)
@@ -165,7 +176,11 @@ func (o *Owner) sort(section numberedSection, fromFHIR *fhirFacts) error {
 				o.tasks.add(recheckAgent, store.Cell{Shard: section.Shard, Key: agentKey(who)})
 			}
 		case section.Lane == shard.Sightings:
-			fromFHIR.sightings = append(fromFHIR.sightings, readSighting(r))
+			rest.sightings = append(rest.sightings, readSighting(r))
+		case section.Lane == shard.Undoing:
+			rest.undoing = append(rest.undoing, readUndoStep(section, r))
+		case section.Lane == shard.Expiries:
+			rest.expired = append(rest.expired, touchedBy(section.Shard, schemas.LoadKey(r.Hash())))
 		case f.read(section.Lane, r):
 			o.recordEdits.add(recordsPrefix, &f, from)
 		default:
@@ -201,8 +216,16 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 			(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(before, r.published)
 			continue
 		}
+		if f.lane == shard.Undoing || o.undone.Covers(f.version.First) {
+			if f.lane == shard.Records { // a result may be out, from before a rebuild
+				r.asks.add(f.version.First, 0, false)
+			}
+			o.changeVersions(r, func() { r.versions = r.versions.Without(o.undone) })
+			continue
+		}
 		before := r.codings()
-		if o.addVersion(r, f); r.codings() != before && o.tx.Head(r.cell.Shard).SoughtCodes > 0 {
+		o.changeVersions(r, func() { o.noteSuperseded(r.cell.Shard, r.add(f.version, f.inheritedAsks), f.version.First) })
+		if o.touchRow(touchedRecord, r.cell, f.version.First.Load); r.codings() != before && o.tx.Head(r.cell.Shard).SoughtCodes > 0 {
 			*recoded = append(*recoded, recoding{f.patient, before, r.codings()})
 		}
 		if r.asks.tick != o.tick {
@@ -211,7 +234,7 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 	}
 	o.addTasks(answerRecord, asked, e.cells)
 
-	// A receipt may be of a result that a crashed or paused worker gave, on old evidence.
+	// An undo needs a revision, and a receipt may be of a result that a crashed or paused worker gave, on old evidence.
 	o.lend(func(a *Assessor) {
 		for i := range records {
 			if r := &records[i]; r.asks.tick != o.tick {
@@ -229,15 +252,14 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 	return nil
 }
 
-// addVersion also keeps the counts of records and the agents' lists of patients.
-func (o *Owner) addVersion(r *record, f *fact) {
+// changeVersions makes a change to a record's versions, and keeps the counts of records and the agents' lists of patients.
+func (o *Owner) changeVersions(r *record, change func()) {
 	var room [2][4]schemas.Agent
 	s, before := r.cell.Shard, r.content().agents(room[0][:0])
 	if r.live() {
 		o.tx.Change(s).Records--
 	}
-	o.noteSuperseded(s, r.add(f.version, f.inheritedAsks), f.version.First)
-	if r.live() {
+	if change(); r.live() {
 		o.tx.Change(s).Records++
 	}
 	after := r.content().agents(room[1][:0])
@@ -275,6 +297,9 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 		case f.lane == shard.Receipts:
 			q.confirm(f.receipt)
 			continue
+		case f.lane == shard.Undoing || o.undone.Covers(f.version.First):
+			q.commands = q.commands.Without(o.undone)
+			continue
 		case f.request != "":
 			q.request = f.request
 		default:
@@ -284,6 +309,7 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 			q.commands, superseded = q.commands.Add(v)
 			unseen = unseen && slices.ContainsFunc(q.commands, v.Same)
 			o.noteSuperseded(q.cell.Shard, superseded, v.First)
+			o.touchRow(touchedQuestion, q.cell, v.First.Load)
 			c := f.command.unpack("")
 			asks = !c.History && !c.Withdrawn || f.inheritedAsks != 0
 		}

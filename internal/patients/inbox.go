@@ -32,6 +32,13 @@ func (in *inbox) add(tx *shard.Tx, section shard.Section) {
 	in.arrived += len(section.Facts)
 }
 
+// addAll takes facts that the owner has made for its own shards.
+func (in *inbox) addAll(tx *shard.Tx, sections *shard.Sections) {
+	for _, section := range sections.List() {
+		in.add(tx, section)
+	}
+}
+
 func (in *inbox) take(s store.Shard) (sections []string) {
 	sections, in.sections[s], in.bytes[s] = in.sections[s], nil, 0
 	return sections
@@ -111,15 +118,18 @@ func (o *Owner) Fold(ctx context.Context, shards shard.Set) (rest shard.Set, err
 		in.Facts, rows = slices.Concat(rows[:head.InboxRows], o.inbox.take(in.Shard)), rows[head.InboxRows:]
 		head.InboxRows, head.InboxBytes, head.Folded = 0, 0, head.Filed.Seq
 	}
-	outcome, err := accesslog.Fold(ctx, o.tx, inboxes, commandsOf)
+	outcome, err := accesslog.Fold(ctx, o.tx, inboxes, commandsOf, o.undone)
 	if err != nil {
 		return rest, err
+	}
+	for _, l := range outcome.Loaded {
+		o.touchLog(l.Patient, l.Load, l.Period)
 	}
 	o.superseded = append(o.superseded, outcome.Superseded...)
 	return rest, o.reviseAudits(ctx, outcome.Revised)
 }
 
-// reviseAudits reopens the audits that FHIR resources which came late may have changed.
+// reviseAudits reopens the audits that an undo, or FHIR resources which came late, may have changed.
 // Accesses from after a command are news, and no reason to answer it again.
 func (o *Owner) reviseAudits(ctx context.Context, earliestChange map[string]time.Time) error {
 	var keys []store.Scan

@@ -32,7 +32,7 @@ func (o *Owner) link(ctx context.Context, facts *links.Facts, batch *Batch) erro
 		return nil
 	}
 	return links.Filer{
-		Tx: o.tx, Options: batch.options, Crowded: batch.crowded,
+		Tx: o.tx, Options: batch.options, Undone: o.undone, Crowded: batch.crowded, Loaded: o.touchResource,
 		Outbox: func(origin uint64) *shard.Sections { return &o.outbox.from(origin).Sections },
 		Linked: func(linked fhir.Links, origin uint64) {
 			for i := range linked.Records {

@@ -28,6 +28,8 @@ type Owner struct {
 	tasks      taskBoard
 	inbox      inbox
 	outbox     outbox
+	touches    touches
+	undone     versions.Undone      // as of the last batch
 	unreported []numberedSection    // see Resume
 	reported   [store.Shards]uint64 // see [shard.Head]
 	superseded versions.Superseded
@@ -127,19 +129,24 @@ type reached struct {
 // entry only far past that, since the resources of a Bundle are best linked together.
 const batchBytes, maxBatchBytes = 1 << 20, 4 << 20
 
-// weightOf counts a section of links many times, since a few bytes there can wake a page of resources.
+// weightOf counts some sections many times, since a few bytes there stand for a page of rows.
 func weightOf(section shard.Section) int {
-	if section.Lane == shard.Links {
+	switch section.Lane {
+	case shard.Links:
 		return 32 * len(section.Facts)
+	case shard.Undoing:
+		return 512 * len(section.Facts)
+	default:
+		return len(section.Facts)
 	}
-	return len(section.Facts)
 }
 
 // Filed returns the number of the entry up to which the backlog is filed.
 func (o *Owner) Filed() uint64 { return o.filed }
 
 // Next returns the sections that come next. The backlog may change afterwards.
-func (o *Owner) Next(b *shard.Backlog, options fhir.Options) (Batch, error) {
+func (o *Owner) Next(b *shard.Backlog, options fhir.Options, undone versions.Undone) (Batch, error) {
+	o.undone = undone
 	for s := range o.shards.Each() {
 		if b.Forgotten(s).Seq > o.tx.Head(s).Filed.Seq {
 			return Batch{}, fmt.Errorf("%w: another worker has filed shard %d", shard.ErrConflict, s)
@@ -183,7 +190,7 @@ const taskBytes = 128
 
 // Full reports whether it holds so much that it must commit before it goes on.
 func (o *Owner) Full() bool {
-	return o.tx.Bytes()+o.bytes+o.outbox.Len()+o.tasks.unqueued*taskBytes > fullBytes
+	return o.tx.Bytes()+o.bytes+o.outbox.Len()+o.touches.bytes+o.tasks.unqueued*taskBytes > fullBytes
 }
 
 // FiledBytes measures the sections that it has filed since the last commit.
@@ -198,6 +205,9 @@ func (o *Owner) Verify(ctx context.Context) error { return o.tx.Verify(ctx) }
 // Commit writes all that has changed. The caller must first have appended the
 // agents' declarations to the journal, and then appends the [Owner.Report].
 func (o *Owner) Commit(ctx context.Context) error {
+	if err := o.writeTouches(ctx); err != nil {
+		return err
+	}
 	o.inbox.write(o.tx)
 	o.tasks.write(o.tx)
 	for s := range o.shards.Each() {

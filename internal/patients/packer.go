@@ -105,7 +105,7 @@ func (p *Packer) Access(e *schemas.Access, stamp schemas.Stamp) {
 func (p *Packer) Receipt(r publication.Receipt) { r.Write(p.To(shard.Receipts, shard.Of(r.Owner))) }
 
 // Flips returns the sections that have every shard check some agents' records again.
-func Flips(flipped []schemas.Agent) (sections []shard.Section) {
+func Flips(flipped []schemas.Agent) []shard.Section {
 	if len(flipped) == 0 {
 		return nil
 	}
@@ -114,9 +114,5 @@ func Flips(flipped []schemas.Agent) (sections []shard.Section) {
 		w.Byte(agents.Tag(who.Kind))
 		w.Text(who.ID)
 	}
-	facts := string(w)
-	for s := range shard.All.Each() {
-		sections = append(sections, shard.Section{Shard: s, Lane: shard.Flips, Facts: facts})
-	}
-	return sections
+	return sameForEach(shard.All, shard.Flips, string(w))
 }

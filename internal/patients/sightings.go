@@ -87,9 +87,7 @@ func (o *Owner) fileSightings(ctx context.Context, sightings []sighting, recoded
 			changes.accesses.Derived(&changes.Sections, g.Patient, g.before, accesses)
 		}
 	}
-	for _, section := range changes.List() {
-		o.inbox.add(o.tx, section)
-	}
+	o.inbox.addAll(o.tx, &changes.Sections)
 	return nil
 }
 

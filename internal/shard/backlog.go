@@ -14,8 +14,8 @@ type Entry struct {
 	store.Position
 	Shards   Set       // that have a section
 	Sections []Section // by shard and lane
-	// Origin is the number of the earliest entry of FHIR input that the sections follow
-	// from, which may be this one. It is 0 where they have nothing to do with FHIR.
+	// Origin is the number of the earliest entry of input that the sections follow from, which
+	// may be this one. It is 0 for input that does not lead on.
 	Origin uint64
 }
 
@@ -51,10 +51,10 @@ type Backlog struct {
 	filed               int // how many of them, from the first
 	filedBytes, unfiled int
 
-	last, lastOfFHIR uint64
-	touched          [store.Shards]uint64         // the last entry for each shard
-	forgotten        [store.Shards]store.Position // the last entry for it that is no longer here
-	progress         [store.Shards]Progress
+	last, lastWithOrigin uint64
+	touched              [store.Shards]uint64         // the last entry for each shard
+	forgotten            [store.Shards]store.Position // the last entry for it that is no longer here
+	progress             [store.Shards]Progress
 }
 
 // Add takes the next entry, and gives it its number. Origin is 0 unless an owner made the sections.
@@ -75,7 +75,7 @@ func (b *Backlog) add(e Entry) {
 		b.touched[section.Shard] = e.Seq
 	}
 	if e.Origin != 0 {
-		b.lastOfFHIR = e.Seq
+		b.lastWithOrigin = e.Seq
 	}
 	b.entries, b.last, b.unfiled = append(b.entries, e), e.Seq, b.unfiled+e.bytes()
 }
@@ -105,11 +105,11 @@ func (b *Backlog) isFiled(e *Entry) bool {
 	return true
 }
 
-// Linked reports whether the shards have committed all that follows from the FHIR input up
-// to an entry. An owner appends what follows from an entry together with its word that the
-// entry is filed, so there is no moment at which the backlog shows neither.
+// Linked reports whether the shards have committed all that follows from the input up to an
+// entry, such as the links of FHIR resources. An owner appends what follows from an entry together
+// with its word that the entry is filed, so there is no moment at which the backlog shows neither.
 func (b *Backlog) Linked(number uint64) bool {
-	for i := b.filed; i < len(b.entries) && b.entries[i].Seq <= b.lastOfFHIR; i++ {
+	for i := b.filed; i < len(b.entries) && b.entries[i].Seq <= b.lastWithOrigin; i++ {
 		if e := &b.entries[i]; e.Origin != 0 && e.Origin <= number && !b.isFiled(e) {
 			return false
 		}

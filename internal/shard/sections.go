@@ -17,11 +17,13 @@ const (
 	Receipts
 	Accesses // these may wait in the shard's inbox, to be folded into the logs in bulk
 	Flips    // agents whose verdict has changed; every shard gets the same section
+	Expiries // of loads that can no longer be undone
 
-	// Filing these three makes further facts, for any shard.
+	// Filing these makes further facts, for any shard.
 	Resources // of FHIR, as they came
 	Links     // what the homes of resources tell each other
 	Sightings // what AuditEvents say of patients
+	Undoing   // the steps of taking back a load
 
 	lanes
 )

@@ -60,6 +60,14 @@ func (set Set) Without(other Set) Set {
 	return set
 }
 
+// Union returns the shards that are in either set.
+func (set Set) Union(other Set) Set {
+	for i := range set {
+		set[i] |= other[i]
+	}
+	return set
+}
+
 // Intersect returns the shards that are in both sets.
 func (set Set) Intersect(other Set) Set {
 	for i := range set {

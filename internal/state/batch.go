@@ -42,6 +42,10 @@ const (
 	factAgentResource
 	factFHIROptions
 
+	factLoad
+	factUndo
+	factExpiry
+
 	factTaken
 	factRefused
 
@@ -65,6 +69,7 @@ type Batch struct {
 	ranges   []offsetRange
 	facts    pack.Writer
 	taken    []typeCount
+	loads    map[schemas.LoadKey]*Load
 	refused  []schemas.Cause
 	revision int64 // the highest that it has or witnesses
 
@@ -77,12 +82,13 @@ type typeCount struct {
 }
 
 // Len returns about how many bytes the entry has so far. It is 0 only if it says nothing.
-func (b *Batch) Len() int { return len(b.facts) + b.Patients.Len() + len(b.ranges) }
+func (b *Batch) Len() int { return len(b.facts) + b.Patients.Len() + len(b.ranges) + len(b.loads) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.ranges, b.facts, b.taken, b.refused, b.revision = b.ranges[:0], b.facts[:0], b.taken[:0], b.refused[:0], 0
 	b.Patients.Reset()
+	clear(b.loads)
 }
 
 // begin returns the writer for the body of a fact, which end then adds.
@@ -112,6 +118,10 @@ func (b *Batch) Entry() []byte {
 		b.body.Uint(c.n)
 		appendFact(w, factTaken, b.body)
 	}
+	for _, l := range b.loads { // ahead of their events
+		l.write(b.begin())
+		appendFact(w, factLoad, b.body)
+	}
 	if b.revision != 0 {
 		b.begin().Int(b.revision)
 		appendFact(w, factRevision, b.body)
@@ -129,7 +139,7 @@ func appendSection[Facts string | []byte](w *pack.Writer, section shard.Section,
 	*w = append(append(*w, byte(section.Shard), byte(section.Lane)), facts...)
 }
 
-// Add packs a valid event.
+// Add packs a valid event. If its stamp has a load, [Batch.Load] must have been called for that.
 func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 	switch e := event.(type) {
 	case *schemas.Alias:
@@ -151,7 +161,9 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 		}
 		b.AddEvidence(&item)
 	}
-	b.Count(event.Type(), 1)
+	if b.Count(event.Type(), 1); stamp.Load != 0 {
+		b.loads[stamp.Load].Taken[event.Type()]++
+	}
 	return nil
 }
 

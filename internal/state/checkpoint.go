@@ -22,6 +22,9 @@ func (s *State) Save(emit func(entry []byte) error) error {
 	if s.options.recorded {
 		b.setFHIROptions(s.options.current)
 	}
+	if err := s.saveLoads(&b, flush); err != nil {
+		return err
+	}
 	// The agents come before the directory, whose links would give them other numbers.
 	if err := s.agents.Save(parts(factSavedAgents)); err != nil {
 		return err

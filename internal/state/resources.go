@@ -51,7 +51,7 @@ func (s *State) applyFHIR(kind fact, body string) error {
 	switch kind {
 	case factAgentResource:
 		p := fhir.ReadPublication(r)
-		if r.Err() != nil {
+		if r.Err() != nil || s.loads.undone.Covers(p.Stamp) {
 			return r.Err()
 		}
 		return s.directory.Put(&p)

@@ -45,18 +45,21 @@ type State struct {
 	directory *fhir.Directory
 	options   fhirOptions
 	counters  counters
+	loads     loads
 	hurries   uint64
 
 	// What the entry that is being applied has for the shards, and which of its events lost.
 	sections   []shard.Section
 	origin     uint64
 	flipped    []schemas.Agent
+	undoing    []schemas.LoadKey
 	superseded versions.Superseded
 }
 
 // New returns an empty state.
 func New(m Model) *State {
 	s := &State{offsets: newOffsets(), options: fhirOptions{current: m.FHIR, configured: m.FHIR}}
+	s.loads = loads{open: map[schemas.LoadKey]*Load{}, undoings: map[schemas.LoadKey]Undoing{}, undone: versions.Undone{}}
 	s.agents = agents.New(m.Reliability, &s.superseded)
 	s.directory = fhir.NewDirectory(m.FHIR, func(i fhir.Identity) { s.agents.Identify(i.Kind, i.Resource, i.IDs) })
 	s.assessor = patients.NewAssessor(s.agents)
@@ -97,6 +100,7 @@ func (s *State) Apply(token uint64, entry string) error {
 		}
 	}
 	s.agents.Flush()
+	s.settleLoads()
 	detach(s.sections, entry)
 	s.counters.superseded += int64(len(s.superseded))
 	s.Backlog.Add(token, append(s.sections, patients.Flips(s.flipped)...), s.origin)
@@ -140,6 +144,8 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 		s.hurries++
 	case factAgentResource, factFHIROptions, factSavedDirectory:
 		return s.applyFHIR(kind, r.All())
+	case factLoad, factUndo, factExpiry:
+		return s.applyLoad(kind, r)
 	case factTaken, factRefused, factSavedCounters:
 		s.counters.apply(kind, r)
 	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:

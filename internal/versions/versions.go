@@ -39,6 +39,7 @@ type Version[T comparable] struct {
 	Content T
 	Made    Made
 	First   schemas.Stamp // of its earliest publication
+	Again   Stamps        // of the earliest in each further load
 	// Inherited marks a version from a store of format 1, which forgot what had
 	// lost. When a file is loaded again those versions look new. So that they do
 	// not win, First is only a stand-in until this one is published again too.
@@ -72,16 +73,18 @@ const MaxKept = 1000
 //
 // No two versions may have the same stamp.
 func (h History[T]) Add(v Version[T]) (next History[T], superseded bool) {
-	dropped := v.Dropped
+	dropped := cmp.Or(v.Dropped, h.takeDropped())
 	v.Dropped = nil
-	for i := range h {
-		dropped, h[i].Dropped = cmp.Or(dropped, h[i].Dropped), nil
-	}
 	switch i := slices.IndexFunc(h, v.Same); {
-	case i >= 0 && v.displaces(h[i]):
-		h[i] = v
-	case i < 0 && (dropped == nil || len(h) == 0 || !dropped.has(v.fingerprint())):
+	case i >= 0:
+		h[i].absorb(v)
+	case dropped == nil || len(h) == 0 || !dropped.has(v.fingerprint()):
 		h = append(h, v)
+	}
+	for i := range h {
+		if Expired(h[i].First.Millis, v.First.Millis) {
+			h[i].keepForGood()
+		}
 	}
 	if h = h.Settle(); len(h) > MaxKept {
 		oldest := slices.MinFunc(h[1:], func(a, b Version[T]) int { return a.First.Compare(b.First) })
@@ -91,31 +94,29 @@ func (h History[T]) Add(v Version[T]) (next History[T], superseded bool) {
 	return h, !h[0].Same(v)
 }
 
-// Settle moves the winner of any list of versions to its front, and drops those
-// that are older, by their own word, than another. Nothing can make them win.
+func (h History[T]) takeDropped() (dropped *Fingerprints) {
+	for i := range h {
+		dropped, h[i].Dropped = cmp.Or(dropped, h[i].Dropped), nil
+	}
+	return dropped
+}
+
+// Settle moves the winner of any list of versions to its front. Of those that are there for good,
+// it drops any that is older, by its own word, than another: nothing can make it win.
 func (h History[T]) Settle() History[T] {
-	var latest Made   // of those that give a moment
-	var topRank int64 // of those that give a rank alone
+	if len(h) < 2 {
+		return h
+	}
+	var all, forGood newest
 	for _, v := range h {
-		if v.Made.Micros == 0 {
-			topRank = max(topRank, v.Made.Rank)
-		} else if v.Made.compare(latest) > 0 {
-			latest = v.Made
+		if all.note(v.Made); v.isForGood() {
+			forGood.note(v.Made)
 		}
 	}
-	h = slices.DeleteFunc(h, func(v Version[T]) bool {
-		if v.Made.Micros == 0 {
-			return v.Made.Rank != 0 && v.Made.Rank < topRank
-		}
-		return v.Made != latest
-	})
-	// Where only one of two versions gives a moment, their ranks can still tell.
-	outranked := func(v Version[T]) bool {
-		return v.Made.Rank != 0 && v.Made.Rank < max(topRank, latest.Rank)
-	}
+	h = slices.DeleteFunc(h, func(v Version[T]) bool { return forGood.outdates(v.Made) && v.isForGood() })
 	winner := -1
 	for i, v := range h {
-		if !outranked(v) && (winner < 0 || v.First.Compare(h[winner].First) > 0) {
+		if !all.outdates(v.Made) && !all.outranks(v.Made) && (winner < 0 || v.First.Compare(h[winner].First) > 0) {
 			winner = i
 		}
 	}
@@ -125,31 +126,39 @@ func (h History[T]) Settle() History[T] {
 	return h
 }
 
-func (m Made) compare(n Made) int {
-	return cmp.Or(cmp.Compare(m.Micros, n.Micros), cmp.Compare(m.Rank, n.Rank))
+// newest sums up when some versions say that they were made.
+type newest struct {
+	latest  Made  // of those that give a moment
+	topRank int64 // of those that give a rank alone
 }
 
-// Losers completes the histories of many things whose winners are kept
-// elsewhere. Most things have one version, and take no room here.
-type Losers[K, T comparable] map[K][]Version[T]
-
-// Add is [History.Add] for the thing with a key and a winner so far.
-func (l Losers[K, T]) Add(key K, winner, v Version[T]) (next Version[T], superseded bool) {
-	losers := l[key]
-	var room [2]Version[T]
-	h, superseded := append(History[T](append(room[:0], winner)), losers...).Add(v)
-	if len(h) > 1 {
-		l[key] = append(losers[:0], h[1:]...)
-	} else if losers != nil {
-		delete(l, key)
+func (n *newest) note(m Made) {
+	if m.Micros == 0 {
+		n.topRank = max(n.topRank, m.Rank)
+	} else if m.compare(n.latest) > 0 {
+		n.latest = m
 	}
-	return h[0], superseded
+}
+
+func (n newest) outdates(m Made) bool {
+	if m.Micros == 0 {
+		return m.Rank != 0 && m.Rank < n.topRank
+	}
+	return m.compare(n.latest) < 0
+}
+
+// outranks tells by their ranks where only one of two versions gives a moment.
+func (n newest) outranks(m Made) bool { return m.Rank != 0 && m.Rank < max(n.topRank, n.latest.Rank) }
+
+func (m Made) compare(n Made) int {
+	return cmp.Or(cmp.Compare(m.Micros, n.Micros), cmp.Compare(m.Rank, n.Rank))
 }
 
 // The flags of a stored version.
 const (
 	flagInherited byte = 1 << iota
 	flagDropped
+	flagAgain
 )
 
 // Write appends all of a version but its content.
@@ -161,12 +170,18 @@ func (v Version[T]) Write(w *pack.Writer) {
 	if v.Inherited {
 		flags = flagInherited
 	}
-	if v.Dropped == nil {
-		w.Byte(flags)
-		return
+	if v.Dropped != nil {
+		flags |= flagDropped
 	}
-	w.Byte(flags | flagDropped)
-	v.Dropped.Write(w)
+	if v.Again != "" {
+		flags |= flagAgain
+	}
+	if w.Byte(flags); v.Dropped != nil {
+		v.Dropped.Write(w)
+	}
+	if v.Again != "" {
+		w.Text(string(v.Again))
+	}
 }
 
 // Read takes what [Version.Write] appended, and gives it its content.
@@ -176,18 +191,33 @@ func Read[T comparable](content T, r *pack.Reader) Version[T] {
 	if v.Inherited = flags&flagInherited != 0; flags&flagDropped != 0 {
 		v.Dropped = ReadFingerprints(r)
 	}
+	if flags&flagAgain != 0 {
+		v.Again = Stamps(r.Keep())
+	}
 	return v
 }
 
+// loadBit is set beside the topic's number if the load follows.
+const loadBit = 1 << 7
+
 // WriteStamp appends a stamp.
 func WriteStamp(w *pack.Writer, s schemas.Stamp) {
-	w.Int(s.Millis)
-	w.Byte(s.Topic)
+	if w.Int(s.Millis); s.Load == 0 {
+		w.Byte(s.Topic)
+	} else {
+		w.Byte(s.Topic | loadBit)
+		w.Hash(uint64(s.Load))
+	}
 	w.Uint(uint64(s.Partition))
 	w.Uint(uint64(s.Offset))
 }
 
 // ReadStamp takes what [WriteStamp] appended.
 func ReadStamp(r *pack.Reader) schemas.Stamp {
-	return schemas.Stamp{Millis: r.Int(), Topic: r.Byte(), Partition: int32(r.Uint()), Offset: int64(r.Uint())}
+	s := schemas.Stamp{Millis: r.Int(), Topic: r.Byte()}
+	if s.Topic&loadBit != 0 {
+		s.Topic, s.Load = s.Topic&^loadBit, schemas.LoadKey(r.Hash())
+	}
+	s.Partition, s.Offset = int32(r.Uint()), int64(r.Uint())
+	return s
 }

@@ -95,18 +95,17 @@ func TestAnyOrderOfArrivalGivesTheWinnerOfTheRule(t *testing.T) {
 		for i := range published {
 			published[i].First.Millis = int64(i)
 		}
-		arrived := rapid.Permutation(published).Draw(t, "arrival")
-		winner, losers := arrived[0], versions.Losers[int, string]{}
-		for _, v := range arrived[1:] {
+		var h versions.History[string]
+		for _, v := range rapid.Permutation(published).Draw(t, "arrival") {
 			var w pack.Writer
 			v.Write(&w)
 			var superseded bool
-			if winner, superseded = losers.Add(7, winner, versions.Read(v.Content, pack.NewReader(string(w)))); superseded == winner.Same(v) {
-				t.Fatalf("%v is superseded: %v, with the winner %v", v, superseded, winner)
+			if h, superseded = h.Add(versions.Read(v.Content, pack.NewReader(string(w)))); superseded == h[0].Same(v) {
+				t.Fatalf("%v is superseded: %v, with the winner %v", v, superseded, h[0])
 			}
 		}
-		if want := byTheRule(published); !winner.Same(want) {
-			t.Fatalf("%v won, want %v", winner, want)
+		if want := byTheRule(published); !h[0].Same(want) {
+			t.Fatalf("%v won, want %v", h[0], want)
 		}
 	})
 }
@@ -132,6 +131,29 @@ func TestTheRetryOfAnyOldVersionIsSuperseded(t *testing.T) {
 		}
 		if h, superseded = h.Add(versions.Version[int]{Content: count, First: schemas.Stamp{Millis: 2}}); superseded || len(h) != versions.MaxKept {
 			t.Errorf("%s, %d versions are kept, and a correction is superseded: %v", name, len(h), superseded)
+		}
+	}
+}
+
+func TestWhatTooManyLoadsGaveOrAnOldOneStays(t *testing.T) {
+	for name, c := range map[string]struct {
+		loads, daysApart int
+		stays            bool
+	}{
+		"as many as are remembered": {versions.MaxLoads, 0, false},
+		"one more":                  {versions.MaxLoads + 1, 0, true},
+		"two within the window":     {2, 90, false},
+		"two further apart":         {2, 91, true},
+	} {
+		var h versions.History[string]
+		undone := versions.Undone{}
+		for n := range c.loads {
+			stamp := schemas.Stamp{Millis: int64(n*c.daysApart) * 24 * 3600 * 1000, Offset: int64(n), Load: schemas.LoadKey(n + 1)}
+			h, _ = h.Add(versions.Version[string]{Content: "a", First: stamp})
+			undone[stamp.Load] = stamp.Millis
+		}
+		if left := h.Without(undone); (len(left) > 0) != c.stays {
+			t.Errorf("%s: %d versions are left", name, len(left))
 		}
 	}
 }

@@ -21,7 +21,7 @@ import (
 )
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
-	const anyone = "ingest clinician officer patient"
+	const anyone = "ingest admin clinician officer patient"
 	policy := map[string]string{
 		"GET /v1/openapi.yaml":                  anyone,
 		"GET /v1/me":                            anyone,
@@ -35,6 +35,8 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"GET /v1/agents/{kind}/{id}":            "clinician officer",
 		"GET /v1/overview":                      "officer",
 		"GET /v1/reads":                         "officer",
+		"GET /v1/loads":                         "admin",
+		"DELETE /v1/loads/{id}":                 "admin",
 		"GET /v1/stream":                        "clinician officer patient",
 	}
 	onBoth(t, func(t *testing.T, s *site) {
@@ -54,6 +56,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			if request == "POST /v1/events" {
 				body = record("alice", "r", "alice")
 			}
+			if request == "DELETE /v1/loads/alice" {
+				request = "DELETE /v1/loads/" + s.want(200, s.role[auth.Ingest], "POST /v1/events", record("bob", "r", "dr")).at("load").(string)
+			}
 			for _, token := range []string{"", "nonsense", "a.b.c", expired, revoked, foreign} {
 				s.want(401, token, request, body)
 			}
@@ -62,9 +67,10 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 				switch {
 				case rt.link:
 					status = 401
+				case !strings.Contains(allowed, string(role)):
 				case strings.HasPrefix(request, "DELETE"):
 					status = 204
-				case strings.Contains(allowed, string(role)):
+				default:
 					status = 200
 				}
 				s.want(status, token, request, body)

@@ -20,11 +20,12 @@ type Backend interface {
 	View(context.Context) (*consumers.View, error)
 	Status(context.Context) (consumers.Status, error)
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
+	Undo(ctx context.Context, load, by string) error
 
 	// take returns once the events are durable, evidence before questions.
 	// It calls refuse with each item that is not taken, and superseded with each
 	// event that is known by then to have lost to another version.
-	take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
+	take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
@@ -36,7 +37,7 @@ type Backend interface {
 // once the events are durable. It may be called until the [Server] on that backend is stopped.
 func Intake(b Backend) func(context.Context, iter.Seq2[producers.Item, error], func(producers.Item)) error {
 	return func(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
-		return b.take(ctx, items, refuse, func(*producers.Origin) {})
+		return b.take(ctx, schemas.Load{}, items, refuse, func(*producers.Origin) {})
 	}
 }
 
@@ -49,12 +50,12 @@ type embedded struct {
 	dir string
 }
 
-func (e embedded) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (e embedded) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	var (
 		failure  error
 		refusals []consumers.Refusal
 	)
-	err := consumers.IngestFrom(ctx, e.Embedded, func(yield func(schemas.Event, producers.Origin) bool) {
+	err := consumers.IngestFrom(ctx, e.Embedded, load, func(yield func(schemas.Event, producers.Origin) bool) {
 		// A running pipeline answers the start of a large body while the rest is still going in.
 		var later [producers.Rounds][]producers.Item
 		for item, err := range items {
@@ -114,12 +115,12 @@ type onKafka struct {
 }
 
 // take returns before any worker has compared the versions.
-func (k *onKafka) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
+func (k *onKafka) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
 	publisher, err := k.connect(ctx)
 	if err != nil {
 		return err
 	}
-	return publisher.PublishItems(ctx, items, refuse)
+	return publisher.PublishLoad(ctx, load, items, refuse)
 }
 
 func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err error) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 
 // A receipt says what became of a body.
 type receipt struct {
+	Load          string         `json:"load,omitzero"` // its id, if anything was taken
 	Taken         int            `json:"taken"`
 	Refused       int            `json:"refused"`
 	Refusals      []refusal      `json:"refusals"`
@@ -108,12 +110,14 @@ func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
-	out := new(receipt)
+	out, load := new(receipt), schemas.NewLoad(cmp.Or(c.query.Get(loadName), origin), c.caller.Name)
 	reader.Durable, reader.Notice = true, out.notice
-	if err := s.backend.take(ctx, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
+	if err := s.backend.take(ctx, load, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
 		return nil, err
 	}
-	out.close(reader.Summary())
+	if out.close(reader.Summary()); out.Taken > 0 {
+		out.Load = load.ID
+	}
 	if out.Taken == 0 && out.Refused > 0 {
 		p := problemf(http.StatusUnprocessableEntity, "nothing was taken: %s", out.Refusals[0].Detail)
 		p.Receipt = out
@@ -121,6 +125,9 @@ func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, 
 	}
 	return out, nil
 }
+
+// loadName is the parameter that names a body in the list of loads.
+const loadName = "name"
 
 // reader is set up from the query. An unknown parameter is refused, since
 // reading on without a mistyped one could store wrong data for good.
@@ -131,6 +138,7 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}, Authorities: site}
 	single := map[string]*string{
 		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "dated": &o.Dated, "encoding": &o.Encoding,
+		loadName: new(string),
 	}
 	pairs := map[string]map[string]string{"map": o.Map, "words": o.Words}
 	lists := map[string]*[]string{"patient-authority": &o.Authorities.Patient, "staff-authority": &o.Authorities.Staff}
@@ -144,7 +152,7 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 			continue
 		}
 		if pairs[name] == nil {
-			return nil, badRequest("the parameters are type, preset, timezone, date-order, dated and encoding, once each, " +
+			return nil, badRequest("the parameters are name, type, preset, timezone, date-order, dated and encoding, once each, " +
 				"and map, words, patient-authority and staff-authority")
 		}
 		for _, value := range values {

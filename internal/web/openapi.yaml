@@ -37,7 +37,7 @@ paths:
     get:
       operationId: openAPI
       summary: This document
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "200": {description: The document., content: {application/yaml: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -45,7 +45,7 @@ paths:
     get:
       operationId: me
       summary: Whose token this is
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -71,7 +71,7 @@ paths:
       operationId: signOut
       summary: Revoke a token that came from a sign-in link
       description: Any other token stays as it is.
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "204": {description: Signed out.}
         default: {$ref: "#/components/responses/Problem"}
@@ -84,6 +84,7 @@ paths:
         durable. The content tells the format. Sending a body again is harmless.
       security: [{token: [ingest]}]
       parameters:
+        - {name: name, in: query, schema: {type: string}, description: "What to call the body in the list of loads."}
         - {name: type, in: query, schema: {type: string}, description: "The type of a spreadsheet's rows, and of JSON that names none."}
         - {name: timezone, in: query, schema: {type: string}, description: "The zone of times that name none, such as America/Chicago."}
         - {name: map, in: query, schema: {type: array, items: {type: string}}, description: KEY=COLUMN}
@@ -238,6 +239,37 @@ paths:
                   reads: {type: array, items: {$ref: "#/components/schemas/Read"}}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/loads:
+    get:
+      operationId: listLoads
+      summary: The loads of the last 90 days, newest first
+      security: [{token: [admin]}]
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [loads]
+                properties:
+                  loads: {type: array, items: {$ref: "#/components/schemas/Load"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/loads/{id}:
+    delete:
+      operationId: undoLoad
+      summary: Take a load back, as if it had never come
+      description: Undoing a load twice changes nothing.
+      security: [{token: [admin]}]
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: "The order is durable, and later calls see its effect."}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/stream:
     get:
       operationId: stream
@@ -317,7 +349,7 @@ components:
     Displays: {type: object, additionalProperties: {type: string}, description: Display text by indicator.}
     Kind: {enum: [provider, practitioner]}
     Verdict: {enum: [unreliable, uncertain, reliable]}
-    Role: {enum: [officer, clinician, patient, ingest]}
+    Role: {enum: [officer, clinician, patient, admin, ingest]}
     What: {enum: [records, audit, recommendations, stream, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
     Attribution: {type: string, examples: [resource, provenance, encounter, bulk_provenance, OBX-16]}
@@ -333,10 +365,25 @@ components:
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
         patient: {type: string, description: Whom the role patient is bound to.}
         expires: {$ref: "#/components/schemas/Time"}
+    Load:
+      type: object
+      required: [id, time, taken]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        sender: {type: string, description: "On Kafka, as the producer gave it."}
+        time: {type: string, format: date-time, description: When its first event was published.}
+        taken: {$ref: "#/components/schemas/Counts", description: "Its events by type, repeats included."}
+        refused: {type: integer, description: How many of its messages became dead letters.}
+        undone:
+          type: object
+          required: [by, time]
+          properties: {by: {type: string}, time: {type: string, format: date-time}}
     Receipt:
       type: object
       required: [taken, refused, refusals]
       properties:
+        load: {type: string, description: "The id by which an admin can undo the body. Absent if nothing was taken."}
         taken: {type: integer}
         refused: {type: integer}
         refusals:

@@ -15,6 +15,7 @@ import (
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
 )
 
 func refusedFor(t *testing.T, a answer, name, retryAfter string) {
@@ -128,11 +129,11 @@ func (b stuckBackend) View(ctx context.Context) (*consumers.View, error) {
 	return b.Backend.View(ctx)
 }
 
-func (b stuckBackend) take(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (b stuckBackend) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
 	if err := b.hold(ctx); err != nil {
 		return err
 	}
-	return b.Backend.take(ctx, items, refuse, superseded)
+	return b.Backend.take(ctx, load, items, refuse, superseded)
 }
 
 func TestOneTokensSlowCallsHoldUpNoOther(t *testing.T) {

@@ -39,6 +39,7 @@ func (s *Server) routes() []route {
 		readers  = []auth.Role{auth.Officer, auth.Clinician, auth.Patient}
 		staff    = []auth.Role{auth.Officer, auth.Clinician}
 		auditors = []auth.Role{auth.Officer, auth.Patient}
+		admins   = []auth.Role{auth.Admin}
 		officers = []auth.Role{auth.Officer}
 	)
 	return []route{
@@ -54,6 +55,8 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/agents/{kind}/{id}", roles: staff, handle: s.getAgent},
 		{pattern: "GET /v1/overview", roles: officers, handle: s.overview},
 		{pattern: "GET /v1/reads", roles: officers, reads: auth.ReadReads, handle: s.listReads},
+		{pattern: "GET /v1/loads", roles: admins, handle: s.listLoads},
+		{pattern: "DELETE /v1/loads/{id}", roles: admins, handle: s.undoLoad},
 		{pattern: "GET /v1/stream", roles: readers, reads: auth.ReadStream, long: true, handle: s.stream},
 	}
 }

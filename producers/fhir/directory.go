@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -28,7 +29,7 @@ type agent struct {
 type Identity struct {
 	Kind     schemas.Kind
 	Resource string   // Type/id
-	IDs      []string // the resource's id, then the identifiers that no other claims
+	IDs      []string // the resource's id, then the identifiers that no other claims; none once it is undone
 }
 
 // A Conflict is an id that several resources claim. It links none of them.
@@ -59,10 +60,27 @@ func (d *Directory) Put(p *Publication) error {
 	return d.claim(a)
 }
 
+// Undo drops what only undone loads gave.
+func (d *Directory) Undo(undone versions.Undone) error {
+	for _, a := range d.sorted() {
+		before := a.Digest()
+		err := a.Undo(undone)
+		if err == nil && a.Digest() != before {
+			err = d.claim(a)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // claim replaces an agent's aliases by those that it has now.
-func (d *Directory) claim(a *agent) error {
-	r, err := a.resource()
-	if err != nil {
+func (d *Directory) claim(a *agent) (err error) {
+	r := new(Resource)
+	if !a.exists() {
+		delete(d.agents, a.Address)
+	} else if r, err = a.resource(); err != nil {
 		return err
 	}
 	a.current = nil // it is not worth its memory
@@ -105,7 +123,10 @@ func compareAgents(a, b *agent) int { return a.Address.compare(b.Address) }
 func (d *Directory) sorted() []*agent { return slices.SortedFunc(maps.Values(d.agents), compareAgents) }
 
 func (d *Directory) identity(a *agent) Identity {
-	identity := Identity{Kind: agentKind(a.Type), Resource: a.String(), IDs: []string{a.ID}}
+	identity := Identity{Kind: agentKind(a.Type), Resource: a.String()}
+	if a.exists() {
+		identity.IDs = []string{a.ID}
+	}
 	for _, each := range a.aliases {
 		if id := each.String(); id != a.ID && len(d.claimants[each]) == 1 {
 			identity.IDs = append(identity.IDs, id)

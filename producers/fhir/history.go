@@ -54,6 +54,9 @@ type Versions struct {
 	Address
 	last schemas.Stamp // of the latest publication of any version
 	history
+	// trace has the time and the request of an AuditEvent whose loads were all undone.
+	// Its patients need them to find what they were given.
+	trace reading
 
 	// These follow from the history, and are worked out when first needed.
 	current *Resource
@@ -63,7 +66,7 @@ type Versions struct {
 
 // Add takes a publication, and reports whether it lost on arrival. A repeat of the winner does not.
 func (v *Versions) Add(p *Publication) (superseded bool) {
-	later := len(v.contents)+len(v.deletions) == 0 || p.Stamp.Compare(v.last) > 0
+	later := !v.exists() || p.Stamp.Compare(v.last) > 0
 	if p.inherited && !p.IsAuditEvent() { // format 1's rule was that the latest publication wins
 		if !later {
 			return false
@@ -73,6 +76,7 @@ func (v *Versions) Add(p *Publication) (superseded bool) {
 	*v = Versions{Address: p.Address, last: v.last, history: v.history}
 	if later {
 		v.last = p.Stamp
+		v.last.Load = 0
 	}
 	var newest version
 	for place, given := range p.versions {
@@ -80,6 +84,22 @@ func (v *Versions) Add(p *Publication) (superseded bool) {
 		v.add(newest, given.deletion)
 	}
 	return !v.winner().Same(newest)
+}
+
+func (v *Versions) exists() bool { return v != nil && len(v.contents)+len(v.deletions) > 0 }
+
+// Undo drops what only undone loads gave, which may be all.
+func (v *Versions) Undo(undone versions.Undone) error {
+	trace := v.trace
+	if v.exists() && v.IsAuditEvent() {
+		event, err := v.resource()
+		if err != nil {
+			return err
+		}
+		trace = reading{time: event.reading.time, request: event.reading.request}
+	}
+	*v = Versions{Address: v.Address, last: v.last, history: history{v.contents.Without(undone), v.deletions.Without(undone)}, trace: trace}
+	return nil
 }
 
 // standing returns the content that stands for the resource, and whether that has been deleted.
@@ -108,9 +128,9 @@ func (v *Versions) resource() (*Resource, error) {
 	return v.current, nil
 }
 
-// Digest changes when the resource does, and not when it is only published again. That of nil is 0.
+// Digest changes when the resource does, and not when it is only published again. That of no resource is 0.
 func (v *Versions) Digest() uint64 {
-	if v == nil {
+	if !v.exists() {
 		return 0
 	}
 	if v.digest == 0 {
@@ -129,6 +149,10 @@ func (v *Versions) write(w *pack.Writer) {
 			each.Write(w)
 		}
 	}
+	if !v.exists() {
+		w.Time(v.trace.time)
+		w.Text(v.trace.request)
+	}
 }
 
 func readVersions(a Address, r *pack.Reader) *Versions {
@@ -138,8 +162,8 @@ func readVersions(a Address, r *pack.Reader) *Versions {
 			*list = append(*list, versions.Read(r.Text(), r))
 		}
 	}
-	if len(v.contents)+len(v.deletions) == 0 {
-		r.Fail()
+	if !v.exists() {
+		v.trace = reading{time: r.Time(), request: r.Text()}
 	}
 	return v
 }

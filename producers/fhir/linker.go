@@ -56,7 +56,11 @@ func (links Links) Patients() iter.Seq[string] {
 func (l *Linker) Link(v *Versions, former []string) (links Links, err error) {
 	l.err = nil
 	switch r := l.open(v); {
+	case v == nil:
+	case r == nil && v.IsRecord():
+		links = l.linkRecord(deletion(v.Type, v.ID), v.last, former)
 	case r == nil:
+		links.Sightings = goneSightings(v.ID, &v.trace, former)
 	case r.IsRecord():
 		links = l.linkRecord(r, v.last, former)
 	case r.kind == auditEvent:
@@ -67,7 +71,7 @@ func (l *Linker) Link(v *Versions, former []string) (links Links, err error) {
 
 // open returns the resource as it stands, or nil if there is none.
 func (l *Linker) open(v *Versions) *Resource {
-	if v == nil {
+	if !v.exists() {
 		return nil
 	}
 	r, err := v.resource()

@@ -36,13 +36,7 @@ func (l *Linker) linkEvent(r *Resource, inherited bool, former []string) (links 
 	e, a := l.resolveEvent(r), r.reading
 	links.Orphan = e.lost
 	shared := Sighting{Event: r.id, time: a.time, action: a.action, denied: a.denied, request: a.request}
-	for _, patient := range former {
-		if e.patients[patient] == nil {
-			gone := shared
-			gone.Patient, gone.Gone = patient, true
-			links.Sightings = append(links.Sightings, &gone)
-		}
-	}
+	links.Sightings = goneSightings(r.id, a, slices.DeleteFunc(slices.Clone(former), func(patient string) bool { return e.patients[patient] != nil }))
 
 	codes := a.codes
 	shared.inherited, shared.fingerprint.codes = inherited, digestOfCodes(codes)
@@ -66,6 +60,13 @@ func (l *Linker) linkEvent(r *Resource, inherited bool, former []string) (links 
 		links.Sightings = append(links.Sightings, &s)
 	}
 	return links
+}
+
+func goneSightings(event string, a *reading, patients []string) (gone []*Sighting) {
+	for _, patient := range patients {
+		gone = append(gone, &Sighting{Event: event, Patient: patient, Gone: true, time: a.time, request: a.request})
+	}
+	return gone
 }
 
 func (l *Linker) resolveEvent(r *Resource) *resolvedEvent {

@@ -104,11 +104,19 @@ func (l *Listing) place(kind string) (int, bool) {
 }
 
 // Resource returns the resource of a type, or nil. Given no type, it returns the only resource.
-func (l *Listing) Resource(kind string) *Versions {
-	if at, known := l.place(kind); known || kind == "" && len(l.resources) == 1 {
+func (l *Listing) Resource(kind string) (found *Versions) {
+	if at, known := l.place(kind); known {
 		return l.resources[at]
 	}
-	return nil
+	for _, v := range l.resources {
+		if kind != "" || found != nil && v.exists() {
+			return nil
+		}
+		if v.exists() {
+			found = v
+		}
+	}
+	return found
 }
 
 // Resources yields each resource.

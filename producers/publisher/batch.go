@@ -39,7 +39,7 @@ type message struct {
 }
 
 func (m message) size() int {
-	const framing = 24
+	const framing = 64 // with the header of a load from [schemas.NewLoad]
 	return len(m.key) + len(m.value) + framing
 }
 
@@ -79,6 +79,7 @@ func keyID(event schemas.Event) string {
 type batch struct {
 	*Publisher
 	refused  func(Item)
+	load     schemas.Load
 	messages []message
 	bytes    int
 	scratch  []byte
@@ -136,10 +137,11 @@ func (b *batch) flush(ctx context.Context) error {
 // refuses all that went to a partition together, so sending that again in two
 // halves, one after the other, keeps the partition's order.
 func (b *batch) send(ctx context.Context, messages []message) error {
-	now := b.timestamp()
+	now, headers := b.timestamp(), headersOf(b.load)
 	out := make([]kafka.Message, len(messages))
 	for i, m := range messages {
-		out[i] = kafka.Message{Topic: b.topics[m.eventType], Key: m.key, Value: m.value, Time: now}
+		out[i] = kafka.Message{Topic: b.topics[m.eventType], Key: m.key, Value: m.value, Time: now, Headers: headers}
+		headers = headers[:min(len(headers), 1)] // the first message of a batch describes the load
 	}
 	err := b.writer.WriteMessages(ctx, out...)
 	if err == nil {
@@ -168,6 +170,17 @@ func (b *batch) send(ctx context.Context, messages []message) error {
 		return err
 	}
 	return b.send(ctx, large[len(large)/2:])
+}
+
+func headersOf(load schemas.Load) []kafka.Header {
+	if load.ID == "" {
+		return nil
+	}
+	return []kafka.Header{
+		{Key: schemas.HeaderLoad, Value: []byte(load.ID)},
+		{Key: schemas.HeaderLoadName, Value: []byte(load.Name)},
+		{Key: schemas.HeaderLoadSender, Value: []byte(load.Sender)},
+	}
 }
 
 // explainFailure adds a likely cause where the broker gives none. It hangs up on

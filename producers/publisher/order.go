@@ -31,7 +31,16 @@ func (p *Publisher) PublishAll(ctx context.Context, events iter.Seq[schemas.Even
 // refused for each item that the Reader or the broker refused. If reading
 // fails it sends no question, since the evidence would be incomplete.
 func (p *Publisher) PublishItems(ctx context.Context, items iter.Seq2[Item, error], refused func(Item)) error {
-	b := batch{Publisher: p, refused: refused}
+	return p.PublishLoad(ctx, schemas.Load{}, items, refused)
+}
+
+// PublishLoad is [Publisher.PublishItems] for the events of a load, which can be undone
+// together. [schemas.NewLoad] makes one.
+func (p *Publisher) PublishLoad(ctx context.Context, load schemas.Load, items iter.Seq2[Item, error], refused func(Item)) error {
+	if err := schemas.CheckLoadID(load.ID); load.ID != "" && err != nil {
+		return err
+	}
+	b := batch{Publisher: p, refused: refused, load: load.Shortened()}
 	var questions backlog
 	defer questions.close()
 	for item, err := range items {

@@ -9,9 +9,10 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A load is one command's input on its way into a pipeline, and what became of it.
-type load struct {
-	keepAll bool // list every refusal and every superseded event
+// An intake is one command's input on its way into a pipeline, and what became of it.
+type intake struct {
+	load    schemas.Load // with no id where it is not kept
+	keepAll bool         // list every refusal and every superseded event
 
 	refusals        []refusal // only with keepAll
 	superseded      int
@@ -26,10 +27,10 @@ type refusal struct {
 }
 
 // ingest feeds paths to the pipeline, and names what it refuses.
-func (l *load) ingest(ctx context.Context, app *app, pipeline *consumers.Embedded, r *producers.Reader, paths []string) error {
+func (in *intake) ingest(ctx context.Context, app *app, pipeline *consumers.Embedded, r *producers.Reader, paths []string) error {
 	refusals := refusalPrinter{app: app}
 	defer refusals.close()
-	l.periods = auditPeriods{}
+	in.periods = auditPeriods{}
 	var readErr error
 	events := func(yield func(schemas.Event, producers.Origin) bool) {
 		for item, err := range r.Paths(ctx, paths...) {
@@ -38,20 +39,20 @@ func (l *load) ingest(ctx context.Context, app *app, pipeline *consumers.Embedde
 				readErr = err
 			case item.Err != nil:
 				refusals.print(item)
-				if l.keepAll {
-					l.refusals = append(l.refusals, refusal{item.Origin.String(), item.Err.Cause, item.Err.Detail})
+				if in.keepAll {
+					in.refusals = append(in.refusals, refusal{item.Origin.String(), item.Err.Cause, item.Err.Detail})
 				}
 			default:
-				l.periods.note(item.Event)
+				in.periods.note(item.Event)
 				if !yield(item.Event, item.Origin) {
 					return
 				}
 			}
 		}
 	}
-	err := consumers.IngestFrom(ctx, pipeline, events, func(origin *producers.Origin) {
-		if l.superseded++; origin != nil && (len(l.firstSuperseded) < aFew || l.keepAll) {
-			l.firstSuperseded = append(l.firstSuperseded, origin.String())
+	err := consumers.IngestFrom(ctx, pipeline, in.load, events, func(origin *producers.Origin) {
+		if in.superseded++; origin != nil && (len(in.firstSuperseded) < aFew || in.keepAll) {
+			in.firstSuperseded = append(in.firstSuperseded, origin.String())
 		}
 	})
 	return errors.Join(readErr, err)

@@ -1,0 +1,154 @@
+package consumers
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/producers/fhir"
+	"github.com/credence-health/credence/schemas"
+)
+
+// A loaded event is part of a load, unless that has no id.
+type loaded struct {
+	stamped
+	load schemas.Load
+}
+
+func (b *bench) load(events ...loaded) {
+	var batch state.Batch
+	for _, e := range events {
+		if e.stamp.Load = e.load.Key(); e.stamp.Load != 0 {
+			batch.Load(e.load, time.UnixMilli(e.stamp.Millis))
+		}
+		check(b.t, batch.Add(e.Event, e.stamp))
+	}
+	check(b.t, b.ingest(b.t.Context(), &batch, true))
+}
+
+// undo gives the order whether or not any of the load has come.
+func (b *bench) undo(id string, at time.Time) {
+	var batch state.Batch
+	batch.Undo(schemas.Order{Action: schemas.OrderUndo, Load: id, By: "test"}, at)
+	check(b.t, b.replica.commit(b.t.Context(), &batch))
+}
+
+// aFurtherEvent has what anEvent leaves out, and an undo must also take back.
+func aFurtherEvent(t *rapid.T) schemas.Event {
+	id, doctor, at := anID.Draw(t, "id"), aDoctor.Draw(t, "doctor"), aTime.Draw(t, "time")
+	var text string
+	switch rapid.IntRange(0, 3).Draw(t, "type") {
+	case 0:
+		return &schemas.Access{
+			Time: today, Doctor: "tony", DoctorName: rapid.SampledFrom([]string{"", "Tony", "Dr Tony"}).Draw(t, "name"), Patient: "sara",
+			Indicators: []string{rapid.SampledFrom([]string{"glucose", "Glucose"}).Draw(t, "spelling")}, Withdrawn: rarely.Draw(t, "withdrawn"),
+		}
+	case 1:
+		text = fmt.Sprintf(`{"resourceType":"Practitioner","id":%q,"identifier":[{"value":%q}],"name":[{"text":"Dr %s"}]}`, doctor, aDoctor.Draw(t, "other id"), id)
+	case 2:
+		text = fmt.Sprintf(`{"resourceType":"Bundle","type":"transaction","entry":[{"request":{"method":"DELETE","url":"Observation/%s"}}]}`, id)
+	default:
+		text = fmt.Sprintf(`{"resourceType":"AuditEvent","subtype":[{"code":"read"}],"recorded":%q,"agent":[{"requestor":true,"who":{"reference":"Practitioner/%s"}}],
+			"entity":[{"what":{"reference":"Observation/%s"}}]}`, at.Format(time.RFC3339), doctor, id)
+	}
+	resources, _, err := fhir.Decode([]byte(text))
+	check(t, err)
+	return resources[0]
+}
+
+func TestUndoingALoadEqualsNeverLoadingIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		undone := []string{"wrong", "also wrong"}
+		aLoad := rapid.SampledFrom([]string{"wrong", "wrong", "also wrong", "right", "also right", ""})
+		events := rapid.SliceOfN(rapid.OneOf(rapid.Custom(anEvent), rapid.Custom(anEvent), rapid.Custom(aFurtherEvent)), 30, 70).Draw(t, "events")
+		events = append(events, rapid.SliceOfN(rapid.SampledFrom(events), 0, 25).Draw(t, "repeats")...)
+		var all []loaded
+		var kept []stamped
+		for i, e := range events {
+			all = append(all, loaded{stamped{e, schemas.Stamp{Millis: today.UnixMilli() + int64(i), Partition: int32(i)}}, schemas.Load{ID: aLoad.Draw(t, "load")}})
+			if !slices.Contains(undone, all[i].load.ID) {
+				kept = append(kept, all[i].stamped)
+			}
+		}
+
+		b := newBench(t)
+		for left := rapid.Permutation(all).Draw(t, "order"); len(left) > 0; {
+			n := rapid.IntRange(1, len(left)).Draw(t, "batch")
+			b.load(left[:n]...)
+			left = left[n:]
+			switch rapid.IntRange(0, 5).Draw(t, "then") {
+			case 0:
+				b.answer()
+			case 1:
+				b.restart(*DefaultModel())
+			case 2:
+				b.undo(rapid.SampledFrom(undone).Draw(t, "undone"), today.Add(time.Hour))
+			}
+		}
+		for _, id := range undone {
+			if b.undo(id, today.Add(time.Hour)); rarely.Draw(t, "crash") {
+				check(t, b.filer.flush(t.Context(), false))
+				b.restart(*DefaultModel())
+			}
+		}
+		b.answer()
+		never := onePass(t, kept)
+		mustEqual(t, b.fresh(), never.fresh())
+		mustEqual(t, b.standingVerdicts(), never.freshVerdicts())
+	})
+}
+
+// loadOfRecords has one record for each of some patients.
+func loadOfRecords(id string, from, to int, at time.Time) (events []loaded) {
+	for n := from; n < to; n++ {
+		e := aRecord(n, "clinic")
+		e.stamp.Millis = at.UnixMilli()
+		events = append(events, loaded{e, schemas.Load{ID: id}})
+	}
+	return events
+}
+
+func TestAnUndoReadsOnlyWhatItsLoadTouched(t *testing.T) {
+	const wrong, right = 10, 20_000 // the second has several pages in each shard
+	b, rows := newBench(t), 0
+	b.load(loadOfRecords("wrong", 0, wrong, time.Now())...)
+	b.load(loadOfRecords("right", wrong, wrong+right, time.Now())...)
+	b.answer()
+	check(t, b.filer.flush(t.Context(), true))
+	b.restart(*DefaultModel())
+	b.filer.tables = countingTables{b.filer.tables, &rows}
+
+	check(t, b.Undo(t.Context(), "wrong", "test"))
+	if results := b.answer(); len(results) != wrong || rows > 10*wrong {
+		t.Errorf("got %d results from %d rows, want %d withdrawals from a few rows each", len(results), rows, wrong)
+	}
+	check(t, b.Undo(t.Context(), "right", "test"))
+	if results, left := b.answer(), totalsOf(t, b.Embedded).Records; len(results) != right || left != 0 {
+		t.Errorf("got %d results and have %d records left, want %d and none", len(results), left, right)
+	}
+}
+
+func TestAnOldLoadCannotBeUndoneAndLeavesNoLists(t *testing.T) {
+	b := newBench(t)
+	b.load(loadOfRecords("old", 0, 100, time.Now().Add(-schemas.UndoWindow-time.Hour))...)
+	lists := func() (keys int) {
+		check(t, b.filer.flush(t.Context(), true))
+		tables := b.store.redis.nodes[0].tablesOf(b.store.generation)
+		check(t, tables.Keys(t.Context(), "u", func(some []store.Scan) error { keys += len(some); return nil }))
+		return keys
+	}
+	before := lists()
+	if err := b.Undo(t.Context(), "old", "test"); !errors.Is(err, ErrUnknownLoad) {
+		t.Errorf("undoing it gives %v", err)
+	}
+	check(t, b.replica.expireLoads(t.Context()))
+	if after, records := lists(), totalsOf(t, b.Embedded).Records; before == 0 || after != 0 || records != 100 || len(b.view().Loads()) != 0 {
+		t.Errorf("%d of %d lists are left, %d records and the loads %v", after, before, records, b.view().Loads())
+	}
+}

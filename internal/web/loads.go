@@ -1,0 +1,52 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/credence-health/credence/consumers"
+)
+
+type loadsPage struct {
+	Loads []consumers.Load `json:"loads"`
+	Next  string           `json:"next,omitzero"`
+}
+
+// listLoads gives the newest first.
+func (s *Server) listLoads(ctx context.Context, c *call) (any, error) {
+	p, err := c.page()
+	if err != nil {
+		return nil, err
+	}
+	view, err := s.backend.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	loads := view.Loads()
+	if p.after != "" { // a load that has expired since was the last one anyway
+		loads = loads[:max(0, slices.IndexFunc(loads, func(l consumers.Load) bool { return l.ID == p.after }))]
+	}
+	slices.Reverse(loads)
+	out := loadsPage{Loads: loads[:min(p.limit, len(loads))]}
+	if len(loads) > p.limit {
+		out.Next = cursor(loads[p.limit-1].ID)
+	}
+	return out, nil
+}
+
+func (s *Server) undoLoad(ctx context.Context, c *call) (any, error) {
+	id, err := c.id()
+	if err != nil {
+		return nil, err
+	}
+	err = s.backend.Undo(ctx, id, c.caller.Name)
+	if errors.Is(err, consumers.ErrUnknownLoad) {
+		return nil, problemf(http.StatusNotFound, "%v", err)
+	}
+	if err == nil {
+		c.w.WriteHeader(http.StatusNoContent)
+	}
+	return nil, err
+}
