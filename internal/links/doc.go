@@ -16,6 +16,7 @@
 //
 //	f BUCKET    by value: its listing, the shards that watch it, and whom its resources were given to
 //	n BUCKET    by name and page: this shard's resources that have looked that name up
+//	given       by batch: the last reminders, which only a rollback needs
 package links
 
 import (
@@ -23,7 +24,7 @@ import (
 	"github.com/credence-health/credence/internal/store"
 )
 
-const homesPrefix, watchersPrefix = "f", "n"
+const homesPrefix, watchersPrefix, remindersKey = "f", "n", "given"
 
 func homeCell(value string) store.Cell {
 	return store.Cell{Shard: shard.Of(value), Key: shard.Bucket(homesPrefix, value), Field: value}

@@ -16,7 +16,8 @@ const (
 	factMention
 	factWatch
 	factWake
-	factGiven
+	factReminder
+	factReminderToKeep
 )
 
 // Pack writes a publication to its resource's home, and each mention to that of its name.
@@ -96,20 +97,6 @@ func (f wake) write(to *shard.Sections) {
 	w.Uint(f.page)
 }
 
-// A given reminds a resource's home of a patient to whom it was given, although no publication
-// names them. The home must tell them if it moves on, and would forget if its server rolled back.
-type given struct {
-	resource fhir.Address
-	patient  string
-	origin   uint64
-}
-
-func (f given) write(to *shard.Sections) {
-	w := begin(to, shard.Of(f.resource.ID), factGiven, f.origin)
-	f.resource.Write(w)
-	w.Text(f.patient)
-}
-
 func begin(to *shard.Sections, s store.Shard, fact byte, origin uint64) *pack.Writer {
 	w := to.To(shard.Links, s)
 	w.Byte(fact)
@@ -119,11 +106,13 @@ func begin(to *shard.Sections, s store.Shard, fact byte, origin uint64) *pack.Wr
 
 // Facts are those that are to be filed together. The zero value is empty.
 type Facts struct {
-	arrivals []arrival
-	watches  []watch
-	wakes    []wake
-	givens   []given
-	undos    []undo
+	arrivals          []arrival
+	watches           []watch
+	wakes             []wake
+	reminders, toKeep []reminder
+	undos             []undo
+
+	ahead shard.Set // see [Facts.RolledBack]
 }
 
 // An undo drops the versions of a resource that only undone loads gave.
@@ -137,9 +126,12 @@ func (f *Facts) Undo(resource fhir.Address, origin uint64) {
 	f.undos = append(f.undos, undo{resource, origin})
 }
 
+// RolledBack says that the journal has lost entries which some shards had filed.
+func (f *Facts) RolledBack(ahead shard.Set) { f.ahead = ahead }
+
 // Empty reports whether there are none.
 func (f *Facts) Empty() bool {
-	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.givens)+len(f.undos) == 0
+	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.reminders)+len(f.toKeep)+len(f.undos) == 0 && f.ahead.Empty()
 }
 
 // Read adds the facts of a section, which is in the entry with a number.
@@ -163,8 +155,10 @@ func (f *Facts) Read(section shard.Section, entry uint64) error {
 			f.watches = append(f.watches, watch{origin: origin(), name: fhir.ReadName(r), shard: store.Shard(r.Byte()), seen: r.Hash()})
 		case factWake:
 			f.wakes = append(f.wakes, wake{shard: section.Shard, origin: origin(), name: fhir.ReadName(r), page: r.Uint()})
-		case factGiven:
-			f.givens = append(f.givens, given{origin: origin(), resource: fhir.ReadAddress(r), patient: r.Text()})
+		case factReminder:
+			f.reminders = append(f.reminders, readReminder(origin(), r))
+		case factReminderToKeep:
+			f.toKeep = append(f.toKeep, readReminder(origin(), r))
 		default:
 			r.Fail()
 		}

@@ -51,7 +51,7 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	for _, w := range facts.watches {
 		f.homes.want(w.name.Value)
 	}
-	for _, g := range facts.givens {
+	for _, g := range facts.reminders {
 		f.homes.want(g.resource.ID)
 	}
 	for _, u := range facts.undos {
@@ -74,11 +74,15 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 			keepEarliest(f.wakes, wake{shard: w.shard, name: w.name}, w.origin)
 		}
 	}
-	for _, g := range facts.givens {
+	for _, g := range facts.reminders {
 		if f.homes.want(g.resource.ID).give(g.resource.Type, g.patient, true) {
 			f.makeDue(g.resource, g.origin)
 		}
 	}
+	if err := f.remindAgain(ctx, facts.ahead, firstEntry); err != nil {
+		return err
+	}
+	f.keep(facts.toKeep)
 	if err := f.wakeWatchers(ctx, facts.wakes); err != nil {
 		return err
 	}
@@ -94,6 +98,9 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	f.send()
 	return nil
 }
+
+// firstEntry is the origin of what every reader must wait for.
+const firstEntry = 1
 
 // keepEarliest notes that something follows from an entry, and reports whether it is new.
 func keepEarliest[K comparable](origins map[K]uint64, key K, origin uint64) (added bool) {

@@ -80,7 +80,9 @@ func (f *filing) handOn(h *home, resource fhir.Address, links fhir.Links) {
 	}
 	l := h.linkedOf(resource.Type)
 	for _, patient := range l.inferred {
-		given{resource, patient, origin}.write(f.Outbox(origin))
+		r := reminder{resource, patient, origin}
+		f.remind(r)
+		r.write(f.Outbox(origin), shard.Of(patient), factReminderToKeep)
 	}
 	if l.orphan == links.Orphan {
 		return

@@ -28,7 +28,8 @@ func (out *outbox) from(origin uint64) *Packer {
 
 // link files the FHIR resources of a batch, and sends what follows from them to their patients' shards.
 func (o *Owner) link(ctx context.Context, facts *links.Facts, batch *Batch) error {
-	if facts.Empty() {
+	facts.RolledBack(o.ahead)
+	if o.ahead = (shard.Set{}); facts.Empty() {
 		return nil
 	}
 	return links.Filer{

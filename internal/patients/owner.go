@@ -30,6 +30,7 @@ type Owner struct {
 	outbox     outbox
 	touches    touches
 	undone     versions.Undone      // as of the last batch
+	ahead      shard.Set            // of a journal that has rolled back
 	unreported []numberedSection    // see Resume
 	reported   [store.Shards]uint64 // see [shard.Head]
 	superseded versions.Superseded
@@ -85,6 +86,7 @@ func (o *Owner) Resume(b *shard.Backlog, acceptGaps bool) error {
 		changed := o.tx.Change(s)
 		changed.Filed, changed.Folded = oldest, min(changed.Folded, oldest.Seq)
 		o.reported[s] = oldest.Seq
+		o.ahead.Add(s)
 	}
 	return nil
 }

@@ -77,8 +77,9 @@ type Head struct {
 	FirstTaskList, NextTaskList int64
 	// Reported is the number of the entry up to which the journal had the owner's reports
 	// before this commit. What filing later ones has made may have been lost with the owner.
-	Reported    int64
-	SoughtCodes int64 // in the patients' vocabularies
+	Reported        int64
+	ReminderBatches int64 // that package links has kept, ever
+	SoughtCodes     int64 // in the patients' vocabularies
 
 	token   uint64 // random, so that two owners never write the same head
 	tallies [tallies]tallyHead
@@ -86,7 +87,7 @@ type Head struct {
 
 // numbers lists what a head stores after its progress and tokens. New ones go at the end.
 func (h *Head) numbers() []*int64 {
-	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.Reported, &h.SoughtCodes)
+	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.Reported, &h.ReminderBatches, &h.SoughtCodes)
 	for i := range h.tallies {
 		t := &h.tallies[i]
 		numbers = append(numbers, &t.sum, &t.last.number, &t.last.token, &t.oldest, &t.sumBytes, &t.changeBytes)
