@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/credence-health/credence/consumers"
@@ -136,9 +137,10 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 		return nil, problemf(http.StatusUnsupportedMediaType, "Content-Encoding must be gzip, or left out")
 	}
 	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}, Authorities: site}
+	sharedIDs := "false"
 	single := map[string]*string{
 		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "dated": &o.Dated, "encoding": &o.Encoding,
-		loadName: new(string),
+		"shared-ids": &sharedIDs, loadName: new(string),
 	}
 	pairs := map[string]map[string]string{"map": o.Map, "words": o.Words}
 	lists := map[string]*[]string{"patient-authority": &o.Authorities.Patient, "staff-authority": &o.Authorities.Staff}
@@ -152,7 +154,7 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 			continue
 		}
 		if pairs[name] == nil {
-			return nil, badRequest("the parameters are name, type, preset, timezone, date-order, dated and encoding, once each, " +
+			return nil, badRequest("the parameters are name, type, preset, timezone, date-order, dated, encoding and shared-ids, once each, " +
 				"and map, words, patient-authority and staff-authority")
 		}
 		for _, value := range values {
@@ -163,6 +165,10 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 			pairs[name][key] = meaning
 		}
 	}
+	var err error
+	if o.SharedIDs, err = strconv.ParseBool(cmp.Or(sharedIDs, "true")); err != nil { // like a flag, it needs no value
+		return nil, badRequest("shared-ids must be true or false")
+	}
 	reader, err := producers.NewReader(o)
 	if err != nil {
 		return nil, badRequest("%s", asParameters(err.Error()))
@@ -170,7 +176,7 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 	return reader, nil
 }
 
-var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|map|words|patient-authority|staff-authority)\b`)
+var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|shared-ids|map|words|patient-authority|staff-authority)\b`)
 
 // asParameters turns advice about the command's flags into advice about the query.
 func asParameters(text string) string { return readerFlag.ReplaceAllString(text, "?$1") }

@@ -83,6 +83,23 @@ func TestTheServersAuthorityHoldsForABody(t *testing.T) {
 	}
 }
 
+func TestASecondFHIRServerNeedsSharedIDs(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		entry := func(host string) string {
+			return `{"fullUrl":"https://` + host + `/fhir/Observation/` + host + `","resource":{"resourceType":"Observation","id":"` + host +
+				`","code":{"text":"pulse"},"subject":{"reference":"Patient/alice"}}}`
+		}
+		ingest, body := s.role[auth.Ingest], `{"resourceType":"Bundle","type":"collection","entry":[`+entry("a")+","+entry("b")+"]}"
+		for query, refused := range map[string]float64{"": 1, "?shared-ids=false": 1, "?shared-ids=true": 0, "?shared-ids": 0} {
+			a := s.want(200, ingest, "POST /v1/events"+query, body)
+			if a.at("refused") != refused || refused > 0 && !strings.Contains(a.text, "?shared-ids") {
+				t.Errorf("%q: want %v refused with the remedy, got %s", query, refused, a.text)
+			}
+		}
+		s.want(400, ingest, "POST /v1/events?shared-ids=perhaps", body)
+	})
+}
+
 func TestEvidenceGoesBeforeQuestions(t *testing.T) {
 	t.Parallel()
 	s := serve(t, embeddedBackend(t, t.TempDir()), Options{}, Settings{}).withRoles()

@@ -93,6 +93,7 @@ paths:
         - {name: date-order, in: query, schema: {enum: [dmy, mdy, ymd]}}
         - {name: dated, in: query, schema: {type: string}, description: The date of evidence in a spreadsheet that has no column for it.}
         - {name: encoding, in: query, schema: {type: string}, description: "Such as windows-1252. UTF-8 by default."}
+        - {name: shared-ids, in: query, schema: {type: boolean}, description: "FHIR records under different base URLs have one set of ids. By default those of a second server are refused."}
         - {name: patient-authority, in: query, schema: {type: array, items: {type: string}}, description: "The assigning authority that identifies patients in HL7 v2 and ATNA. By default the server's."}
         - {name: staff-authority, in: query, schema: {type: array, items: {type: string}}, description: "The same for practitioners and providers."}
       requestBody:
