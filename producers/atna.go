@@ -114,6 +114,6 @@ func (f *file) takeATNA(line int, data []byte) {
 	}
 }
 
-func (r *Reader) atnaDecoder() atna.Decoder {
-	return atna.Decoder{Authorities: r.hl7.Authorities, FHIR: r.fhirDecoder(), OnOtherAuthority: r.noteAuthority}
+func (f *file) atnaDecoder() atna.Decoder {
+	return atna.Decoder{Authorities: f.hl7.Authorities, FHIR: f.fhirDecoder(), OnOtherAuthority: f.noteAuthority}
 }

@@ -110,6 +110,28 @@ func TestATNAFiles(t *testing.T) {
 	}
 }
 
+func TestAuditMessagesInTheHourThatRepeatsStayApart(t *testing.T) {
+	local := producers.Options{Timezone: "America/New_York"}
+	message := strings.Replace(auditMessage("d"), "2026-03-01T10:00:00Z", "2025-11-02T01:30:00", 1)
+	want := []string{"T05:30:00Z", "T06:30:00Z"}
+
+	r := newReader(t, local)
+	for range 2 { // a second reading of the file must give the same two
+		out := collect(t, r, r.Stream(t.Context(), "in", strings.NewReader(message+message)))
+		if !slices.EqualFunc(out.events, want, strings.Contains) {
+			t.Errorf("a file gave %q, want reads at %q", out.events, want)
+		}
+	}
+	read(t, local, message).wantNotices(t, "clocks go back")
+
+	r = newReader(t, local)
+	for _, at := range want {
+		if out := collect(t, r, r.ATNA(t.Context(), "in", []byte(message))); !slices.EqualFunc(out.events, []string{at}, strings.Contains) {
+			t.Errorf("a feed gave %q, want a read at %s", out.events, at)
+		}
+	}
+}
+
 func TestFeedsInAFolderAreKnownByContent(t *testing.T) {
 	r, dir := newReader(t, none), writeFiles(t, map[string]string{
 		"a.HL7": result("1"), "b.0001": result("2"), "c.log.1.gz": gzipped("10:00 in: " + result("3")), "d.txt": auditMessage("d"),

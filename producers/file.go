@@ -16,6 +16,7 @@ import (
 
 	"github.com/credence-health/credence/producers/internal/lookahead"
 	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -38,12 +39,14 @@ type file struct {
 	isTable bool
 	err     error // why reading cannot go on
 	stopped bool  // the caller wants no more
+
+	repeatedHour *wallclock.RepeatedHour
 }
 
 // read yields what one input holds, and reports whether to go on to the next.
 func (r *Reader) read(ctx context.Context, path string, in io.Reader, yield func(Item, error) bool) bool {
 	r.summary.Files++
-	f := &file{Reader: r, ctx: ctx, path: path, source: in, yield: yield, now: r.Now()}
+	f := &file{Reader: r, ctx: ctx, path: path, source: in, yield: yield, now: r.Now(), repeatedHour: new(wallclock.RepeatedHour)}
 	answered, skipped := r.summary.answered(), r.summary.skipped()
 	f.readBytes()
 	// A FHIR export has a file for each kind of resource that is skipped.
@@ -154,6 +157,15 @@ func endsLinesAtReturns(head []byte) bool {
 // crash has left a run of zeros: only the first has zeros and others in turns.
 func notText(head []byte) bool {
 	return len(bytes.FieldsFunc(head[:min(len(head), 256)], func(r rune) bool { return r == 0 })) > 3
+}
+
+// resolveLocal keeps an access apart from an equal one in the hour that repeats.
+func (f *file) resolveLocal(t time.Time, id string, content func() string) time.Time {
+	t, repeats := f.repeatedHour.Resolve(t, f.tables.Location, id, content)
+	if repeats {
+		f.notice(wallclock.Notice)
+	}
+	return t
 }
 
 // emit yields an event, unless it is dated too far ahead.

@@ -232,6 +232,17 @@ func TestAuditEventsInTheHourThatRepeatsStayApart(t *testing.T) {
 	}
 }
 
+func TestReadersKnownByNameAloneDifferInTheHourThatRepeats(t *testing.T) {
+	event := func(name string) string {
+		return `{"resourceType":"AuditEvent","action":"R","recorded":"2026-11-01T01:30:00",` +
+			`"agent":[{"name":"` + name + `","requestor":true}],"entity":[{"what":{"reference":"Patient/p"}}]}` + "\n"
+	}
+	events := read(t, producers.Options{Timezone: "America/New_York"}, event("Ann")+event("Bob")).events
+	if !slices.EqualFunc(events, []string{"T05:30:00Z", "T05:30:00Z"}, strings.Contains) {
+		t.Errorf("got %q, want both at one time, or else their order decides who is an hour later", events)
+	}
+}
+
 func TestOnlyEqualRowsInTheHourThatRepeatsAreMoved(t *testing.T) {
 	zoned := accessAt("2026-11-01T01:30:00-04:00") + "\n"
 	for name, input := range map[string]string{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/producers/internal/table"
-	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -37,26 +35,24 @@ type objectDecoder struct {
 	resources   fhir.Decoder
 	fallback    schemas.Type
 	unknownKeys []string // held back until the object is known to be meant as an event
-
-	repeatedHour wallclock.RepeatedHour
-	notice       func(text string)
 }
 
-func (r *Reader) newObjectDecoder() *objectDecoder {
-	o := &objectDecoder{fallback: r.tables.Type, notice: r.notice}
+func (f *file) newObjectDecoder() *objectDecoder {
+	o := &objectDecoder{fallback: f.tables.Type, resources: f.fhirDecoder()}
 	o.events = schemas.Decoder{
 		OnUnknownKey:        func(name string) { o.unknownKeys = append(o.unknownKeys, name) },
-		Location:            r.tables.Location,
-		OnZoneless:          r.assumeUTC,
-		AllowZonelessAccess: !r.Durable,
+		Location:            f.tables.Location,
+		OnZoneless:          f.assumeUTC,
+		AllowZonelessAccess: !f.Durable,
 	}
-	o.resources = r.fhirDecoder()
-	o.resources.ResolveLocal = o.resolveLocal
 	return o
 }
 
-func (r *Reader) fhirDecoder() fhir.Decoder {
-	return fhir.Decoder{Location: r.tables.Location, OnZoneless: r.assumeUTC, AllowZonelessAccess: !r.Durable, OnServer: r.checkServer}
+func (f *file) fhirDecoder() fhir.Decoder {
+	return fhir.Decoder{
+		Location: f.tables.Location, OnZoneless: f.assumeUTC, AllowZonelessAccess: !f.Durable,
+		ResolveLocal: f.resolveLocal, OnServer: f.checkServer,
+	}
 }
 
 func (o *objectDecoder) decode(data []byte) decoded {
@@ -65,7 +61,7 @@ func (o *objectDecoder) decode(data []byte) decoded {
 		d.event, d.err = o.events.Decode(data, o.fallback)
 		d.unknownKeys, o.unknownKeys = o.unknownKeys, nil
 		if access, ok := d.event.(*schemas.Access); ok && o.events.LocalTime() {
-			access.Time = o.resolveLocal(access.Time, "", func() string { return fmt.Sprint(*access) })
+			access.Time = o.resources.ResolveLocal(access.Time, "", func() string { return fmt.Sprint(*access) })
 		}
 		if d.err == nil {
 			return d
@@ -80,15 +76,6 @@ func (o *objectDecoder) decode(data []byte) decoded {
 		d.err = table.ErrNotUTF8
 	}
 	return d
-}
-
-// resolveLocal keeps an access apart from an equal one in the hour that repeats.
-func (o *objectDecoder) resolveLocal(t time.Time, id string, content func() string) time.Time {
-	t, repeats := o.repeatedHour.Resolve(t, o.events.Location, id, content)
-	if repeats {
-		o.notice(wallclock.Notice)
-	}
-	return t
 }
 
 // companionKind names JSON that is no event but has good reason to lie beside

@@ -17,6 +17,7 @@ import (
 
 	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/producers/internal/table"
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -44,7 +45,8 @@ type Reader struct {
 	summary     Summary
 	noticed     map[string]bool
 	sharedIDs   bool
-	server      string // the base URL of the first FHIR record that gave one
+	server      string                 // the base URL of the first FHIR record that gave one
+	feedHour    wallclock.RepeatedHour // of the messages that come one at a time
 	position    Origin
 	done, total int64
 }

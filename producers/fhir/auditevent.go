@@ -2,7 +2,6 @@ package fhir
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
@@ -126,11 +125,16 @@ func (j *auditJSON) time(r *Resource) (time.Time, error) {
 		}
 	}
 	if zoneless && j.zone.Location != nil && j.zone.ResolveLocal != nil {
-		t = j.zone.ResolveLocal(t, r.id, func() string {
-			return fmt.Sprint(r.links, r.targets, r.reading.action, r.reading.codes, r.reading.denied)
-		})
+		t = j.zone.ResolveLocal(t, r.id, r.accessID)
 	}
 	return t.Truncate(time.Microsecond), err
+}
+
+// accessID is the same for AuditEvents that differ only in their ids and those of their requests.
+func (r *Resource) accessID() string {
+	event, access := *r, *r.reading
+	event.reading, access.request = &access, ""
+	return event.eventID()
 }
 
 func (j *auditJSON) write(r *Resource) {

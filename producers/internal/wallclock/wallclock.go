@@ -5,7 +5,11 @@
 // An access has no id, so the two would count as one and a read would be lost.
 package wallclock
 
-import "time"
+import (
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
 
 // Notice tells the user that a log has times in such an hour.
 const Notice = "some times fall in the hour that repeats when the clocks go back, and may be an hour off: export the log in UTC"
@@ -18,7 +22,7 @@ type RepeatedHour struct {
 
 type entry struct {
 	unixNano int64
-	content  string
+	content  uint64 // a digest, so that a large entry takes no more memory than a small one
 }
 
 // Resolve takes a time that was written with no zone and read in a place, and
@@ -33,7 +37,7 @@ func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, id string, con
 	if !repeats {
 		return t, false
 	}
-	e := entry{t.UnixNano(), content()}
+	e := entry{t.UnixNano(), xxhash.Sum64String(content())}
 	if first, seen := h.firstID[e]; seen && (id == "" || id != first) {
 		return other, true
 	}
@@ -43,6 +47,9 @@ func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, id string, con
 	h.firstID[e] = id
 	return t, true
 }
+
+// Len returns how many entries are remembered.
+func (h *RepeatedHour) Len() int { return len(h.firstID) }
 
 // otherInstant returns the second instant at which a place's clocks show what they do at t.
 func otherInstant(t time.Time, place *time.Location) (other time.Time, exists bool) {
