@@ -131,7 +131,7 @@ func (e *Embedded) Run(ctx context.Context) error {
 	group.Go(func() error { return e.filer.run(running) })
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
 	group.Go(func() error { return every(running, followPeriod, e.reads.followAuditors) })
-	group.Go(func() error { return every(running, expiryPeriod, e.replica.expireLoads) })
+	group.Go(func() error { return every(running, expiryPeriod, e.expireLoads) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -211,7 +211,7 @@ func (e *Embedded) Close() error {
 	}
 	var err error
 	if ctx := context.Background(); e.replica.journal != nil && e.replica.position() != e.opened {
-		if err = e.replica.expireLoads(ctx); err == nil {
+		if err = e.expireLoads(ctx); err == nil {
 			err = e.filer.with(ctx, func(*patients.Owner) error { return e.filer.commit(ctx) })
 		}
 		if err == nil {

@@ -11,7 +11,7 @@ import (
 )
 
 type (
-	// A Load is what a pipeline has taken of one.
+	// A Load is a [schemas.Load] with the counts of what a pipeline has taken of it.
 	Load = state.Load
 	// An Undoing says who took a load back, and when.
 	Undoing = state.Undoing
@@ -26,7 +26,7 @@ func (v *View) Loads() (list []Load) {
 	return list
 }
 
-// Load returns one of those, or [ErrUnknownLoad].
+// Load returns the load with an id if its time to be undone is not over, or else [ErrUnknownLoad].
 func (v *View) Load(id string) (Load, error) { return v.reads.replica.findLoad(id) }
 
 func (r *replica) findLoad(id string) (load Load, err error) {
@@ -41,10 +41,16 @@ func (r *replica) findLoad(id string) (load Load, err error) {
 // expiryPeriod is how often a pipeline looks for loads that can no longer be undone.
 const expiryPeriod = 10 * time.Second
 
-// expireLoads ends them.
-func (r *replica) expireLoads(ctx context.Context) error {
+// expireLoads ends the loads that can no longer be undone. It first waits for the orders that
+// the journal lacks, since one of them may have been given in time and needs its load's lists.
+func (r *replica) expireLoads(ctx context.Context, awaitOrders func(context.Context) error) error {
 	var batch state.Batch
-	r.with(func(s *state.State) { s.ExpireLoads(&batch, time.Now()) })
+	if r.with(func(s *state.State) { s.ExpireLoads(&batch, time.Now()) }); batch.Len() == 0 {
+		return nil
+	}
+	if err := awaitOrders(ctx); err != nil {
+		return err
+	}
 	return r.commit(ctx, &batch)
 }
 
@@ -76,10 +82,25 @@ func (w *Worker) Undo(ctx context.Context, id, by string) error {
 	return orders.Send(ctx, w.kafka, schemas.Order{Action: schemas.OrderUndo, Load: id, By: by})
 }
 
+// expireLoads has no orders to wait for: [Embedded.Undo] puts them straight into the journal.
+func (e *Embedded) expireLoads(ctx context.Context) error {
+	return e.replica.expireLoads(ctx, func(context.Context) error { return nil })
+}
+
 // expireLoads is the job of the worker that answers for the agents.
 func (s *session) expireLoads(ctx context.Context) error {
 	if !s.broker.Shards().HasAgents() {
 		return nil
 	}
-	return s.replica.expireLoads(ctx)
+	return s.replica.expireLoads(ctx, s.awaitOrders)
+}
+
+// awaitOrders returns once the replica has all orders that Kafka had acknowledged before the call.
+func (s *session) awaitOrders(ctx context.Context) error {
+	listed, err := s.listEnds(ctx, []schemas.Topic{schemas.OrderTopic()})
+	if err != nil {
+		return err
+	}
+	ends := listed.Offsets()
+	return s.replica.await(ctx, func(st *state.State) bool { return st.Offsets().Reached(ends) })
 }

@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -147,8 +149,80 @@ func TestAnOldLoadCannotBeUndoneAndLeavesNoLists(t *testing.T) {
 	if err := b.Undo(t.Context(), "old", "test"); !errors.Is(err, ErrUnknownLoad) {
 		t.Errorf("undoing it gives %v", err)
 	}
-	check(t, b.replica.expireLoads(t.Context()))
+	check(t, b.expireLoads(t.Context()))
 	if after, records := lists(), totalsOf(t, b.Embedded).Records; before == 0 || after != 0 || records != 100 || len(b.view().Loads()) != 0 {
 		t.Errorf("%d of %d lists are left, %d records and the loads %v", after, before, records, b.view().Loads())
+	}
+}
+
+func TestAnUndoFinishesAlthoughItsLoadExpires(t *testing.T) {
+	b := newBench(t)
+	var events []loaded
+	for n := range 200 { // of one patient, so that their shard lists them on several pages
+		record := &schemas.Record{ID: fmt.Sprint(n), Patient: "sara", Practitioner: "tony", Fields: []schemas.Field{{Name: "pulse"}}}
+		stamp := schemas.Stamp{Millis: time.Now().Add(-schemas.UndoWindow - time.Hour).UnixMilli(), Offset: int64(n)}
+		events = append(events, loaded{stamped{record, stamp}, schemas.Load{ID: "wrong"}})
+	}
+	b.load(events...)
+	b.undo("wrong", time.Now().Add(-2*time.Hour)) // and then nothing ran for two hours
+
+	check(t, b.expireLoads(t.Context()))
+	if left := totalsOf(t, b.Embedded).Records; left != 0 {
+		t.Errorf("%d records are left", left)
+	}
+	if check(t, b.expireLoads(t.Context())); len(b.view().Loads()) != 0 {
+		t.Error("the load does not expire once it is undone")
+	}
+}
+
+func TestALoadDoesNotExpireAheadOfAnOrderThatCameInTime(t *testing.T) {
+	b := newBench(t)
+	b.load(loadOfRecords("wrong", 0, 3, time.Now().Add(-schemas.UndoWindow-time.Hour))...)
+	check(t, b.replica.expireLoads(t.Context(), func(context.Context) error {
+		b.undo("wrong", time.Now().Add(-2*time.Hour)) // it has waited on its topic while no worker ran
+		return nil
+	}))
+	if left := totalsOf(t, b.Embedded).Records; left != 0 {
+		t.Errorf("%d records are left", left)
+	}
+}
+
+func TestUndoingACorrectedCommandRevisesItsAudit(t *testing.T) {
+	b := newBench(t)
+	inLoad := func(id string, offset int64, e schemas.Event) loaded {
+		return loaded{stamped{e, schemas.Stamp{Millis: today.UnixMilli(), Offset: offset}}, schemas.Load{ID: id}}
+	}
+	command := func(indicator string) schemas.Event {
+		return &schemas.AuditCommand{ID: "c", Patient: "sara", Time: today, Indicators: []string{indicator}}
+	}
+	b.load(inLoad("right", 1, &schemas.Access{Time: today.Add(-time.Hour), Doctor: "tony", Patient: "sara", Indicators: []string{"glucose"}}),
+		inLoad("right", 2, command("glucose")))
+	want := b.answer()[0]
+	b.load(inLoad("a repeat", 3, command("glucose")), inLoad("wrong", 4, command("weight")))
+	b.answer()
+
+	b.undo("a repeat", today)
+	if results := b.answer(); len(results) > 0 {
+		t.Errorf("undoing a version that had lost gave %s", b.text(results[0]))
+	}
+	b.undo("wrong", today)
+	if b.answer(); b.text(b.newest[keyOf(want)]) != b.text(want) {
+		t.Errorf("the newest audit is\n%s\nwant\n%s", b.text(b.newest[keyOf(want)]), b.text(want))
+	}
+}
+
+func TestAnAccessOfAsManyLoadsAsAreRememberedCanBeUndone(t *testing.T) {
+	b, access := newBench(t), &schemas.Access{Time: today, Doctor: "tony", Patient: "sara", Indicators: []string{"glucose"}}
+	var events []loaded
+	for n := range 2 * versions.MaxLoads { // each load has it twice
+		stamp := schemas.Stamp{Millis: today.UnixMilli(), Offset: int64(n)}
+		events = append(events, loaded{stamped{access, stamp}, schemas.Load{ID: fmt.Sprint(n / 2)}})
+	}
+	b.load(events...)
+	for n := range versions.MaxLoads {
+		b.undo(fmt.Sprint(n), today)
+	}
+	if left := totalsOf(t, b.Embedded).Accesses; left != 0 {
+		t.Errorf("%d accesses are left", left)
 	}
 }

@@ -121,11 +121,12 @@ func (m *merger) publish(start int, a *arrival) {
 		forms = withoutRepeats(forms)
 		m.merged = m.merged[:start+len(forms)]
 	}
-	if len(forms) >= versions.MaxLoads {
+	ofItsLoad := func(e entry) bool { return e.load == a.load }
+	if len(forms) >= versions.MaxLoads && !slices.ContainsFunc(forms, ofItsLoad) {
 		a.load = 0
 	}
 	isNew := true
-	if i := slices.IndexFunc(forms, func(e entry) bool { return e.load == a.load }); i >= 0 {
+	if i := slices.IndexFunc(forms, ofItsLoad); i >= 0 {
 		e, before := &forms[i], forms[i]
 		isNew = e.republish(a)
 		m.changed = m.changed || e.contest != nil || before.contest != nil ||

@@ -298,7 +298,9 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 			q.confirm(f.receipt)
 			continue
 		case f.lane == shard.Undoing || o.undone.Covers(f.version.First):
-			q.commands = q.commands.Without(o.undone)
+			if q.undo(o.undone) {
+				q.asks.tick = o.tick
+			}
 			continue
 		case f.request != "":
 			q.request = f.request

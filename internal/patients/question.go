@@ -50,6 +50,21 @@ func (q *question) command() *schemas.AuditCommand {
 	return nil
 }
 
+// undo drops the versions that only undone loads gave. If an earlier command returns, the
+// results that are out answer the wrong one. It then counts as asked again, and undo reports that.
+func (q *question) undo(undone versions.Undone) (askedAgain bool) {
+	if len(q.commands) == 0 {
+		return false
+	}
+	before := q.commands[0]
+	q.commands = q.commands.Without(undone)
+	if c := q.command(); c == nil || c.History || q.commands[0].Same(before) {
+		return false
+	}
+	q.asks.digest = publication.Mix(q.asks.digest, 0) // which no receipt has as its input
+	return true
+}
+
 func (q *question) subject(kind publication.Kind) publication.Subject {
 	return publication.Subject{Kind: kind, Owner: patientOf(q.cell), ID: q.cell.Field}
 }

@@ -117,6 +117,16 @@ func (b *Backlog) Linked(number uint64) bool {
 	return true
 }
 
+// HasUnfiled reports whether some shard has yet to commit a section of a lane.
+func (b *Backlog) HasUnfiled(lane Lane) bool {
+	for _, e := range b.entries[b.filed:] {
+		if slices.ContainsFunc(e.Sections, func(s Section) bool { return s.Lane == lane && b.progress[s.Shard].Filed.Seq < e.Seq }) {
+			return true
+		}
+	}
+	return false
+}
+
 // MaxUnfiledBytes is how far intake may run ahead of the shards.
 const MaxUnfiledBytes = 32 << 20
 

@@ -13,7 +13,7 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A Load is what Credence has taken of one.
+// A Load is a [schemas.Load] with the counts of what Credence has taken of it.
 type Load struct {
 	schemas.Load
 	Time    time.Time              `json:"time"`  // when its first event was published
@@ -46,7 +46,10 @@ type loads struct {
 	open     map[schemas.LoadKey]*Load
 	undoings map[schemas.LoadKey]Undoing
 	undone   versions.Undone // replaced and never changed, since owners read it outside the lock
-	inEntry  []*Load         // that the entry being applied has events of
+
+	// The loads that the entry being applied has events of, and those that it undoes.
+	inEntry       []*Load
+	undoneInEntry []schemas.LoadKey
 }
 
 // Load returns the tally of a load's events in the batch. Add counts in it those that have its key in their stamp.
@@ -115,29 +118,28 @@ func (s *State) ExpireLoads(b *Batch, now time.Time) {
 	}
 }
 
-func (s *State) applyLoad(kind fact, r *pack.Reader) error {
-	switch kind {
-	case factLoad:
-		s.countLoad(r)
-	case factUndo:
-		key, u := schemas.LoadKey(r.Hash()), Undoing{r.Keep(), r.Time()}
-		if _, repeat := s.loads.undoings[key]; repeat {
-			return nil
-		}
-		s.loads.undoings[key], s.loads.undone = u, maps.Clone(s.loads.undone)
-		s.loads.undone[key] = u.Time.UnixMilli()
-		s.undoing = append(s.undoing, key)
-		s.agents.Undo(key, s.loads.undone)
-		return s.directory.Undo(s.loads.undone)
-	default:
-		key := schemas.LoadKey(r.Hash())
-		if l := s.loads.open[key]; l != nil {
-			s.sections = append(s.sections, patients.Expire(key, l.shards)...)
-			s.agents.Forget(key)
-			delete(s.loads.open, key)
-		}
+func (s *State) undoLoad(r *pack.Reader) error {
+	key, u := schemas.LoadKey(r.Hash()), Undoing{r.Keep(), r.Time()}
+	if _, repeat := s.loads.undoings[key]; repeat {
+		return nil
 	}
-	return nil
+	s.loads.undoings[key], s.loads.undone = u, maps.Clone(s.loads.undone)
+	s.loads.undone[key] = u.Time.UnixMilli()
+	s.loads.undoneInEntry = append(s.loads.undoneInEntry, key)
+	s.agents.Undo(key, s.loads.undone)
+	return s.directory.Undo(s.loads.undone)
+}
+
+// expireLoad drops a load and its lists. An undo walks those lists over many entries, and
+// would stop halfway without them. So an undone load stays until no undo is under way.
+func (s *State) expireLoad(key schemas.LoadKey) {
+	l := s.loads.open[key]
+	if _, undone := s.loads.undone[key]; l == nil || undone && s.Backlog.HasUnfiled(shard.Undoing) {
+		return
+	}
+	s.sections = append(s.sections, patients.Expire(key, l.shards)...)
+	s.agents.Forget(key)
+	delete(s.loads.open, key)
 }
 
 func (s *State) countLoad(r *pack.Reader) {
@@ -170,12 +172,12 @@ func (s *State) settleLoads() {
 			l.shards = l.shards.Union(shards)
 		}
 	}
-	for _, key := range s.undoing {
+	for _, key := range s.loads.undoneInEntry {
 		if l := s.loads.open[key]; l != nil {
 			s.sections = append(s.sections, patients.Undo(key, l.shards)...)
 		}
 	}
-	s.loads.inEntry, s.undoing = s.loads.inEntry[:0], s.undoing[:0]
+	s.loads.inEntry, s.loads.undoneInEntry = s.loads.inEntry[:0], s.loads.undoneInEntry[:0]
 }
 
 func (ls *loads) sorted() []*Load {
@@ -191,7 +193,7 @@ func (s *State) Loads() []Load {
 	return list
 }
 
-// FindLoad returns one of those.
+// FindLoad returns the one of [State.Loads] that has an id.
 func (s *State) FindLoad(id string) (load Load, found bool) {
 	l := s.loads.open[schemas.Load{ID: id}.Key()]
 	if l == nil {

@@ -52,7 +52,6 @@ type State struct {
 	sections   []shard.Section
 	origin     uint64
 	flipped    []schemas.Agent
-	undoing    []schemas.LoadKey
 	superseded versions.Superseded
 }
 
@@ -144,8 +143,12 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 		s.hurries++
 	case factAgentResource, factFHIROptions, factSavedDirectory:
 		return s.applyFHIR(kind, r.All())
-	case factLoad, factUndo, factExpiry:
-		return s.applyLoad(kind, r)
+	case factLoad:
+		s.countLoad(r)
+	case factUndo:
+		return s.undoLoad(r)
+	case factExpiry:
+		s.expireLoad(schemas.LoadKey(r.Hash()))
 	case factTaken, factRefused, factSavedCounters:
 		s.counters.apply(kind, r)
 	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:
