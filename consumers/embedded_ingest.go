@@ -86,6 +86,7 @@ func IngestFrom[Origin any](ctx context.Context, e *Embedded, load schemas.Load,
 	return commit(true)
 }
 
+// checkLoad refuses a load that has a bad id or was undone, whose events would be dropped without a word.
 func (e *Embedded) checkLoad(load schemas.Load) error {
 	if load.ID == "" {
 		return nil

@@ -29,7 +29,7 @@ type readSide struct {
 
 func newReadSide(r *replica, tables store.Tables, p auditrec.Params) *readSide {
 	return &readSide{
-		replica: r, tables: tables, params: p, recommender: patients.NewRecommender(p), following: semaphore.NewWeighted(1),
+		replica: r, tables: tables, params: p, recommender: accesslog.NewRecommender(p), following: semaphore.NewWeighted(1),
 		authors: patients.FollowAuthors(func(use func(*agents.Registry)) { r.with(func(s *state.State) { use(s.Agents()) }) }),
 	}
 }
@@ -79,8 +79,8 @@ func (r *replica) goal() *shard.Goal {
 	return &goal
 }
 
-// awaitLinks returns once the shards have all that follows from the FHIR input so far. That
-// takes a commit for each step from shard to shard, and none where there is no such input.
+// awaitLinks returns once the shards have all that follows from the FHIR input and the undos so far.
+// That takes a commit for each step from shard to shard, and none where there is no such input.
 func (r *replica) awaitLinks(ctx context.Context, await shardBarrier) error {
 	var last uint64
 	r.with(func(s *state.State) { last = s.Backlog.Last() })

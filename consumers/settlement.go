@@ -20,7 +20,7 @@ type settlement struct {
 type pendingSettlement struct {
 	settlement
 	entry    uint64      // the backlog's last
-	goal     *shard.Goal // nil until the FHIR input up to that is linked
+	goal     *shard.Goal // nil until the FHIR input and the undos up to that are carried out
 	answered bool
 }
 

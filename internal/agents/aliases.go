@@ -89,15 +89,15 @@ func (a *Registry) PutAlias(r *pack.Reader) {
 	if a.undone.Covers(v.First) {
 		return
 	}
-	a.setAliasVersions(l, func() {
+	a.changeAliasVersions(l, func() {
 		var superseded bool
 		l.versions, superseded = l.versions.Add(v)
 		a.superseded.Note(superseded, v.First)
 	})
 }
 
-// setAliasVersions makes a change to an alias's versions, and has its link follow the winner.
-func (a *Registry) setAliasVersions(l *link, change func()) {
+// changeAliasVersions makes a change to an alias's versions, and has its link follow the winner.
+func (a *Registry) changeAliasVersions(l *link, change func()) {
 	before := l.winner()
 	if change(); l.winner() != before {
 		a.relink(l, l.id, l.winner().sameAs())

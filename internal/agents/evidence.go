@@ -239,7 +239,8 @@ func (a *Registry) setHistory(i uint32, h versions.History[claim]) *evidenceItem
 	return item
 }
 
-// replace changes an agent's tally by as much as a change to one of its items changes the winner among all the person's ids.
+// replace changes an agent's tally by as much as a change to one of its items changes
+// the winner among all the person's ids.
 func (a *Registry) replace(p arrival, before, after evidenceItem) {
 	ag := &a.all[p.agent]
 	switch {

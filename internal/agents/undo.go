@@ -14,7 +14,7 @@ func (a *Registry) Track(load schemas.LoadKey) {
 	}
 }
 
-// Forget drops that list.
+// Forget drops the list that [Registry.Track] began.
 func (a *Registry) Forget(load schemas.LoadKey) { delete(a.loaded, load) }
 
 func (a *Registry) noteLoaded(load schemas.LoadKey, item uint32) {
@@ -38,7 +38,7 @@ func (a *Registry) Undo(load schemas.LoadKey, undone versions.Undone) {
 	a.Forget(load)
 	for _, l := range a.links {
 		if len(l.versions) > 0 {
-			a.setAliasVersions(l, func() { l.versions = l.versions.Without(undone) })
+			a.changeAliasVersions(l, func() { l.versions = l.versions.Without(undone) })
 		}
 	}
 }

@@ -9,6 +9,9 @@
 //	watch   from a resource's home to that of a name which it has looked up
 //	wake    the other way, when what goes by that name has changed
 //
+// A third kind of fact, the [reminder], is only needed after a rollback. Each of these has an origin: the
+// number of the entry of input that it follows from, so that a reader waits only for what came before it.
+//
 // A read of another shard may be out of date. So a watch has a digest of what was
 // seen, and is answered by a wake at once if that differs.
 //

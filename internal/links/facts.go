@@ -115,13 +115,13 @@ type Facts struct {
 	ahead shard.Set // see [Facts.RolledBack]
 }
 
-// An undo drops the versions of a resource that only undone loads gave.
+// An undo is one call of [Facts.Undo].
 type undo struct {
 	resource fhir.Address
 	origin   uint64
 }
 
-// Undo adds one.
+// Undo has a resource drop the versions that only undone loads gave, and be linked again.
 func (f *Facts) Undo(resource fhir.Address, origin uint64) {
 	f.undos = append(f.undos, undo{resource, origin})
 }
@@ -129,7 +129,7 @@ func (f *Facts) Undo(resource fhir.Address, origin uint64) {
 // RolledBack says that the journal has lost entries which some shards had filed.
 func (f *Facts) RolledBack(ahead shard.Set) { f.ahead = ahead }
 
-// Empty reports whether there are none.
+// Empty reports whether there is nothing to file.
 func (f *Facts) Empty() bool {
 	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.reminders)+len(f.toKeep)+len(f.undos) == 0 && f.ahead.Empty()
 }

@@ -21,9 +21,12 @@ type Filer struct {
 	Crowded bool
 
 	// Outbox returns where to write a fact that follows from the entry with a number.
-	Outbox     func(origin uint64) *shard.Sections
-	Linked     func(links fhir.Links, origin uint64)
-	Loaded     func(fhir.Address, schemas.LoadKey)
+	Outbox func(origin uint64) *shard.Sections
+	// Linked takes the records and sightings of a resource, each time that it is linked.
+	Linked func(links fhir.Links, origin uint64)
+	// Loaded is told of each resource that a load gives, so that an undo can find it.
+	Loaded func(fhir.Address, schemas.LoadKey)
+	// Superseded is told of each publication that lost to another version as it arrived.
 	Superseded func(store.Shard, schemas.Stamp)
 }
 
@@ -51,8 +54,8 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	for _, w := range facts.watches {
 		f.homes.want(w.name.Value)
 	}
-	for _, g := range facts.reminders {
-		f.homes.want(g.resource.ID)
+	for _, r := range facts.reminders {
+		f.homes.want(r.resource.ID)
 	}
 	for _, u := range facts.undos {
 		f.homes.want(u.resource.ID)
@@ -74,12 +77,12 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 			keepEarliest(f.wakes, wake{shard: w.shard, name: w.name}, w.origin)
 		}
 	}
-	for _, g := range facts.reminders {
-		if f.homes.want(g.resource.ID).give(g.resource.Type, g.patient, true) {
-			f.makeDue(g.resource, g.origin)
+	for _, r := range facts.reminders {
+		if f.homes.want(r.resource.ID).give(r.resource.Type, r.patient, true) {
+			f.makeDue(r.resource, r.origin)
 		}
 	}
-	if err := f.remindAgain(ctx, facts.ahead, firstEntry); err != nil {
+	if err := f.remindAgain(ctx, facts.ahead); err != nil {
 		return err
 	}
 	f.keep(facts.toKeep)
@@ -99,9 +102,6 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	return nil
 }
 
-// firstEntry is the origin of what every reader must wait for.
-const firstEntry = 1
-
 // keepEarliest notes that something follows from an entry, and reports whether it is new.
 func keepEarliest[K comparable](origins map[K]uint64, key K, origin uint64) (added bool) {
 	earliest, known := origins[key]
@@ -117,6 +117,7 @@ func (f *filing) makeDue(a fhir.Address, origin uint64) {
 	}
 }
 
+// arrive adds a publication or a mention to its row, and has all that rests on that row linked again.
 func (f *filing) arrive(a *arrival, facts *Facts) {
 	name := a.name()
 	h, changed := f.homes.want(name.Value), false

@@ -71,7 +71,8 @@ func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 	return f.Tx.Append(ctx, joining)
 }
 
-// handOn does so even if nothing has changed, since the journal may have lost what it was given before.
+// handOn gives a resource's links to the caller, and notes their patients in its home. It does so
+// even if nothing has changed, since the journal may have lost what it was given before.
 func (f *filing) handOn(h *home, resource fhir.Address, links fhir.Links) {
 	origin := f.origins[resource]
 	f.Linked(links, origin)

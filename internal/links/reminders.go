@@ -23,13 +23,13 @@ type reminder struct {
 	origin   uint64
 }
 
-func (f reminder) write(to *shard.Sections, s store.Shard, fact byte) {
-	f.writeBody(begin(to, s, fact, f.origin))
+func (r reminder) write(to *shard.Sections, s store.Shard, fact byte) {
+	r.writeBody(begin(to, s, fact, r.origin))
 }
 
-func (f reminder) writeBody(w *pack.Writer) {
-	f.resource.Write(w)
-	w.Text(f.patient)
+func (r reminder) writeBody(w *pack.Writer) {
+	r.resource.Write(w)
+	w.Text(r.patient)
 }
 
 func readReminder(origin uint64, r *pack.Reader) reminder {
@@ -40,7 +40,7 @@ func (f *filing) remind(r reminder) {
 	r.write(f.Outbox(r.origin), shard.Of(r.resource.ID), factReminder)
 }
 
-// keptBatches is of how many batches a shard keeps the reminders.
+// A shard keeps the reminders of its last keptBatches batches.
 const keptBatches = 64
 
 func keptCell(s store.Shard, batch int64) store.Cell {
@@ -63,8 +63,11 @@ func (f *filing) keep(reminders []reminder) {
 	}
 }
 
+// firstEntry is the origin of what every reader must wait for.
+const firstEntry = 1
+
 // remindAgain sends all that some shards have kept.
-func (f *filing) remindAgain(ctx context.Context, shards shard.Set, origin uint64) error {
+func (f *filing) remindAgain(ctx context.Context, shards shard.Set) error {
 	var cells []store.Cell
 	for s := range shards.Each() {
 		for batch := range min(f.Tx.Head(s).ReminderBatches, keptBatches) {
@@ -74,7 +77,7 @@ func (f *filing) remindAgain(ctx context.Context, shards shard.Set, origin uint6
 	rows, err := f.Tx.Get(ctx, cells)
 	for i, row := range rows {
 		for r := pack.NewReader(row); r.More(); {
-			kept := readReminder(origin, r)
+			kept := readReminder(firstEntry, r)
 			if r.Err() != nil {
 				return fmt.Errorf("read the reminders in shard %d: %w", cells[i].Shard, r.Err())
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/rapidseed"
 	"github.com/credence-health/credence/internal/shard"
@@ -219,7 +220,7 @@ func (s *site) settle() {
 func (s *site) outcome(ids ...string) string {
 	ctx := context.Background()
 	shards := shard.NewReader(s.tables, s.state.Backlog.Progress(), new(shard.HeadCache))
-	reader := patients.NewReader(shards, s.lend, s.model.Audit, patients.NewRecommender(s.model.Audit))
+	reader := patients.NewReader(shards, s.lend, s.model.Audit, accesslog.NewRecommender(s.model.Audit))
 	var out strings.Builder
 	for _, patient := range ids {
 		records, _, err := reader.Records(ctx, patient, "", 1<<20)

@@ -157,8 +157,8 @@ const withdrawnInput, liveInputBit = 1, 2
 func (a *Assessor) check(r *record) (fresh publication.Published, needed bool) {
 	newest := a.Withheld.Newest(r.subject(), r.published)
 	if !r.live() {
-		// Only what has a result is withdrawn. An undone record has no version left. After a rebuild, a FHIR record that has
-		// moved to another patient is known here by nothing but its receipt.
+		// Only what has a result is withdrawn. An undone record has no version left. After a rebuild,
+		// a FHIR record that has moved to another patient is known here by nothing but its receipt.
 		fresh = publication.Published{Input: withdrawnInput, Outcome: publication.NewOutcome(0, 0, true)}
 		gone := r.content() != nil || r.asks.any() || newest.Outcome.FromFHIR()
 		return fresh, gone && newest.Revision != 0 && !fresh.Matches(newest)

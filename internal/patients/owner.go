@@ -30,7 +30,7 @@ type Owner struct {
 	outbox     outbox
 	touches    touches
 	undone     versions.Undone      // as of the last batch
-	ahead      shard.Set            // of a journal that has rolled back
+	ahead      shard.Set            // the shards that have filed entries which the journal has since lost
 	unreported []numberedSection    // see Resume
 	reported   [store.Shards]uint64 // see [shard.Head]
 	superseded versions.Superseded

@@ -23,12 +23,7 @@ type Reader struct {
 	recommender *accesslog.Recommender
 }
 
-// NewRecommender returns the index of recommendations that a process's readers share.
-func NewRecommender(p auditrec.Params) *accesslog.Recommender {
-	return accesslog.NewRecommender(p)
-}
-
-// NewReader reads through a reader of shards.
+// NewReader reads through a reader of shards. All readers of a process share one recommender.
 func NewReader(shards *shard.Reader, lend Lend, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
 	auditor := accesslog.NewAuditor(shards, p)
 	auditor.Heavy = recommender.Heavy

@@ -134,7 +134,7 @@ func (r replier) answer(kind publication.Kind, result schemas.Result, before pub
 }
 
 // pastOf returns the part of an audit's outcome that covers the accesses from before
-// the command was published. FHIR that comes late revises an audit only if it changes those.
+// the command was published. An undo, or FHIR that comes late, revises an audit only if it changes those.
 func pastOf(o publication.Outcome) uint32 { return uint32(o) }
 
 // auditOutcome has a digest of all that the audit says of its patient above [pastOf].

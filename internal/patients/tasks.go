@@ -25,7 +25,7 @@ type taskKind byte
 const (
 	answerRecord   taskKind = iota // that has a new version
 	answerQuestion                 // that was asked
-	reviseAudit                    // whose past accesses FHIR has changed
+	reviseAudit                    // whose past accesses an undo or late FHIR has changed
 	recheckRecord                  // whose newest result is out of date
 	recheckPatient                 // some of whose records are by an agent whose verdict flipped
 	recheckAgent                   // whose verdict flipped

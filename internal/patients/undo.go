@@ -17,8 +17,8 @@ import (
 // facts. Undoing the load walks those lists, a page for each entry of the journal, so it
 // costs what the load did. The lists are dropped once the load can no longer be undone.
 //
-// A fact that comes after its load was undone counts as an undo of its row. After the journal
-// has rolled back, the row can have that fact already, without the journal knowing.
+// A fact that comes after its load was undone counts as an undo of its row, and is not just
+// skipped: after the journal has rolled back, the row can have that fact already.
 
 // The first byte of each item of such a list. The values are stored.
 const (
