@@ -216,4 +216,11 @@ func TestRecordsOfTwoServers(t *testing.T) {
 
 	const uuid = "3f2b8c1e-9a4d-4e7b-8c2f-1d5e6a7b8c9d"
 	read(t, none, strings.ReplaceAll(from("https://a/fhir", "1")+from("https://b/fhir", uuid), "Patient/p", "Patient/"+uuid)).wantRefusals(t)
+
+	deletion := func(base, id string) string {
+		return `{"resourceType":"Bundle","type":"history","entry":[{"fullUrl":"` + base + `/Observation/` + id +
+			`","request":{"method":"DELETE","url":"Observation/` + id + `"}}]}` + "\n"
+	}
+	read(t, none, from("https://a/fhir", "1")+deletion("https://b/fhir", "1")).wantRefusals(t, "2 ambiguous…--shared-ids")
+	read(t, none, from("https://a/fhir", "1")+deletion("https://a/fhir", "1")+deletion("https://b/fhir", uuid)).wantRefusals(t)
 }

@@ -92,7 +92,11 @@ func (h *harvest) parseEntry(e *entryJSON, inHistory bool) (*Resource, error) {
 		h.skip("DELETE that failed")
 		return nil, nil
 	case e.does(methodDelete):
-		return e.deletion(inHistory, h.Location)
+		r, err := e.deletion(inHistory, h.Location)
+		if err != nil {
+			return nil, err
+		}
+		return r, h.checkServer(r, cmp.Or(e.FullURL, e.Request.URL))
 	case len(e.Resource) == 0 && e.does("PATCH"):
 		return nil, errPatch()
 	case len(e.Resource) == 0:

@@ -39,8 +39,8 @@ type Decoder struct {
 	// and returns the time that counts. Events with equal content would be one access.
 	ResolveLocal func(t time.Time, id string, content func() string) time.Time
 
-	// OnServer, if set, gets the base URL of each record and Encounter in a Bundle that gives
-	// one, and may refuse it. It is not asked about those whose ids no other server can have.
+	// OnServer, if set, gets the base URL of each record and Encounter, or deletion of one, in a Bundle
+	// that gives it, and may refuse it. It is not asked about those whose ids no other server can have.
 	OnServer func(base string) error
 }
 
@@ -142,18 +142,27 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 		}
 		r.id = contentID(content)
 	}
-	if d.OnServer != nil && at.form == byID && (r.IsRecord() || r.kind == encounter) && (!isUUID(r.id) || !isUUID(r.Patient())) {
-		if _, address, absolute := strings.Cut(fullURL, "://"); absolute {
-			base, _, _ := strings.Cut(address, "/"+at.kind+"/")
-			if err := d.OnServer(base); err != nil {
-				return nil, err
-			}
-		}
+	if err := d.checkServer(r, fullURL); err != nil {
+		return nil, err
 	}
 	if at.form == byURL && at.value != r.id {
 		r.url = at.value
 	}
 	return r, nil
+}
+
+// checkServer shows OnServer the base of a resource's URL, if it should see it.
+func (d Decoder) checkServer(r *Resource, url string) error {
+	_, address, absolute := strings.Cut(url, "://")
+	if d.OnServer == nil || !absolute || !r.IsRecord() && r.kind != encounter {
+		return nil
+	}
+	at := parseReference(url).cleaned()
+	if at.form != byID || isUUID(r.id) && (r.isDeletion() || isUUID(r.Patient())) {
+		return nil
+	}
+	base, _, _ := strings.Cut(address, "/"+at.kind+"/")
+	return d.OnServer(base)
 }
 
 var isUUID = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).MatchString
