@@ -46,6 +46,16 @@ func TestWhatCannotBeSeenMakesNoOtherIndicator(t *testing.T) {
 	}
 }
 
+func TestAnyKindOfSpaceMakesOneIndicator(t *testing.T) {
+	for _, written := range []string{"viral\u00a0load", "viral\u202fload", "viral\tload"} {
+		h := auditrec.NewHistory()
+		h.Add(&schemas.Access{Time: time.Unix(1e9, 0), Doctor: "bob", Patient: "alice", Indicators: []string{written}})
+		if got := h.Audit(defaults, &schemas.AuditCommand{Patient: "alice", Indicators: []string{"viral load"}}, nil).Accesses; len(got) != 1 {
+			t.Errorf("an audit of viral load shows the read of %q as %+v", written, got)
+		}
+	}
+}
+
 func TestAuditMatchesTermsAndDisplays(t *testing.T) {
 	h := auditrec.NewHistory()
 	h.Add(read(day(0), "ng", "ann", "loinc|1"))

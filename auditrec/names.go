@@ -37,9 +37,13 @@ var colourCode = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
 
 // visible leaves out what no patient can see in a name, and so would not type when
 // asking for it: colour codes, control characters and the likes of a zero-width space.
+// Every other kind of space, such as a no-break one, becomes a plain space.
 func visible(name string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Cf) && !unicode.IsSpace(r) {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.In(r, unicode.Cc, unicode.Cf):
 			return -1
 		}
 		return r
