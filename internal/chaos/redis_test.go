@@ -175,7 +175,7 @@ func testCluster(t *testing.T, kafka broker) {
 	s.awaitCheckpoint()
 	s.verify()
 
-	// One node loses its parts of the checkpoint and its vectors. The journal's
+	// The journal's node loses the checkpoint and its share of the vectors. The journal's
 	// own keys stay, so nothing tells until a worker loads the state.
 	eventually(t, "a node with parts of the checkpoint", func() error {
 		for _, node := range nodes {

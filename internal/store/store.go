@@ -1,8 +1,9 @@
-// Package store keeps Credence's journal: one ordered list of opaque entries,
-// and a checkpoint that stands in for its older part.
+// Package store keeps Credence's state, in a folder or in Redis. A [Store] is the
+// journal: one ordered list of entries, and a checkpoint that stands in for its older
+// part. The [Tables] hold the patients' data, in shards that are each written as one.
 //
-// A store knows nothing of what the entries mean. It promises only that every
-// reader sees the same entries in the same order, or learns that it no longer can.
+// Neither knows what its bytes mean. The journal promises only that every reader
+// sees the same entries in the same order, or learns that it no longer can.
 package store
 
 import (

@@ -114,18 +114,18 @@ func (j *auditJSON) time(r *Resource) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, invalid(schemas.CauseMissing, "AuditEvent has no time: it needs recorded, period or occurred[x]")
 	}
-	t, zoneless, err := schemas.ParseTime("recorded", text, j.zone.Location, schemas.StartOfDay)
-	if zoneless && j.zone.Location == nil {
-		if !j.zone.AllowZonelessAccess {
+	t, zoneless, err := schemas.ParseTime("recorded", text, j.decoder.Location, schemas.StartOfDay)
+	if zoneless && j.decoder.Location == nil {
+		if !j.decoder.AllowZonelessAccess {
 			return time.Time{}, invalid(schemas.ZonelessAccess().Cause,
 				"the time of the AuditEvent has no zone: end it in Z or an offset, or read its file with --timezone")
 		}
-		if j.zone.OnZoneless != nil {
-			j.zone.OnZoneless()
+		if j.decoder.OnZoneless != nil {
+			j.decoder.OnZoneless()
 		}
 	}
-	if zoneless && j.zone.Location != nil && j.zone.ResolveLocal != nil {
-		t = j.zone.ResolveLocal(t, r.id, r.accessID)
+	if zoneless && j.decoder.Location != nil && j.decoder.ResolveLocal != nil {
+		t = j.decoder.ResolveLocal(t, r.id, r.accessID)
 	}
 	return t.Truncate(time.Microsecond), err
 }

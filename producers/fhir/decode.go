@@ -201,7 +201,7 @@ func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 		r = deletion(kind, r.id)
 		return r, nil, header.Meta.read(r, d.Location)
 	}
-	header.zone = d
+	header.decoder = d
 	if err := s.read(r); err != nil || kind == auditEvent { // which has no versions
 		return r, header.Contained, err
 	}

@@ -52,7 +52,7 @@ type headerJSON struct {
 	Meta         metaJSON         `json:"meta,omitzero"`
 	Contained    []jsontext.Value `json:"contained,omitzero"`
 
-	zone Decoder // for the times that name none
+	decoder Decoder // for the times that name no zone
 }
 
 func (j *headerJSON) header() *headerJSON { return j }
