@@ -118,7 +118,7 @@ func (d *Directory) claim(a *agent) (err error) {
 	return nil
 }
 
-func compareAgents(a, b *agent) int { return a.Address.compare(b.Address) }
+func compareAgents(a, b *agent) int { return a.compare(b.Address) }
 
 func (d *Directory) sorted() []*agent { return slices.SortedFunc(maps.Values(d.agents), compareAgents) }
 

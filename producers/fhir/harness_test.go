@@ -140,8 +140,8 @@ func (m *mirror) link(t testing.TB) {
 	for _, g := range groupsOf(sightings) {
 		g.Seek(m.vocabulary(g.Patient, g.Codes()))
 		g = stored(t, g.Write, func(r *pack.Reader) *Group { return ReadGroup(g.Patient, g.Name, r) })
-		if all := append(m.accesses[g.Patient], g.Accesses()...); len(all) > 0 {
-			m.accesses[g.Patient] = all
+		for _, access := range g.Accesses() {
+			m.accesses[g.Patient] = append(m.accesses[g.Patient], access)
 		}
 	}
 	for patient, all := range m.accesses {

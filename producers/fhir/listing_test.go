@@ -48,7 +48,7 @@ func TestCorruptInputIsNoticed(t *testing.T) {
 	p, _ := decode(t, resource("Observation/r", ofSara, glucose))[0].Publish(schemas.Stamp{})
 	var w pack.Writer
 	p.Write(&w)
-	for end := range len(w) {
+	for end := range w {
 		in := pack.NewReader(string(w[:end]))
 		ReadPublication(in)
 		equal(t, "error", in.Err(), pack.ErrCorrupt)
