@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/credence-health/credence/schemas"
@@ -24,7 +26,7 @@ func (env *environment) bystander(ctx context.Context) error {
 			a.Patient = "celebrity"
 			return a
 		}
-		if _, _, err := env.runOn(ctx, b, dir, in.commands, take(env.served, in.log(env.served, 1)), take(crowd, crowded)); err != nil {
+		if _, _, err := env.runOn(ctx, b, dir, in.commands, take(env.served, in.log(env.served, 1)), take(crowd, crowded), env.keenAuditor); err != nil {
 			return err
 		}
 		if err := errors.Join(env.standBy(ctx, b, dir), env.tidy(ctx), os.RemoveAll(dir)); err != nil {
@@ -35,11 +37,11 @@ func (env *environment) bystander(ctx context.Context) error {
 }
 
 func (env *environment) standBy(ctx context.Context, b build, dir string) error {
-	server, clients, err := env.serveFolder(ctx, b, dir, "officer", "officer")
+	server, clients, err := env.serveFolder(ctx, b, dir, "officer", "officer", "ingest")
 	if err != nil {
 		return err
 	}
-	heavy, light := clients[0], clients[1]
+	heavy, light, producer := clients[0], clients[1], clients[2]
 	// The first recommendation builds an index, which is not what is measured here
 	// and can outlast a request. The next request goes on with it.
 	if err := until(ctx, func() (bool, error) { return heavy.recommend(ctx, patientID(0), "") == nil, nil }); err != nil {
@@ -53,6 +55,16 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 		{"A page of that patient's audit", func(int) error { _, err := heavy.audit(ctx, "celebrity"); return err }},
 		{"A request with a past `to`", func(run int) error {
 			return heavy.recommend(ctx, patientID(5*run), "?to="+stamp(env.now.AddDate(0, 0, -100-run)))
+		}},
+		{"An AuditEvent with 4,000 patients and 4,000 codes", func(run int) error {
+			return producer.search(ctx, env.now.Add(-time.Duration(run)*time.Second), numbered("p", 4000), numbered("", 4000))
+		}},
+		{"20 AuditEvents of a patient with 100 past audits", func(int) (err error) {
+			for n := 0; n < 20 && err == nil; n++ {
+				time.Sleep(10 * time.Millisecond)
+				err = producer.search(ctx, time.Now().Add(time.Hour), []string{keen}, nil)
+			}
+			return err
 		}},
 	}
 	for _, c := range cases {
@@ -81,6 +93,42 @@ func (env *environment) standBy(ctx context.Context, b build, dir string) error 
 		env.report.printf("| %s | %s | %.0f | %.0f | %.1f |", b.name, c.name, median(took)*1000, median(cpu)*1000, median(waits)*1000)
 	}
 	return nil
+}
+
+const keen = "keen"
+
+// keenAuditor yields a patient's 5,000 accesses, and 100 audits of them.
+func (env *environment) keenAuditor(yield func(schemas.Event) bool) {
+	for event := range take(5000, newInput(env.now, env.patients).log(5000, 12)) {
+		if event.(*schemas.Access).Patient = keen; !yield(event) {
+			return
+		}
+	}
+	for n := range 100 {
+		if !yield(&schemas.AuditCommand{ID: fmt.Sprint(n), Time: env.now, Patient: keen}) {
+			return
+		}
+	}
+}
+
+func numbered(prefix string, n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint(prefix, i+1))
+	}
+	return names
+}
+
+// search posts the AuditEvent of a search in some patients' charts.
+func (c client) search(ctx context.Context, at time.Time, patients, codes []string) error {
+	query := "Observation?patient=" + strings.Join(patients, ",")
+	if codes != nil {
+		query += "&code=" + strings.Join(codes, ",")
+	}
+	event := fmt.Appendf(nil, `{"resourceType":"AuditEvent","subtype":[{"code":"search-type"}],"recorded":%q,`+
+		`"agent":[{"requestor":true,"who":{"reference":"Practitioner/7"}}],"entity":[{"role":{"code":"24"},"query":%q}]}`,
+		at.Format(time.RFC3339Nano), base64.StdEncoding.EncodeToString([]byte(query)))
+	_, err := c.do(ctx, http.MethodPost, "/v1/events", event)
+	return err
 }
 
 func (c client) audit(ctx context.Context, patient string) ([]byte, error) {
