@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -224,5 +226,45 @@ func TestAnAccessOfAsManyLoadsAsAreRememberedCanBeUndone(t *testing.T) {
 	}
 	if left := totalsOf(t, b.Embedded).Accesses; left != 0 {
 		t.Errorf("%d accesses are left", left)
+	}
+}
+
+func TestUndoingALongLogRevisesItsAudit(t *testing.T) {
+	const reads = 5000 // several pages of a log
+	b := newBench(t)
+	stamp := func(n int) schemas.Stamp { return schemas.Stamp{Millis: today.UnixMilli(), Offset: int64(n)} }
+	var events []loaded
+	for n := range reads {
+		read := &schemas.Access{Time: today.Add(-time.Duration(n) * time.Hour), Doctor: "tony", Patient: "sara", Indicators: []string{"glucose"}}
+		events = append(events, loaded{stamped{read, stamp(n)}, schemas.Load{ID: "wrong"}})
+	}
+	b.load(events...)
+	b.take(stamped{&schemas.AuditCommand{ID: "c", Patient: "sara", Time: today}, stamp(reads)})
+	audit := b.answer()[0]
+	b.undo("wrong", today)
+	b.answer()
+	before, after := len(audit.(*schemas.AuditResult).Accesses), len(b.newest[keyOf(audit)].(*schemas.AuditResult).Accesses)
+	if before != reads || after != 0 {
+		t.Errorf("the audit shows %d reads before the undo and %d after it, want %d and none", before, after, reads)
+	}
+}
+
+func TestUndoingCommandsTakesThemOutOfOthersRecommendations(t *testing.T) {
+	text, err := os.ReadFile("../testdata/cases/audit.jsonl")
+	check(t, err)
+	b, never := newBench(t), newBench(t)
+	for i, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
+		e := stamped{parse(t, line), schemas.Stamp{Millis: today.UnixMilli(), Offset: int64(i)}}
+		if command, ok := e.Event.(*schemas.AuditCommand); ok && command.Patient != "alice" {
+			b.load(loaded{e, schemas.Load{ID: "wrong"}})
+		} else {
+			b.take(e)
+			never.take(e)
+		}
+	}
+	before, want := b.text(b.recommend("alice")), never.text(never.recommend("alice"))
+	b.undo("wrong", today)
+	if after := b.text(b.recommend("alice")); before == want || after != want {
+		t.Errorf("before the undo and after it, the recommendation is\n%s\n%s\nwant it to change to\n%s", before, after, want)
 	}
 }

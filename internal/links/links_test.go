@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/credence-health/credence/internal/links"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers/fhir"
 )
 
@@ -47,6 +50,51 @@ func TestAChangeOfBareSystemsLinksAgain(t *testing.T) {
 	s.restart()
 	s.settle()
 	s.expect("sara Observation/r: Observation by 7 () resource at  () ", "1 records, 0 accesses; without a patient 0 and 0")
+}
+
+func TestUndoingAResourceLinksAgainWhatReferredToIt(t *testing.T) {
+	s := newSite(t, 2)
+	s.add(byTony(1)...)
+	mistake := s.decode(resource("Practitioner/tony", `"name":[{"text":"Dr Wrong"}]`))[0]
+	mistake.stamp.Load = wrong.Key()
+	s.take(mistake)
+	s.settle()
+	s.expect("sara Observation/0: Observation by tony (Dr Wrong) resource at  () ", "1 records, 0 accesses; without a patient 0 and 0")
+	s.undo()
+	s.settle()
+	s.expect("sara Observation/0: Observation by tony () resource at  () ", "1 records, 0 accesses; without a patient 0 and 0")
+}
+
+// Only the patient's own shard still knows that she was given the read.
+func TestAReadLeavesItsPatientThoughItsHomeAndTheJournalRolledBack(t *testing.T) {
+	s := newSite(t, 2)
+	s.add(resource("Observation/r", ofSara),
+		resource("AuditEvent/1", aRead, atNoon, `"agent":[{"requestor":true,"who":`+to("Practitioner/tony")+`}]`, `"entity":[{"what":`+to("Observation/r")+`}]`))
+	if got := s.outcome("sara"); !strings.Contains(got, "sara read by tony") {
+		t.Fatalf("at first she has\n%s", got)
+	}
+
+	var hers shard.Set
+	hers.Add(shard.Of("sara"))
+	s.rollBackShards(shard.All.Without(hers), len(s.tables.commits))
+	s.rollBackJournal(len(s.journal))
+	s.add(resource("Observation/r", `"subject":`+to("Patient/bo")))
+	s.expect("1 records, 1 accesses; without a patient 0 and 0")
+}
+
+func TestACrowdedFilerPutsBackTheWakesThatItDoesNotTake(t *testing.T) {
+	var facts links.Facts
+	s := newSite(t, 1)
+	for _, wake := range links.Relink(fhir.Options{}, fhir.Options{BareSystems: []string{"staff"}}) { // one for each shard
+		s.check(facts.Read(wake, 1))
+	}
+	tx, err := shard.Begin(t.Context(), s.tables, shard.All)
+	s.check(err)
+	var outbox shard.Sections
+	s.check(links.Filer{Tx: tx, Crowded: true, Outbox: func(uint64) *shard.Sections { return &outbox }}.File(t.Context(), &facts))
+	if back := len(outbox.List()); back == 0 || back == store.Shards {
+		t.Errorf("%d of %d wakes were put back, want some but not all", back, store.Shards)
+	}
 }
 
 // byTony returns records that each refer to one practitioner.

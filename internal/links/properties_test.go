@@ -137,7 +137,7 @@ func (s *site) step(t *rapid.T, rollback string, paused []*shard.Report) []*shar
 			paused = paused[1:]
 		}
 	case "roll back shards":
-		s.rollBackShards(owner, rapid.IntRange(1, 20).Draw(t, "commits"))
+		s.rollBackShards(s.shardsOf(owner), rapid.IntRange(1, 20).Draw(t, "commits"))
 	case "roll back the journal":
 		s.rollBackJournal(rapid.IntRange(1, 8).Draw(t, "entries"))
 		return nil // an append names the entry that its sender has read up to
@@ -156,12 +156,12 @@ func (s *site) step(t *rapid.T, rollback string, paused []*shard.Report) []*shar
 	return paused
 }
 
-// rollBackShards takes back those of the last commits that were to one owner's shards.
-func (s *site) rollBackShards(owner, last int) {
-	commits, theirs := s.tables.commits, s.shardsOf(owner)
+// rollBackShards takes back those of the last commits that were to some shards.
+func (s *site) rollBackShards(shards shard.Set, last int) {
+	commits := s.tables.commits
 	*s.tables = tables{Memory: new(store.Memory)}
 	for i, c := range commits {
-		if i < len(commits)-last || !theirs.Has(c.Shard) {
+		if i < len(commits)-last || !shards.Has(c.Shard) {
 			_, err := s.tables.Commit(context.Background(), []store.Commit{c})
 			s.check(err)
 		}
