@@ -252,9 +252,10 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 		if lists = lists[count:]; after == otherLoadBits {
 			load, after = unpackLoad(r, &c.loads), r.Byte()
 		}
-		if after == afterLastBit {
+		switch after {
+		case afterLastBit:
 			published += r.Int()
-		} else if after == afterTimeBit {
+		case afterTimeBit:
 			published = at.UnixMilli() + r.Int()
 		}
 		if !e.Derived {

@@ -26,9 +26,10 @@ func Pack(to *shard.Sections, p *fhir.Publication, mentions []fhir.Mention) {
 	w.Byte(factPublication)
 	p.Write(w)
 	for _, m := range mentions {
-		w := to.To(shard.Resources, shard.Of(m.Value))
+		name := m.Name
+		w := to.To(shard.Resources, shard.Of(name.Value))
 		w.Byte(factMention)
-		m.Name.Write(w)
+		name.Write(w)
 		m.By.Write(w)
 		w.Hash(publication.StampDigest(p.Stamp))
 	}

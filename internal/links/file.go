@@ -120,7 +120,8 @@ func (f *filing) makeDue(a fhir.Address, origin uint64) {
 // arrive adds a publication or a mention to its row, and has all that rests on that row linked again.
 func (f *filing) arrive(a *arrival, facts *Facts) {
 	name := a.name()
-	h, changed := f.homes.want(name.Value), false
+	h := f.homes.want(name.Value)
+	var changed bool
 	if p := a.publication; p != nil {
 		if f.Undone.Covers(p.Stamp) { // but it may have been linked before a rollback
 			facts.Undo(p.Address, a.origin)
