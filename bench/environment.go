@@ -90,7 +90,8 @@ func (env *environment) useStack(ctx context.Context, redisNodes int) error {
 		"STACK_KAFKA_CONFIG=log.segment.delete.delay.ms=1000",
 	}
 	for _, port := range redisPorts {
-		env.redis = append(env.redis, redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port}))
+		// Emptying a full node takes longer than the default timeout.
+		env.redis = append(env.redis, redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, ReadTimeout: time.Minute}))
 	}
 	if err := command(ctx, env.stack, "deploy/stack/stack.sh", "up"); err != nil || redisNodes > 1 {
 		return err
