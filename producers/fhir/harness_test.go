@@ -140,9 +140,7 @@ func (m *mirror) link(t testing.TB) {
 	for _, g := range groupsOf(sightings) {
 		g.Seek(m.vocabulary(g.Patient, g.Codes()))
 		g = stored(t, g.Write, func(r *pack.Reader) *Group { return ReadGroup(g.Patient, g.Name, r) })
-		for _, access := range g.Accesses() {
-			m.accesses[g.Patient] = append(m.accesses[g.Patient], access)
-		}
+		m.accesses[g.Patient] = append(m.accesses[g.Patient], g.Accesses()...)
 	}
 	for patient, all := range m.accesses {
 		slices.SortFunc(all, func(a, b auditrec.Derived) int { return account{Derived: a}.compare(account{Derived: b}) })
