@@ -192,10 +192,15 @@ func TestOddIDsStayTextAndStayReachable(t *testing.T) {
 	b := signedIn(s)
 	for _, c := range ids {
 		id, shown := c.id, cmp.Or(c.shown, c.id)
+		indicator := strings.TrimSuffix(shown, "U+001B[31m") // an indicator loses its colour codes
+		reads := func(selector, text string) {
+			t.Helper()
+			b.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent === %s)", quote(selector), quote(text)))
+			b.await(`!document.querySelector("main :is(img, script)") && ` + fitsWidth)
+		}
 		exactly := func(selector string) {
 			t.Helper()
-			b.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent === %s)", quote(selector), quote(shown)))
-			b.await(`!document.querySelector("main :is(img, script)") && ` + fitsWidth)
+			reads(selector, shown)
 		}
 
 		// The one id serves as patient, record, doctor, field and indicator.
@@ -209,9 +214,9 @@ func TestOddIDsStayTextAndStayReachable(t *testing.T) {
 		exactly("mark")
 
 		b.click(".tabs a", "Who read it")
-		exactly(".audits strong")
-		b.click(".audits li:last-child button", shown)
-		exactly("h2 bdi")
+		reads(".audits strong", indicator)
+		b.click(".audits li:last-child button", indicator)
+		reads("h2 bdi", indicator)
 		b.see("main", "1 read by 1 reader")
 
 		b.click(".tabs a", "Look-ups in Credence")
