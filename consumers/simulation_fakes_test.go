@@ -28,6 +28,7 @@ type world struct {
 
 	mu      sync.Mutex
 	faulty  bool
+	lull    bool // faults are rare, so that results get out for the next ones to strike
 	faults  map[string]int
 	logs    map[state.Partition][]*kgo.Record
 	members []*simBroker
@@ -114,7 +115,11 @@ func (p *process) travel(ctx context.Context, operation string) (err error) {
 	var delay time.Duration
 	p.locked(func() {
 		delay = time.Duration(1+p.roll(operation, 5000)) * time.Microsecond
-		switch fate := p.roll(operation, 400); {
+		fates := 400
+		if p.lull {
+			fates *= 10
+		}
+		switch fate := p.roll(operation, fates); {
 		case p.dead || !p.faulty:
 		case fate < 2:
 			p.faults["crash"]++

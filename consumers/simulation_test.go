@@ -60,7 +60,13 @@ func TestSimulation(t *testing.T) {
 			t.Errorf("no %s happened", fault)
 		}
 	}
+	// Workers that answer only once the faults are over would pass with no safeguard at all.
+	if *seeds >= 10 && faults[amidResults] < int(*seeds)*3/4 {
+		t.Errorf("only %d of %d runs gave results before their faults ended", faults[amidResults], *seeds)
+	}
 }
+
+const amidResults = "runs with faults amid results"
 
 type simulation struct {
 	t *testing.T
@@ -94,10 +100,18 @@ func (sim *simulation) run() {
 	}
 	for step := range 260 {
 		sim.load = 1 + step/20
-		time.Sleep(time.Duration(1+sim.dice.IntN(100)) * time.Millisecond)
+		pause := time.Duration(1+sim.dice.IntN(100)) * time.Millisecond
+		if sim.locked(func() { sim.lull = step%65 < 40 }); sim.lull {
+			pause *= 2
+		}
+		time.Sleep(pause)
 		sim.locked(sim.happen)
 	}
-	sim.locked(func() { sim.faulty = false })
+	sim.locked(func() {
+		if sim.faulty = false; sim.verdictsGiven() > 0 {
+			sim.faults[amidResults]++
+		}
+	})
 	time.Sleep(15 * time.Second)
 	stop()
 	workers.Wait()
@@ -113,6 +127,15 @@ func (sim *simulation) run() {
 	sim.check(clean.Ingest(sim.t.Context(), slices.Values(kept)))
 	sim.checkState(clean)
 	sim.checkResults(clean)
+}
+
+func (sim *simulation) verdictsGiven() (n int) {
+	for p, log := range sim.logs {
+		if p.Topic == "reliability" {
+			n += len(log)
+		}
+	}
+	return n
 }
 
 // live runs a worker until it is killed, and lets a supervisor's moment pass.
@@ -173,6 +196,7 @@ func (sim *simulation) happen() {
 		sim.append("ratings", sim.dice.Int32N(simPartitions), kgo.Record{Value: fmt.Append(nil, "broken ", sim.refused)})
 	case n < 96:
 		sim.append("records", sim.dice.Int32N(simPartitions), kgo.Record{Attrs: kgo.NewRecordAttrs(kgo.RecordAttrsOpts{Control: true})})
+	case sim.lull:
 	case n < 99:
 		sim.faults["rollback"]++
 		sim.redis.rollBack(sim.dice.IntN(len(sim.redis.nodes)), 1+sim.dice.IntN(30<<sim.dice.IntN(6)))

@@ -92,7 +92,7 @@ func testResentVersion(t *testing.T, kafka broker) {
 	if len(records) != 1 || !strings.HasSuffix(string(records[0].Fields[0].Practitioner), "right") {
 		t.Error("the record is not the corrected version")
 	}
-	wantPhrases(t, s.table("status"), "Superseded 1 event", `a later "recorded"`, "No patient for 1 read")
+	wantPhrases(t, s.table("status"), "Superseded 1 event", `a later "recorded"`, "1 read has no known patient")
 	if superseded, unplaced := w.metric("superseded_events"), w.metric(`without_patient{type="read"}`); superseded != 1 || unplaced != 1 {
 		t.Errorf("the metrics have %d superseded events and %d reads without a patient, want one of each", superseded, unplaced)
 	}
