@@ -2,7 +2,6 @@ package consumers
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -66,20 +65,16 @@ func (in *intake) addOrder(m *kgo.Record) error {
 // takeOrders reads the orders to their end. That comes before any input, since a rebuild
 // would otherwise take a load for good that was undone long ago.
 func (in *intake) takeOrders(ctx context.Context) error {
-	listed, err := in.listEnds(ctx, []schemas.Topic{schemas.OrderTopic()})
+	orders := []schemas.Topic{schemas.OrderTopic()}
+	listed, err := in.listEnds(ctx, orders)
 	if err != nil {
 		return err
 	}
-	ends, applied, from := listed.Offsets(), in.applied(), state.Offsets{}
-	for p, end := range ends {
-		if applied[p] < end {
-			from[p] = applied[p]
-		}
-	}
+	ends, from := listed.Offsets(), listed.Unread(orders, in.applied())
 	if len(from) == 0 {
 		return nil
 	}
-	return in.broker.Replay(ctx, maps.Clone(from), func(runs []broker.Run) (bool, error) {
+	return in.broker.Replay(ctx, from, func(runs []broker.Run) (bool, error) {
 		err := in.take(ctx, runs)
 		return in.applied().Reached(ends), err
 	})

@@ -68,15 +68,7 @@ func (s *session) readReceipts(ctx context.Context) error {
 
 // withoutReceipts returns where the journal stands in each result partition that goes on past that.
 func (s *session) withoutReceipts(ends broker.Extents) state.Offsets {
-	from, applied := state.Offsets{}, s.applied()
-	for _, topic := range schemas.ResultTopics() {
-		for number, end := range ends[topic.Name].Ends {
-			if p := (state.Partition{Topic: topic.Name, Number: int32(number)}); applied[p] < end {
-				from[p] = applied[p]
-			}
-		}
-	}
-	return from
+	return ends.Unread(schemas.ResultTopics(), s.applied())
 }
 
 // readBack reads the receipts that the journal lacks from the results' headers.

@@ -129,9 +129,7 @@ func (m *Monitor) Wait(ctx context.Context) error {
 		if err == nil && m.covered(notes, first, ends.Offsets(), started) {
 			return nil
 		}
-		select {
-		case <-time.After(progress.NotePeriod / 5):
-		case <-ctx.Done():
+		if connect.Pause(ctx, progress.NotePeriod/5) != nil {
 			return errors.Join(context.Cause(ctx), err)
 		}
 	}

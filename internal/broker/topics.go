@@ -62,6 +62,19 @@ func (e Extents) Offsets() state.Offsets {
 	return offsets
 }
 
+// Unread returns the applied offset of each partition of some topics that goes on past it.
+func (e Extents) Unread(topics []schemas.Topic, applied state.Offsets) state.Offsets {
+	from := state.Offsets{}
+	for _, topic := range topics {
+		for number, end := range e[topic.Name].Ends {
+			if p := (state.Partition{Topic: topic.Name, Number: int32(number)}); applied[p] < end {
+				from[p] = applied[p]
+			}
+		}
+	}
+	return from
+}
+
 // FallShortOf reports whether any listed partition ends before its applied offset.
 func (e Extents) FallShortOf(applied state.Offsets) bool {
 	for p, next := range applied {

@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/producers"
 )
 
@@ -153,7 +154,7 @@ func (s *Server) accept(ctx, draining context.Context, feed string, connections 
 		if err != nil {
 			if <-open; ctx.Err() == nil { // as when the process is out of file descriptors
 				s.warn("cannot accept a connection", "feed", feed, "error", err)
-				pause(ctx)
+				_ = connect.Pause(ctx, retryInterval) // the loop sees if ctx has ended
 			}
 			continue
 		}
@@ -236,12 +237,5 @@ func (s *Server) warn(message string, args ...any) {
 func (s *Server) notice(text string) {
 	if _, seen := s.noticed.LoadOrStore(text, true); !seen {
 		s.Log.Warn(text)
-	}
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(retryInterval):
-	case <-ctx.Done():
 	}
 }

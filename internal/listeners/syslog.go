@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/producers/atna"
 )
@@ -98,7 +99,7 @@ func (s *Server) storeAuditBatch(ctx context.Context, batch []producers.Item) {
 			return
 		}
 		s.warn("cannot store audit messages, and will try again", "feed", syslog, "error", err)
-		pause(ctx)
+		_ = connect.Pause(ctx, retryInterval) // the loop sees if ctx has ended
 	}
 	s.count(syslog, failed, len(batch))
 	s.Log.Error("stopped before some audit messages were stored: have them sent again", "feed", syslog, "messages", len(batch))

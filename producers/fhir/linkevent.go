@@ -151,8 +151,13 @@ func (l *Linker) addData(e *resolvedEvent, r *Resource) (owned bool) {
 			continue
 		}
 		x := e.exposureOf(owner)
-		if owned, x.data = true, append(x.data, digest); r.IsRecord() && f == r.first(asSubject) && !l.concepts(r)[0].empty() {
-			for _, c := range l.concepts(r) {
+		owned, x.data = true, append(x.data, digest)
+		var concepts []concept
+		if r.IsRecord() && f == r.first(asSubject) {
+			concepts = l.concepts(r)
+		}
+		if concepts != nil && !concepts[0].empty() {
+			for _, c := range concepts {
 				x.terms = append(x.terms, c.term())
 			}
 		} else {
