@@ -47,7 +47,10 @@ type environment struct {
 }
 
 // A build is a binary of Credence.
-type build struct{ name, path string }
+type build struct {
+	name, path string
+	memoryCap  uint64 // in bytes, for the commands that it is called with; 0 for none
+}
 
 func (env *environment) current() build { return env.builds[0] }
 
@@ -56,9 +59,9 @@ func openEnvironment(ctx context.Context, s size, before string) (env *environme
 	if env.dir, err = os.MkdirTemp("", "credence-bench-"); err != nil {
 		return nil, err
 	}
-	env.builds = []build{{"Credence", filepath.Join(env.dir, "credence")}}
+	env.builds = []build{{name: "Credence", path: filepath.Join(env.dir, "credence")}}
 	if before != "" {
-		env.builds = append(env.builds, build{"The earlier build", before})
+		env.builds = append(env.builds, build{name: "The earlier build", path: before})
 	}
 	if err := command(ctx, nil, "go", "build", "-o", env.current().path, "./cmd/credence"); err != nil {
 		env.close()

@@ -33,7 +33,9 @@ func folder(f feed) func(*environment, context.Context) error {
 func (env *environment) fillFolder(ctx context.Context, f feed, accesses int) error {
 	dir, in := env.scratch("data"), newInput(env.now, env.patients)
 	defer os.RemoveAll(dir)
-	ingest, _, err := env.runOn(ctx, env.current(), dir, in.commands, take(accesses, f.open(in, accesses)))
+	capped := env.current()
+	capped.memoryCap = 1024 * mebibyte
+	ingest, _, err := env.runOn(ctx, capped, dir, in.commands, take(accesses, f.open(in, accesses)))
 	if err != nil {
 		return err
 	}

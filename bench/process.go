@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A pid is a process whose costs /proc tells.
@@ -126,6 +128,11 @@ func (b build) call(ctx context.Context, write func(io.Writer) error, stdout io.
 	}
 	if err := cmd.Start(); err != nil {
 		return f, err
+	}
+	if b.memoryCap > 0 {
+		if err := unix.Prlimit(cmd.Process.Pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: b.memoryCap, Max: b.memoryCap}, nil); err != nil {
+			return f, errors.Join(err, cmd.Process.Kill())
+		}
 	}
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()

@@ -77,6 +77,9 @@ func (in *intake) run(ctx context.Context) error {
 				return err
 			}
 		}
+		for _, run := range runs {
+			run.Recycle()
+		}
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/store"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -114,7 +113,8 @@ func TestAnUpgradeDoesNotRepeatARequestThatWasAnsweredTwice(t *testing.T) {
 		for i := range 2 {
 			stamp := schemas.Stamp{Millis: 1, Offset: int64(i)}
 			entry.Byte(factRequest)
-			versions.WriteStamp(&entry, stamp)
+			entry.Int(stamp.Millis)
+			entry = append(entry, 0, 0, byte(stamp.Offset)) // the topic, the partition and the offset
 			entry.Text("sara")
 			if entry = append(entry, request...); i < answered {
 				entry = append(entry, factReceipt, ofRequest)

@@ -243,7 +243,7 @@ func (f *folder) countTotals(l *logChange, wasEmpty bool) {
 		return
 	}
 	h := f.tx.Change(s)
-	h.Patients += int64(bitIf(wasEmpty, 1)) - int64(bitIf(l.empty(), 1))
+	h.Patients += int64(pack.Bit(wasEmpty, 1)) - int64(pack.Bit(l.empty(), 1))
 	h.Accesses += int64(gained.Accesses - lost.Accesses)
 	covered := coveredOf(h.Totals).Join(gained.Covered)
 	if lost.Covered != (auditrec.Period{}) && (lost.Covered.First <= covered.First || lost.Covered.Last >= covered.Last) {

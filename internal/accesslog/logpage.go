@@ -111,10 +111,10 @@ func (c *logCodec) packEntry(e, last, published *entry) {
 	if last != nil {
 		elapsed, sameReader = int64(e.Time-last.Time), e.Doctor == last.Doctor && e.DoctorName == last.DoctorName
 	}
-	rare := byte(e.Kind) | bitIf(e.Withdrawn, withdrawnBit) | bitIf(e.recorded != 0, recordedBit) |
-		bitIf(e.Repeat, repeatBit) | bitIf(e.contest != nil, contestBit)
-	flags := byte(min(len(e.Indicators), countMask)) | bitIf(sameReader, sameReaderBit) |
-		bitIf(e.Derived, derivedBit) | bitIf(rare != 0, rareFlagsBit)
+	rare := byte(e.Kind) | pack.Bit(e.Withdrawn, withdrawnBit) | pack.Bit(e.recorded != 0, recordedBit) |
+		pack.Bit(e.Repeat, repeatBit) | pack.Bit(e.contest != nil, contestBit)
+	flags := byte(min(len(e.Indicators), countMask)) | pack.Bit(sameReader, sameReaderBit) |
+		pack.Bit(e.Derived, derivedBit) | pack.Bit(rare != 0, rareFlagsBit)
 	if elapsed%1000 == 0 {
 		flags, elapsed = flags|wholeSecondsBit, elapsed/1000
 	}
@@ -129,7 +129,7 @@ func (c *logCodec) packEntry(e, last, published *entry) {
 		}
 	}
 	otherLoad := !e.Derived && e.load != published.load
-	flags |= after | bitIf(otherLoad, otherLoadBits)
+	flags |= after | pack.Bit(otherLoad, otherLoadBits)
 
 	if w.Byte(flags); rare != 0 {
 		w.Byte(rare)

@@ -68,7 +68,7 @@ func (p *Packer) Access(to *shard.Sections, a *schemas.Access, stamp schemas.Sta
 		return // without a patient, only reads are counted
 	}
 	w, last := p.begin(to, factAccess, patient, &e), &p.last[shard.Of(patient)]
-	flags := byte(e.Kind) | bitIf(a.Withdrawn, withdrawnBit) | bitIf(!a.Recorded.IsZero(), recordedBit) | bitIf(stamp.Load != last.stamp.Load, newLoadBit)
+	flags := byte(e.Kind) | pack.Bit(a.Withdrawn, withdrawnBit) | pack.Bit(!a.Recorded.IsZero(), recordedBit) | pack.Bit(stamp.Load != last.stamp.Load, newLoadBit)
 	if w.Byte(flags); flags&recordedBit != 0 {
 		w.Int(versions.At(a.Recorded).Micros)
 	}
@@ -193,11 +193,4 @@ func writeStop(to *shard.Sections, patient string, e *auditrec.Entry) {
 	w.TextAfter("", e.Doctor)
 	w.Uint(uint64(e.Time.Tick()))
 	w.TextAfter("", patient)
-}
-
-func bitIf(set bool, bit byte) byte {
-	if set {
-		return bit
-	}
-	return 0
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/audittest"
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/internal/store"
@@ -375,7 +376,7 @@ func TestHospitalResultsAreThoseOfAPlainHistory(t *testing.T) {
 				t.Fatalf("got  %v\nwant %v", got, want)
 			}
 			for _, a := range got.Accesses {
-				unusual += int(bitIf(*a.Unusual, 1))
+				unusual += int(pack.Bit(*a.Unusual, 1))
 			}
 			r := &schemas.RecommendationRequest{Patient: patient, To: []time.Time{{}, day(-20), day(-50).Add(time.Hour)}[i%3]}
 			if got, want := s.recommend(rc, r), history.Recommend(defaults, r); !reflect.DeepEqual(got, want) {

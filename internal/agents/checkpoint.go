@@ -1,8 +1,6 @@
 package agents
 
 import (
-	"time"
-
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
@@ -27,12 +25,13 @@ const partBytes = 1 << 20
 // The agents come first and in order, so that loading gives each its old number.
 func (a *Registry) Save(emit func(part []byte) error) (err error) {
 	var w pack.Writer
+	var stamps versions.StampRun // of the part's items
 	row := func(kind byte) *pack.Writer {
 		if len(w) >= partBytes {
 			if err == nil {
 				err = emit(w)
 			}
-			w = w[:0]
+			w, stamps = w[:0], versions.StampRun{}
 		}
 		w.Byte(kind)
 		return &w
@@ -41,8 +40,8 @@ func (a *Registry) Save(emit func(part []byte) error) (err error) {
 		a.saveAgent(row(savedAgent), n)
 	}
 	for i := uint32(0); int(i) < a.items.Len() && err == nil; i++ {
-		if winner := *a.items.At(i); winner.exists() {
-			saveItem(row(savedItem), a.itemIDs.At(i), winner)
+		if winner := a.items.At(i); winner.exists() {
+			saveItem(row(savedItem), a.itemIDs.At(i), winner, &stamps)
 		}
 		if h := a.histories[i]; h != nil {
 			saveHistory(row(savedHistory), a.itemIDs.At(i), h)
@@ -64,18 +63,12 @@ func (a *Registry) saveAgent(w *pack.Writer, n uint32) {
 	a.all[n].published.Write(w)
 }
 
-func saveItem(w *pack.Writer, key string, p evidenceItem) {
+func saveItem(w *pack.Writer, key string, p *evidenceItem, stamps *versions.StampRun) {
 	n, kind, id := splitItemKey(key)
 	w.Uint(uint64(n))
 	w.Byte(kind)
 	w.Text(id)
-	w.Int(p.micros)
-	w.Int(p.recorded - versions.At(time.UnixMicro(p.micros)).Micros)
-	w.Uint(uint64(p.vote))
-	versions.WriteStamp(w, p.first)
-	w.Bool(p.inherited)
-	w.Bool(p.matched)
-	w.Bool(p.matchedForGood)
+	p.write(w, stamps)
 }
 
 func saveHistory(w *pack.Writer, key string, h versions.History[claim]) {
@@ -90,13 +83,13 @@ func saveHistory(w *pack.Writer, key string, h versions.History[claim]) {
 
 // Load takes the parts that Save emitted, in order, into a new registry.
 func (a *Registry) Load(r *pack.Reader) {
-	for r.More() {
+	for stamps := new(versions.StampRun); r.More(); {
 		switch r.Byte() {
 		case savedAgent:
 			who, _ := a.Declare(r)
 			a.loadPublished(who, publication.ReadPublished(r))
 		case savedItem:
-			a.loadItem(r)
+			a.loadItem(r, stamps)
 		case savedAlias:
 			a.PutAlias(r)
 		case savedHistory:
@@ -113,11 +106,8 @@ func (a *Registry) loadPublished(who schemas.Agent, p publication.Published) {
 	}
 }
 
-func (a *Registry) loadItem(r *pack.Reader) {
-	n, kind, id, p := r.Number(len(a.all)), r.Byte(), r.Text(), evidenceItem{micros: r.Int()}
-	p.recorded = r.Int() + versions.At(time.UnixMicro(p.micros)).Micros
-	p.vote, p.first, p.inherited, p.matched = assessment.Vote(r.Uint()), versions.ReadStamp(r), r.Bool(), r.Bool()
-	p.matchedForGood = r.Bool()
+func (a *Registry) loadItem(r *pack.Reader, stamps *versions.StampRun) {
+	n, kind, id, p := r.Number(len(a.all)), r.Byte(), r.Text(), readEvidenceItem(r, stamps)
 	if r.Err() == nil {
 		a.arrive(arrival{n, kind, id, p})
 	}

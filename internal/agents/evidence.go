@@ -105,41 +105,6 @@ func ItemOf(event schemas.Event, stamp schemas.Stamp) (item Item, ok bool) {
 	return item, true
 }
 
-// Write appends the item for [Registry.PutItem].
-func (item *Item) Write(w *pack.Writer) {
-	w.Byte(item.Kind)
-	w.Text(schemas.CleanID(item.ID))
-	w.Time(item.Time)
-	w.Uint(uint64(item.Vote))
-	w.Int(versions.At(item.Recorded).Micros)
-	versions.WriteStamp(w, item.Stamp)
-	w.Text(schemas.CleanID(item.Provider))
-	w.Text(schemas.CleanID(item.Practitioner))
-	if item.Inherited {
-		w.Bool(item.Matched)
-	}
-}
-
-// PutItem takes all of r as one item. It is held back until [Registry.Flush].
-func (a *Registry) PutItem(r *pack.Reader) {
-	kind, id := r.Byte(), r.Text()
-	p := evidenceItem{micros: r.Int(), vote: assessment.Vote(r.Uint())}
-	p.recorded = madeOrDated(versions.Made{Micros: r.Int()}, time.UnixMicro(p.micros), false).Micros
-	p.first = versions.ReadStamp(r)
-	provider, practitioner := r.Text(), r.Text()
-	p.inherited = r.More()
-	p.matched = p.inherited && r.Bool() || p.vote != 0
-	if p.matchedForGood = p.matched && p.first.Load == 0; a.undone.Covers(p.first) {
-		return
-	}
-	if provider != "" {
-		a.arrive(arrival{a.Number(schemas.Provider, provider), kind, id, p})
-	}
-	if practitioner != "" {
-		a.arrive(arrival{a.Number(schemas.Practitioner, practitioner), kind, id, p})
-	}
-}
-
 // madeOrDated says when a version of evidence or of an alias was made, which is
 // its time unless it tells otherwise. A withdrawal wins a tie.
 func madeOrDated(recorded versions.Made, dated time.Time, withdrawn bool) versions.Made {

@@ -23,7 +23,7 @@ type Registry struct {
 	itemIDs    pack.Table                         // the agent's number, the kind of item, then its id
 	items      pack.List[evidenceItem]            // by number in itemIDs
 	histories  map[uint32]versions.History[claim] // by the same, of the few that an evidenceItem cannot hold
-	loaded     map[schemas.LoadKey]*[]uint32      // the items that each load has touched
+	loaded     map[schemas.LoadKey]*[]itemRange   // the items that each load has touched
 	undone     versions.Undone
 	arriving   arrivals
 	superseded *versions.Superseded
@@ -88,7 +88,7 @@ type person struct {
 func New(p assessment.Params, superseded *versions.Superseded) *Registry {
 	return &Registry{
 		community: assessment.NewCommunity(p), superseded: superseded,
-		histories: map[uint32]versions.History[claim]{}, loaded: map[schemas.LoadKey]*[]uint32{},
+		histories: map[uint32]versions.History[claim]{}, loaded: map[schemas.LoadKey]*[]itemRange{},
 		links: map[linkKey]*link{}, epoch: 1, changes: 1,
 	}
 }

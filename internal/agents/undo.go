@@ -7,10 +7,13 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
+// An itemRange has the items with numbers in [from, to). A load's new items are next to each other.
+type itemRange struct{ from, to uint32 }
+
 // Track starts a list of the evidence that a load gives, so that it can be undone.
 func (a *Registry) Track(load schemas.LoadKey) {
 	if a.loaded[load] == nil {
-		a.loaded[load] = new([]uint32)
+		a.loaded[load] = new([]itemRange)
 	}
 }
 
@@ -21,8 +24,12 @@ func (a *Registry) noteLoaded(load schemas.LoadKey, item uint32) {
 	if load == 0 {
 		return
 	}
-	if list := a.loaded[load]; list != nil {
-		*list = append(*list, item)
+	switch list := a.loaded[load]; {
+	case list == nil:
+	case len(*list) > 0 && (*list)[len(*list)-1].to == item:
+		(*list)[len(*list)-1].to++
+	default:
+		*list = append(*list, itemRange{item, item + 1})
 	}
 }
 
@@ -31,8 +38,10 @@ func (a *Registry) Undo(load schemas.LoadKey, undone versions.Undone) {
 	a.Flush()
 	a.undone = undone
 	if list := a.loaded[load]; list != nil {
-		for _, i := range *list {
-			a.undoItem(i)
+		for _, items := range *list {
+			for i := items.from; i < items.to; i++ {
+				a.undoItem(i)
+			}
 		}
 	}
 	a.Forget(load)

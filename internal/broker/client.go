@@ -95,6 +95,7 @@ func Dial(ctx context.Context, kafka connect.Kafka, sessionTimeout time.Duration
 		kgo.FetchMaxBytes(MaxFetchBytes),
 		kgo.WithDecompressor(b.unpacker),
 		kgo.WithHooks(b.unpacker),
+		kgo.WithPools(new(recordPool)),
 		kgo.FetchMaxWait(time.Second),
 
 		kgo.RequiredAcks(kgo.AllISRAcks()),

@@ -7,7 +7,6 @@ import (
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -91,14 +90,14 @@ func (t *Translator) readRecord(r *pack.Reader) {
 	patient, id, asks := numbered(r, t.patients), r.Text(), r.Hash()
 	t.confirm(ofRecord, patient, id, publication.ReadPublished(r))
 	if hasContent := r.Bool(); hasContent {
-		v := patients.RecordVersion{First: versions.ReadStamp(r), Inherited: true}
+		v := patients.RecordVersion{First: readStamp(r), Inherited: true}
 		v.Content = patients.Content{Fields: numbered(r, t.fieldLists), Providers: numbered(r, t.authors), Practitioners: numbered(r, t.authors)}
 		t.batch.Patients.RecordVersion(patient, id, v, asks)
 	}
 }
 
 func (t *Translator) readQuestion(r *pack.Reader) {
-	isCommand, from := r.Bool(), patients.Origin{Stamp: versions.ReadStamp(r), Inherited: true}
+	isCommand, from := r.Bool(), patients.Origin{Stamp: readStamp(r), Inherited: true}
 	if isCommand {
 		command := readCommand(r)
 		from.InheritedAsks = r.Hash()

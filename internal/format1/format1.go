@@ -24,7 +24,6 @@ import (
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/state"
-	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -126,20 +125,20 @@ func (t *Translator) readFact(kind byte, r *pack.Reader) {
 		e := &schemas.Alias{Kind: agents.KindOf(r.Byte()), ID: r.Text(), Time: r.Time(), Withdrawn: r.Bool(), SameAs: r.Texts(nil)}
 		b.AddAlias(e, schemas.Stamp{}, true)
 	case factRecord:
-		patient, id, v := r.Text(), r.Text(), patients.RecordVersion{First: versions.ReadStamp(r), Inherited: true}
+		patient, id, v := r.Text(), r.Text(), patients.RecordVersion{First: readStamp(r), Inherited: true}
 		v.Content.Fields = patients.FieldList(r.Text())
 		v.Content.Providers, v.Content.Practitioners = patients.SoleAuthor(schemas.Provider, r.Text()), patients.SoleAuthor(schemas.Practitioner, r.Text())
 		b.Patients.RecordVersion(patient, id, v, 0)
 	case factAccess:
 		b.Patients.Access(&schemas.Access{Time: r.Time(), Doctor: r.Text(), DoctorName: r.Text(), Patient: r.Text(), Indicators: r.Texts(nil)}, schemas.Stamp{})
 	case factCommand:
-		from := patients.Origin{Stamp: versions.ReadStamp(r), Inherited: true}
+		from := patients.Origin{Stamp: readStamp(r), Inherited: true}
 		b.Patients.Command(readCommand(r), from)
 	case factRequest:
-		from := patients.Origin{Stamp: versions.ReadStamp(r)}
+		from := patients.Origin{Stamp: readStamp(r)}
 		t.request(readRequest(r.Text(), r), from)
 	case factResource:
-		fhir.Format1(b.AddResource).ReadResource(r, versions.ReadStamp(r))
+		fhir.Format1(b.AddResource).ReadResource(r, readStamp(r))
 	case factReceipt:
 		t.confirm(r.Byte(), r.Text(), r.Text(), publication.ReadPublished(r))
 	case factRefused:
@@ -208,4 +207,8 @@ func (t *Translator) confirm(of byte, owner, id string, p publication.Published)
 		p.Input = t.answerRequest(owner, digest, p.Input)
 		add(publication.Recommendation, digest)
 	}
+}
+
+func readStamp(r *pack.Reader) schemas.Stamp {
+	return schemas.Stamp{Millis: r.Int(), Topic: r.Byte(), Partition: int32(r.Uint()), Offset: int64(r.Uint())}
 }

@@ -56,6 +56,14 @@ func (w *Writer) Texts(list []string) {
 // Time appends a time, to the microsecond. The zero time stays zero.
 func (w *Writer) Time(t time.Time) { w.Int(t.UnixMicro()) }
 
+// Bit returns a bit of a byte of flags if it is set, and otherwise 0.
+func Bit(set bool, bit byte) byte {
+	if set {
+		return bit
+	}
+	return 0
+}
+
 // A Reader takes values in the order that a [Writer] appended them. After a
 // fault it returns zero values, so a caller checks Err once at the end.
 //

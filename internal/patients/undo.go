@@ -64,7 +64,7 @@ func (o *Owner) touchRow(kind byte, cell store.Cell, load schemas.LoadKey) {
 
 func (o *Owner) touchLog(patient string, load schemas.LoadKey, period auditrec.Period) {
 	o.row = append(o.row[:0], touchedLog)
-	o.row.Text(patient)
+	o.row.TextAfter("", patient) // which packs a UUID
 	o.row.Uint(uint64(period.First))
 	o.row.Uint(uint64(period.Last - period.First))
 	o.touches.add(shard.Of(patient), load, o.row)
@@ -171,7 +171,7 @@ func (o *Owner) undoItem(item string, origin uint64, resources *links.Facts, log
 		o.questionEdits.add(questionsPrefix, &f, from)
 		logs.accesses.Auditor(&logs.Sections, f.patient)
 	case touchedLog:
-		patient, first := r.Text(), auditrec.Moment(r.Uint())
+		patient, first := string(r.TextAfter(nil)), auditrec.Moment(r.Uint())
 		logs.accesses.Undo(&logs.Sections, patient, auditrec.Period{First: first, Last: first + auditrec.Moment(r.Uint())})
 	case touchedResource:
 		resources.Undo(fhir.ReadAddress(r), origin)

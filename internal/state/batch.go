@@ -68,6 +68,7 @@ type Batch struct {
 
 	ranges   []offsetRange
 	facts    pack.Writer
+	evidence agents.Items
 	taken    []typeCount
 	loads    map[schemas.LoadKey]*Load
 	refused  []schemas.Cause
@@ -82,11 +83,14 @@ type typeCount struct {
 }
 
 // Len returns about how many bytes the entry has so far. It is 0 only if it says nothing.
-func (b *Batch) Len() int { return len(b.facts) + b.Patients.Len() + len(b.ranges) + len(b.loads) }
+func (b *Batch) Len() int {
+	return len(b.facts) + len(b.evidence.Packed) + b.Patients.Len() + len(b.ranges) + len(b.loads)
+}
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.ranges, b.facts, b.taken, b.refused, b.revision = b.ranges[:0], b.facts[:0], b.taken[:0], b.refused[:0], 0
+	b.evidence.Reset()
 	b.Patients.Reset()
 	clear(b.loads)
 }
@@ -126,7 +130,9 @@ func (b *Batch) Entry() []byte {
 		b.begin().Int(b.revision)
 		appendFact(w, factRevision, b.body)
 	}
-	*w = append(*w, b.facts...)
+	if *w = append(*w, b.facts...); len(b.evidence.Packed) > 0 {
+		appendFact(w, factEvidence, b.evidence.Packed)
+	}
 	for section, facts := range b.Patients.Each() {
 		appendSection(w, section, facts)
 	}
@@ -168,10 +174,7 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 }
 
 // AddEvidence packs one version of an item of evidence.
-func (b *Batch) AddEvidence(item *agents.Item) {
-	item.Write(b.begin())
-	b.end(factEvidence)
-}
+func (b *Batch) AddEvidence(item *agents.Item) { b.evidence.Add(item) }
 
 // AddAlias packs one version of an alias.
 func (b *Batch) AddAlias(e *schemas.Alias, stamp schemas.Stamp, inherited bool) {

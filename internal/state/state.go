@@ -122,7 +122,7 @@ func detach(sections []shard.Section, entry string) {
 func (s *State) applyFact(kind fact, r *pack.Reader) error {
 	switch kind {
 	case factEvidence:
-		s.agents.PutItem(r)
+		s.agents.PutItems(r)
 	case factAlias:
 		s.agents.PutAlias(r)
 	case factDeclaration:

@@ -196,28 +196,3 @@ func Read[T comparable](content T, r *pack.Reader) Version[T] {
 	}
 	return v
 }
-
-// loadBit is set beside the topic's number if the load follows.
-const loadBit = 1 << 7
-
-// WriteStamp appends a stamp.
-func WriteStamp(w *pack.Writer, s schemas.Stamp) {
-	if w.Int(s.Millis); s.Load == 0 {
-		w.Byte(s.Topic)
-	} else {
-		w.Byte(s.Topic | loadBit)
-		w.Hash(uint64(s.Load))
-	}
-	w.Uint(uint64(s.Partition))
-	w.Uint(uint64(s.Offset))
-}
-
-// ReadStamp takes what [WriteStamp] appended.
-func ReadStamp(r *pack.Reader) schemas.Stamp {
-	s := schemas.Stamp{Millis: r.Int(), Topic: r.Byte()}
-	if s.Topic&loadBit != 0 {
-		s.Topic, s.Load = s.Topic&^loadBit, schemas.LoadKey(r.Hash())
-	}
-	s.Partition, s.Offset = int32(r.Uint()), int64(r.Uint())
-	return s
-}
