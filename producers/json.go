@@ -133,7 +133,7 @@ func (j *jsonFile) readLine() bool {
 	if found.malformed() {
 		return false
 	}
-	j.take(j.text.Line(), found)
+	j.takeObject(j.text.Line(), found)
 	j.consume(len(line))
 	return true
 }
@@ -153,7 +153,7 @@ func (j *jsonFile) readObject() {
 	if found.malformed() {
 		line += linesBeforeFault(data)
 	}
-	j.take(line, found)
+	j.takeObject(line, found)
 	j.consume(n)
 }
 
@@ -267,24 +267,6 @@ func (j *jsonFile) continuesObject() bool {
 		return indent >= max(j.indent, 1)
 	}
 	return true
-}
-
-func (j *jsonFile) take(line int, found decoded) {
-	for _, name := range found.unknownKeys {
-		j.unknownKey(name)
-	}
-	if found.event != nil {
-		j.emit(line, found.event)
-	}
-	for _, resource := range found.resources {
-		j.emit(line, resource)
-	}
-	for kind, n := range found.skipped {
-		count(j.summary.Skipped, kind, n)
-	}
-	if found.err != nil {
-		j.refuse(line, found.err)
-	}
 }
 
 func withDetail(err *schemas.InvalidError, more string) *schemas.InvalidError {

@@ -78,6 +78,24 @@ func (o *objectDecoder) decode(data []byte) decoded {
 	return d
 }
 
+func (f *file) takeObject(line int, found decoded) {
+	for _, name := range found.unknownKeys {
+		f.unknownKey(name)
+	}
+	if found.event != nil {
+		f.emit(line, found.event)
+	}
+	for _, resource := range found.resources {
+		f.emit(line, resource)
+	}
+	for kind, n := range found.skipped {
+		count(f.summary.Skipped, kind, n)
+	}
+	if found.err != nil {
+		f.refuse(line, found.err)
+	}
+}
+
 // companionKind names JSON that is no event but has good reason to lie beside
 // events: Credence's own output, and the bookkeeping of a FHIR bulk export.
 func companionKind(data []byte) string {

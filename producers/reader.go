@@ -30,6 +30,8 @@ type Reader struct {
 	// Notice, if set, is told once about each assumption, unknown key and empty
 	// file. The text may quote a key, a column's name or a path, never a value.
 	Notice func(text string)
+	// HideKeys keeps unknown keys and columns out of the notices, as a service's log needs.
+	HideKeys bool
 	// Progress, if set, is told how many bytes have been read. The total is 0
 	// when a pipe is among the inputs.
 	Progress func(bytes, total int64)
@@ -40,6 +42,7 @@ type Reader struct {
 	Now func() time.Time
 
 	tables      table.Settings
+	rows        *table.Rows // made at first use
 	hl7         hl7.Decoder
 	encoding    encoding.Encoding
 	summary     Summary
@@ -53,18 +56,21 @@ type Reader struct {
 
 // NewReader returns a Reader, or an error that names the faulty setting.
 func NewReader(o Options) (*Reader, error) {
-	r := &Reader{
-		Stdin:     os.Stdin,
-		Now:       time.Now,
-		encoding:  encoding.Nop, // the UTF-8 decoder would hide bad bytes, and so merge ids
-		summary:   newSummary(),
-		noticed:   map[string]bool{},
-		sharedIDs: o.SharedIDs,
+	r := &Reader{Stdin: os.Stdin, Now: time.Now, summary: newSummary(), noticed: map[string]bool{}}
+	if err := r.SetOptions(o); err != nil {
+		return nil, err
 	}
+	return r, nil
+}
+
+// SetOptions replaces the options for the input that follows. The [Summary] counts on.
+func (r *Reader) SetOptions(o Options) error {
+	r.encoding = encoding.Nop // the UTF-8 decoder would hide bad bytes, and so merge ids
+	r.hl7, r.rows, r.sharedIDs = hl7.Decoder{}, nil, o.SharedIDs
 	if o.Encoding != "" {
 		named, err := htmlindex.Get(o.Encoding)
 		if err != nil {
-			return nil, fmt.Errorf("--encoding %q is not known: try windows-1252, iso-8859-2 or utf-16le", o.Encoding)
+			return fmt.Errorf("--encoding %q is not known: try windows-1252, iso-8859-2 or utf-16le", o.Encoding)
 		}
 		if named != unicode.UTF8 {
 			r.encoding, r.hl7.Encoding = named, named
@@ -72,10 +78,10 @@ func NewReader(o Options) (*Reader, error) {
 	}
 	var err error
 	if r.tables, err = o.tables(); err != nil {
-		return nil, err
+		return err
 	}
 	r.hl7.Authorities, r.hl7.Location, r.hl7.OnOtherAuthority = o.Authorities, r.tables.Location, r.noteAuthority
-	return r, nil
+	return nil
 }
 
 // Paths reads files, folders and "-", in the order given. A folder is read
@@ -162,8 +168,9 @@ func (r *Reader) noticeEmpty(path string) { r.notice(fmt.Sprintf("%q holds no ev
 func (r *Reader) unknownKey(name string) {
 	name = shorten(name)
 	if known := &r.summary.UnknownKeys; len(*known) < maxNames && !slices.Contains(*known, name) {
-		*known = append(*known, name)
-		r.notice(fmt.Sprintf("ignoring the unknown key or column %q", name))
+		if *known = append(*known, name); !r.HideKeys {
+			r.notice(fmt.Sprintf("ignoring the unknown key or column %q", name))
+		}
 	}
 }
 

@@ -67,6 +67,20 @@ func TestOneStoryInEachFormat(t *testing.T) {
 	}
 }
 
+// The correction is sent twenty minutes after the result, when the clocks have gone back. The result is then sent again.
+func TestACorrectionCountsInTheHourThatRepeats(t *testing.T) {
+	message := func(sent, author string) string {
+		return "MSH|^~\\&|LAB|CITY|||" + sent + "||ORU^R01|1|P|2.5\rPID|1||sara\rOBR|1||9\rOBX|1|NM|K||4||||||F|||||" + author + "\r"
+	}
+	for zone, sent := range map[string][2]string{"America/Chicago": {"202611010150", "202611010110"}, "Europe/Berlin": {"202610250250", "202610250210"}} {
+		first, correction := message(sent[0], "dr-tony"), message(sent[1], "dr-karen")
+		printed := shell{}.call(t, first+correction+first, "run", "--timezone", zone, "-")
+		if got := storyOutcome(t, printed); len(got) != 1 || !strings.Contains(got[0], "dr-karen") {
+			t.Errorf("in %s the record is %q", zone, got)
+		}
+	}
+}
+
 // privateInExample are the example's clinical values, its notes, and the patient's name, birthday and national number.
 var privateInExample = []string{"97.25", "92.75", "6.875", "Hives", "Haemolysed", "Lindqvist", "19840312", "219-09-9999"}
 

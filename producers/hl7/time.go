@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/producers/internal/wallclock"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -42,6 +43,10 @@ func (r *reading) readMessageTime() {
 	if r.sent = sent.UTC(); hasOffset {
 		_, seconds := sent.Zone()
 		r.zone = time.FixedZone("", seconds)
+	} else if r.zone != nil {
+		// When the clocks go back, 01:10 may be later than 01:50. So all messages of
+		// those two hours are dated alike, and of their versions the one that came last counts.
+		r.sent = wallclock.Change(sent, r.zone).UTC()
 	}
 	r.AssumedUTC = r.zone == nil
 }

@@ -1,10 +1,12 @@
 package publisher
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -88,31 +90,36 @@ type batch struct {
 // encode reports false for an item that it has refused.
 func (b *batch) encode(item Item) (message, bool) {
 	if item.Err == nil {
-		err := b.marshal(item.Event)
-		if err == nil {
-			value := append([]byte(nil), b.scratch...)
-			return message{item.Event.Type(), []byte(keyOf(item.Event)), value, item.Origin}, true
-		}
-		if !errors.As(err, &item.Err) {
-			item.Err = errNotJSON
+		var key []byte
+		if key, b.scratch, item.Err = Encode(b.scratch[:0], item.Event); item.Err == nil {
+			return message{item.Event.Type(), key, bytes.Clone(b.scratch), item.Origin}, true
 		}
 	}
 	b.refused(Item{Origin: item.Origin, Err: item.Err})
 	return message{}, false
 }
 
-func (b *batch) marshal(event schemas.Event) (err error) {
-	if event == nil || b.topics[event.Type()] == "" {
-		return &schemas.InvalidError{Cause: schemas.CauseUnknownType, Detail: "not an event of the contract"}
+var inputTopics = schemas.InputTopics()
+
+// Encode returns an event's Kafka key, and appends its value to a buffer. It is for a
+// program that has a Kafka client of its own, and refuses what a [Publisher] would.
+func Encode(buffer []byte, event schemas.Event) (key, value []byte, refusal *schemas.InvalidError) {
+	if event == nil || !slices.ContainsFunc(inputTopics, func(t schemas.Topic) bool { return t.Type == event.Type() }) {
+		return nil, buffer, &schemas.InvalidError{Cause: schemas.CauseUnknownType, Detail: "not an event of the contract"}
 	}
-	if err := cmp.Or(event.Validate(), schemas.CheckDate(event, time.Now())); err != nil {
-		return err
+	err := cmp.Or(event.Validate(), schemas.CheckDate(event, time.Now()))
+	if err == nil {
+		value, err = schemas.AppendEvent(buffer, event)
 	}
-	b.scratch, err = schemas.AppendEvent(b.scratch[:0], event)
-	if len(b.scratch) > schemas.MaxMessageBytes {
-		return errTooLarge
+	switch {
+	case len(value)-len(buffer) > schemas.MaxMessageBytes:
+		return nil, buffer, errTooLarge
+	case err == nil:
+		return []byte(keyOf(event)), value, nil
+	case errors.As(err, &refusal):
+		return nil, buffer, refusal
 	}
-	return err
+	return nil, buffer, errNotJSON
 }
 
 func (b *batch) add(ctx context.Context, m message) error {

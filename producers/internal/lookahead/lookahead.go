@@ -31,6 +31,9 @@ func New(in io.Reader) *Buffer {
 	return &Buffer{in: in, buf: make([]byte, 0, initialSize)}
 }
 
+// Of returns a Buffer over data that is all at hand, and does not copy it.
+func Of(data []byte) *Buffer { return &Buffer{buf: data, err: io.EOF} }
+
 // Peek returns everything that is buffered, having first read until that is at
 // least n bytes or the stream has ended.
 func (b *Buffer) Peek(n int) []byte {

@@ -77,6 +77,7 @@ type sheet struct {
 	overlap overlap
 
 	repeatedHour wallclock.RepeatedHour
+	rowName      string // the id that [Rows] has for the row at hand
 
 	licenceTypes map[string]string // by licence number
 

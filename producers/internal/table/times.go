@@ -76,7 +76,7 @@ func (b *builder) parseTime(k key, text string, edge schemas.DayEdge) time.Time 
 // Rows that differ in any cell that is read, as those of one opening of a chart
 // do in a preset's event, are not equal.
 func (b *builder) resolveLocal(t time.Time) time.Time {
-	t, repeats := b.repeatedHour.Resolve(t, b.Location, "", func() string { return strings.Join(b.cells[:], "\x00") })
+	t, repeats := b.repeatedHour.Resolve(t, b.Location, b.rowName, func() string { return strings.Join(b.cells[:], "\x00") })
 	if repeats {
 		b.notice(b.line, wallclock.Notice)
 	}

@@ -48,8 +48,26 @@ func (h *RepeatedHour) Resolve(t time.Time, place *time.Location, id string, con
 	return t, true
 }
 
-// Len returns how many entries are remembered.
-func (h *RepeatedHour) Len() int { return len(h.firstID) }
+// Bound forgets all entries if there are very many. It is for a feed, which has no end.
+func (h *RepeatedHour) Bound() {
+	const maxEntries = 100_000
+	if len(h.firstID) >= maxEntries {
+		h.firstID = nil
+	}
+}
+
+// Change returns the moment at which the clocks go back, if they show t twice. Otherwise it returns t.
+func Change(t time.Time, place *time.Location) time.Time {
+	other, repeats := otherInstant(t, place)
+	if !repeats {
+		return t
+	}
+	if other.After(t) {
+		t = other
+	}
+	change, _ := t.In(place).ZoneBounds()
+	return change
+}
 
 // otherInstant returns the second instant at which a place's clocks show what they do at t.
 func otherInstant(t time.Time, place *time.Location) (other time.Time, exists bool) {
