@@ -1,7 +1,9 @@
 package producers
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -91,6 +93,7 @@ func (l *listing) addFolder(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return byNameAndAge(a.Name(), b.Name()) })
 	for _, entry := range entries {
 		if hidden(entry.Name()) {
 			l.skipped["hidden file"]++
@@ -127,33 +130,23 @@ func (l *listing) whyNothing() *schemas.InvalidError {
 
 var (
 	dataEndings = []string{".txt", ".log", ".dat", ".psv", ".xls", ".xlsb", ".ods", ".zip", ".tar", ".tgz", ".zst", ".bz2", ".xz", ".parquet", ".avro"}
-	// A log that has been rotated keeps its ending before a number or a date.
-	rotated     = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|csv|tsv|log)[-._]\d[-\d]*(\.gz)?$`)
 	aboutFolder = regexp.MustCompile(`(?i)^(readme|licen[cs]e|notice|notes)\b`)
 )
 
 func (l *listing) passOver(path string) {
 	l.skipped["file of another kind"]++
 	l.passedOver++
-	if oftenHoldsData(path) && !slices.ContainsFunc(l.unread, func(other string) bool { return kindOf(other) == kindOf(path) }) {
+	if oftenHoldsData(path) && !slices.ContainsFunc(l.unread, func(other string) bool { return ending(other) == ending(path) }) {
 		l.unread = append(l.unread, path)
 	}
 }
 
-// kindOf is [ending], with one kind for all rotated logs.
-func kindOf(path string) string {
-	if rotated.MatchString(path) {
-		return ".log"
-	}
-	return ending(path)
-}
-
 func oftenHoldsData(path string) bool {
-	return slices.Contains(dataEndings, kindOf(path)) && !aboutFolder.MatchString(filepath.Base(path))
+	return slices.Contains(dataEndings, ending(path)) && !aboutFolder.MatchString(filepath.Base(path))
 }
 
-// holdsHealthData reports whether a file with an ending that tells nothing holds HL7 v2
-// or ATNA, which are saved under any name. FHIR in XML is listed too, to be refused
+// holdsHealthData reports whether a file with an ending that tells nothing holds events, HL7 v2
+// or ATNA, which are logged under any name. FHIR in XML is listed too, to be refused
 // by name, since passing over it would lose data.
 func holdsHealthData(path string) bool {
 	source, err := os.Open(path)
@@ -169,7 +162,16 @@ func holdsHealthData(path string) bool {
 	}
 	in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 	head, _ := io.ReadAll(io.LimitReader(in, headBytes)) // what came before a failure serves
-	return startsAsHL7(head) || oftenHoldsData(path) && holdsHL7(head) || startsAsATNA(head) || ending(path) == ".xml" && fhirXML.Match(head)
+	return startsAsHL7(head) || startsAsATNA(head) || ending(path) == ".xml" && fhirXML.Match(head) ||
+		oftenHoldsData(path) && (holdsHL7(head) || startsWithEvent(head))
+}
+
+// startsWithEvent tells a log of events or FHIR resources from a program's own log in JSON.
+func startsWithEvent(head []byte) bool {
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	decoder := schemas.Decoder{AllowZonelessAccess: true}
+	_, err := decoder.Decode(line, "")
+	return err == nil || errors.Is(err, schemas.ErrResource)
 }
 
 // hidden includes the lock file that Excel keeps beside an open workbook, and

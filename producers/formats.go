@@ -19,8 +19,9 @@ const (
 	formatHL7
 )
 
-// ending returns a file's extension in lower case, looking past .gz.
+// ending returns a file's extension in lower case, looking past .gz and past the mark of a rotation.
 func ending(name string) string {
+	name, _ = cutRotation(name)
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 }
 

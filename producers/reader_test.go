@@ -324,8 +324,8 @@ func TestPathsThatGiveNothingAreNamed(t *testing.T) {
 	if out.wantEvents(t).wantRefusals(t, "0 malformed…name a file"); out.summary.Refused != 1 {
 		t.Errorf("the summary has %d refusals", out.summary.Refused)
 	}
-	out = from(map[string]string{"a.jsonl": experience("a"), "a.jsonl.1": "", "b.xls": "", "c.xls": "", "README.txt": "", "pom.xml": "<project/>"})
-	out.wantEvents(t, experience("a")).wantRefusals(t).wantNotices(t, "a.jsonl.1", "b.xls")
+	out = from(map[string]string{"a.jsonl": experience("a"), "a.log.1": "", "b.xls": "", "c.xls": "", "README.txt": "", "pom.xml": "<project/>"})
+	out.wantEvents(t, experience("a")).wantRefusals(t).wantNotices(t, "a.log.1", "b.xls")
 
 	r, dir := newReader(t, none), writeFiles(t, map[string]string{"evidence/a.jsonl": experience("a")})
 	collect(t, r, r.Paths(t.Context(), filepath.Join(dir, "evidence"), dir)).wantEvents(t, experience("a")).wantRefusals(t)

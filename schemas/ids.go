@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,29 +9,37 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// CleanID returns the form in which ids are compared: trimmed, and in Unicode NFC.
+// CleanID returns the form in which ids are compared: trimmed, in Unicode NFC, and
+// without what nobody can see in them, such as colour codes and zero-width spaces.
+// An id of nothing else keeps that, so that it does not pass for an absent one.
 func CleanID(id string) string {
-	if id == "" || id[0] != ' ' && id[len(id)-1] != ' ' && isPlain(id) {
+	if isClean(id) {
 		return id
 	}
-	return norm.NFC.String(strings.TrimSpace(id))
+	return cmp.Or(visibleID(id), norm.NFC.String(strings.TrimSpace(id)))
 }
 
+// isClean is the quick test that nearly all ids pass.
+func isClean(id string) bool { return id == "" || id[0] != ' ' && id[len(id)-1] != ' ' && isPlain(id) }
+
 // IsFiller reports whether an id is what systems write where they have none:
-// only zeros, only punctuation, a row of x, a data warehouse's -1, or a word such
+// only zeros, only punctuation, nothing visible, a row of x, a data warehouse's -1, or a word such
 // as N/A or unknown.
 // Taken for an id, it would make one person of all who lack one. In system|value
 // the value decides.
 //
 // A row of nines is no filler, since test data and serial numbers reach it.
 func IsFiller(id string) bool {
+	if id == "" {
+		return false
+	}
+	if last := id[len(id)-1]; (last < '1' || last > '9') && !isClean(id) {
+		id = visibleID(id)
+	}
 	for i := len(id) - 1; i >= 0 && id[i] != '|'; i-- {
 		if '1' <= id[i] && id[i] <= '9' {
 			return id == "-1" || strings.HasSuffix(id, "|-1") // most ids end here
 		}
-	}
-	if id == "" {
-		return false
 	}
 	value := strings.TrimSpace(id[strings.LastIndexByte(id, '|')+1:])
 	if isNull(value) || isZeros(value) || len(value) >= 3 && strings.Trim(value, "xX") == "" {

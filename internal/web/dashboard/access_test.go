@@ -175,7 +175,7 @@ func TestAnotherOriginCannotUseTheSignIn(t *testing.T) {
 }
 
 func TestOddIDsStayTextAndStayReachable(t *testing.T) {
-	ids := []struct{ id, shown string }{
+	ids := []struct{ id, shown, asName string }{
 		{id: `<img src=x onerror=alert(1)>`},
 		{id: `"'></bdi><script>alert(1)</script>`},
 		{id: `javascript:alert(1)`},
@@ -185,14 +185,14 @@ func TestOddIDsStayTextAndStayReachable(t *testing.T) {
 		{id: `constructor`},
 		{id: `دكتور 王`},
 		{id: strings.Repeat("w", 512)},
-		{id: "a\x00b\nc\td\x1b[31m", shown: "aU+0000bU+000AcU+0009dU+001B[31m"},
-		{id: "dr-\u202etrah\u200b", shown: "dr-U+202EtrahU+200B"},
+		{id: "a\x00b\nc\td\x1b[2J", shown: "aU+0000bU+000AcU+0009dU+001B[2J"},
+		{id: "dr-\u202etrah\u200b", shown: "dr-trah", asName: "dr-U+202EtrahU+200B"},
 	}
 	s := emptySite(t)
 	b := signedIn(s)
 	for _, c := range ids {
 		id, shown := c.id, cmp.Or(c.shown, c.id)
-		indicator := strings.TrimSuffix(shown, "U+001B[31m") // an indicator loses its colour codes
+		indicator := cmp.Or(c.asName, shown) // a name keeps the invisible characters that an id loses
 		reads := func(selector, text string) {
 			t.Helper()
 			b.await(fmt.Sprintf("[...document.querySelectorAll(%s)].some((e) => e.textContent === %s)", quote(selector), quote(text)))
@@ -211,7 +211,7 @@ func TestOddIDsStayTextAndStayReachable(t *testing.T) {
 		exactly(".feed a")
 		b.click(".feed a", shown)
 		exactly("h1")
-		exactly("mark")
+		reads("mark", indicator)
 
 		b.click(".tabs a", "Who read it")
 		reads(".audits strong", indicator)
