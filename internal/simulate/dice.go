@@ -22,6 +22,7 @@ const (
 	patientSnooper
 	liveEvents
 	studyPatients
+	doctorCourse
 )
 
 // dice adds the distributions that the simulation needs to a generator.

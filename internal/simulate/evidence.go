@@ -120,30 +120,37 @@ func complaintsAbout(bad bool) *complaints {
 
 func (h *Hospital) doctorEvidence(doc *Doctor) []schemas.Event {
 	f := dossier{dice: h.dice(doctorEvidence, doc.number), prefix: fmt.Sprint("d", doc.number)}
-	from := h.end.Add(-min(doc.tenure, evidenceSpan))
-	for _, t := range f.arrivals(doc.experiences, from, h.end) {
-		f.checkWork(doc, t)
-	}
-	for _, t := range f.arrivals(doc.ratings, from, h.end) {
-		f.rate(doc, t)
-	}
-	c := complaintsAbout(doc.Bad)
-	for _, t := range f.arrivals(c.perYear, from, h.end) {
-		if dismissal := f.complain(doc, t); f.chance(c.dismissed) {
-			f.dismiss(dismissal, h.end)
+	for _, s := range h.spells(doc) {
+		for _, t := range f.arrivals(doc.experiences, s.from, s.to) {
+			f.checkWork(s.doctor, t)
+		}
+		for _, t := range f.arrivals(doc.ratings, s.from, s.to) {
+			f.rate(s.doctor, t)
+		}
+		c := complaintsAbout(s.doctor.Bad)
+		for _, t := range f.arrivals(c.perYear, s.from, s.to) {
+			if dismissal := f.complain(s.doctor, t); f.chance(c.dismissed) {
+				f.dismiss(dismissal, h.end)
+			}
 		}
 	}
 	return f.events
 }
 
-// campaign is a month of false ratings in the last half year, each from its
-// own account. Slander comes with a false report, which is dismissed in time.
+// campaign is false ratings, each from its own account: within one month of the
+// last half year or, if it is slow, spread over all the years that have evidence.
+// Slander comes with a recent false report, which is dismissed in time.
 func (h *Hospital) campaign(doc *Doctor) []schemas.Event {
 	f := dossier{dice: h.dice(doctorCampaign, doc.number), prefix: fmt.Sprint("c", doc.number)}
 	start := h.end.Add(-30*day - f.within(150*day))
+	from, span := start, 30*day
+	if doc.Slow {
+		from = h.spells(doc)[0].from.Truncate(time.Second)
+		span = h.end.Sub(from)
+	}
 	flood := func(n int, level float64) {
 		for range n {
-			f.rating(f.next(start.Add(f.within(30*day)), "", doc.ID), level, 0)
+			f.rating(f.next(from.Add(f.within(span)), "", doc.ID), level, 0)
 		}
 	}
 	switch {

@@ -29,6 +29,10 @@ type Config struct {
 	BadDoctors float64   `default:"0.05" help:"Share of doctors who are bad."`
 	Bought     float64   `default:"0.2" help:"Share of bad doctors who buy top ratings."`
 	Slander    float64   `default:"0.02" help:"Share of sound doctors who are slandered."`
+	Slow       float64   `default:"0.5" help:"Share of those two whose false ratings trickle in over years."`
+	Turned     float64   `default:"0.02" help:"Share of the other doctors who turned bad a year before the end."`
+	Reformed   float64   `default:"0.01" help:"Share of the other doctors who were bad until two years before the end."`
+	Checks     float64   `default:"6" help:"Experiences that the median doctor draws in a year."`
 }
 
 // DefaultConfig returns a hospital of two sites, with a few false ratings.
@@ -43,10 +47,17 @@ func DefaultConfig() Config {
 		BadDoctors: 0.05,
 		Bought:     0.2,
 		Slander:    0.02,
+		Slow:       0.5,
+		Turned:     0.02,
+		Reformed:   0.01,
+		Checks:     6,
 	}
 }
 
-const maxPatients = 1_000_000_000
+const (
+	maxPatients = 1_000_000_000
+	maxChecks   = 10_000
+)
 
 // Validate names every setting that is out of range.
 func (c Config) Validate() error {
@@ -68,6 +79,12 @@ func (c Config) Validate() error {
 	share("bad-doctors", c.BadDoctors)
 	share("bought", c.Bought)
 	share("slander", c.Slander)
+	share("slow", c.Slow)
+	share("turned", c.Turned)
+	share("reformed", c.Reformed)
+	if !(0 < c.Checks && c.Checks <= maxChecks) {
+		errs = append(errs, fmt.Errorf("checks is %v: it must be above 0 and at most %d", c.Checks, maxChecks))
+	}
 	return errors.Join(errs...)
 }
 

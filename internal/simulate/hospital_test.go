@@ -104,6 +104,39 @@ func TestCampaignsChangeNothingElse(t *testing.T) {
 	}
 }
 
+func TestQualityChangesAndSlowCampaignsLast(t *testing.T) {
+	h := hospital(t, func(c *Config) { c.Turned, c.Reformed, c.Bought, c.Slow = 0.5, 1, 1, 1 })
+	type era struct{ turned, after bool }
+	bad, all, earlyBought, bought := map[era]int{}, map[era]int{}, 0, 0
+	for doc := range h.Doctors() {
+		if !doc.Changed || doc.Provider.Bad {
+			continue
+		}
+		change := map[bool]time.Time{true: h.end.AddDate(-1, 0, 0), false: h.end.AddDate(-2, 0, 0)}[doc.Bad]
+		for _, e := range slices.Concat(h.doctorEvidence(&doc), h.campaign(&doc)) {
+			switch e := e.(type) {
+			case *schemas.Experience:
+				when := era{doc.Bad, e.Time.After(change)}
+				if all[when]++; e.Outcome == schemas.Bad {
+					bad[when]++
+				}
+			case *schemas.Rating:
+				if doc.Bought && strings.HasPrefix(e.ID, "c") {
+					if bought++; e.Time.Before(change) {
+						earlyBought++
+					}
+				}
+			}
+		}
+	}
+	for when, want := range map[era]float64{{true, false}: 0.065, {true, true}: 0.5, {false, false}: 0.5, {false, true}: 0.065} {
+		checkShare(t, "bad experiences", bad[when], all[when], want)
+	}
+	if 2*earlyBought <= bought {
+		t.Errorf("%d of %d bought ratings are over a year old, want most", earlyBought, bought)
+	}
+}
+
 func TestTruthMatchesTheEvents(t *testing.T) {
 	h := hospital(t, func(c *Config) { c.Snooped = 0.5 })
 	wards := map[string]string{}

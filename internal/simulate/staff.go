@@ -28,12 +28,18 @@ type Provider struct {
 type Doctor struct {
 	ID       string
 	Provider Provider
-	Bad      bool
+	Bad      bool // at the end of the history
+	// Changed marks a doctor who was the opposite before: a bad one turned a year
+	// before the end, and a sound one reformed two years before it.
+	Changed bool
 	// Bought and Slandered mark a campaign of false ratings, for or against.
-	Bought, Slandered bool
+	// A slow one lasts for years.
+	Bought, Slandered, Slow bool
 
 	number      int
 	errorRate   float64
+	changedAt   time.Time
+	formerRate  float64 // the error rate before changedAt
 	manner      float64 // what patients like in them besides competence, in rating levels
 	tenure      time.Duration
 	experiences float64 // a year
@@ -62,16 +68,45 @@ func (h *Hospital) doctor(n int) Doctor {
 		errorRate:   min(d.logNormal(0.05, 0.6), 0.2),
 		manner:      0.5 * d.NormFloat64(),
 		tenure:      time.Duration(d.uniform(0.5, 15) * float64(year)),
-		experiences: d.logNormal(6, 0.7),
+		experiences: d.logNormal(h.config.Checks, 0.7),
 		ratings:     d.logNormal(3, 0.9),
 	}
+	course := h.dice(doctorCourse, n)
+	doc.Slow = course.chance(h.config.Slow)
+	switch {
+	case doc.Bad:
+		doc.errorRate = d.badErrorRate()
+	case doc.tenure > 2*year && course.chance(h.config.Turned):
+		doc.Bad, doc.Changed, doc.changedAt = true, true, h.end.Add(-year)
+		doc.formerRate, doc.errorRate = doc.errorRate, course.badErrorRate()
+	case doc.tenure > 3*year && course.chance(h.config.Reformed):
+		doc.Changed, doc.changedAt, doc.formerRate = true, h.end.Add(-2*year), course.badErrorRate()
+	}
 	if doc.Bad {
-		doc.errorRate = d.uniform(0.3, 0.7)
 		doc.Bought = d.chance(h.config.Bought)
 	} else {
 		doc.Slandered = d.chance(h.config.Slander)
 	}
 	return doc
+}
+
+func (d dice) badErrorRate() float64 { return d.uniform(0.3, 0.7) }
+
+// A spell is a time in which a doctor's quality stays the same.
+type spell struct {
+	doctor   *Doctor // as they were then
+	from, to time.Time
+}
+
+// spells divides the years that have evidence on a doctor.
+func (h *Hospital) spells(doc *Doctor) []spell {
+	from := h.end.Add(-min(doc.tenure, evidenceSpan))
+	if !doc.Changed {
+		return []spell{{doc, from, h.end}}
+	}
+	former := *doc
+	former.Bad, former.errorRate = !doc.Bad, doc.formerRate
+	return []spell{{&former, from, doc.changedAt}, {doc, doc.changedAt, h.end}}
 }
 
 // onCall is the doctor who covers a ward's nights and weekend in the week of t.
