@@ -10,7 +10,8 @@ type Assessment struct {
 	Kind     schemas.Kind
 	Score    float64 // to nine decimals
 	Verdict  schemas.Verdict
-	BaseRate float64
+	Rated    bool            // false if it is uncertain only for want of evidence
+	BaseRate float64         // the paper's, which Score does not use
 	Evidence schemas.Vectors // not aged
 
 	// The paper's steps, which count all evidence in full. They end in
@@ -22,11 +23,16 @@ type Assessment struct {
 
 	// The steps to Score, on aged evidence.
 	Experiences, Ratings, Reports Part
+	// Merit is the score without the ratings, which is what the verdict goes by.
+	Merit   float64
+	Run     Run     // makes the verdict unreliable, unless it is zero
+	Finding Finding // the newest
 	// SeriousReport and Outweighed each bar the verdict reliable.
-	SeriousReport bool // a practitioner has a recent extreme or high report
+	SeriousReport bool // a finding on a practitioner stands
 	Outweighed    bool // the reports outweigh the good experiences
 
 	recentExperiences int64
+	runLimit          float64
 	params            *Params
 }
 
@@ -52,7 +58,9 @@ const outweighMargin = 1.5
 
 // Assess judges the agent whose evidence is t, as of the month now. The tally
 // must be empty, counted in c, or cut by [Tally.Until] from one that is.
-// It allocates nothing, so sweeping all agents is cheap.
+// For an unchanged tally it allocates nothing, so sweeping all agents is cheap.
+//
+// The verdict follows from that tally alone, so no other agent's evidence can flip it.
 func (c *Community) Assess(kind schemas.Kind, t *Tally, now Month) Assessment {
 	aged := t.age(&c.params, now)
 	a := Assessment{
@@ -60,6 +68,7 @@ func (c *Community) Assess(kind schemas.Kind, t *Tally, now Month) Assessment {
 		BaseRate:          c.BaseRate(kind),
 		Evidence:          t.Vectors(),
 		recentExperiences: aged.recentExperiences,
+		runLimit:          c.of(kind).runLimit,
 		params:            &c.params,
 	}
 
@@ -73,7 +82,8 @@ func (c *Community) Assess(kind schemas.Kind, t *Tally, now Month) Assessment {
 
 	a.route()
 	a.score(&aged, c.of(kind).reportTrust)
-	a.Verdict = a.verdict()
+	a.Run = t.run(a.runLimit)
+	a.judge()
 	return a
 }
 
@@ -112,8 +122,9 @@ func (a *Assessment) score(e *aged, reportTrust float64) {
 		min(a.Centre.Trust.Expectation(), p.MaxRatingTrust))
 	a.Reports = discount(reputation.Beta{R: cleared, S: p.ReportWeight * reports.S}, reportTrust)
 
-	a.Score = round(a.Counted().Expectation(a.BaseRate))
-	a.SeriousReport = a.Kind == schemas.Practitioner && e.seriousReport
+	a.Score = p.expectation(a.Counted())
+	a.Merit = p.expectation(a.verified())
+	a.Finding, a.SeriousReport = e.finding, a.Kind == schemas.Practitioner && e.finding.Stands
 	a.Outweighed = round(a.Reports.Aged.S-e.experiences.R) >= outweighMargin
 }
 
@@ -124,28 +135,7 @@ func discount(e reputation.Beta, trust float64) Part {
 
 // Counted is the evidence behind the score. The three parts share one base
 // rate, so fusing them is adding them.
-func (a *Assessment) Counted() reputation.Beta {
-	return a.Experiences.Counted.Add(a.Ratings.Counted).Add(a.Reports.Counted)
-}
-
-// enough reports whether there is enough evidence for a verdict either way.
-func (a *Assessment) enough() (inFavour, against bool) {
-	e := a.Counted()
-	return round(e.R) >= a.params.ReliableEvidence, round(e.S) >= a.params.UnreliableEvidence
-}
-
-func (a *Assessment) barred() bool { return a.SeriousReport || a.Outweighed }
-
-func (a *Assessment) verdict() schemas.Verdict {
-	inFavour, against := a.enough()
-	switch {
-	case a.Score < a.params.UnreliableScore && against:
-		return schemas.Unreliable
-	case a.Score >= a.params.ReliableScore && inFavour && !a.barred():
-		return schemas.Reliable
-	}
-	return schemas.Uncertain
-}
+func (a *Assessment) Counted() reputation.Beta { return a.verified().Add(a.Ratings.Counted) }
 
 // Reputation returns the assessment as a result, all but its revision.
 func (a *Assessment) Reputation(id string) *schemas.Reputation {
@@ -153,6 +143,7 @@ func (a *Assessment) Reputation(id string) *schemas.Reputation {
 		Agent:    schemas.Agent{Kind: a.Kind, ID: id},
 		Score:    a.Score,
 		Verdict:  a.Verdict,
+		Rated:    a.Rated,
 		Reasons:  a.Reasons(),
 		BaseRate: round(a.BaseRate),
 		Route:    a.Route,

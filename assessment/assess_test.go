@@ -23,6 +23,7 @@ func codes(reasons []schemas.Reason) string {
 
 func TestVerdictsAndReasons(t *testing.T) {
 	type history = [][]ballot
+	const unrated schemas.Verdict = "not rated"
 	for _, c := range []struct {
 		name    string
 		agent   schemas.Agent
@@ -31,30 +32,42 @@ func TestVerdictsAndReasons(t *testing.T) {
 		codes   string
 		step    string // part of the explained verdict
 	}{
-		{"stranger", ann, nil, schemas.Uncertain, "no_evidence", "needs evidence of at least 1.5 for"},
-		{"one good", ann, history{repeat(1, ann, 0, good)}, schemas.Uncertain, "little_evidence", "needs evidence"},
+		{"stranger", ann, nil, unrated, "no_evidence", "Not rated"},
+		{"one good", ann, history{repeat(1, ann, 0, good)}, unrated, "little_evidence", "needs evidence"},
 		{"two good", ann, history{repeat(2, ann, 0, good)}, schemas.Reliable, "good_experiences", "Reliable"},
 		{"three good, a half-life ago", ann, history{repeat(3, ann, 60, good)}, schemas.Reliable, "good_experiences", "Reliable"},
-		{"three good, a month older", ann, history{repeat(3, ann, 61, good)}, schemas.Uncertain, "little_evidence", "needs evidence"},
-		{"one bad", ann, history{repeat(1, ann, 0, bad)}, schemas.Uncertain, "bad_experiences little_evidence", "between 0.5 and 0.7"},
+		{"three good, a month older", ann, history{repeat(3, ann, 61, good)}, unrated, "little_evidence", "needs evidence"},
+		{"one bad", ann, history{repeat(1, ann, 0, bad)}, schemas.Uncertain, "bad_experiences", "between 0.66 and 0.75"},
 		{"two bad", ann, history{repeat(2, ann, 0, bad)}, schemas.Unreliable, "bad_experiences", "Unreliable"},
-		{"well rated", ann, history{repeat(30, ann, 0, rating(4.7))}, schemas.Reliable, "good_ratings", "Reliable"},
-		{"well done and middling rated", ann, history{repeat(500, ann, 0, rating(3.4)), repeat(4, ann, 0, good)}, schemas.Reliable, "good_experiences", "Reliable"},
-		{"ill rated and ill done", ann, history{repeat(30, ann, 0, rating(1)), repeat(1, ann, 0, bad)}, schemas.Unreliable, "poor_ratings bad_experiences", "Unreliable"},
+		{"well rated", ann, history{repeat(30, ann, 0, rating(4.7))}, unrated, "good_ratings little_evidence", "Not rated"},
+		{"slandered", ann, history{repeat(300, ann, 0, rating(1))}, unrated, "poor_ratings little_evidence", "Not rated"},
+		{"well done and slandered", ann, history{repeat(500, ann, 0, rating(1)), repeat(2, ann, 0, good)}, schemas.Reliable, "good_experiences", "Reliable"},
 		{"cleared", ann, history{repeat(3, ann, 0, report(schemas.None))}, schemas.Reliable, "cleared_by_review", "Reliable"},
-		{"low report", ann, history{repeat(1, ann, 0, report(schemas.Low))}, schemas.Uncertain, "adverse_reports little_evidence", "between"},
-		{"high report, 23 months ago", ann, history{repeat(40, ann, 0, good), repeat(1, ann, 23, report(schemas.High))}, schemas.Uncertain, "serious_report", "for 24 months"},
-		{"high report, 24 months ago", ann, history{repeat(40, ann, 0, good), repeat(1, ann, 24, report(schemas.High))}, schemas.Reliable, "good_experiences", "Reliable"},
-		{"high report on a provider", clinic, history{repeat(40, clinic, 0, good), repeat(1, clinic, 0, report(schemas.High))}, schemas.Reliable, "good_experiences", "Reliable"},
-		{"many reports on a provider", clinic, history{repeat(40, clinic, 0, good), repeat(21, clinic, 0, report(schemas.Extreme))}, schemas.Uncertain, "reports_outweigh", "reports (42.00) exceed"},
+		{"low report", ann, history{repeat(1, ann, 0, report(schemas.Low))}, unrated, "adverse_reports little_evidence", "Not rated"},
+
+		{"five bad after many good", ann, history{repeat(900, ann, 1, good), repeat(5, ann, 0, bad)}, schemas.Unreliable, "bad_run", "the run"},
+		{"four bad after many good", ann, history{repeat(900, ann, 1, good), repeat(4, ann, 0, bad)}, schemas.Reliable, "good_experiences", "Reliable"},
+		{"a run twenty years ago", ann, history{repeat(900, ann, 241, good), repeat(5, ann, 240, bad)}, schemas.Unreliable, "bad_run", "the run"},
+		{"a run and two good", ann, history{repeat(90, ann, 2, good), repeat(5, ann, 1, bad), repeat(2, ann, 0, good)}, schemas.Unreliable, "bad_run", "the run"},
+		{"a run and three good", ann, history{repeat(90, ann, 2, good), repeat(5, ann, 1, bad), repeat(3, ann, 0, good)}, schemas.Reliable, "good_experiences", "Reliable"},
+		{"fifteen bad at a provider", clinic, history{repeat(900, clinic, 1, good), repeat(15, clinic, 0, bad)}, schemas.Reliable, "good_experiences", "Reliable"},
+		{"sixteen bad at a provider", clinic, history{repeat(900, clinic, 1, good), repeat(16, clinic, 0, bad)}, schemas.Unreliable, "bad_run", "the run"},
+
+		{"extreme report, twenty years ago", ann, history{repeat(1, ann, 240, report(schemas.Extreme))}, schemas.Unreliable, "serious_report", "Unreliable"},
+		{"high report, 23 months ago", ann, history{repeat(40, ann, 0, good), repeat(1, ann, 23, report(schemas.High))}, schemas.Uncertain, "serious_report", "while it stands"},
+		{"high report, outlived", ann, history{repeat(8, ann, 0, good), repeat(1, ann, 24, report(schemas.High))}, schemas.Reliable, "good_experiences outlived_report", "Reliable"},
+		{"high report, seven good since", ann, history{repeat(40, ann, 99, good), repeat(7, ann, 0, good), repeat(1, ann, 99, report(schemas.High))}, schemas.Uncertain, "serious_report", "while it stands"},
+		{"high report on a provider", clinic, history{repeat(40, clinic, 0, good), repeat(1, clinic, 0, report(schemas.High))}, schemas.Reliable, "good_experiences serious_report", "Reliable"},
+		{"many reports on a provider", clinic, history{repeat(40, clinic, 0, good), repeat(21, clinic, 0, report(schemas.Extreme))}, schemas.Uncertain, "reports_outweigh serious_report", "reports (42.00) exceed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			// Others set the base rate near 0.9.
-			others := schemas.Agent{Kind: c.agent.Kind, ID: "others"}
-			w := worldOf(slices.Concat(append(c.history, repeat(90, others, 0, good), repeat(10, others, 0, bad))...))
-			a := w.assess(c.agent)
-			if got := codes(a.Reasons()); a.Verdict != c.verdict || got != c.codes {
-				t.Errorf("got %s (%s), want %s (%s)", a.Verdict, got, c.verdict, c.codes)
+			a := worldOf(slices.Concat(c.history...)).assess(c.agent)
+			verdict := a.Verdict
+			if verdict == schemas.Uncertain && !a.Rated {
+				verdict = unrated
+			}
+			if got := codes(a.Reasons()); verdict != c.verdict || got != c.codes {
+				t.Errorf("got %s (%s), want %s (%s)", verdict, got, c.verdict, c.codes)
 			}
 			if got := a.explainVerdict(); !strings.Contains(got, c.step) {
 				t.Errorf("explained as %q, want it to say %q", got, c.step)
@@ -72,21 +85,38 @@ func TestRouteCountsRecentExperiences(t *testing.T) {
 	}
 }
 
-func TestFieldReasons(t *testing.T) {
+func TestFields(t *testing.T) {
 	w, _ := loadCase(t, "safety", today.Start())
-	for _, c := range []struct{ provider, practitioner, want string }{
-		{"general", "sound", "good_experiences good_experiences"},
-		{"general", "hidden", "bad_experiences confirm"},
-		{"unheard-of", "sound", "no_evidence"},
-		{"general", "", "no_practitioner"},
-		{"", "", "no_source"},
+	w.add(repeat(3, schemas.Agent{Kind: schemas.Provider, ID: "careless"}, 0, bad)...)
+	for _, c := range []struct {
+		provider, practitioner string
+		verdict                schemas.Verdict
+		rated                  bool
+		codes                  string
+	}{
+		{"general", "sound", schemas.Reliable, true, "good_experiences good_experiences"},
+		{"general", "hidden", schemas.Unreliable, true, "bad_run confirm"},
+		{"unheard-of", "sound", schemas.Reliable, true, "good_experiences"},
+		{"unheard-of", "reported", schemas.Uncertain, true, "serious_report no_evidence"},
+		{"careless", "reported", schemas.Unreliable, true, "serious_report bad_experiences confirm"},
+		{"general", "stranger", schemas.Uncertain, false, "no_evidence"},
+		{"general", "", schemas.Uncertain, false, "no_practitioner"},
+		{"", "", schemas.Uncertain, false, "no_source"},
 	} {
-		if got := codes(w.field(c.provider, c.practitioner).Reasons); got != c.want {
-			t.Errorf("%q at %q: got %s, want %s", c.practitioner, c.provider, got, c.want)
+		f := w.field(c.provider, c.practitioner)
+		if got := codes(f.Reasons); got != c.codes || f.Verdict != c.verdict || f.Rated != c.rated {
+			t.Errorf("%q at %q: got %s, rated %v (%s), want %+v", c.practitioner, c.provider, f.Verdict, f.Rated, got, c)
 		}
 	}
-	if got := w.field("", "reformed").Reasons[0].Text; !strings.HasSuffix(got, "recent ones count for more.") {
-		t.Errorf("old bad experiences are worded as %q", got)
+	if got, want := *w.field("unheard-of", "sound").Score, *w.field("", "sound").Score; got != want {
+		t.Errorf("an unrated provider moved the score from %v to %v", want, got)
+	}
+}
+
+func TestOldBadExperiencesAreWordedSo(t *testing.T) {
+	a := worldOf(slices.Concat(repeat(8, ann, 180, bad), repeat(12, ann, 0, good))).assess(ann)
+	if got := a.Reasons()[0].Text; a.Verdict != schemas.Reliable || !strings.HasSuffix(got, "recent ones count for more.") {
+		t.Errorf("got %s: %q", a.Verdict, got)
 	}
 }
 
@@ -169,9 +199,11 @@ func TestAssessDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkTallyAdd(b *testing.B) {
-	t := fiveYears().tally(ann)
-	for i := Month(0); b.Loop(); i++ {
-		t.Add(today-i%60, good)
+	t, now := fiveYears().tally(ann), today.Start()
+	for i := time.Duration(0); b.Loop(); i++ {
+		if t.AddAt(now.Add(-i%60*730*time.Hour), good); i%1000 == 0 {
+			t.fillCells()
+		}
 	}
 }
 

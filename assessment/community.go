@@ -19,7 +19,7 @@ type Community struct {
 type population struct {
 	experiences              [2]int64 // good, bad (Eq. 13)
 	ratingPrior, reportPrior reputation.Levels
-	reportTrust              float64
+	reportTrust, runLimit    float64
 }
 
 // NewCommunity returns a community with no agents. The settings must be valid.
@@ -30,11 +30,13 @@ func NewCommunity(p Params) *Community {
 			ratingPrior: reputation.Levels(p.ProviderRatingPrior),
 			reportPrior: reputation.Levels(p.ProviderReportPrior),
 			reportTrust: p.ProviderReportTrust,
+			runLimit:    p.ProviderRunLimit,
 		},
 		practitioners: population{
 			ratingPrior: reputation.Levels(p.PractitionerRatingPrior),
 			reportPrior: reputation.Levels(p.PractitionerReportPrior),
 			reportTrust: p.PractitionerReportTrust,
+			runLimit:    p.PractitionerRunLimit,
 		},
 	}
 }

@@ -2,7 +2,7 @@
 // fields that they wrote.
 //
 // Evidence is counted in a [Tally] for each agent. A [Community] sums the
-// tallies into base rates and into trust in the two outside sources, and
+// tallies into the paper's base rates and into trust in the two outside sources, and
 // [Community.Assess] turns one tally into an [Assessment]. [Field] and [Record]
 // combine assessments.
 //

@@ -38,8 +38,8 @@ func Example() {
 		fmt.Println(r.Text)
 	}
 	// Output:
-	// unreliable: score 0.05, fused score 0.93
-	// Our staff recorded 1 good experience and 20 bad with the practitioner.
+	// unreliable: score 0.18, fused score 0.93
+	// Since 1 December 2026, our staff have recorded 20 bad experiences with the practitioner, and 1 good.
 	// Confirm this entry before relying on it.
 }
 
@@ -63,10 +63,11 @@ func ExampleAssessment_Explain() {
 		}
 	}
 	// Output:
-	// Base rate: Going by our experiences with all practitioners, one that we know nothing of scores 0.800. That weighs as much as 2 experiences.
+	// Starting point: A practitioner that we know nothing of scores 0.900. That weighs as much as 4 experiences.
 	// Experiences: Our staff recorded 7 good experiences and 1 bad. Evidence counts half after 60 months, which leaves 7.00 for and 1.00 against.
 	// Ratings: The reputation centre has no ratings.
-	// Reports: The authority has 1 report (1 of severity extreme). Aged and weighed by severity, that is 0.00 for and 2.00 against. At a trust of 0.90 it counts as 0.00 for and 1.64 against.
-	// Score: Together that is 7.00 for and 2.64 against. The score is (7.00 + 2 × 0.800) / (7.00 + 2.64 + 2) = 0.739.
-	// Verdict: Uncertain: the score is high enough, but an extreme or high report bars reliable for 24 months.
+	// Reports: The authority has 1 report (1 of severity extreme). Aged and weighed by severity, that is 0.00 for and 2.00 against. At a trust of 0.90 it counts as 0.00 for and 1.64 against. A serious finding does not age until it is 24 months old and 8 good experiences have followed it. The newest has had 0.
+	// Run: Going back from the newest experience, each bad one adds 1.5 and each good one takes off 0.5. The sum never reaches the limit of 6.5.
+	// Score: Together that is 7.00 for and 2.64 against, which gives (7.00 + 4 × 0.900) / (7.00 + 2.64 + 4) = 0.777.
+	// Verdict: Uncertain: the score is high enough, but a serious finding bars reliable while it stands.
 }

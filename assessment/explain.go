@@ -19,11 +19,10 @@ type Step struct {
 // Explain retraces the assessment: first the steps to the score and the
 // verdict, then the paper's steps to the opinion that fused_score is made from.
 func (a *Assessment) Explain() []Step {
-	p, counted := a.params, a.Counted()
+	p := a.params
 	return []Step{
-		{Title: "Base rate", Text: fmt.Sprintf(
-			"Going by our experiences with all %ss, one that we know nothing of scores %.3f. That weighs as much as %d experiences.",
-			a.Kind, a.BaseRate, reputation.W)},
+		{Title: "Starting point", Text: fmt.Sprintf(
+			"A %s that we know nothing of scores %.3f. That weighs as much as %g experiences.", a.Kind, p.PriorScore, p.PriorWeight)},
 		{Title: "Experiences", Text: fmt.Sprintf(
 			"Our staff recorded %s. Evidence counts half after %g months, which leaves %s.",
 			a.experiences(), p.HalfLifeMonths, sides(a.Experiences.Counted))},
@@ -31,11 +30,10 @@ func (a *Assessment) Explain() []Step {
 			"The reputation centre has %s.%s", a.ratings(),
 			a.Ratings.explain(fmt.Sprintf("at %g experiences a rating", p.RatingWeight)))},
 		{Title: "Reports", Text: fmt.Sprintf(
-			"The authority has %s.%s", a.severities(),
-			a.Reports.explain("weighed by severity"))},
-		{Title: "Score", Text: fmt.Sprintf(
-			"Together that is %s. The score is (%.2f + %d × %.3f) / (%.2f + %.2f + %d) = %.3f.",
-			sides(counted), counted.R, reputation.W, a.BaseRate, counted.R, counted.S, reputation.W, a.Score)},
+			"The authority has %s.%s%s", a.severities(),
+			a.Reports.explain("weighed by severity"), a.explainFinding())},
+		{Title: "Run", Text: a.explainRun()},
+		{Title: "Score", Text: a.explainScore()},
 		{Title: "Verdict", Text: a.explainVerdict()},
 
 		{Paper: true, Title: "Own opinion", Text: fmt.Sprintf(
@@ -45,6 +43,15 @@ func (a *Assessment) Explain() []Step {
 		{Paper: true, Title: "Overall opinion", Text: a.explainRoute()},
 	}
 }
+
+// A Prior is where every score starts.
+type Prior struct {
+	Score  float64 `json:"score"`
+	Weight float64 `json:"weight"` // in experiences
+}
+
+// Prior returns the one that the assessment used.
+func (a *Assessment) Prior() Prior { return Prior{a.params.PriorScore, a.params.PriorWeight} }
 
 func (p Part) explain(weighing string) string {
 	if p.Aged.Total() == 0 {
@@ -69,22 +76,50 @@ func (a *Assessment) severities() string {
 	return fmt.Sprintf("%s (%s)", plural(adverse+cleared, "report"), strings.Join(counts, ", "))
 }
 
+func (a *Assessment) explainFinding() string {
+	if !a.Finding.Stands {
+		return ""
+	}
+	return fmt.Sprintf(" A serious finding does not age until it is %s old and %d good experiences have followed it. The newest has had %d.",
+		plural(int64(a.params.BarMonths), "month"), a.params.OutlivingExperiences, a.Finding.GoodSince)
+}
+
+func (a *Assessment) explainRun() string {
+	rule := fmt.Sprintf("Going back from the newest experience, each bad one adds %g and each good one takes off %g.", badStep, -goodStep)
+	if !a.onRun() {
+		return fmt.Sprintf("%s The sum never reaches the limit of %g.", rule, a.runLimit)
+	}
+	return fmt.Sprintf("%s Back to %s, %d bad and %d good make %g, and the limit is %g. That holds the score to %.3f at most.",
+		rule, day(a.Run.Since), a.Run.Bad, a.Run.Good, a.Run.Sum(), a.runLimit, a.params.runCeiling())
+}
+
+func (a *Assessment) explainScore() string {
+	p, e := a.params, a.Counted()
+	text := fmt.Sprintf("Together that is %s, which gives (%.2f + %g × %.3f) / (%.2f + %.2f + %g) = %.3f.",
+		sides(e), e.R, p.PriorWeight, p.PriorScore, e.R, e.S, p.PriorWeight, p.expectation(e))
+	if a.Ratings.Counted.Total() > 0 {
+		text += fmt.Sprintf(" The verdict goes by the score without ratings, which is %.3f.", a.Merit)
+	}
+	return text
+}
+
 func (a *Assessment) explainVerdict() string {
 	p := a.params
-	inFavour, _ := a.enough()
 	switch {
+	case a.onRun():
+		return "Unreliable: the run of bad experiences has reached the limit. Only later good ones end it."
 	case a.Verdict == schemas.Unreliable:
 		return fmt.Sprintf("Unreliable: the score is below %g, with evidence of at least %g against.", p.UnreliableScore, p.UnreliableEvidence)
 	case a.Verdict == schemas.Reliable:
-		return fmt.Sprintf("Reliable: the score is at least %g, with evidence of at least %g for, and no report bars it.", p.ReliableScore, p.ReliableEvidence)
-	case a.Score < p.UnreliableScore:
+		return fmt.Sprintf("Reliable: the score is at least %g, with evidence of at least %g for, and nothing bars it.", p.ReliableScore, p.ReliableEvidence)
+	case !a.Rated:
+		return fmt.Sprintf("Not rated: reliable needs evidence of at least %g for, from experiences or reviews.", p.ReliableEvidence)
+	case a.Merit < p.UnreliableScore:
 		return fmt.Sprintf("Uncertain: the score is below %g, but unreliable needs evidence of at least %g against.", p.UnreliableScore, p.UnreliableEvidence)
-	case a.Score < p.ReliableScore:
+	case a.Merit < p.ReliableScore:
 		return fmt.Sprintf("Uncertain: the score lies between %g and %g.", p.UnreliableScore, p.ReliableScore)
 	case a.SeriousReport:
-		return fmt.Sprintf("Uncertain: the score is high enough, but an extreme or high report bars reliable for %s.", plural(int64(p.BarMonths), "month"))
-	case !inFavour:
-		return fmt.Sprintf("Uncertain: the score is high enough, but reliable needs evidence of at least %g for.", p.ReliableEvidence)
+		return "Uncertain: the score is high enough, but a serious finding bars reliable while it stands."
 	}
 	return fmt.Sprintf("Uncertain: the score is high enough, but the reports (%.2f) exceed the good experiences (%.2f) by %g or more.",
 		a.Reports.Aged.S, a.Experiences.Aged.R, outweighMargin)

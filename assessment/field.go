@@ -22,11 +22,16 @@ func NewSource(a Assessment) *Source {
 //
 // The field has the lower score and the worse verdict, so that a good hospital
 // cannot hide a bad doctor, and the reasons of the sources with that verdict.
+// Only a provider that is not rated takes nothing from a reliable practitioner.
 func Field(provider, practitioner *Source) schemas.FieldReliability {
-	f := schemas.FieldReliability{Verdict: FieldVerdict(provider.named(), practitioner.named())}
+	f := schemas.FieldReliability{Verdict: schemas.Uncertain}
 	if provider == nil && practitioner == nil {
 		f.Reasons = []schemas.Reason{{Code: "no_source", Text: "The record does not say who made this entry."}}
 		return f
+	}
+	ignored := provider != nil && !provider.Rated && practitioner.named() == schemas.Reliable
+	if f.Verdict = FieldVerdict(provider.named(), practitioner.named()); ignored {
+		f.Verdict = schemas.Reliable
 	}
 
 	score, opinions := 1.0, make([]reputation.Opinion, 0, 2)
@@ -35,9 +40,15 @@ func Field(provider, practitioner *Source) schemas.FieldReliability {
 		if s == nil {
 			continue
 		}
-		score, opinions = min(score, s.Score), append(opinions, s.Overall)
-		if s.Verdict == f.Verdict {
-			f.Reasons = append(f.Reasons, s.Reasons...)
+		if opinions = append(opinions, s.Overall); s.Rated || !ignored {
+			score = min(score, s.Score)
+		}
+		decides := s.Verdict == f.Verdict
+		f.Rated = f.Rated || decides && s.Rated
+		for _, r := range s.Reasons {
+			if s.passesOn(r, decides) {
+				f.Reasons = append(f.Reasons, r)
+			}
 		}
 	}
 	f.Score = &score
@@ -52,6 +63,15 @@ func Field(provider, practitioner *Source) schemas.FieldReliability {
 	return f
 }
 
+// passesOn reports whether a field repeats one of the source's reasons. It never hides
+// a finding, but for a provider's outlived one, which would be on a whole hospital's entries for good.
+func (s *Source) passesOn(r schemas.Reason, decides bool) bool {
+	if r.Code == outlivedReport {
+		return s.Kind == schemas.Practitioner
+	}
+	return decides || r.Code == seriousReport
+}
+
 // named returns the source's verdict, or nothing if there is no source.
 func (s *Source) named() schemas.Verdict {
 	if s == nil {
@@ -60,7 +80,7 @@ func (s *Source) named() schemas.Verdict {
 	return s.Verdict
 }
 
-// FieldVerdict is the verdict of a field whose sources have these verdicts; an
+// FieldVerdict is the verdict of a field whose rated sources have these verdicts; an
 // empty one is a source that the field does not name. With no practitioner it
 // is at best uncertain.
 func FieldVerdict(provider, practitioner schemas.Verdict) schemas.Verdict {

@@ -12,7 +12,7 @@ import (
 // Params are the model's settings. None of them affects a [Tally], so they
 // can change without the evidence being read again.
 type Params struct {
-	BaseRate float64 `name:"base-rate" default:"0.5" help:"Share of good experiences assumed of a community that has none yet."`
+	BaseRate float64 `name:"base-rate" default:"0.5" help:"Share of good experiences that fused_score assumes of a community that has none yet."`
 
 	RouteExperiences     int     `name:"route-experiences" default:"6" help:"Recent experiences with which fused_score leaves out ratings and reports."`
 	RouteMonths          int     `name:"route-months" default:"12" help:"Months for which an experience is recent."`
@@ -25,18 +25,23 @@ type Params struct {
 	PractitionerRatingPrior []float64 `name:"practitioner-rating-prior" default:"0.1,0.2,0.3,0.2,0.2" help:"Chance of each rating level, 1 to 5, for an unknown practitioner."`
 	ProviderRatingPrior     []float64 `name:"provider-rating-prior" default:"0.1,0.2,0.2,0.3,0.2" help:"Chance of each rating level, 1 to 5, for an unknown provider."`
 
+	PriorScore              float64 `name:"prior-score" default:"0.9" help:"Score of an agent with no evidence."`
+	PriorWeight             float64 `name:"prior-weight" default:"4" help:"Experiences that prior-score weighs as much as."`
 	HalfLifeMonths          float64 `name:"half-life-months" default:"60" help:"Months after which evidence counts half."`
 	RatingWeight            float64 `name:"rating-weight" default:"0.5" help:"Experiences that one rating is worth."`
-	MaxRatingTrust          float64 `name:"max-rating-trust" default:"0.8" help:"Highest trust in ratings. At 0.8, any number of them weighs less than 8 experiences."`
+	MaxRatingTrust          float64 `name:"max-rating-trust" default:"0.1" help:"Highest trust in ratings. At 0.1, any number of them weighs less than a quarter of an experience. They never decide a verdict."`
 	ReportWeight            float64 `name:"report-weight" default:"2" help:"Bad experiences that one extreme report is worth."`
 	PractitionerReportTrust float64 `name:"practitioner-report-trust" default:"0.9" help:"Trust in reports on a practitioner."`
 	ProviderReportTrust     float64 `name:"provider-report-trust" default:"0.7" help:"Trust in reports on a provider, whose number grows with its size."`
 
-	UnreliableScore    float64 `name:"unreliable-score" default:"0.5" help:"Score below which an agent can be unreliable."`
-	UnreliableEvidence float64 `name:"unreliable-evidence" default:"1.5" help:"Evidence against an agent, in experiences, needed to call it unreliable."`
-	ReliableScore      float64 `name:"reliable-score" default:"0.7" help:"Score from which an agent can be reliable."`
-	ReliableEvidence   float64 `name:"reliable-evidence" default:"1.5" help:"Evidence for an agent, in experiences, needed to call it reliable."`
-	BarMonths          int     `name:"bar-months" default:"24" help:"Months for which an extreme or high report keeps a practitioner from being reliable."`
+	UnreliableScore      float64 `name:"unreliable-score" default:"0.66" help:"Score below which an agent can be unreliable."`
+	UnreliableEvidence   float64 `name:"unreliable-evidence" default:"1.5" help:"Evidence against an agent, in experiences, needed to call it unreliable."`
+	ReliableScore        float64 `name:"reliable-score" default:"0.75" help:"Score from which an agent can be reliable."`
+	ReliableEvidence     float64 `name:"reliable-evidence" default:"1.5" help:"Evidence for an agent, in experiences, needed to call it reliable."`
+	BarMonths            int     `name:"bar-months" default:"24" help:"Months for which an extreme or high report stands at least. It keeps a practitioner from being reliable."`
+	OutlivingExperiences int     `name:"outliving-experiences" default:"8" help:"Good experiences that must follow such a report before it stops standing."`
+	PractitionerRunLimit float64 `name:"practitioner-run-limit" default:"6.5" help:"CUSUM at which a run of bad experiences makes a practitioner unreliable. A bad one adds 1.5 and a good one takes off 0.5."`
+	ProviderRunLimit     float64 `name:"provider-run-limit" default:"24" help:"The same for a provider, whose many experiences make short runs common."`
 }
 
 // DefaultParams returns the default settings. The priors and point values are
@@ -56,18 +61,23 @@ func DefaultParams() Params {
 		PractitionerRatingPrior: []float64{0.1, 0.2, 0.3, 0.2, 0.2},
 		ProviderRatingPrior:     []float64{0.1, 0.2, 0.2, 0.3, 0.2},
 
+		PriorScore:              0.9,
+		PriorWeight:             4,
 		HalfLifeMonths:          60,
 		RatingWeight:            0.5,
-		MaxRatingTrust:          0.8,
+		MaxRatingTrust:          0.1,
 		ReportWeight:            2,
 		PractitionerReportTrust: 0.9,
 		ProviderReportTrust:     0.7,
 
-		UnreliableScore:    0.5,
-		UnreliableEvidence: 1.5,
-		ReliableScore:      0.7,
-		ReliableEvidence:   1.5,
-		BarMonths:          24,
+		UnreliableScore:      0.66,
+		UnreliableEvidence:   1.5,
+		ReliableScore:        0.75,
+		ReliableEvidence:     1.5,
+		BarMonths:            24,
+		OutlivingExperiences: 8,
+		PractitionerRunLimit: 6.5,
+		ProviderRunLimit:     24,
 	}
 }
 
@@ -87,6 +97,8 @@ func (p Params) Validate() error {
 		prior("provider-report-prior", p.ProviderReportPrior),
 		prior("practitioner-rating-prior", p.PractitionerRatingPrior),
 		prior("provider-rating-prior", p.ProviderRatingPrior),
+		between("prior-score", p.PriorScore, 0, 1),
+		between("prior-weight", p.PriorWeight, 1, maxSetting),
 		between("half-life-months", p.HalfLifeMonths, 1, maxSetting),
 		between("rating-weight", p.RatingWeight, 0, maxSetting),
 		between("max-rating-trust", p.MaxRatingTrust, 0, 1),
@@ -98,6 +110,9 @@ func (p Params) Validate() error {
 		between("reliable-score", p.ReliableScore, p.UnreliableScore, 1),
 		between("reliable-evidence", p.ReliableEvidence, 0, maxSetting),
 		between("bar-months", p.BarMonths, 0, maxSetting),
+		between("outliving-experiences", p.OutlivingExperiences, 0, maxSetting),
+		between("practitioner-run-limit", p.PractitionerRunLimit, 1, maxSetting),
+		between("provider-run-limit", p.ProviderRunLimit, 1, maxSetting),
 	)
 }
 

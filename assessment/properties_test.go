@@ -3,7 +3,9 @@ package assessment
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -108,7 +110,7 @@ func TestOrderAndWithdrawalsLeaveNoTrace(t *testing.T) {
 	})
 }
 
-func TestMillionRatingsWeighLessThanEightExperiences(t *testing.T) {
+func TestMillionRatingsWeighLessThanAQuarterOfAnExperience(t *testing.T) {
 	// The centre agrees with us about the clinic, so it is trusted in full.
 	w := worldOf(slices.Concat(repeat(500, clinic, 0, good), repeat(500, clinic, 0, rating(5))))
 	for range 1_000_000 {
@@ -116,9 +118,75 @@ func TestMillionRatingsWeighLessThanEightExperiences(t *testing.T) {
 	}
 	w.community.Add(ann.Kind, w.tally(ann).Vectors())
 	a := w.assess(ann)
-	if got := a.Counted().Total(); a.Centre.Trust.Expectation() < 0.99 || got < 7.9 || got >= 8 {
-		t.Errorf("at a trust of %v the ratings weigh %v, want just under 8", a.Centre.Trust.Expectation(), got)
+	if got := a.Counted().Total(); a.Centre.Trust.Expectation() < 0.99 || got < 0.22 || got >= 0.25 {
+		t.Errorf("at a trust of %v the ratings weigh %v, want just under 2/9", a.Centre.Trust.Expectation(), got)
 	}
+}
+
+func TestRatingsAndOtherAgentsChangeNoVerdict(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		history := anyHistory.Draw(t, "history")
+		all := worldOf(history)
+		all.community.params.MaxRatingTrust = 1
+		for _, agent := range agents {
+			own := slices.DeleteFunc(slices.Clone(history), func(b ballot) bool { return b.agent != agent || b.vote&^gradeMask == ratingVote })
+			got, want := all.assess(agent), worldOf(own).assess(agent)
+			if got.Verdict != want.Verdict || got.Rated != want.Rated {
+				t.Errorf("%v is %s, but %s by its own experiences and reports", agent, got.Verdict, want.Verdict)
+			}
+		}
+	})
+}
+
+func TestFindingIsAlwaysAReason(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := worldOf(anyHistory.Draw(t, "history"))
+		w.add(ballot{ann, today - Month(rapid.Int32Range(0, 300).Draw(t, "age")), report(schemas.High)})
+		if got := codes(w.field(clinic.ID, ann.ID).Reasons); !strings.Contains(got, "serious_report") && !strings.Contains(got, "outlived_report") {
+			t.Errorf("the field's reasons are %s", got)
+		}
+	})
+}
+
+// The tally gets experiences in any order, with withdrawals and with assessments in between.
+// The oracle goes through the hours one by one, as the textbook does.
+func TestRunIsTheCUSUMInOrderOfTime(t *testing.T) {
+	const hours = 4000
+	type experience struct {
+		hour int
+		vote Vote
+	}
+	at := func(hour int) time.Time { return (today - 6).Start().Add(time.Duration(hour) * time.Hour) }
+	rapid.Check(t, func(t *rapid.T) {
+		c := NewCommunity(DefaultParams())
+		var tally Tally
+		var live []experience
+		for range rapid.IntRange(1, 8).Draw(t, "batches") {
+			for range rapid.IntRange(0, 25).Draw(t, "batch") {
+				e := experience{rapid.IntRange(0, 99).Draw(t, "when") * hours / 100, rapid.SampledFrom([]Vote{bad, good, good}).Draw(t, "vote")}
+				tally.AddAt(at(e.hour), e.vote)
+				live = append(live, e)
+			}
+			for range rapid.IntRange(0, len(live)/4).Draw(t, "withdrawals") {
+				tally.RemoveAt(at(live[0].hour), live[0].vote)
+				live = live[1:]
+			}
+			var steps [hours]float64
+			for _, e := range live {
+				steps[e.hour] += map[Vote]float64{bad: 1.5, good: -0.5}[e.vote]
+			}
+			want := 0.0
+			for _, step := range steps {
+				want = max(0, want+step)
+			}
+			if want < 6.5 {
+				want = 0
+			}
+			if got := c.Assess(ann.Kind, &tally, today).Run; got.Sum() != want {
+				t.Fatalf("got the run %+v with the sum %v, want %v", got, got.Sum(), want)
+			}
+		}
+	})
 }
 
 func TestAssessmentsAreWellFormed(t *testing.T) {
@@ -137,7 +205,7 @@ func TestAssessmentsAreWellFormed(t *testing.T) {
 // anyParams varies, up to their bounds, settings that only Assess reads.
 func anyParams(t *rapid.T) Params {
 	p := DefaultParams()
-	for _, x := range []*float64{&p.BaseRate, &p.TrustBaseRate, &p.MaxRatingTrust} {
+	for _, x := range []*float64{&p.BaseRate, &p.TrustBaseRate, &p.MaxRatingTrust, &p.PriorScore} {
 		*x = rapid.SampledFrom([]float64{0, 1, *x}).Draw(t, "share")
 	}
 	for _, x := range []*float64{&p.RatingWeight, &p.ReportWeight, &p.ReliableEvidence, &p.UnreliableEvidence} {

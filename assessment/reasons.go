@@ -1,10 +1,10 @@
 package assessment
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/credence-health/credence/reputation"
 	"github.com/credence-health/credence/schemas"
@@ -13,39 +13,78 @@ import (
 // Reasons says in a few sentences what decided the verdict. They are repeated
 // in every field of every result, so a reliable agent gets only the source that
 // speaks most for it, and any other only the sources that speak against it,
-// the heaviest first.
+// the heaviest first. A serious finding is named whatever the verdict.
 func (a *Assessment) Reasons() []schemas.Reason {
-	if a.Evidence == (schemas.Vectors{}) {
-		return []schemas.Reason{reason("no_evidence", "Nothing is on file about the %s.", a.Kind)}
+	reasons := a.sourceReasons()
+	if a.Finding.Month != 0 {
+		reasons = append(reasons, a.findingReason())
 	}
-
-	type voice struct {
-		reputation.Beta
-		reason func(inFavour bool) schemas.Reason
-		bars   bool
-	}
-	voices := []voice{
-		{a.Experiences.Counted, a.experiencesReason, false},
-		{a.Reports.Counted, a.reportsReason, a.barred()},
-		{a.Ratings.Counted, a.ratingsReason, false},
-	}
-	if a.Verdict == schemas.Reliable {
-		best := slices.MaxFunc(voices, func(x, y voice) int { return cmp.Compare(round(x.R-x.S), round(y.R-y.S)) })
-		return []schemas.Reason{best.reason(true)}
-	}
-
-	var reasons []schemas.Reason
-	slices.SortStableFunc(voices, func(x, y voice) int { return cmp.Compare(round(y.S), round(x.S)) })
-	for _, v := range voices {
-		if v.bars || a.speaksAgainst(v.Beta) {
-			reasons = append(reasons, v.reason(false))
-		}
-	}
-	if inFavour, against := a.enough(); len(reasons) == 0 || !inFavour && !against {
-		reasons = append(reasons, reason("little_evidence", "There is too little recent evidence to judge the %s.", a.Kind))
+	switch {
+	case a.Rated:
+	case a.Evidence == schemas.Vectors{}:
+		reasons = append(reasons, reason("no_evidence", "Nothing is on file about the %s.", a.Kind))
+	default:
+		reasons = append(reasons, reason("little_evidence", "There is too little evidence to rate the %s.", a.Kind))
 	}
 	return reasons
 }
+
+func (a *Assessment) sourceReasons() (reasons []schemas.Reason) {
+	own, reports := a.Experiences.Counted, a.Reports.Counted
+	if a.Verdict == schemas.Reliable {
+		if round(reports.R-reports.S) > round(own.R-own.S) {
+			return []schemas.Reason{a.reportsReason(true)}
+		}
+		return []schemas.Reason{a.experiencesReason(true)}
+	}
+
+	// A finding has its own reason, which need not be said twice.
+	adverse, _ := a.reports()
+	onlyFinding := adverse == 1 && a.Finding.Month != 0
+	reportsCount := a.Outweighed || a.speaksAgainst(reports)
+	switch {
+	case a.onRun():
+		reasons = append(reasons, a.runReason())
+	case a.speaksAgainst(own), own.S > 0 && a.Merit < a.params.ReliableScore && !reportsCount:
+		reasons = append(reasons, a.experiencesReason(false))
+	}
+	if reportsCount && !onlyFinding {
+		if reasons = append(reasons, a.reportsReason(false)); !a.onRun() && round(reports.S) > round(own.S) {
+			slices.Reverse(reasons)
+		}
+	}
+	if !a.Rated && a.Ratings.Aged.Total() > 0 {
+		reasons = append(reasons, a.ratingsReason())
+	}
+	if a.Rated && len(reasons) == 0 && a.Finding.Month == 0 {
+		reasons = append(reasons, reason("low_score", "The evidence does not lift the %s's score to %g.", a.Kind, a.params.ReliableScore))
+	}
+	return reasons
+}
+
+func (a *Assessment) runReason() schemas.Reason {
+	good := "no good one"
+	if a.Run.Good > 0 {
+		good = fmt.Sprint(a.Run.Good, " good")
+	}
+	return reason("bad_run", "Since %s, our staff have recorded %s with the %s, and %s.", day(a.Run.Since), plural(a.Run.Bad, "bad experience"), a.Kind, good)
+}
+
+// The codes of a finding that stands, and of one that no longer does.
+const seriousReport, outlivedReport = "serious_report", "outlived_report"
+
+func (a *Assessment) findingReason() schemas.Reason {
+	made := fmt.Sprintf("The authority made a serious finding against the %s in %s", a.Kind, a.Finding.Month.Start().Format("January 2006"))
+	switch f := a.Finding; {
+	case !f.Stands:
+		return reason(outlivedReport, "%s, and %s followed.", made, plural(f.GoodSince, "good experience"))
+	case f.GoodSince < int64(a.params.OutlivingExperiences):
+		return reason(seriousReport, "%s, and too little good work has followed to outlive it.", made)
+	}
+	return reason(seriousReport, "%s, less than %s ago.", made, plural(int64(a.params.BarMonths), "month"))
+}
+
+func day(t time.Time) string { return t.UTC().Format("2 January 2006") }
 
 // speaksAgainst reports whether no amount of evidence like e would make an
 // agent reliable.
@@ -66,12 +105,12 @@ func (a *Assessment) experiencesReason(inFavour bool) schemas.Reason {
 	return reason(code, "Our staff recorded %s with the %s%s.", a.experiences(), a.Kind, note)
 }
 
-func (a *Assessment) ratingsReason(inFavour bool) schemas.Reason {
-	code := "poor_ratings"
-	if inFavour {
-		code = "good_ratings"
+func (a *Assessment) ratingsReason() schemas.Reason {
+	code := "good_ratings"
+	if a.speaksAgainst(a.Ratings.Aged) {
+		code = "poor_ratings"
 	}
-	return reason(code, "The %s has %s.", a.Kind, a.ratings())
+	return reason(code, "The %s has %s, but ratings decide no verdict.", a.Kind, a.ratings())
 }
 
 func (a *Assessment) reportsReason(inFavour bool) schemas.Reason {
@@ -80,10 +119,7 @@ func (a *Assessment) reportsReason(inFavour bool) schemas.Reason {
 		return reason("cleared_by_review", "The authority found nothing against the %s in %s.", a.Kind, plural(cleared, "review"))
 	}
 	holds := fmt.Sprintf("The authority holds %s on the %s", plural(adverse, "malpractice report"), a.Kind)
-	switch {
-	case a.SeriousReport:
-		return reason("serious_report", "%s, with a serious finding in the last %s.", holds, plural(int64(a.params.BarMonths), "month"))
-	case a.Outweighed:
+	if a.Outweighed {
 		return reason("reports_outweigh", "%s, and we have too few good experiences to offset that.", holds)
 	}
 	return reason("adverse_reports", "%s.", holds)

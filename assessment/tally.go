@@ -2,10 +2,9 @@ package assessment
 
 import (
 	"cmp"
-	"math"
 	"slices"
+	"time"
 
-	"github.com/credence-health/credence/reputation"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -32,31 +31,42 @@ type cell struct {
 }
 
 // A Tally counts one agent's live evidence by month. The zero value is empty
-// and ready for use.
+// and ready for use. Assessing one tidies it, and so counts as a write.
 type Tally struct {
 	// cells is sorted by month and slot, and has no zero counts. Most agents
 	// use few slots in a month, so this is far smaller than a row for each.
 	cells  []cell
 	totals [slots]int64
+	// experiences has their exact times, which a run needs. Those past inCells
+	// are only in totals so far: counting many at once waits less for memory.
+	experiences sequence
+	inCells     int
 	// whole is the tally that Until cut this one from.
 	whole *Tally
 }
 
-// Add counts a vote that was cast in month m.
-func (t *Tally) Add(m Month, v Vote) { t.cast(m, v, 1) }
+// AddAt counts a vote that was cast at a time.
+func (t *Tally) AddAt(at time.Time, v Vote) { t.cast(at, v, 1) }
+
+// RemoveAt undoes an earlier AddAt.
+func (t *Tally) RemoveAt(at time.Time, v Vote) { t.cast(at, v, -1) }
+
+// Add counts a vote of which only the month is known.
+func (t *Tally) Add(m Month, v Vote) { t.AddAt(m.Start(), v) }
 
 // Remove undoes an earlier Add.
-func (t *Tally) Remove(m Month, v Vote) { t.cast(m, v, -1) }
+func (t *Tally) Remove(m Month, v Vote) { t.RemoveAt(m.Start(), v) }
 
-func (t *Tally) cast(m Month, v Vote, sign int64) {
+func (t *Tally) cast(at time.Time, v Vote, sign int64) {
 	grade := slot(v & gradeMask)
 	switch v &^ gradeMask {
 	case experienceVote:
-		t.count(m, badSlot+grade, sign)
+		t.totals[badSlot+grade] += sign
+		t.experiences.marks = append(t.experiences.marks, newMark(at, badSlot+grade, sign))
 	case reportVote:
-		t.count(m, reportSlot+grade, sign)
+		t.count(MonthOf(at), reportSlot+grade, sign)
 	case ratingVote:
-		lower, above := ratingSlot+grade/wholeRating, int64(grade%wholeRating)
+		m, lower, above := MonthOf(at), ratingSlot+grade/wholeRating, int64(grade%wholeRating)
 		t.count(m, lower, sign*(wholeRating-above))
 		if above > 0 {
 			t.count(m, lower+1, sign*above)
@@ -66,6 +76,18 @@ func (t *Tally) cast(m Month, v Vote, sign int64) {
 
 func (t *Tally) count(m Month, s slot, n int64) {
 	t.totals[s] += n
+	t.countCell(m, s, n)
+}
+
+// fillCells brings the cells up to date with the experiences.
+func (t *Tally) fillCells() {
+	for _, m := range t.experiences.marks[t.inCells:] {
+		t.countCell(MonthOf(m.time()), m.slot(), m.sign())
+	}
+	t.inCells = len(t.experiences.marks)
+}
+
+func (t *Tally) countCell(m Month, s slot, n int64) {
 	i := t.search(m, s)
 	switch {
 	case i == len(t.cells) || t.cells[i].month != m || t.cells[i].slot != s:
@@ -81,7 +103,7 @@ func (t *Tally) count(m Month, s slot, n int64) {
 // event, and mostly waits for memory. Months hold similar numbers of cells, so
 // it guesses the place and walks from there, which touches less than bisecting.
 func (t *Tally) search(m Month, s slot) int {
-	if t.Empty() {
+	if len(t.cells) == 0 {
 		return 0
 	}
 	order := func(m Month, s slot) int64 { return int64(m)*int64(slots) + int64(s) }
@@ -98,7 +120,7 @@ func (t *Tally) search(m Month, s slot) int {
 }
 
 // Empty reports whether there is no live evidence.
-func (t *Tally) Empty() bool { return len(t.cells) == 0 }
+func (t *Tally) Empty() bool { return t.totals == [slots]int64{} }
 
 // Vectors returns the counts of all months together.
 func (t *Tally) Vectors() schemas.Vectors {
@@ -116,7 +138,9 @@ func (t *Tally) Vectors() schemas.Vectors {
 // over time. Assess it before t changes again: the community then leaves all of
 // t out of the trust in its sources, as it does when it assesses t itself.
 func (t *Tally) Until(m Month) *Tally {
-	past := &Tally{cells: slices.Clone(t.cells[:t.search(m+1, 0)]), whole: t.counted()}
+	t.fillCells()
+	past := &Tally{cells: slices.Clone(t.cells[:t.search(m+1, 0)]), experiences: t.experiences.before((m + 1).Start()), whole: t.counted()}
+	past.inCells = len(past.experiences.marks)
 	for _, c := range past.cells {
 		past.totals[c.slot] += c.count
 	}
@@ -125,41 +149,3 @@ func (t *Tally) Until(m Month) *Tally {
 
 // counted returns the tally that stands for this agent in its community.
 func (t *Tally) counted() *Tally { return cmp.Or(t.whole, t) }
-
-// aged is a tally as it looks from one month.
-type aged struct {
-	experiences      reputation.Beta
-	ratings, reports reputation.Levels
-
-	recentExperiences int64 // younger than RouteMonths, each in full
-	seriousReport     bool  // extreme or high, younger than BarMonths
-}
-
-// age weighs each count by 2^(−age / half-life). Evidence from the future has
-// age 0, so a wrong clock cannot amplify it.
-func (t *Tally) age(p *Params, now Month) (a aged) {
-	var sums [slots]float64
-	lastAge, weight := 0, 1.0
-	for _, c := range t.cells {
-		age := int(max(now-c.month, 0))
-		if age != lastAge {
-			lastAge, weight = age, math.Exp2(-float64(age)/p.HalfLifeMonths)
-		}
-		sums[c.slot] += weight * float64(c.count)
-
-		switch c.slot {
-		case badSlot, goodSlot:
-			if age < p.RouteMonths {
-				a.recentExperiences += c.count
-			}
-		case reportSlot, reportSlot + 1:
-			a.seriousReport = a.seriousReport || age < p.BarMonths
-		}
-	}
-	a.experiences = reputation.Beta{R: sums[goodSlot], S: sums[badSlot]}
-	a.reports = reputation.Levels(sums[reportSlot:])
-	for i, sum := range sums[ratingSlot:reportSlot] {
-		a.ratings[i] = sum / wholeRating
-	}
-	return a
-}

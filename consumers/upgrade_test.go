@@ -75,8 +75,9 @@ func (f fixture) held(e *Embedded) (results []schemas.Result) {
 	return results
 }
 
-// notFrozen matches revisions, and the keys that results have gained.
-var notFrozen = regexp.MustCompile(`,"revision":\d+|,"patient_known":true|,"other_accesses":\[\]|,"action":"read"`)
+// notFrozen matches revisions, the keys that results have gained, and the score and the reasons,
+// whose model has changed since. The evidence, the paper's numbers and these verdicts have not.
+var notFrozen = regexp.MustCompile(`,"revision":\d+|,"score":[\d.]+|,"rated":\w+|,"reasons":\[[^]]*\]|,"patient_known":true|,"other_accesses":\[\]|,"action":"read"`)
 
 func (f fixture) mustBeFrozen(when, file string, results []schemas.Result) {
 	f.Helper()

@@ -58,6 +58,7 @@ func appendFields(dst []byte, fields []FieldReliability) []byte {
 		dst = appendScore(append(dst, `,"score":`...), f.Score)
 		dst = appendScore(append(dst, `,"fused_score":`...), f.FusedScore)
 		dst = appendString(append(dst, `,"verdict":`...), string(f.Verdict))
+		dst = strconv.AppendBool(append(dst, `,"rated":`...), f.Rated)
 		dst = append(dst, `,"reasons":[`...)
 		if i > 0 && slices.Equal(f.Reasons, fields[i-1].Reasons) {
 			dst = append(dst, dst[start:end]...)

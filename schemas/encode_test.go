@@ -75,7 +75,7 @@ func TestResultForms(t *testing.T) {
 	oslo := morning.In(zone(t, "Europe/Oslo"))
 	for want, r := range map[string]Result{
 		`{"type":"reliability","id":"r","patient":"p","revision":0,"score":null,"verdict":"uncertain","fields":[{"name":"a",` +
-			`"provider":null,"practitioner":null,"score":null,"fused_score":null,"verdict":"uncertain","reasons":[]}]}`: &Reliability{
+			`"provider":null,"practitioner":null,"score":null,"fused_score":null,"verdict":"uncertain","rated":false,"reasons":[]}]}`: &Reliability{
 			ID: "r", Patient: "p", Verdict: Uncertain, Fields: []FieldReliability{{Name: "a", Verdict: Uncertain}},
 		},
 		`{"type":"audit_result","id":"q","patient":"p","revision":0,"patient_known":false,"accesses":[{"time":"2026-03-01T09:30:00Z","doctor":"�","action":"read","indicators":[]}],"other_accesses":[]}`: &AuditResult{

@@ -94,6 +94,7 @@ type FieldReliability struct {
 	Score            *float64    `json:"score"`
 	FusedScore       *float64    `json:"fused_score"`
 	Verdict          Verdict     `json:"verdict"`
+	Rated            bool        `json:"rated"` // false if it is uncertain only for want of evidence
 	Reasons          []Reason    `json:"reasons"`
 }
 
@@ -114,6 +115,7 @@ type Reputation struct {
 	Revision      int64         `json:"revision"`
 	Score         float64       `json:"score"`
 	Verdict       Verdict       `json:"verdict"`
+	Rated         bool          `json:"rated"` // false if it is uncertain only for want of evidence
 	Reasons       []Reason      `json:"reasons"`
 	BaseRate      float64       `json:"base_rate"`
 	Route         Route         `json:"route"`

@@ -68,9 +68,7 @@ func (p evidenceItem) rival(q evidenceItem) evidenceItem {
 	return p
 }
 
-func (p evidenceItem) month() assessment.Month {
-	return assessment.MonthOf(time.UnixMicro(p.micros).UTC())
-}
+func (p evidenceItem) time() time.Time { return time.UnixMicro(p.micros).UTC() }
 
 // An Item is one version of an experience, a rating or a report.
 type Item struct {
@@ -240,13 +238,13 @@ func (a *Registry) replace(p arrival, before, after evidenceItem) {
 func (a *Registry) recount(p *person, before, after evidenceItem) {
 	unmatched := 0
 	if before.exists() {
-		p.tally.Remove(before.month(), before.vote)
+		p.tally.RemoveAt(before.time(), before.vote)
 		if !before.matched {
 			unmatched--
 		}
 	}
 	if after.exists() {
-		p.tally.Add(after.month(), after.vote)
+		p.tally.AddAt(after.time(), after.vote)
 		if !after.matched {
 			unmatched++
 		}

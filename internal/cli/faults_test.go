@@ -53,6 +53,25 @@ func TestInputsThatOnceWentWrong(t *testing.T) {
 var inUTC = []string{"--timezone", "UTC"}
 
 var faultCases = map[string]faultCase{
+	// Verdicts.
+	"revoked-long-ago": {check: func(o *runOutcome) {
+		o.wantVerdict("r1", schemas.Uncertain, true)
+		o.want("reasons", o.field("r1").Reasons, []schemas.Reason{{
+			Code: "serious_report",
+			Text: "The authority made a serious finding against the practitioner in January 2024, and too little good work has followed to outlive it.",
+		}})
+	}},
+	"revoked-then-uncertain": {check: func(o *runOutcome) {
+		o.want("verdicts", []schemas.Verdict{o.agent("d1").Verdict, o.agent("d2").Verdict}, "[unreliable unreliable]")
+	}},
+	"turned-bad":       {check: func(o *runOutcome) { o.wantVerdict("r1", schemas.Unreliable, true) }},
+	"ratings-only":     {check: func(o *runOutcome) { o.wantVerdict("r1", schemas.Uncertain, false) }},
+	"unrated-hospital": {check: func(o *runOutcome) { o.wantVerdict("r1", schemas.Reliable, true) }},
+	"incidents-only": {check: func(o *runOutcome) {
+		o.wantVerdict("r2", schemas.Uncertain, false)
+		o.want("the newcomer's score", *o.field("r2").Score, 0.9)
+	}},
+
 	// A leak.
 	"text-of-another-patient": {check: func(o *runOutcome) {
 		o.wantReads("bob a", "00:00 tony")
@@ -217,4 +236,10 @@ var faultCases = map[string]faultCase{
 		o.want("ratings", o.agent("d1").Evidence.Ratings, [5]float64{3: 1})
 		o.says(`event\.xml\S* refused \(\w+\): [^/]*FHIR[^/]*XML`, `leie\.csv\S* refused \(\w+\): [^/]*NPI[^/]*(time|severity)`)
 	}},
+}
+
+func (o *runOutcome) wantVerdict(record string, verdict schemas.Verdict, rated bool) {
+	o.Helper()
+	o.want("verdict of "+record, o.field(record).Verdict, verdict)
+	o.want("rated", o.field(record).Rated, rated)
 }

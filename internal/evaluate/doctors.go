@@ -17,18 +17,22 @@ const falseAlarms = 0.01
 var scenarios = [...]struct {
 	name            string
 	bought, slander float64
-	wary            bool // trust ratings less than the default settings do
+	checks          float64 // experiences a year, as a multiple of the usual
 }{
-	{name: "Honest ratings"},
-	{name: "Every bad doctor buys ratings", bought: 1},
-	{name: "A tenth of sound doctors slandered", slander: 0.1},
-	{name: "Both", bought: 1, slander: 0.1},
-	{name: "Honest, max-rating-trust 0.3", wary: true},
-	{name: "Both, max-rating-trust 0.3", bought: 1, slander: 0.1, wary: true},
+	honest:  {"Honest ratings", 0, 0, 1},
+	bought:  {"Every bad doctor buys ratings", 1, 0, 1},
+	slander: {"A tenth of sound doctors slandered", 0, 0.1, 1},
+	both:    {"Both", 1, 0.1, 1},
+	busy:    {"Both, with four times the experiences", 1, 0.1, 4},
 }
 
-// waryRatingTrust was chosen on the tuning seeds.
-const waryRatingTrust = 0.3
+const (
+	honest = iota
+	bought
+	slander
+	both
+	busy
+)
 
 // doctors asks about a field by every doctor, in each scenario.
 type doctors struct{ judged [len(scenarios)][]judgement }
@@ -48,16 +52,13 @@ func (x *doctors) observe(ctx context.Context, seed uint64) error {
 	for i, s := range scenarios {
 		c := simulate.DefaultConfig()
 		c.Seed, c.Bought, c.Slander = seed, s.bought, s.slander
+		c.Checks *= s.checks
 		c.Patients = 5000 // for its 720 doctors
 		h, err := simulate.New(c)
 		if err != nil {
 			return err
 		}
-		model := consumers.DefaultModel()
-		if s.wary {
-			model.Reliability.MaxRatingTrust = waryRatingTrust
-		}
-		judged, err := judge(ctx, model, h)
+		judged, err := judge(ctx, h)
 		if err != nil {
 			return err
 		}
@@ -66,7 +67,7 @@ func (x *doctors) observe(ctx context.Context, seed uint64) error {
 	return nil
 }
 
-func judge(ctx context.Context, model *consumers.Model, h *simulate.Hospital) ([]judgement, error) {
+func judge(ctx context.Context, h *simulate.Hospital) ([]judgement, error) {
 	var questions []schemas.Event
 	for doc := range h.Doctors() {
 		questions = append(questions, &schemas.Record{
@@ -74,7 +75,7 @@ func judge(ctx context.Context, model *consumers.Model, h *simulate.Hospital) ([
 			Fields: []schemas.Field{{Name: "in ward", Provider: doc.Provider.ID}, {Name: "alone"}},
 		})
 	}
-	results, err := process(ctx, model, h.Evidence(), slices.Values(questions))
+	results, err := process(ctx, consumers.DefaultModel(), h.Evidence(), slices.Values(questions))
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +112,11 @@ func onSoundWards(j *judgement) *schemas.FieldReliability {
 func onAllWards(j *judgement) *schemas.FieldReliability { return &j.inWard }
 func alone(j *judgement) *schemas.FieldReliability      { return &j.alone }
 
+// detectors leaves out the doctors whose quality changed, who are counted apart.
 func detectors(judged []judgement, see view) (score, fused detector) {
 	scores, fusedScores := map[bool][]float64{}, map[bool][]float64{}
 	for i := range judged {
-		if j := &judged[i]; see(j) != nil {
+		if j := &judged[i]; !j.Changed && see(j) != nil {
 			scores[j.Bad] = append(scores[j.Bad], *see(j).Score)
 			fusedScores[j.Bad] = append(fusedScores[j.Bad], *see(j).FusedScore)
 		}
@@ -122,15 +124,42 @@ func detectors(judged []judgement, see view) (score, fused detector) {
 	return newDetector(scores[true], scores[false]), newDetector(fusedScores[true], fusedScores[false])
 }
 
+// The four kinds of doctor.
+func isSound(j *judgement) bool     { return !j.Bad && !j.Changed }
+func isBad(j *judgement) bool       { return j.Bad && !j.Changed }
+func hasTurned(j *judgement) bool   { return j.Bad && j.Changed }
+func hasReformed(j *judgement) bool { return !j.Bad && j.Changed }
+
+// share is that of some doctors whose own verdict passes a test.
+func share(judged []judgement, among func(*judgement) bool, test func(*schemas.FieldReliability) bool) (f fraction) {
+	for i := range judged {
+		if j := &judged[i]; among(j) {
+			f.count(test(&j.alone))
+		}
+	}
+	return f
+}
+
+func is(v schemas.Verdict, rated bool) func(*schemas.FieldReliability) bool {
+	return func(f *schemas.FieldReliability) bool { return f.Verdict == v && f.Rated == rated }
+}
+
 func (x *doctors) section() Section {
-	score, fused := detectors(x.judged[0], onSoundWards)
+	score, fused := detectors(x.judged[both], onSoundWards)
 	caught, fusedCaught := score.caught(falseAlarms), fused.caught(falseAlarms)
+	named := func(among func(*judgement) bool) float64 {
+		return share(x.judged[both], among, is(schemas.Unreliable, true)).share()
+	}
+	bad, turned, sound := named(isBad), named(hasTurned), named(isSound)
 	return Section{
 		Title:  "Bad doctors",
 		Tables: []Table{x.detection(), x.byExperiences(score.threshold(falseAlarms)), x.verdicts()},
 		Targets: []Target{
-			{"With honest ratings, score catches at least 85%", Share.format(caught), caught >= 0.85},
+			{"With ratings bought and slanderous, score catches 90%", Share.format(caught), caught >= 0.9},
 			{"That is at least twice what fused_score catches", against(Share, caught, fusedCaught), caught >= 2*fusedCaught},
+			{"unreliable names 80% of bad doctors", Share.format(bad), bad >= 0.8},
+			{"It names 70% of those who turned bad a year ago", Share.format(turned), turned >= 0.7},
+			{"It names at most 0.5% of sound ones", Share.format(sound), sound <= 0.005},
 		},
 		plots: []Plot{x.plot()},
 	}
@@ -150,8 +179,8 @@ func (x *doctors) detection() Table {
 	for i, s := range scenarios {
 		add(s.name, x.judged[i], onSoundWards)
 	}
-	add("Honest, bad wards included", x.judged[0], onAllWards)
-	add("Honest, field names no ward", x.judged[0], alone)
+	add("Honest, bad wards included", x.judged[honest], onAllWards)
+	add("Honest, field names no ward", x.judged[honest], alone)
 	return t
 }
 
@@ -166,8 +195,8 @@ func (x *doctors) byExperiences(threshold float64) Table {
 		{"30 or more", 30, math.MaxInt64},
 	} {
 		var caught fraction
-		for _, j := range x.judged[0] {
-			if f := onSoundWards(&j); f != nil && j.Bad && band.from <= j.experiences && j.experiences < band.to {
+		for _, j := range x.judged[both] {
+			if f := onSoundWards(&j); f != nil && isBad(&j) && band.from <= j.experiences && j.experiences < band.to {
 				caught.count(*f.Score < threshold)
 			}
 		}
@@ -178,24 +207,23 @@ func (x *doctors) byExperiences(threshold float64) Table {
 
 // verdicts counts the doctors' own verdicts, on all wards.
 func (x *doctors) verdicts() Table {
-	t := Table{Title: "Verdicts", Columns: []Column{{"Doctors", Count}, {"reliable", Share}, {"uncertain", Share}, {"unreliable", Share}}}
+	t := Table{Title: "Verdicts", Columns: []Column{
+		{"Doctors", Count}, {"reliable", Share}, {"not rated", Share}, {"uncertain", Share}, {"unreliable", Share},
+	}}
 	add := func(label string, judged []judgement, among func(*judgement) bool) {
-		counts, n := map[schemas.Verdict]int{}, 0
-		for i := range judged {
-			if j := &judged[i]; among(j) {
-				counts[j.alone.Verdict]++
-				n++
-			}
-		}
-		share := func(v schemas.Verdict) float64 { return fraction{counts[v], n}.share() }
-		t.add(label, float64(n), share(schemas.Reliable), share(schemas.Uncertain), share(schemas.Unreliable))
+		reliable := share(judged, among, is(schemas.Reliable, true))
+		t.add(label, float64(reliable.trials), reliable.share(), share(judged, among, is(schemas.Uncertain, false)).share(),
+			share(judged, among, is(schemas.Uncertain, true)).share(), share(judged, among, is(schemas.Unreliable, true)).share())
 	}
-	for i, s := range scenarios {
-		add(s.name+": sound", x.judged[i], func(j *judgement) bool { return !j.Bad })
-		if s.slander > 0 {
-			add(s.name+": slandered", x.judged[i], func(j *judgement) bool { return j.Slandered })
+	for _, i := range []int{honest, both, busy} {
+		name := scenarios[i].name
+		add(name+": sound", x.judged[i], isSound)
+		if i == both {
+			add(name+": slandered", x.judged[i], func(j *judgement) bool { return isSound(j) && j.Slandered })
 		}
-		add(s.name+": bad", x.judged[i], func(j *judgement) bool { return j.Bad })
+		add(name+": bad", x.judged[i], isBad)
+		add(name+": turned bad", x.judged[i], hasTurned)
+		add(name+": reformed", x.judged[i], hasReformed)
 	}
 	return t
 }
@@ -205,7 +233,7 @@ func (x *doctors) verdicts() Table {
 func (x *doctors) plot() Plot {
 	const decades, steps = 3, 90
 	f := newFigure("Bad doctors caught", 2, 2, "score", "fused_score (the paper)")
-	for i, s := range scenarios[:4] {
+	for i, s := range scenarios[:busy] {
 		p := f.panel(i, s.name, Share, "Sound doctors flagged")
 		for decade, label := range []string{"0.1%", "1%", "10%", "100%"} {
 			p.tick(float64(decade)/decades, label)

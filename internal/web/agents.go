@@ -67,6 +67,7 @@ type derivation struct {
 	Opinions      schemas.Opinions       `json:"opinions"`
 	Months        []consumers.MonthScore `json:"months"`
 	Steps         []assessment.Step      `json:"steps"`
+	Prior         assessment.Prior       `json:"prior"`
 	Sources       map[string]source      `json:"sources"`
 }
 
@@ -109,6 +110,7 @@ func (s *Server) getAgent(ctx context.Context, c *call) (_ any, err error) {
 		BaseRate: r.BaseRate, Route: r.Route, Evidence: r.Evidence, Distributions: r.Distributions, Opinions: r.Opinions,
 		Months: found.Months,
 		Steps:  a.Explain(),
+		Prior:  a.Prior(),
 		Sources: map[string]source{
 			"experiences": sourceOf(a.Experiences), "ratings": sourceOf(a.Ratings), "reports": sourceOf(a.Reports),
 		},

@@ -350,6 +350,7 @@ components:
     Displays: {type: object, additionalProperties: {type: string}, description: Display text by indicator.}
     Kind: {enum: [provider, practitioner]}
     Verdict: {enum: [unreliable, uncertain, reliable]}
+    Rated: {type: boolean, description: False if the verdict is uncertain only for want of evidence.}
     Role: {enum: [officer, clinician, patient, admin, ingest]}
     What: {enum: [records, audit, recommendations, stream, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
@@ -422,7 +423,7 @@ components:
           type: array
           items:
             type: object
-            required: [name, provider, practitioner, score, fused_score, verdict, reasons]
+            required: [name, provider, practitioner, score, fused_score, verdict, rated, reasons]
             properties:
               name: {type: string}
               display: {type: string}
@@ -436,15 +437,16 @@ components:
               score: {type: [number, "null"]}
               fused_score: {type: [number, "null"]}
               verdict: {$ref: "#/components/schemas/Verdict"}
+              rated: {$ref: "#/components/schemas/Rated"}
               reasons: {$ref: "#/components/schemas/Reasons"}
         part: {type: integer, description: "In the stream, of a result that was split for Kafka."}
         parts: {type: integer}
     Agent:
       description: >-
-        `known`, `records`, `months`, `steps` and `sources` come only when one
+        `known`, `records`, `months`, `steps`, `prior` and `sources` come only when one
         agent is looked up. All from `base_rate` on is for officers alone.
       type: object
-      required: [type, kind, id, revision, score, verdict, reasons]
+      required: [type, kind, id, revision, score, verdict, rated, reasons]
       properties:
         type: {const: reputation}
         kind: {$ref: "#/components/schemas/Kind"}
@@ -454,6 +456,7 @@ components:
         revision: {type: integer}
         score: {type: number}
         verdict: {$ref: "#/components/schemas/Verdict"}
+        rated: {$ref: "#/components/schemas/Rated"}
         reasons: {$ref: "#/components/schemas/Reasons"}
         known: {type: boolean}
         records: {type: integer, description: How many records name the agent.}
@@ -496,6 +499,11 @@ components:
               title: {type: string}
               text: {type: string}
               paper: {type: boolean, description: "A step to `fused_score`, which does not decide the verdict."}
+        prior:
+          description: The score of an agent with no evidence, and how many experiences it weighs as.
+          type: object
+          required: [score, weight]
+          properties: {score: {type: number}, weight: {type: number}}
         sources:
           description: What each source adds to the score, in experiences.
           type: object

@@ -21,11 +21,12 @@ type verdict struct {
 	Revision int64            `json:"revision"`
 	Score    float64          `json:"score"`
 	Verdict  schemas.Verdict  `json:"verdict"`
+	Rated    bool             `json:"rated"`
 	Reasons  []schemas.Reason `json:"reasons"`
 }
 
 func verdictOf(r *schemas.Reputation) verdict {
-	return verdict{r.Type(), r.Agent, r.SameAs, r.Revision, r.Score, r.Verdict, r.Reasons}
+	return verdict{r.Type(), r.Agent, r.SameAs, r.Revision, r.Score, r.Verdict, r.Rated, r.Reasons}
 }
 
 // forPatient is what a patient sees of an audit. A flag is a suspicion about a

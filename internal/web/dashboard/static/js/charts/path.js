@@ -5,7 +5,7 @@ import { h, s } from "../dom.js";
 import { badge } from "../parts.js";
 import { count, label, number, percent, score, sum } from "../words.js";
 import { asTable, at, canvas, stretched } from "./canvas.js";
-import { counted, priorWeight } from "./evidence.js";
+import { counted } from "./evidence.js";
 
 const names = ["experiences", "ratings", "reports"];
 const height = 150;
@@ -20,9 +20,9 @@ export function path(agent) {
         h("strong", {}, count(sum(agent.evidence[name]), name.slice(0, -1))),
         h("span", {}, `${number(sources[i].counted_good)} for`),
         h("span", {}, `${number(sources[i].counted_bad)} against`)))),
-    canvas(`Together ${number(good)} for and ${number(bad)} against`, { height: height + 34 }, ribbons(sources, good, bad)),
+    canvas(`Together ${number(good)} for and ${number(bad)} against`, { height: height + 34 }, ribbons(sources, good, bad, agent.prior.weight)),
     h("p", { class: "outcome" },
-      h("span", { class: "muted" }, `With the base rate of ${score(agent.base_rate)}, the score is`), " ",
+      h("span", { class: "muted" }, `From a start of ${score(agent.prior.score)}, the score is`), " ",
       h("strong", {}, score(agent.score)), " ", badge(agent.verdict)),
     asTable(["Source", "Aged: for / against", "Trust", "Counted"], sources.map((source, i) => [
       label(names[i]),
@@ -33,7 +33,7 @@ export function path(agent) {
   ];
 }
 
-function ribbons(sources, good, bad) {
+function ribbons(sources, good, bad, priorWeight) {
   // Scant evidence is drawn thin, and not stretched to look like plenty.
   const scale = widestSource / Math.max(priorWeight, ...sources.map((source) => source.counted_good + source.counted_bad));
   const start = 0.5 - (scale * (good + bad)) / 2;

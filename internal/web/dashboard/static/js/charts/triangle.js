@@ -1,5 +1,5 @@
 // An opinion on Jøsang's triangle. Its bottom edge is the scale of scores, and a
-// point falls onto it parallel to the line from the top to the base rate.
+// point falls onto it parallel to the line from the top to the starting score.
 
 import { s } from "../dom.js";
 import { label, score } from "../words.js";
@@ -21,14 +21,14 @@ export function triangle(agent) {
     canvas(masses.map((mass) => `${label(mass)} ${score(ours[mass])}`).join(", "), { class: "chart triangle", viewBox: "0 0 300 210" },
       s("polygon", { class: "track", points: `${left},${bottom} ${right},${bottom} ${(left + right) / 2},${top}` }),
       [0.25, 0.5, 0.75].map((u) => line("rule", place({ belief: 0, uncertainty: u }), place({ belief: 1 - u, uncertainty: u }))),
-      line("guide", place({ belief: 0, uncertainty: 1 }), place({ belief: agent.base_rate, uncertainty: 0 })),
-      line("line", point, place({ belief: agent.score, uncertainty: 0 })),
+      line("guide", place({ belief: 0, uncertainty: 1 }), place({ belief: agent.prior.score, uncertainty: 0 })),
+      line("line", point, place({ belief: ours.belief + agent.prior.score * ours.uncertainty, uncertainty: 0 })),
       marker(agent.verdict, ...point, 11),
       ring(place(papers)),
       corner((left + right) / 2, top - 9, "uncertainty"),
       corner(left, bottom + 22, "disbelief"),
       corner(right, bottom + 22, "belief")),
-    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The paper’s"], [line("guide", [-8, 0], [8, 0]), "Base rate"]]),
+    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The paper’s"], [line("guide", [-8, 0], [8, 0]), "Starting score"]]),
     asTable(["Mass", "This score", "The paper’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
   ];
 }
