@@ -11,6 +11,7 @@ import (
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -21,6 +22,7 @@ const entryBytes = 1 << 20
 // be valid, as those from a [schemas.Decoder] or a reader of package producers
 // are; Validate checks one that was built by hand.
 //
+// It stops at a resource that [Embedded.AdmitServer] refuses.
 // After an error some of them may have been taken. Taking them again is harmless.
 func (e *Embedded) Ingest(ctx context.Context, events iter.Seq[schemas.Event]) error {
 	return IngestFrom(ctx, e, schemas.Load{}, func(yield func(schemas.Event, struct{}) bool) {
@@ -66,6 +68,11 @@ func IngestFrom[Origin any](ctx context.Context, e *Embedded, load schemas.Load,
 		return err
 	}
 	for event, origin := range events {
+		if resource, isFHIR := event.(*fhir.Resource); isFHIR {
+			if err := e.AdmitServer(ctx, load, resource.Server()); err != nil {
+				return err
+			}
+		}
 		if batch.Len() == 0 {
 			if batch.Witness(time.UnixMilli(call.millis)); key != 0 {
 				batch.Load(load.Shortened(), time.UnixMilli(call.millis).UTC())

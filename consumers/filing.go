@@ -3,6 +3,7 @@ package consumers
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A filer is the stage that moves the patients' facts from the journal into the
@@ -24,6 +26,8 @@ type filer struct {
 	owned   func() shard.Set
 	// acceptLoss is asked what to do about [shard.ErrLost]. If it returns nil, filing goes on.
 	acceptLoss func(ctx context.Context, lost error) error
+	// superseded is told at once of events that have lost to another version. If it is nil,
+	// those of loads are reported in the journal, for the worker that has their sender waiting.
 	superseded func(versions.Superseded)
 
 	lock  *semaphore.Weighted
@@ -38,7 +42,6 @@ func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
 	return &filer{
 		replica: r, tables: retryingTables{tables, r.retry}, owned: owned, lock: semaphore.NewWeighted(1),
 		acceptLoss: func(_ context.Context, lost error) error { return lost },
-		superseded: func(versions.Superseded) {},
 	}
 }
 
@@ -58,7 +61,9 @@ func (f *filer) with(ctx context.Context, use func(*patients.Owner) error) error
 			err = use(f.owner)
 		}
 		if err == nil {
-			f.superseded(f.owner.TakeSuperseded())
+			if f.superseded != nil {
+				f.superseded(f.owner.TakeSuperseded())
+			}
 			return nil
 		}
 		if f.owner = nil; !errors.Is(err, shard.ErrConflict) {
@@ -183,6 +188,9 @@ func (f *filer) commit(ctx context.Context) error {
 	}
 	var report shard.Report
 	f.replica.with(func(s *state.State) { report = f.owner.Report(&s.Backlog) })
+	if f.superseded == nil {
+		f.batch.Superseded(slices.DeleteFunc(f.owner.TakeSuperseded(), func(s schemas.Stamp) bool { return s.Load == 0 }))
+	}
 	f.batch.Report(report)
 	err := f.replica.commit(ctx, &f.batch)
 	if err == nil {

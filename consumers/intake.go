@@ -29,6 +29,7 @@ type intake struct {
 	dead     []*kgo.Record
 	load     namedLoad
 	undone   versions.Undone // as of the batch
+	guesses  []guess
 
 	reconnects    uint64          // the broker's, when intake last checked for losses
 	warnedOfHoles map[string]bool // by topic
@@ -119,9 +120,9 @@ func (in *intake) hasNewLeader(run broker.Run) (changed bool) {
 // can hold the same messages. Then one entry loses, and its sender tries again
 // with what is left.
 func (in *intake) take(ctx context.Context, runs []broker.Run) error {
-	for attempt := 0; ; attempt++ {
+	for counted := false; ; {
 		in.batch.Reset()
-		in.dead, in.load = in.dead[:0], namedLoad{}
+		in.dead, in.load, in.guesses = in.dead[:0], namedLoad{}, in.guesses[:0]
 		in.replica.with(func(s *state.State) { in.undone = s.Undone() })
 		for _, run := range runs {
 			if err := in.pack(run); err != nil {
@@ -130,6 +131,11 @@ func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 		}
 		if in.batch.Len() == 0 {
 			return nil
+		}
+		if right, err := in.settleServers(ctx); err != nil {
+			return err
+		} else if !right {
+			continue
 		}
 		// Dead letters go first: after the commit, nobody would come back for them.
 		if len(in.dead) > 0 {
@@ -141,7 +147,8 @@ func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 		if err := in.replica.send(ctx, &in.batch); err != nil {
 			return err
 		}
-		if attempt == 0 {
+		if !counted {
+			counted = true
 			in.metrics.committed(&in.batch)
 		}
 	}
@@ -183,6 +190,8 @@ func (in *intake) add(carries schemas.Type, m *kgo.Record, stamp schemas.Stamp) 
 	err := in.joinLoad(m, &stamp)
 	switch {
 	case err != nil:
+	case carries == schemas.TypeOrder && string(m.Key) == serverRecordKey:
+		err = in.addServerRecord(m)
 	case carries == schemas.TypeOrder:
 		err = in.addOrder(m)
 	case carries == schemas.TypeFHIR && len(m.Value) <= schemas.MaxMessageBytes:
@@ -223,9 +232,16 @@ func (in *intake) addEvent(carries schemas.Type, m *kgo.Record, stamp schemas.St
 
 // addFHIR takes all that is good in a Bundle, and returns the errors of the rest.
 func (in *intake) addFHIR(m *kgo.Record, stamp schemas.Stamp) error {
-	resources, _, err := fhir.Decode(m.Value)
+	resources, skipped, err := fhir.Decoder{SharedIDs: in.settings.SharedIDs}.Decode(m.Value)
 	for _, resource := range resources {
-		err = errors.Join(err, in.addDated(resource, m, stamp))
+		refusal := in.checkServer(resource, m, stamp)
+		if refusal == nil {
+			refusal = in.addDated(resource, m, stamp)
+		}
+		err = errors.Join(err, refusal)
+	}
+	for _, n := range skipped {
+		in.batch.Skip(int64(n))
 	}
 	return err
 }

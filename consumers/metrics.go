@@ -19,7 +19,7 @@ type metrics struct {
 	revisions, reloads                              prometheus.Counter
 	lag, storeBytes, records, agents, coverage      *prometheus.GaugeVec
 	blocked, withoutPatient                         *prometheus.GaugeVec
-	superseded                                      prometheus.Gauge
+	superseded, skipped                             prometheus.Gauge
 	barrierWait, assessment, latency                prometheus.Histogram
 }
 
@@ -52,6 +52,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		}, []string{"topic", "partition", "cause"}),
 		withoutPatient: gauges("credence_without_patient", "Reads that no audit shows, and records that get no verdict, because their patient was not found.", "type"),
 		superseded:     f.NewGauge(prometheus.GaugeOpts{Name: "credence_superseded_events", Help: "Events that lost, as they arrived, to another version. Every worker reports the whole."}),
+		skipped:        f.NewGauge(prometheus.GaugeOpts{Name: "credence_skipped_resources", Help: "FHIR resources on the topics that mean nothing to Credence. Every worker reports the whole."}),
 		barrierWait:    seconds("credence_barrier_wait_seconds", "How long a round waited for the journal to catch up with the topics."),
 		assessment:     seconds("credence_assessment_duration_seconds", "How long a batch of results took to work out."),
 		latency:        seconds("credence_answer_latency_seconds", "From publication to acknowledged result, for the oldest question of each batch."),
@@ -126,6 +127,7 @@ func (m *metrics) show(s Status) {
 	if s.Store.Tables > 0 {
 		m.storeBytes.WithLabelValues("shards").Set(float64(s.Store.Tables))
 	}
+	m.skipped.Set(float64(s.Totals.Skipped))
 	m.superseded.Set(float64(s.Totals.Superseded))
 	m.withoutPatient.WithLabelValues("read").Set(float64(s.Totals.ReadsWithoutPatient))
 	m.withoutPatient.WithLabelValues("record").Set(float64(s.Totals.RecordsWithoutPatient))

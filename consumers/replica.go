@@ -15,6 +15,7 @@ import (
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A replica is the state as of some entry of the journal. It is safe for
@@ -32,6 +33,8 @@ type replica struct {
 	idle     time.Duration
 	changed  chan struct{}       // closed at the next change
 	upgrader *format1.Translator // nil unless the store still has any of format 1
+
+	superseded map[schemas.LoadKey]map[schemas.Stamp]bool // of the loads that have a [SupersededCount]
 }
 
 type retrier = broker.Retrier
@@ -43,6 +46,7 @@ func loadReplica(ctx context.Context, settings Settings, journal store.Store, re
 	r := &replica{
 		journal: journal, retry: retry, now: settings.now, applying: semaphore.NewWeighted(1),
 		state: state.New(*settings.Model), changed: make(chan struct{}),
+		superseded: map[schemas.LoadKey]map[schemas.Stamp]bool{},
 	}
 	r.state.Backlog.Keep = keep
 	if journal == nil {
@@ -136,6 +140,7 @@ func (r *replica) apply(entries ...store.Entry) error {
 			return fmt.Errorf("%w: entry %d of its journal: %w", store.ErrUnfit, e.Seq, err)
 		}
 		r.at = e.Position
+		r.noteSuperseded()
 	}
 	r.idle = 0
 	return nil

@@ -40,6 +40,8 @@ type Settings struct {
 	Now     time.Time             // fixes the clock that evidence ages by; zero for the real one
 	Log     *slog.Logger          // nil logs nothing
 	Metrics prometheus.Registerer // nil exports none
+	// SharedIDs says that all FHIR servers have one set of ids. Without it a store takes one server's resources alone.
+	SharedIDs bool
 }
 
 // complete fills in the defaults and validates.

@@ -23,16 +23,17 @@ func TestWorkerOnFakes(t *testing.T) { runWorkerTests(t, fakeCluster) }
 func runWorkerTests(t *testing.T, open func(*testing.T) *cluster) {
 	t.Parallel()
 	for name, test := range map[string]func(*testing.T, *cluster){
-		"dead letters":      testDeadLetters,
-		"large results":     testLargeResults,
-		"vectors in Redis":  testVectors,
-		"rebuild":           testRebuild,
-		"undo":              testUndo,
-		"two workers":       testTwoWorkers,
-		"trimmed topic":     testTrimmed,
-		"recreated topic":   testRecreated,
-		"changed settings":  testChangedSettings,
-		"CloudEvents heads": testHeaders,
+		"dead letters":       testDeadLetters,
+		"large results":      testLargeResults,
+		"vectors in Redis":   testVectors,
+		"rebuild":            testRebuild,
+		"undo":               testUndo,
+		"second FHIR server": testSecondServer,
+		"two workers":        testTwoWorkers,
+		"trimmed topic":      testTrimmed,
+		"recreated topic":    testRecreated,
+		"changed settings":   testChangedSettings,
+		"CloudEvents heads":  testHeaders,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -223,4 +223,19 @@ func TestRecordsOfTwoServers(t *testing.T) {
 	}
 	read(t, none, from("https://a/fhir", "1")+deletion("https://b/fhir", "1")).wantRefusals(t, "2 ambiguous…--shared-ids")
 	read(t, none, from("https://a/fhir", "1")+deletion("https://a/fhir", "1")+deletion("https://b/fhir", uuid)).wantRefusals(t)
+
+	second := func(key, elements string) string {
+		kind, id, _ := strings.Cut(key, "/")
+		return from("https://a/fhir", "1") + `{"resourceType":"Bundle","entry":[{"fullUrl":"https://b/fhir/` + key +
+			`","resource":{"resourceType":"` + kind + `","id":"` + id + `"` + elements + "}}]}"
+	}
+	for _, key := range []string{"Practitioner/7", "Organization/7", "Patient/7", "PractitionerRole/7"} {
+		read(t, none, second(key, "")).wantRefusals(t, "2 ambiguous")
+	}
+	read(t, none, second("Practitioner/"+uuid, "")).wantRefusals(t)
+	readOf := func(patient string) string {
+		return `,"action":"R","recorded":"2026-03-01T10:00:00Z","entity":[{"what":{"reference":"` + patient + `"}}]`
+	}
+	read(t, none, second("AuditEvent/1", readOf("Patient/7"))).wantRefusals(t, "2 ambiguous")
+	read(t, none, second("AuditEvent/1", readOf("https://a/fhir/Patient/7"))).wantRefusals(t)
 }

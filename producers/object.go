@@ -51,7 +51,7 @@ func (f *file) newObjectDecoder() *objectDecoder {
 func (f *file) fhirDecoder() fhir.Decoder {
 	return fhir.Decoder{
 		Location: f.tables.Location, OnZoneless: f.assumeUTC, AllowZonelessAccess: !f.Durable,
-		ResolveLocal: f.resolveLocal, OnServer: f.checkServer,
+		ResolveLocal: f.resolveLocal, SharedIDs: f.sharedIDs,
 	}
 }
 
@@ -86,7 +86,11 @@ func (f *file) takeObject(line int, found decoded) {
 		f.emit(line, found.event)
 	}
 	for _, resource := range found.resources {
-		f.emit(line, resource)
+		if err := f.checkServer(resource.Server()); err != nil {
+			f.refuse(line, err)
+		} else {
+			f.emit(line, resource)
+		}
 	}
 	for kind, n := range found.skipped {
 		count(f.summary.Skipped, kind, n)

@@ -22,7 +22,7 @@ type Options struct {
 	DateOrder string            `help:"How to read a date such as 03/04/2026: dmy, mdy or ymd. By default the file's other dates tell." placeholder:"ORDER"`
 	Dated     string            `help:"Date of the evidence in a spreadsheet that has no column for it, such as a snapshot of ratings." placeholder:"DATE"`
 	Encoding  string            `help:"Encoding of text files that have no byte-order mark, such as windows-1252. UTF-8 by default." placeholder:"NAME"`
-	SharedIDs bool              `name:"shared-ids" help:"FHIR records under different base URLs have one set of ids, as when one server has two names. By default those of a second server are refused."`
+	SharedIDs bool              `name:"shared-ids" help:"FHIR resources under different base URLs have one set of ids, as when one server has two names. By default those of a second server are refused."`
 
 	Authorities hl7.Authorities `embed:""`
 }

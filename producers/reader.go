@@ -8,7 +8,6 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -18,7 +17,6 @@ import (
 	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/producers/internal/table"
 	"github.com/credence-health/credence/producers/internal/wallclock"
-	"github.com/credence-health/credence/schemas"
 )
 
 // A Reader turns files into events. Set its fields before reading. It is not
@@ -40,6 +38,9 @@ type Reader struct {
 	// Now is the clock that events dated too far ahead are judged by:
 	// [time.Now] by default.
 	Now func() time.Time
+	// AdmitServer, if set, is asked whether the store takes FHIR from a base URL, before the first
+	// resource from there is yielded. An error that is no [*schemas.InvalidError] ends the reading.
+	AdmitServer func(base string) error
 
 	tables      table.Settings
 	rows        *table.Rows // made at first use
@@ -48,7 +49,7 @@ type Reader struct {
 	summary     Summary
 	noticed     map[string]bool
 	sharedIDs   bool
-	server      string                 // the base URL of the first FHIR record that gave one
+	servers     servers
 	feedHour    wallclock.RepeatedHour // of the messages that come one at a time
 	position    Origin
 	done, total int64
@@ -181,14 +182,4 @@ func (r *Reader) assumeUTC() {
 func (r *Reader) noteAuthority(name string) {
 	count(r.summary.OtherAuthorities, cmp.Or(name, otherNames), 1)
 	r.notice("some patients are filed as authority|id: if your other data has the id alone, name its authority with --patient-authority")
-}
-
-// checkServer refuses the FHIR records of a second server. Ids are read without their
-// base URL, so its patient 7 would be taken for the first server's.
-func (r *Reader) checkServer(base string) error {
-	if r.server = cmp.Or(r.server, base); r.sharedIDs || strings.EqualFold(base, r.server) {
-		return nil
-	}
-	return &schemas.InvalidError{Cause: schemas.CauseAmbiguous, Detail: "the resource has another base URL than earlier ones, and two servers may give " +
-		"one id to two patients: give each server its own --namespace or --data, or pass --shared-ids if their ids are one set"}
 }

@@ -16,8 +16,11 @@ func visibleID(id string) string {
 		id = strings.Map(reveal, id)
 	}
 	id = WithoutColours(norm.NFC.String(id)) // composed first, which can turn a Kelvin sign into the K of a code
-	return norm.NFC.String(strings.TrimFunc(id, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }))
+	return norm.NFC.String(strings.TrimFunc(id, isPadding))
 }
+
+// isPadding spares an escape, which begins a code that is no colour's.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) && r != '\x1b' }
 
 func isHidden(r rune) bool { return r > unicode.MaxASCII && reveal(r) != r }
 

@@ -30,7 +30,7 @@ type commands struct {
 	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,files,model" help:"Show what would be read, skipped and refused."`
 	Explain explainCommand `cmd:"" group:"on-files" uses:"now,format,data,namespace,redis,files,model" help:"Show each step of a score."`
 
-	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,timezone,encoding,patient-authority,staff-authority,model" help:"Run the pipeline, the API and the dashboard."`
+	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,timezone,encoding,shared-ids,patient-authority,staff-authority,model" help:"Run the pipeline, the API and the dashboard."`
 	Publish     publishCommand     `cmd:"" group:"operate" uses:"kafka,files" help:"Send files to Kafka."`
 	Tail        tailCommand        `cmd:"" group:"operate" uses:"kafka" help:"Print topics as JSON Lines."`
 	Status      statusCommand      `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Show topics, lag and store size."`

@@ -31,6 +31,7 @@ func (in *intake) ingest(ctx context.Context, app *app, pipeline *consumers.Embe
 	refusals := refusalPrinter{app: app}
 	defer refusals.close()
 	in.periods = auditPeriods{}
+	r.AdmitServer = func(base string) error { return pipeline.AdmitServer(ctx, in.load, base) }
 	var readErr error
 	events := func(yield func(schemas.Event, producers.Origin) bool) {
 		for item, err := range r.Paths(ctx, paths...) {

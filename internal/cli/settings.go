@@ -210,5 +210,5 @@ func (a *app) needRedis() error {
 func (a *app) needServers() error { return errors.Join(a.needKafka(), a.needRedis()) }
 
 func (a *app) pipelineSettings() consumers.Settings {
-	return consumers.Settings{Model: &a.Model, Now: time.Time(a.Now)}
+	return consumers.Settings{Model: &a.Model, Now: time.Time(a.Now), SharedIDs: a.Files.SharedIDs}
 }

@@ -136,6 +136,9 @@ func (s *screen) status(r statusReport) error {
 	if r.Totals.Refused > 0 {
 		s.fact("Refused", number(r.Totals.Refused))
 	}
+	if n := r.Totals.Skipped; n > 0 {
+		s.fact("Skipped", counted(n, "FHIR resource")+" of no use to Credence; credence check on the same data names the kinds")
+	}
 	s.verdicts("Records", r.Totals.RecordVerdicts)
 	s.verdicts("Reputations", r.Totals.AgentVerdicts)
 	if r.Totals.Accesses > 0 {

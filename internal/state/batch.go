@@ -11,6 +11,7 @@ import (
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -54,6 +55,11 @@ const (
 	factMark
 	factLoss
 	factRewound
+
+	factServerClaim
+	factServer
+	factSkipped
+	factSuperseded
 
 	// Only a checkpoint has these.
 	factSavedAgents
@@ -233,6 +239,15 @@ func (b *Batch) Report(report shard.Report) {
 	b.end(factReport)
 	for _, section := range report.Sections {
 		appendSection(&b.facts, section, section.Facts)
+	}
+}
+
+// Superseded tells the other workers of events that lost to another version in this one's shards.
+// It has no effect on the state.
+func (b *Batch) Superseded(stamps versions.Superseded) {
+	for _, stamp := range stamps {
+		versions.WriteStamp(b.begin(), stamp)
+		b.end(factSuperseded)
 	}
 }
 

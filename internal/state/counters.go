@@ -26,6 +26,7 @@ const keptRefusals = 100
 type counters struct {
 	taken      map[schemas.Type]int64
 	refused    int64
+	skipped    int64
 	refusals   []Refusal // oldest first
 	superseded int64     // but for those that the shards count
 }
@@ -44,6 +45,12 @@ func (b *Batch) Refuse(r Refusal) {
 // Refused lists the cause of each refusal in the batch.
 func (b *Batch) Refused() []schemas.Cause { return b.refused }
 
+// Skip counts FHIR resources that mean nothing to Credence.
+func (b *Batch) Skip(n int64) {
+	b.begin().Int(n)
+	b.end(factSkipped)
+}
+
 // SetCounts gives the numbers of all events that were refused and superseded so far.
 func (b *Batch) SetCounts(refused, superseded int64) {
 	b.begin().Int(refused)
@@ -59,6 +66,8 @@ func (c *counters) apply(kind fact, r *pack.Reader) {
 		}
 		t := schemas.Type(r.Keep())
 		c.taken[t] += int64(r.Uint())
+	case factSkipped:
+		c.skipped += r.Int()
 	case factRefused:
 		c.refused++
 		c.refusals = c.refusals[max(0, len(c.refusals)-keptRefusals+1):]
@@ -75,6 +84,7 @@ func (c *counters) save(b *Batch) {
 	for _, r := range c.refusals {
 		b.Refuse(r)
 	}
+	b.Skip(c.skipped)
 	b.SetCounts(c.refused, c.superseded)
 }
 
@@ -89,6 +99,8 @@ func (s *State) Refusals() []Refusal {
 type Totals struct {
 	Taken   map[schemas.Type]int64 `json:"taken"` // events, repeats included
 	Refused int64                  `json:"refused"`
+	// Skipped counts the FHIR resources on the topics that mean nothing to Credence. A reader of files counts its own.
+	Skipped int64 `json:"skipped"`
 
 	Agents   int `json:"agents"` // ids with evidence
 	Records  int `json:"records"`
@@ -111,8 +123,9 @@ type Totals struct {
 func (s *State) Totals(shards shard.Totals) Totals {
 	s.agents.Settle()
 	t := Totals{
-		Taken: maps.Clone(s.counters.taken), Refused: s.counters.refused, Superseded: s.counters.superseded + shards.Superseded,
-		Records: int(shards.Records), Patients: int(shards.Patients), Accesses: int(shards.Accesses),
+		Taken: maps.Clone(s.counters.taken), Refused: s.counters.refused, Skipped: s.counters.skipped,
+		Superseded: s.counters.superseded + shards.Superseded,
+		Records:    int(shards.Records), Patients: int(shards.Patients), Accesses: int(shards.Accesses),
 		RecordVerdicts: publication.VerdictCounts(shards.Verdicts).ByVerdict(),
 	}
 	t.Agents, t.UnmatchedWithdrawals, t.AgentVerdicts = s.agents.Totals()

@@ -46,6 +46,7 @@ type State struct {
 	options   fhirOptions
 	counters  counters
 	loads     loads
+	server    fhirServer
 	hurries   uint64
 
 	// What the entry that is being applied has for the shards, and which of its events lost.
@@ -53,6 +54,7 @@ type State struct {
 	origin     uint64
 	flipped    []schemas.Agent
 	superseded versions.Superseded
+	reported   versions.Superseded // by an owner, of earlier entries
 }
 
 // New returns an empty state.
@@ -78,6 +80,7 @@ func IsCurrent(entry string) bool { return strings.HasPrefix(entry, entryMark) }
 // After an error the state is unusable.
 func (s *State) Apply(token uint64, entry string) error {
 	s.sections, s.origin, s.flipped, s.superseded = nil, 0, s.flipped[:0], s.superseded[:0]
+	s.reported = s.reported[:0]
 	r := pack.NewReader(strings.TrimPrefix(entry, entryMark))
 	if !s.offsets.advance(r) {
 		return r.Err()
@@ -148,8 +151,14 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 	case factUndo:
 		return s.undoLoad(r)
 	case factExpiry:
-		s.expireLoad(schemas.LoadKey(r.Hash()))
-	case factTaken, factRefused, factSavedCounters:
+		load := schemas.LoadKey(r.Hash())
+		s.keepServer(load)
+		s.expireLoad(load)
+	case factServerClaim, factServer:
+		s.applyServer(kind, r)
+	case factSuperseded:
+		s.reported = append(s.reported, versions.ReadStamp(r))
+	case factTaken, factRefused, factSkipped, factSavedCounters:
 		s.counters.apply(kind, r)
 	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:
 		s.offsets.apply(kind, r)
@@ -178,6 +187,9 @@ func (s *State) Agents() *agents.Registry { return s.agents }
 // Superseded returns the evidence and aliases in the last entry that
 // lost to another version. The list is good until the next entry.
 func (s *State) Superseded() versions.Superseded { return s.superseded }
+
+// Reported returns what the last entry has from [Batch.Superseded]. The list is good until the next entry.
+func (s *State) Reported() versions.Superseded { return s.reported }
 
 // Hurries counts the calls of [Batch.Hurry] that this replica has seen.
 func (s *State) Hurries() uint64 { return s.hurries }

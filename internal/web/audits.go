@@ -176,6 +176,6 @@ func commandID(c *schemas.AuditCommand) string {
 func (s *Server) remember(ctx context.Context, command *schemas.AuditCommand) error {
 	var refusal error
 	one := func(yield func(producers.Item, error) bool) { yield(producers.Item{Event: command}, nil) }
-	err := s.backend.take(ctx, schemas.Load{}, one, func(item producers.Item) { refusal = item.Err }, func(*producers.Origin) {})
+	err := s.backend.take(ctx, schemas.Load{}, one, func(item producers.Item) { refusal = item.Err }, nil)
 	return cmp.Or(err, refusal)
 }

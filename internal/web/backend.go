@@ -2,8 +2,10 @@ package web
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/credence-health/credence/consumers"
@@ -21,11 +23,12 @@ type Backend interface {
 	Status(context.Context) (consumers.Status, error)
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
 	Undo(ctx context.Context, load, by string) error
+	AdmitServer(ctx context.Context, load schemas.Load, base string) error
 
 	// take returns once the events are durable, evidence before questions.
-	// It calls refuse with each item that is not taken, and superseded with each
-	// event that is known by then to have lost to another version.
-	take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error
+	// It calls refuse with each item that is not taken, and gives the receipt, if
+	// there is one, the events that are known by then to have lost to another version.
+	take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), out *receipt) error
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
@@ -37,7 +40,7 @@ type Backend interface {
 // once the events are durable. It may be called until the [Server] on that backend is stopped.
 func Intake(b Backend) func(context.Context, iter.Seq2[producers.Item, error], func(producers.Item)) error {
 	return func(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
-		return b.take(ctx, schemas.Load{}, items, refuse, func(*producers.Origin) {})
+		return b.take(ctx, schemas.Load{}, items, refuse, nil)
 	}
 }
 
@@ -50,7 +53,7 @@ type embedded struct {
 	dir string
 }
 
-func (e embedded) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (e embedded) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), out *receipt) error {
 	var (
 		failure  error
 		refusals []consumers.Refusal
@@ -82,7 +85,11 @@ func (e embedded) take(ctx context.Context, load schemas.Load, items iter.Seq2[p
 				}
 			}
 		}
-	}, superseded)
+	}, func(origin *producers.Origin) {
+		if out != nil {
+			out.supersede(origin)
+		}
+	})
 	if err != nil {
 		return err
 	}
@@ -104,23 +111,48 @@ func (embedded) mode() string     { return "embedded" }
 func (embedded) close() error     { return nil }
 
 // Kafka serves a worker that runs on those brokers.
-func Kafka(w *consumers.Worker, k consumers.Kafka) Backend { return &onKafka{Worker: w, kafka: k} }
+func Kafka(w *consumers.Worker, k consumers.Kafka) Backend {
+	return &onKafka{Worker: w, kafka: k, patience: comparePatience}
+}
 
 type onKafka struct {
 	*consumers.Worker
 	kafka consumers.Kafka
 
+	patience    time.Duration // tests change it
+	behindUntil atomic.Int64  // in Unix nanoseconds
+
 	mu        sync.Mutex
 	publisher *producers.Publisher // made at first use, so that serving starts while Kafka is away
 }
 
-// take returns before any worker has compared the versions.
-func (k *onKafka) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), _ func(*producers.Origin)) error {
+// A receipt waits this long for the workers to compare its versions. If they are too far
+// behind for that, none waits for a while, so that Kafka still absorbs a burst at full speed.
+const comparePatience, comparePause = 2 * time.Second, 30 * time.Second
+
+func (k *onKafka) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), out *receipt) error {
 	publisher, err := k.connect(ctx)
 	if err != nil {
 		return err
 	}
-	return publisher.PublishLoad(ctx, load, items, refuse)
+	if out == nil {
+		return publisher.PublishLoad(ctx, load, items, refuse)
+	}
+	superseded := k.CountSuperseded(load)
+	defer superseded.Close()
+	if err := publisher.PublishLoad(ctx, load, items, refuse); err != nil {
+		return err
+	}
+	if out.Uncompared = time.Now().UnixNano() < k.behindUntil.Load(); out.Uncompared {
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, k.patience)
+	defer cancel()
+	out.Superseded, err = superseded.Await(waiting)
+	if out.Uncompared = err != nil; errors.Is(err, context.DeadlineExceeded) {
+		k.behindUntil.Store(time.Now().Add(comparePause).UnixNano())
+	}
+	return nil // the events are durable either way
 }
 
 func (k *onKafka) connect(ctx context.Context) (_ *producers.Publisher, err error) {

@@ -29,6 +29,8 @@ type receipt struct {
 	// Superseded counts those of the events taken that lost to another version.
 	Superseded      int   `json:"superseded,omitzero"`
 	SupersededLines []int `json:"superseded_lines,omitempty"`
+	// Uncompared says that the workers were behind, so that more may be superseded.
+	Uncompared bool `json:"uncompared,omitzero"`
 }
 
 type refusal struct {
@@ -113,7 +115,8 @@ func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, 
 	defer cancel()
 	out, load := new(receipt), schemas.NewLoad(cmp.Or(c.query.Get(loadName), origin), c.caller.Name)
 	reader.Durable, reader.Notice = true, out.notice
-	if err := s.backend.take(ctx, load, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out.supersede); err != nil {
+	reader.AdmitServer = func(base string) error { return s.backend.AdmitServer(ctx, load, base) }
+	if err := s.backend.take(ctx, load, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out); err != nil {
 		return nil, err
 	}
 	if out.close(reader.Summary()); out.Taken > 0 {

@@ -97,6 +97,8 @@ func TestASecondFHIRServerNeedsSharedIDs(t *testing.T) {
 			}
 		}
 		s.want(400, ingest, "POST /v1/events?shared-ids=perhaps", body)
+		s.want(200, s.role[auth.Officer], "GET /v1/patients/alice/records", "") // which waits for the workers
+		s.want(422, ingest, "POST /v1/events", `{"resourceType":"Bundle","entry":[`+entry("b")+"]}")
 	})
 }
 

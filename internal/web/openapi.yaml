@@ -93,7 +93,7 @@ paths:
         - {name: date-order, in: query, schema: {enum: [dmy, mdy, ymd]}}
         - {name: dated, in: query, schema: {type: string}, description: The date of evidence in a spreadsheet that has no column for it.}
         - {name: encoding, in: query, schema: {type: string}, description: "Such as windows-1252. UTF-8 by default."}
-        - {name: shared-ids, in: query, schema: {type: boolean}, description: "FHIR records under different base URLs have one set of ids. By default those of a second server are refused."}
+        - {name: shared-ids, in: query, schema: {type: boolean}, description: "FHIR resources under different base URLs have one set of ids. By default those of a second server are refused."}
         - {name: patient-authority, in: query, schema: {type: array, items: {type: string}}, description: "The assigning authority that identifies patients in HL7 v2 and ATNA. By default the server's."}
         - {name: staff-authority, in: query, schema: {type: array, items: {type: string}}, description: "The same for practitioners and providers."}
       requestBody:
@@ -402,8 +402,9 @@ components:
           type: integer
           description: >-
             How many of the events taken lost to another version, and so changed nothing.
-            Absent if none did, and on Kafka, where versions are compared after the answer.
-        superseded_lines: {type: array, items: {type: integer}, description: "The lines of up to 1,000 of them."}
+            Absent if none did.
+        uncompared: {type: boolean, description: "On Kafka, the workers were too far behind to compare all versions, so more may be superseded."}
+        superseded_lines: {type: array, items: {type: integer}, description: "Embedded, the lines of up to 1,000 of them."}
         skipped: {$ref: "#/components/schemas/Counts", description: "What means nothing to Credence, by kind."}
         unmapped_words: {$ref: "#/components/schemas/Counts", description: What `words` should explain.}
         notices: {$ref: "#/components/schemas/Names", description: "Assumptions made, keys ignored, and the remedy for superseded events."}
@@ -589,6 +590,7 @@ components:
             taken: {$ref: "#/components/schemas/Counts", description: Events by type.}
             record_verdicts: {$ref: "#/components/schemas/Counts"}
             agent_verdicts: {$ref: "#/components/schemas/Counts"}
+            skipped: {type: integer, description: FHIR resources on the topics that mean nothing to Credence.}
             superseded: {type: integer, description: Events that lost to another version as they arrived.}
             reads_without_patient: {type: integer, description: No audit shows them.}
             records_without_patient: {type: integer, description: They get no verdict.}

@@ -129,11 +129,11 @@ func (b stuckBackend) View(ctx context.Context) (*consumers.View, error) {
 	return b.Backend.View(ctx)
 }
 
-func (b stuckBackend) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), superseded func(*producers.Origin)) error {
+func (b stuckBackend) take(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item), out *receipt) error {
 	if err := b.hold(ctx); err != nil {
 		return err
 	}
-	return b.Backend.take(ctx, load, items, refuse, superseded)
+	return b.Backend.take(ctx, load, items, refuse, out)
 }
 
 func TestOneTokensSlowCallsHoldUpNoOther(t *testing.T) {

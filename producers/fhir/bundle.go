@@ -96,7 +96,8 @@ func (h *harvest) parseEntry(e *entryJSON, inHistory bool) (*Resource, error) {
 		if err != nil {
 			return nil, err
 		}
-		return r, h.checkServer(r, cmp.Or(e.FullURL, e.Request.URL))
+		r.server = h.serverOf(cmp.Or(e.FullURL, e.Request.URL))
+		return r, nil
 	case len(e.Resource) == 0 && e.does("PATCH"):
 		return nil, errPatch()
 	case len(e.Resource) == 0:
@@ -143,10 +144,10 @@ func (r *Resource) relink(atURL map[string]*Resource) {
 // among them. It carries those others that the store must know of, to tell their
 // retry from a correction or to find the patient of what was deleted.
 func (h *harvest) gatherVersions() {
-	same := make(map[[2]string][]*Resource, len(h.resources))
+	same := make(map[[3]string][]*Resource, len(h.resources))
 	for _, r := range h.resources {
 		if r.kind != auditEvent {
-			same[[2]string{r.kind, r.id}] = append(same[[2]string{r.kind, r.id}], r)
+			same[[3]string{r.server, r.kind, r.id}] = append(same[[3]string{r.server, r.kind, r.id}], r)
 		}
 	}
 	winners := map[*Resource]bool{}
@@ -156,7 +157,7 @@ func (h *harvest) gatherVersions() {
 		}
 	}
 	h.resources = slices.DeleteFunc(h.resources, func(r *Resource) bool {
-		older := len(same[[2]string{r.kind, r.id}]) > 1 && !winners[r]
+		older := len(same[[3]string{r.server, r.kind, r.id}]) > 1 && !winners[r]
 		if older {
 			h.skip("older version in the same Bundle")
 		}

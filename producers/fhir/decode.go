@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,9 +37,8 @@ type Decoder struct {
 	// and returns the time that counts. Events with equal content would be one access.
 	ResolveLocal func(t time.Time, id string, content func() string) time.Time
 
-	// OnServer, if set, gets the base URL of each record and Encounter, or deletion of one, in a Bundle
-	// that gives it, and may refuse it. It is not asked about those whose ids no other server can have.
-	OnServer func(base string) error
+	// SharedIDs says that all servers have one set of ids, so that no resource has a [Resource.Server].
+	SharedIDs bool
 }
 
 // Decode is like the function [Decode].
@@ -142,30 +139,14 @@ func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
 		}
 		r.id = contentID(content)
 	}
-	if err := d.checkServer(r, fullURL); err != nil {
-		return nil, err
+	if r.kind != auditEvent || !absoluteReference.Match(data) {
+		r.server = d.serverOf(fullURL)
 	}
 	if at.form == byURL && at.value != r.id {
 		r.url = at.value
 	}
 	return r, nil
 }
-
-// checkServer shows OnServer the base of a resource's URL, if it should see it.
-func (d Decoder) checkServer(r *Resource, url string) error {
-	_, address, absolute := strings.Cut(url, "://")
-	if d.OnServer == nil || !absolute || !r.IsRecord() && r.kind != encounter {
-		return nil
-	}
-	at := parseReference(url).cleaned()
-	if at.form != byID || isUUID(r.id) && (r.isDeletion() || isUUID(r.Patient())) {
-		return nil
-	}
-	base, _, _ := strings.Cut(address, "/"+at.kind+"/")
-	return d.OnServer(base)
-}
-
-var isUUID = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).MatchString
 
 // contentID starts with a tilde, which no FHIR server's id has.
 func contentID(content []byte) string {

@@ -106,7 +106,7 @@ func dateDeletions(entries []*Resource) {
 // deletionEntry undoes [entryJSON.deletion].
 func (r *Resource) deletionEntry() entryJSON {
 	meta := r.meta()
-	e := entryJSON{Request: entryRequestJSON{Method: methodDelete, URL: r.Key()}}
+	e := entryJSON{FullURL: r.entryURL(), Request: entryRequestJSON{Method: methodDelete, URL: r.Key()}}
 	if e.Response.LastModified = meta.LastUpdated; meta.VersionID != "" {
 		e.Response.ETag = `W/"` + string(meta.VersionID) + `"`
 	}

@@ -7,12 +7,12 @@ import (
 
 // MarshalJSON writes the elements that Credence uses. It writes a Bundle where
 // a resource alone would lose something: a fullUrl by which others may know it,
-// its deletion, or its earlier versions.
+// its server, its deletion, or its earlier versions.
 func (r *Resource) MarshalJSON() ([]byte, error) {
 	if !usable(r.kind) {
 		return nil, r.Validate()
 	}
-	if r.url == "" && r.earlier == nil && !r.isDeletion() {
+	if r.url == "" && r.server == "" && r.earlier == nil && !r.isDeletion() {
 		return r.marshalAlone()
 	}
 	b := bundleJSON{ResourceType: bundle, Type: "collection"}
@@ -25,11 +25,7 @@ func (r *Resource) MarshalJSON() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		entry := entryJSON{Resource: data}
-		if v.url != "" {
-			entry.FullURL = fullURL(v.url)
-		}
-		b.Entry = append(b.Entry, entry)
+		b.Entry = append(b.Entry, entryJSON{FullURL: v.entryURL(), Resource: data})
 	}
 	return json.Marshal(b)
 }

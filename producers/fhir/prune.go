@@ -13,9 +13,12 @@ func (r *Resource) prune() {
 		}
 	}
 	if r.isDeletion() {
-		made := r.made
+		made, server := r.made, r.server
 		*r = *deletion(r.kind, r.id)
-		r.made = made
+		r.made, r.server = made, server
+	}
+	if r.server != "" && !r.hasLocalIDs() {
+		r.server = ""
 	}
 }
 

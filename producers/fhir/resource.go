@@ -16,6 +16,7 @@ import (
 type Resource struct {
 	kind, id    string
 	url         string // its Bundle entry's fullUrl, where the id does not imply it
+	server      string // see [Resource.Server]; it is not stored with the resource
 	name        string // of a Practitioner or an Organization
 	made        versions.Made
 	version     string // a record's meta.versionId, which a Provenance may target
