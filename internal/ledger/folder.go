@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -33,12 +34,12 @@ func (dir folder) append(_ context.Context, log string, lines [][]byte) error {
 	return errors.Join(err, unlock(), f.Sync())
 }
 
-func (dir folder) end(_ context.Context, log string) (int64, error) {
+func (dir folder) extent(_ context.Context, log string) (extent, error) {
 	f, end, unlock, err := dir.open(log)
 	if err != nil {
-		return 0, err
+		return extent{}, err
 	}
-	return end, errors.Join(unlock(), f.Close())
+	return extent{end: end}, errors.Join(unlock(), f.Close())
 }
 
 // open locks a log against other writers, and opens it at the end of its last line.
@@ -90,7 +91,7 @@ func (dir folder) sync() error {
 	return errors.Join(d.Sync(), d.Close())
 }
 
-func (dir folder) read(_ context.Context, log string, from, to int64) (lines []Entry[[]byte], err error) {
+func (dir folder) read(_ context.Context, log string, _ extent, from, to int64) (lines []Entry[[]byte], err error) {
 	f, err := os.Open(dir.path(log))
 	if err != nil {
 		return nil, err
@@ -105,11 +106,56 @@ func (dir folder) read(_ context.Context, log string, from, to int64) (lines []E
 			return nil, err
 		}
 		if at >= from {
-			lines = append(lines, Entry[[]byte]{at, line[:len(line)-1]})
+			lines = append(lines, Entry[[]byte]{Position: at, Value: line[:len(line)-1]})
 		}
 		at += int64(len(line))
 	}
 	return lines, nil
+}
+
+// rewrite pads each line to its old length, so that positions stay. It writes a copy
+// and renames that, and holds up other writers only for what they have added meanwhile.
+func (dir folder) rewrite(ctx context.Context, log string, edit func([]byte) ([]byte, error)) error {
+	path := dir.path(log) + ".new"
+	alone := flock.New(path+".lock", flock.SetPermissions(0o600))
+	if err := alone.Lock(); err != nil {
+		return err
+	}
+	defer alone.Close()
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	defer os.Remove(path)
+
+	out := bufio.NewWriter(f)
+	copyLines := func(part extent) error {
+		err := eachLine(ctx, dir, log, part, func(line Entry[[]byte]) error {
+			edited, err := edit(line.Value)
+			if err == nil {
+				_, err = fmt.Fprintf(out, "%s%*s\n", edited, len(line.Value)-len(edited), "")
+			}
+			return err
+		})
+		return errors.Join(err, out.Flush(), f.Sync())
+	}
+	most, err := dir.extent(ctx, log)
+	if err == nil {
+		err = copyLines(most)
+	}
+	if err != nil {
+		return err
+	}
+	old, end, unlock, err := dir.open(log)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	if err = copyLines(extent{most.end, end}); err == nil {
+		err = os.Rename(path, dir.path(log))
+	}
+	return errors.Join(err, dir.sync(), unlock())
 }
 
 func (folder) stride() int64 { return 32 << 10 }

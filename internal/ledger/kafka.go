@@ -65,7 +65,7 @@ func (t *topics) named(name string) *topic {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.byName[name] == nil {
-		t.byName[name] = &topic{name: name, admin: kadm.NewClient(t.client)}
+		t.byName[name] = &topic{name: name, admin: kadm.NewClient(t.client), options: t.options}
 	}
 	return t.byName[name]
 }
@@ -106,68 +106,51 @@ func (t *topics) open(ctx context.Context, log string) (*topic, error) {
 }
 
 func (t *topics) append(ctx context.Context, log string, lines [][]byte) error {
+	records := make([]*kgo.Record, len(lines))
+	for i, line := range lines {
+		records[i] = &kgo.Record{Value: line}
+	}
+	return t.produce(ctx, log, records...)
+}
+
+func (t *topics) produce(ctx context.Context, log string, records ...*kgo.Record) error {
 	topic, err := t.open(ctx, log)
 	if err != nil {
 		return err
 	}
-	records := make([]*kgo.Record, len(lines))
-	for i, line := range lines {
-		records[i] = &kgo.Record{Topic: topic.name, Value: line}
+	for _, record := range records {
+		record.Topic = topic.name
 	}
 	// The client fails a whole partition's queue with the context of its first
 	// record, so one caller's hanging up must not reach it.
 	return t.client.ProduceSync(context.WithoutCancel(ctx), records...).FirstErr()
 }
 
-func (t *topics) end(ctx context.Context, log string) (int64, error) {
+func (t *topics) extent(ctx context.Context, log string) (extent, error) {
 	topic, err := t.open(ctx, log)
 	if err != nil {
-		return 0, err
+		return extent{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	return topic.end(ctx)
+	return topic.extent(ctx)
 }
 
-// read uses a client of its own, so that readers at different offsets do not
-// take turns. Reading is rare: new tokens, and an officer's pages.
-func (t *topics) read(ctx context.Context, log string, from, to int64) (lines []Entry[[]byte], err error) {
+func (t *topics) read(ctx context.Context, log string, of extent, from, to int64) (lines []Entry[[]byte], err error) {
 	topic, err := t.open(ctx, log)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	client, err := kgo.NewClient(slices.Concat(t.options, []kgo.Opt{
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic.name: {0: kgo.NewOffset().At(from)}}),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.KeepControlRecords(), // a tool that restored the topic may have used transactions
-		kgo.DisableFetchSessions(),
-		kgo.FetchMaxWait(50 * time.Millisecond),
-	})...)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	for next := from; next < to; {
-		fetches := client.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return nil, err
-		}
-		for record := range fetches.RecordsAll() {
-			if next == to {
-				break
-			}
-			if record.Offset != next { // as compaction leaves it
-				return nil, topic.lost(fmt.Sprintf("the entries from %d to %d", next, record.Offset-1))
-			}
-			if !record.Attrs.IsControl() {
-				lines = append(lines, Entry[[]byte]{record.Offset, record.Value})
-			}
-			next++
+	records, err := topic.fetch(ctx, from, to)
+	current := rewriteAt(of.start)
+	for _, record := range records {
+		if rewrite := rewriteOf(record); !record.Attrs.IsControl() && (rewrite == "" || rewrite == current) {
+			lines = append(lines, Entry[[]byte]{record.Offset, record.Value, rewrite != ""})
 		}
 	}
-	return lines, nil
+	return lines, err
 }
 
 func (*topics) stride() int64 { return 512 }

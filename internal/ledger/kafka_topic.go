@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/connect"
 )
@@ -26,12 +28,14 @@ const checkPeriod = time.Minute
 
 // A topic holds one log, and knows whether the log is whole.
 type topic struct {
-	name  string
-	admin *kadm.Client
+	name    string
+	admin   *kadm.Client
+	options []kgo.Opt
 
 	mu       sync.Mutex
 	checked  time.Time // when it was last found fit
 	maxBytes int       // of a batch; 0 if unknown
+	start    int64     // the latest at which a rewrite was found to begin
 	seen     mark      // the furthest that it has reached
 }
 
@@ -73,7 +77,7 @@ func (t *topic) check(ctx context.Context) error {
 		return fmt.Errorf("%w, but the topic %s has %s (run kafka-configs.sh --alter --topic %[2]s --add-config %[4]s)",
 			ErrUnfit, t.name, strings.Join(settings, " and "), connect.KeepEverything)
 	}
-	if _, err := t.end(ctx); err != nil {
+	if _, err := t.extent(ctx); err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -92,25 +96,28 @@ func (t *topic) awaitCheck(ctx context.Context) error {
 	}
 }
 
-// end returns the offset past the last entry, provided that none has been lost.
-func (t *topic) end(ctx context.Context) (int64, error) {
+// extent returns the offsets of the entries, provided that none has been lost.
+func (t *topic) extent(ctx context.Context) (extent, error) {
 	t.mu.Lock()
-	before := t.seen
+	before, knownStart := t.seen, t.start
 	t.mu.Unlock()
 
 	start, now, err := t.bounds(ctx)
 	switch {
 	case err != nil:
-		return 0, err
-	case start > 0:
-		return 0, t.lost(fmt.Sprintf("its first %d entries", start))
+		return extent{}, err
+	case start > 0 && start != knownStart:
+		if err := t.acceptStart(ctx, extent{start, now.offset}); err != nil {
+			return extent{}, err
+		}
+		return t.extent(ctx) // that end may be from before the rewrite had finished
 	case before.offset > 0 && now.id != before.id:
-		return 0, fmt.Errorf("%w, but the topic %s has been deleted and created again (restart Credence)", ErrUnfit, t.name)
+		return extent{}, fmt.Errorf("%w, but the topic %s has been deleted and created again (restart Credence)", ErrUnfit, t.name)
 	}
 	if kept, err := t.kept(ctx, before, now); err != nil {
-		return 0, err
+		return extent{}, err
 	} else if kept < before.offset {
-		return 0, fmt.Errorf("%w, but the topic %s has lost its entries from %d on, as when a broker loses its disk "+
+		return extent{}, fmt.Errorf("%w, but the topic %s has lost its entries from %d on, as when a broker loses its disk "+
 			"(restart Credence, and repeat any revocation that `credence token list` no longer shows)", ErrUnfit, t.name, kept)
 	}
 
@@ -119,7 +126,39 @@ func (t *topic) end(ctx context.Context) (int64, error) {
 	if now.offset >= t.seen.offset {
 		t.seen = now
 	}
-	return now.offset, nil
+	return extent{start, now.offset}, nil
+}
+
+// fetch returns the records in [from, to). It uses a client of its own, so that readers at
+// different offsets do not take turns. Reading is rare: new tokens, and an officer's pages.
+func (t *topic) fetch(ctx context.Context, from, to int64) (records []*kgo.Record, err error) {
+	client, err := kgo.NewClient(slices.Concat(t.options, []kgo.Opt{
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.name: {0: kgo.NewOffset().At(from)}}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.KeepControlRecords(), // a tool that restored the topic may have used transactions
+		kgo.DisableFetchSessions(),
+		kgo.FetchMaxWait(50 * time.Millisecond),
+	})...)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	for next := from; next < to; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, err
+		}
+		for record := range fetches.RecordsAll() {
+			if next == to {
+				break
+			}
+			if record.Offset != next { // as compaction leaves it
+				return nil, t.lost(fmt.Sprintf("the entries from %d to %d", next, record.Offset-1))
+			}
+			records, next = append(records, record), next+1
+		}
+	}
+	return records, nil
 }
 
 // bounds returns the topic's first offset and its end. The id comes from the

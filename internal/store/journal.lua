@@ -24,25 +24,48 @@ local function holds(seq, token)
   return item and string.match(item, '^%d+') == token
 end
 
+-- An importer holds the journal under these settings, until it has written all.
+local importing = h[3] == 'import'
+
+local function nextGeneration()
+  return string.format('%d', math.max(now(), held + 1, generation + 1, tonumber(h[9] or 0) + 1))
+end
+
 if step == 'claim' then
   local format, lease = ARGV[4], tonumber(ARGV[5])
   local stored = h[7] and tonumber(h[7])
   local earlier = stored and stored < tonumber(format)
   if h[7] and h[7] ~= format and not earlier then return {h[7], '0'} end
   if h[3] and h[3] ~= settings and now() - tonumber(h[4]) < lease then
+    if importing then return redis.error_reply('IMPORTING') end
     return redis.error_reply(earlier and 'EARLIER' or 'SETTINGS')
   end
   -- Older tables may be left when a generation begins, and a worker that comes from
   -- another may have written to that one since the last sweep.
-  local unswept = generation == 0 or held > 0 and held ~= generation
-  if generation == 0 then generation = math.max(now(), held + 1, tonumber(h[9] or 0) + 1) end
-  generation = string.format('%d', generation)
+  local unswept = generation == 0 or importing or held > 0 and held ~= generation
+  -- An importer that has died leaves nothing: its generation ends with its journal.
+  if importing then redis.call('DEL', head, tokens, entries) end
+  generation = (generation == 0 or importing) and nextGeneration() or string.format('%d', generation)
   redis.call('HSET', head, 'format', format, 'settings', settings, 'seen', string.format('%d', now()), 'generation', generation)
   if unswept then redis.call('HSET', head, 'unswept', ARGV[6]) end
   return {format, generation}
 end
 
 if held >= 0 and held ~= generation then return redis.error_reply('DIVERGED') end
+
+if step == 'import' then
+  -- The caller has found no events in the journal, which must still end where it did.
+  local last = tonumber(ARGV[4])
+  if importing and now() - tonumber(h[4]) < tonumber(ARGV[7]) then return redis.error_reply('IMPORTING') end
+  if not importing and (last ~= floor + redis.call('LLEN', tokens) or not holds(last, ARGV[5])) then
+    return redis.error_reply('DIVERGED')
+  end
+  local fresh = nextGeneration()
+  redis.call('DEL', head, tokens, entries)
+  redis.call('HSET', head, 'format', ARGV[6], 'settings', 'import', 'seen', string.format('%d', now()), 'generation', fresh,
+    'unswept', ARGV[8])
+  return fresh
+end
 
 if settings ~= '' then
   if not h[3] then return redis.error_reply('DIVERGED') end
@@ -51,6 +74,14 @@ end
 
 if step == 'renew' then
   return redis.call('HSET', head, 'seen', string.format('%d', now()))
+end
+
+if step == 'held' then
+  return h[3] and not importing and now() - tonumber(h[4]) < tonumber(ARGV[4]) and 1 or 0
+end
+
+if step == 'imported' then
+  return redis.call('HDEL', head, 'settings')
 end
 
 if step == 'swept' then

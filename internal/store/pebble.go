@@ -31,6 +31,7 @@ var ErrClosed = errors.New("the folder has been closed")
 // folder is opened again. It then holds all that was acknowledged.
 type Pebble struct {
 	dir   string
+	lock  *pebble.Lock // outlasts db, which is opened again to get rid of old files
 	db    *pebble.DB
 	disk  *failStopFS
 	fatal func(error)
@@ -79,22 +80,51 @@ func OpenPebble(dir string, fatal func(error)) (*Pebble, error) {
 
 func openPebble(dir string, disk vfs.FS, fatal func(error)) (*Pebble, error) {
 	path := filepath.Join(dir, databaseFolder)
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := makeFolder(disk, path); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
 	p := &Pebble{dir: dir, disk: newFailStopFS(disk), fatal: fatal}
 	var err error
-	p.db, err = pebble.Open(path, pebbleOptions(p.disk, fatal))
-	if errors.Is(err, syscall.EAGAIN) {
-		return nil, fmt.Errorf("open %s: %w", dir, ErrLocked)
+	if p.lock, err = pebble.LockDirectory(path, p.disk); err != nil {
+		if errors.Is(err, syscall.EAGAIN) {
+			err = ErrLocked
+		}
+		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
-	if err != nil {
-		return nil, cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err))
+	if err := p.openDatabase(); err != nil {
+		return nil, errors.Join(cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err)), p.lock.Close())
 	}
 	if err := p.readHead(); err != nil || p.Err() != nil {
-		return nil, errors.Join(cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err)), p.db.Close())
+		return nil, errors.Join(cmp.Or(p.Err(), fmt.Errorf("open %s: %w", dir, err)), p.db.Close(), p.lock.Close())
 	}
 	return p, nil
+}
+
+// makeFolder is MkdirAll for folders that must outlast a crash.
+func makeFolder(disk vfs.FS, path string) error {
+	if _, err := disk.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(path)
+	if err := cmp.Or(makeFolder(disk, parent), disk.MkdirAll(path, 0o700)); err != nil {
+		return err
+	}
+	return syncFolder(disk, parent)
+}
+
+func syncFolder(disk vfs.FS, path string) error {
+	folder, err := disk.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func (p *Pebble) openDatabase() (err error) {
+	options := pebbleOptions(p.disk, p.fatal)
+	options.Lock = p.lock
+	p.db, err = pebble.Open(filepath.Join(p.dir, databaseFolder), options)
+	return err
 }
 
 // Err returns the failure that has ended all writing, if there has been one.
@@ -109,9 +139,12 @@ func (p *Pebble) Err() error {
 	}
 }
 
+// PebblePath returns where in dir the store is. The ledgers lie beside that.
+func PebblePath(dir string) string { return filepath.Join(dir, databaseFolder) }
+
 // PebbleExists reports whether dir holds a store.
 func PebbleExists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, databaseFolder))
+	_, err := os.Stat(PebblePath(dir))
 	return err == nil
 }
 
@@ -372,7 +405,7 @@ func (p *Pebble) Close() error {
 	} else {
 		err = p.closeTidily()
 	}
-	return cmp.Or(p.Err(), err)
+	return cmp.Or(p.Err(), err, p.lock.Close())
 }
 
 // tidyBytes is how much must have been written for tidying up to be worth its time.
@@ -393,12 +426,8 @@ func (p *Pebble) closeTidily() error {
 		return err
 	}
 	// Pebble keeps its old logs for reuse, and deletes them only as it opens.
-	db, err := pebble.Open(filepath.Join(p.dir, databaseFolder), pebbleOptions(p.disk, p.fatal))
-	if errors.Is(err, syscall.EAGAIN) {
-		return nil // another process has taken the folder, and does the same
-	}
-	if err != nil {
+	if err := p.openDatabase(); err != nil {
 		return err
 	}
-	return db.Close()
+	return p.db.Close()
 }

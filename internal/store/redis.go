@@ -85,6 +85,8 @@ func (r *Redis) step(ctx context.Context, name string, args ...any) *redis.Cmd {
 		cmd.SetErr(ErrDiverged)
 	case redis.HasErrorPrefix(err, "SETTINGS"):
 		cmd.SetErr(ErrSettings)
+	case redis.HasErrorPrefix(err, "IMPORTING"):
+		cmd.SetErr(ErrImporting)
 	case redis.HasErrorPrefix(err, "EARLIER"):
 		cmd.SetErr(ErrEarlierVersion)
 	case err != nil:
@@ -107,7 +109,7 @@ func failed(operation string, err error) error {
 // Claim makes the store ours to write, or shares it with workers that have the
 // same settings and [Format]. While others have renewed it within the [Lease], it
 // fails with [ErrSettings] or [ErrEarlierVersion]; after that, they fail, and the
-// store has our format.
+// store has our format. During an import it fails with [ErrImporting].
 //
 // From then on we hold the journal's generation. Once it has another, all steps of
 // the journal fail with [ErrDiverged] until the next Claim.
@@ -211,6 +213,11 @@ func (r *Redis) SetNote(ctx context.Context, worker string, note []byte) error {
 		return err
 	}
 	return failed("set note", r.client.HSet(ctx, r.journalKey("notes"), worker, note).Err())
+}
+
+// Held reports whether any worker has shown a sign of life within some time.
+func (r *Redis) Held(ctx context.Context, within time.Duration) (bool, error) {
+	return r.step(ctx, "held", within.Milliseconds()).Bool()
 }
 
 // Notes returns the last note of each worker.

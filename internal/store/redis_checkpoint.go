@@ -48,6 +48,7 @@ type redisHead struct {
 	checkpoint manifest
 	saving     uint64 // the id of the checkpoint that is being saved
 	generation int64
+	importing  bool
 }
 
 func (r *Redis) head(ctx context.Context) (redisHead, error) {
@@ -56,8 +57,9 @@ func (r *Redis) head(ctx context.Context) (redisHead, error) {
 		Checkpoint string `redis:"checkpoint"`
 		Saving     uint64 `redis:"saving"`
 		Generation int64  `redis:"generation"`
+		Settings   string `redis:"settings"`
 	}
-	if err := r.client.HMGet(ctx, r.journalKey("head"), "format", "checkpoint", "saving", "generation").Scan(&head); err != nil {
+	if err := r.client.HMGet(ctx, r.journalKey("head"), "format", "checkpoint", "saving", "generation", "settings").Scan(&head); err != nil {
 		return redisHead{}, failed("read head", err)
 	}
 	if head.Format != "" {
@@ -66,7 +68,7 @@ func (r *Redis) head(ctx context.Context) (redisHead, error) {
 		}
 	}
 	m, err := parseManifest(head.Checkpoint)
-	return redisHead{m, head.Saving, head.Generation}, err
+	return redisHead{m, head.Saving, head.Generation, head.Settings == importSettings}, err
 }
 
 // Save implements [Store]. Of writers that overlap, the last to start wins.
@@ -142,7 +144,9 @@ func (r *Redis) Load(ctx context.Context, read func(part string) error) (Positio
 		return Position{}, err
 	}
 	if r.settings == "" {
-		r.generation.Store(head.generation)
+		if r.generation.Store(head.generation); head.importing {
+			return Position{}, ErrImporting
+		}
 	} else if held := r.generation.Load(); held != unknownGeneration && held != head.generation {
 		return Position{}, ErrDiverged
 	}
