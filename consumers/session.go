@@ -14,6 +14,7 @@ import (
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/sources"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -48,6 +49,7 @@ type session struct {
 
 	store  sharedStore
 	broker brokerClient
+	copier *sources.Copier // nil if there are no sources
 
 	replica   *replica
 	filer     *filer
@@ -106,6 +108,7 @@ func (s *session) run(ctx context.Context) error {
 	defer s.metrics.blocked.Reset()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return newIntake(s).run(ctx) })
+	group.Go(func() error { return s.copySources(ctx) })
 	group.Go(func() error { return s.follow(ctx) })
 	group.Go(func() error { return s.answerer.run(ctx) })
 	group.Go(func() error { return s.filer.run(ctx) })
@@ -157,6 +160,9 @@ func (s *session) follow(ctx context.Context) error {
 }
 
 func (s *session) barrier(ctx context.Context, results bool) error {
+	if err := s.awaitSources(ctx); err != nil {
+		return err
+	}
 	ends, err := s.listInputEnds(ctx)
 	if err != nil {
 		return err

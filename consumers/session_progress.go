@@ -20,6 +20,7 @@ func (s *session) status(ctx context.Context) (Status, error) {
 	if waits := s.waits.Load(); waits != nil {
 		status.Waits = *waits
 	}
+	s.describeSources(&status)
 	return status, err
 }
 

@@ -65,7 +65,7 @@ func (w *waitWatcher) look(ctx context.Context) (err error) {
 			delete(w.lagging, p)
 		}
 	}
-	w.report(w.explain(ctx, overdue))
+	w.report(append(w.explain(ctx, overdue), w.sourceWaits()...))
 	for _, p := range stuck {
 		if w.lagging[p].readable, err = w.intake.unblock(ctx, p); err != nil {
 			return err

@@ -20,6 +20,8 @@ type WorkerOptions struct {
 	SessionTimeout time.Duration `name:"session-timeout" default:"6s" help:"How long a silent worker keeps its partitions."`
 	DrainTimeout   time.Duration `name:"drain-timeout" default:"5s" help:"How long a worker that is told to stop goes on answering what it has taken."`
 	AcceptGaps     bool          `name:"accept-gaps" help:"Go on although an input topic was recreated, was trimmed past the store, has lost messages or has holes from compaction. What is missing stays missing, so use it for one start only."`
+
+	Sources Sources `kong:"-"`
 }
 
 // ErrNotReady means that a worker is starting or is cut off from its servers.
@@ -33,6 +35,7 @@ type Worker struct {
 	settings Settings
 	metrics  *metrics
 	outages  *outages
+	sourcing *sourcing // nil if there are no sources
 
 	openStore  func() (sharedStore, error)
 	keepBytes  func(sharedStore) int
@@ -65,6 +68,9 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 
 	w := &Worker{kafka: kafka, options: options, settings: settings, metrics: newMetrics(settings.Metrics), keepBytes: keepBytesFor}
 	w.outages = &outages{log: settings.Log, metrics: w.metrics}
+	if w.sourcing, err = newSourcing(w, redis); err != nil {
+		return nil, err
+	}
 	w.openStore = func() (sharedStore, error) {
 		client, err := redis.Client()
 		return store.NewRedis(client, kafka.Namespace, fingerprint), err
@@ -125,6 +131,11 @@ func (w *Worker) runSession(ctx context.Context, journal sharedStore, maxMessage
 	if err := s.start(ctx); err != nil {
 		return err
 	}
+	stopCopying, err := w.sourcing.attach(s)
+	if err != nil {
+		return err
+	}
+	defer stopCopying()
 	w.settings.Log.Info("state loaded", "entries", s.replica.position().Seq, "seconds", time.Since(began).Seconds())
 
 	// The session outlives ctx by its drain.

@@ -50,3 +50,12 @@ func (r *Reader) readsRows() bool {
 	}
 	return r.rows != nil
 }
+
+// Count adds to the [Summary] an item that the Reader did not yield, such as a [Reader.Withdrawal].
+func (r *Reader) Count(item Item) {
+	if item.Err != nil {
+		r.summary.Refused++
+	} else {
+		r.summary.Read[item.Event.Type()]++
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/credence-health/credence/internal/connect/redisconn"
 	"github.com/credence-health/credence/internal/progress"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/sources"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -25,7 +26,8 @@ import (
 // A Monitor watches the workers of one namespace, or the pipeline on one folder.
 type Monitor struct {
 	read   func(context.Context) ([]string, error)
-	topics *broker.Topics // nil for a folder
+	topics *broker.Topics   // nil for a folder
+	copies *sources.Tracker // likewise
 	close  func() error
 }
 
@@ -51,6 +53,7 @@ func Workers(ctx context.Context, kafka connect.Kafka, redis redisconn.Redis) (*
 	return &Monitor{
 		read:   journal.Notes,
 		topics: broker.NewTopics(client, kafka.Namespace),
+		copies: sources.NewTracker(client, kafka.Namespace),
 		close:  func() error { client.Close(); return journal.Close() },
 	}, nil
 }
@@ -111,6 +114,29 @@ func (m *Monitor) Status(ctx context.Context) (status progress.Status, running i
 // Wait returns once all that was published before the call is processed and
 // its results are out, revisions included. Outages are waited out.
 func (m *Monitor) Wait(ctx context.Context) error {
+	if err := m.waitForInput(ctx); err != nil || m.copies == nil {
+		return err
+	}
+	// Only the workers know the sources, so this comes after they have been heard from.
+	for {
+		status, _, err := m.Status(ctx)
+		if err == nil && len(status.Sources) == 0 {
+			return nil
+		}
+		for _, source := range status.Sources {
+			err = errors.Join(err, m.copies.Await(ctx, sources.Ref{Name: source.Name, Topic: source.Topic}))
+		}
+		if err == nil {
+			return m.waitForInput(ctx)
+		}
+		if connect.Pause(ctx, progress.NotePeriod) != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+	}
+}
+
+// waitForInput is [Monitor.Wait] for what is on Credence's own topics.
+func (m *Monitor) waitForInput(ctx context.Context) error {
 	var ends broker.Extents
 	var first []progress.Note
 	started := time.Now()

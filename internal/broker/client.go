@@ -122,7 +122,7 @@ const DefaultMaxBytes = 1_000_000
 // where we may not.
 func (b *Client) learnLimits(ctx context.Context, ceiling int) {
 	var names []string
-	for _, topic := range append(schemas.ResultTopics(), schemas.DeadLetterTopic()) {
+	for _, topic := range schemas.Topics() {
 		names = append(names, b.prefix+topic.Name)
 	}
 	settings := connect.ReadableConfigs(ctx, kadm.NewClient(b.client), names...)

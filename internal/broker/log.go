@@ -52,13 +52,23 @@ func NewLogReader(namespace string, options ...kgo.Opt) (*LogReader, error) {
 	}, err
 }
 
-func (r *LogReader) fullName(topic string) string { return r.namespace + "." + topic }
+// NoNamespace is for reading the topics of others, which go by their full names.
+const NoNamespace = ""
+
+func prefixOf(namespace string) string {
+	if namespace == NoNamespace {
+		return ""
+	}
+	return namespace + "."
+}
+
+func (r *LogReader) fullName(topic string) string { return prefixOf(r.namespace) + topic }
 
 // Read returns about maxBytes of a partition, with a flaw for each offset left out and not aborted.
 func (r *LogReader) Read(ctx context.Context, p state.Partition, from int64, maxBytes int32) (Run, error) {
 	for {
 		// Only input waits for transactions: we open none on the other topics.
-		w, err := r.fetch(ctx, p, from, maxBytes, IsInput(p.Topic))
+		w, err := r.fetch(ctx, p, from, maxBytes, r.namespace == NoNamespace || IsInput(p.Topic))
 		if err != nil || len(w.run.Records) > 0 || w.next == from {
 			return w.run, err
 		}
@@ -151,7 +161,7 @@ func (r *LogReader) distrust(p state.Partition) {
 }
 
 // describe returns the id and the leaders of a partition's topic. It asks again only
-// if they are in doubt, and fails if the topic has been recreated.
+// if they are in doubt, and fails if a topic of ours has been recreated.
 func (r *LogReader) describe(ctx context.Context, p state.Partition) (kmsg.MetadataResponseTopic, error) {
 	r.topicsMu.Lock()
 	before, known := r.topics[p.Topic]
@@ -164,7 +174,7 @@ func (r *LogReader) describe(ctx context.Context, p state.Partition) (kmsg.Metad
 	if err != nil {
 		return topic, err
 	}
-	if known && topic.TopicID != before.TopicID {
+	if known && topic.TopicID != before.TopicID && r.namespace != NoNamespace {
 		return topic, ErrTopicChanged
 	}
 	r.topicsMu.Lock()

@@ -96,7 +96,7 @@ type Topics struct {
 
 // NewTopics asks through a client.
 func NewTopics(client *kgo.Client, namespace string) *Topics {
-	return &Topics{client: client, prefix: namespace + ".", partitions: map[string]int{}}
+	return &Topics{client: client, prefix: prefixOf(namespace), partitions: map[string]int{}}
 }
 
 // List returns one end of every partition that the topics have at the time of
@@ -146,6 +146,9 @@ func (k *Topics) partitionsOf(name string) int {
 	return k.partitions[name]
 }
 
+// ErrNoTopic tells a topic that does not exist from a partition that a broker has just lost, for which Kafka has the same code.
+var ErrNoTopic = errors.New("no such topic")
+
 // describe asks a broker, and not the client's cache, for ids and partition counts.
 func (k *Topics) describe(ctx context.Context, topics []schemas.Topic) (Extents, error) {
 	names := make([]string, len(topics))
@@ -158,7 +161,9 @@ func (k *Topics) describe(ctx context.Context, topics []schemas.Topic) (Extents,
 	}
 	described := make(Extents, len(topics))
 	for _, t := range answers {
-		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+		if err := kerr.ErrorForCode(t.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return nil, fmt.Errorf("describe %s: %w: %w", *t.Topic, ErrNoTopic, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("describe %s: %w", *t.Topic, err)
 		}
 		described[strings.TrimPrefix(*t.Topic, k.prefix)] = Extent{t.TopicID, make([]int64, len(t.Partitions))}

@@ -18,7 +18,8 @@ type Status struct {
 	Totals   state.Totals                     `json:"totals"`
 	Coverage map[schemas.Kind]agents.Coverage `json:"coverage"`
 	Store    store.Size                       `json:"store"`
-	Topics   []TopicStatus                    `json:"topics"`           // none when embedded
+	Topics   []TopicStatus                    `json:"topics"` // none when embedded
+	Sources  []SourceStatus                   `json:"sources,omitempty"`
 	Refusals []state.Refusal                  `json:"refusals"`         // the latest hundred, newest first
 	Waits    []Wait                           `json:"waits,omitempty"`  // the partitions that hold up all answers
 	Losses   []state.Loss                     `json:"losses,omitempty"` // no worker runs until these are accepted
@@ -31,6 +32,15 @@ type TopicStatus struct {
 	Partitions int    `json:"partitions"`
 	End        int64  `json:"end"` // the sum of the partitions' end offsets
 	Lag        int64  `json:"lag"` // for input: how much of that the journal lacks
+}
+
+// SourceStatus is the state of a topic that events are copied from.
+type SourceStatus struct {
+	Name       string `json:"name"`
+	Topic      string `json:"topic"`
+	Partitions int    `json:"partitions"` // 0 if there is no such topic
+	End        int64  `json:"end"`
+	Lag        int64  `json:"lag"` // how much of that has not been copied
 }
 
 // TopicStatuses compares the topics' ends with what the journal holds.
@@ -69,6 +79,8 @@ func (w Wait) String() string {
 	what := "unread messages"
 	if w.Cause == WaitOpenTransaction {
 		what = "an open transaction"
+	} else if w.Cause == WaitUncopied {
+		what = "the copy of messages"
 	}
 	return fmt.Sprintf("%s for %s on %s/%d, from offset %d", time.Duration(w.Seconds)*time.Second, what, w.Topic, w.Partition, w.Offset)
 }
@@ -79,5 +91,6 @@ type WaitCause string
 // The causes of a [Wait].
 const (
 	WaitOpenTransaction WaitCause = "open_transaction"
-	WaitUnread          WaitCause = "unread" // a backlog, or a partition that no worker is reading
+	WaitUnread          WaitCause = "unread"   // a backlog, or a partition that no worker is reading
+	WaitUncopied        WaitCause = "uncopied" // the same for a source, or its registry is away
 )
