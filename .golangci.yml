@@ -80,6 +80,7 @@ linters:
             - github.com/credence-health/credence/schemas$
             - github.com/credence-health/credence/internal/pack$
             - github.com/credence-health/credence/internal/versions$
+            - github.com/credence-health/credence/internal/readrules$
             - github.com/credence-health/credence/reputation$
         no-io:
           files: ["**/reputation/*.go", "**/assessment/*.go", "**/auditrec/*.go", "**/internal/readrules/*.go", "!$test"]

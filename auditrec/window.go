@@ -1,6 +1,10 @@
 package auditrec
 
-import "time"
+import (
+	"time"
+
+	"github.com/credence-health/credence/internal/readrules"
+)
 
 // A Moment is a time in milliseconds since the start of the year 0. Zero is
 // before every access.
@@ -29,8 +33,11 @@ type Tick uint32
 // Tick returns the tick that a moment is in.
 func (m Moment) Tick() Tick { return Tick(m >> 16) }
 
+// Start returns the tick's first moment.
+func (t Tick) Start() Moment { return Moment(t) << 16 }
+
 // A Day is a day in UTC. Zero is before every access.
-type Day int32
+type Day = readrules.Day
 
 // Day returns the day that a moment is in.
 func (m Moment) Day() Day { return Day(m/day) + 1 }

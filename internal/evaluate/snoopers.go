@@ -22,12 +22,12 @@ var hospitals = [...]struct {
 	{"Few notes", func(c *ehr.Config) { c.DoctorsWrite, c.OthersWrite, c.Snooping = 0.5, 0, 0.005 }},
 }
 
-// snoopers holds the rules for reads, and two baselines, against each hospital's truth.
+// snoopers holds the rules for reads, and a baseline, against each hospital's truth.
 type snoopers struct{ trials [len(hospitals)]trials }
 
 // trials pools what was found in one kind of hospital.
 type trials struct {
-	byLog, withContext, audits, wroteNothing flagging
+	byLog, withContext, wroteNothing flagging
 	// bare and crowded are the log alone, without and with readers who read everywhere.
 	bare, crowded flagging
 	weeks         []week
@@ -121,10 +121,9 @@ func (t *trials) catch(c ehr.Config) error {
 	if err != nil {
 		return err
 	}
-	pairs, audited := scoredPairs(l), auditedPairs(l)
+	pairs := scoredPairs(l)
 	t.byLog.mark(l, pairs, flaggedByRules(l, false))
 	t.withContext.mark(l, pairs, flaggedByRules(l, true))
-	t.audits.mark(l, audited, flaggedByAudits(l, audited))
 	t.wroteNothing.mark(l, pairs, wroteNothing(l))
 	return nil
 }
@@ -168,7 +167,7 @@ func realAtTop(l *ehr.Log, findings []readrules.Finding, days readrules.Span) (n
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f readrules.Finding) bool { return !days.Holds(readrules.DayOf(f.From)) })
 	cases := readrules.Cases(findings, nil)
 	for _, c := range cases[:min(len(cases), topCases)] {
-		if slices.ContainsFunc(c.Patients, func(p string) bool { return l.Snooping[ehr.Pair{Reader: c.Reader, Patient: p}].Kind != "" }) {
+		if slices.ContainsFunc(c.Patients, func(p string) bool { return l.Snooping[ehr.Pair{Reader: c.Doctor, Patient: p}].Kind != "" }) {
 			n++
 		}
 	}

@@ -62,10 +62,10 @@ func (x *snoopers) section() Section {
 		f := &t.withContext
 		return []float64{float64(f.all.trials), f.all.share(), t.byLog.all.share(), f.proper.share()}
 	})
-	baselines := x.byHospital("Baselines, from the log alone", []Column{
-		{"Audits catch", Share}, {"and flag", Share}, {`"Wrote nothing" catches`, Share}, {"and flags", Share},
+	baselines := x.byHospital("A baseline, from the log alone", []Column{
+		{`"Wrote nothing" catches`, Share}, {"and flags", Share},
 	}, func(t *trials) []float64 {
-		return []float64{t.audits.inLog.share(), t.audits.proper.share(), t.wroteNothing.inLog.share(), t.wroteNothing.proper.share()}
+		return []float64{t.wroteNothing.inLog.share(), t.wroteNothing.proper.share()}
 	})
 	kinds, added, ranked := x.kinds(), x.addedReaders(), x.ranking()
 

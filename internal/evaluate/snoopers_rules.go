@@ -8,6 +8,7 @@ import (
 
 	"github.com/credence-health/credence/internal/readrules"
 	"github.com/credence-health/credence/internal/simulate/ehr"
+	"github.com/credence-health/credence/schemas"
 )
 
 // hospitalFacts holds a simulated hospital as a store would: by reader and by patient.
@@ -57,7 +58,7 @@ func (h *hospitalFacts) addContext(l *ehr.Log) {
 	}
 	for _, r := range l.Relationships {
 		p := h.patient(r.Patient)
-		p.Relationships = append(p.Relationships, readrules.Relationship{Reader: r.Reader, Kind: r.Kind})
+		p.Relationships = append(p.Relationships, readrules.Relationship{Reader: r.Reader, Kind: schemas.Tie(r.Kind)})
 	}
 	for _, w := range l.Watches {
 		p := h.patient(w.Patient)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/credence-health/credence/internal/readrules"
 	"github.com/credence-health/credence/internal/simulate/ehr"
+	"github.com/credence-health/credence/schemas"
 )
 
 func TestPairsCountOnceAndOnlyPeopleAfterTheWarmUp(t *testing.T) {
@@ -49,7 +50,7 @@ func generate(tb testing.TB, c ehr.Config) *ehr.Log {
 }
 
 // The bounds only guard against a collapse. The targets need the full experiment.
-func TestRulesBeatTheBaselines(t *testing.T) {
+func TestRulesBeatTheBaseline(t *testing.T) {
 	var x snoopers
 	trials := &x.trials[0]
 	for _, trial := range []func(ehr.Config) error{trials.catch, trials.addReaders, trials.rank} {
@@ -62,8 +63,8 @@ func TestRulesBeatTheBaselines(t *testing.T) {
 		t.Fatal(err)
 	}
 	if trials.byLog.inLog.share() < 0.7 || trials.crowded.inLog.share() < 0.7 || trials.byLog.proper.share() > 0.01 ||
-		trials.withContext.all.share() <= trials.byLog.all.share() || trials.audits.inLog.share() > trials.byLog.inLog.share() {
-		t.Errorf("want 70%% caught at 1%% flagged, more with context, and less by audits; got\n%s", &text)
+		trials.withContext.all.share() <= trials.byLog.all.share() || trials.wroteNothing.proper.share() < 10*trials.byLog.proper.share() {
+		t.Errorf("want 70%% caught at 1%% flagged, more with context, and far fewer flagged than by the baseline; got\n%s", &text)
 	}
 	if got := len(x.section().Targets); got != 7 || strings.Contains(text.String(), "NaN") {
 		t.Errorf("want 7 targets and no NaN; got %d in\n%s", got, &text)
@@ -86,7 +87,12 @@ func TestCasesAndReviewsSurviveARebuild(t *testing.T) {
 	facts := newHospitalFacts(l, true)
 	findings := facts.judge(l.WarmedUp, l.End)
 	first := readrules.Cases(findings, nil)[0]
-	reviews := []readrules.Review{{Reader: first.Reader, Patients: first.Patients, From: first.From, To: first.To, Outcome: readrules.Violation}}
+	var reviews []readrules.Review
+	for _, patient := range first.Patients {
+		reviews = append(reviews, readrules.Review{
+			Decision: schemas.Decision{Outcome: schemas.CaseViolation}, Reader: first.Doctor, Patient: patient, From: first.From, To: first.To,
+		})
+	}
 	want := readrules.Cases(findings, reviews)
 
 	random := rand.New(rand.NewPCG(1, 2))
@@ -103,7 +109,7 @@ func TestCasesAndReviewsSurviveARebuild(t *testing.T) {
 		t.Error("the findings differ")
 	}
 	got := readrules.Cases(jumble(random, again), reviews)
-	if !reflect.DeepEqual(got, want) || got[0].ID != first.ID || got[0].State != readrules.Violation || got[1].State != readrules.Open {
+	if !reflect.DeepEqual(got, want) || got[0].ID != first.ID || got[0].State != schemas.CaseViolation || got[1].State != schemas.CaseOpen {
 		t.Errorf("want the same %d cases, with just the first a violation; got %d, starting with %+v", len(want), len(got), got[:2])
 	}
 }

@@ -5,65 +5,39 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/credence-health/credence/schemas"
 )
 
-// A Case is one reader's related unusual reads.
-type Case struct {
-	ID       string
-	Reader   string
-	Patients []string // in order
-	From, To time.Time
-	Risk     float64
-	Reasons  []schemas.Reason // those of the riskiest read first
-	State    State
-}
-
-// A State says whether a case awaits an officer.
-type State string
-
-// The states. [Cases] never returns Explained: it is the state of a case that was
-// returned before, and whose reads later facts have all explained.
-const (
-	Open      State = "open"
-	Proper    State = "proper"
-	Violation State = "violation"
-	Explained State = "explained"
-)
-
-// A Review is an officer's decision on a reader's reads of some patients in a period.
-// It names no case, so it outlives a rebuild or a regrouping.
+// A Review is an officer's decision on a reader's reads of one patient in a period.
 type Review struct {
-	Time     time.Time // when it was made
-	Reader   string
-	Patients []string
-	From, To time.Time
-	Outcome  State // Proper or Violation
+	schemas.Decision
+	Reader, Patient string
+	From, To        time.Time
 }
 
 // clearedFor is how long after its period a review of Proper covers further reads.
 const clearedFor = 90 * 24 * time.Hour
 
-// covers reports whether the review decides a finding on its reader and one of its
-// patients. Reads that follow a violation are news, and so is a read after leaving
-// the job, whatever was proper before.
-func (r *Review) covers(f *Finding) bool {
+// Covers reports whether the review decides a finding. Reads that follow a violation
+// are news, and so is a read after leaving the job, whatever was proper before.
+func (r *Review) Covers(f *Finding) bool {
 	until := r.To
-	if r.Outcome == Proper && f.Reasons[0] != afterLeaving.Reason {
+	if r.Outcome == schemas.CaseProper && f.Unusual && f.Reasons[0] != afterLeaving.Reason {
 		until = until.Add(clearedFor)
 	}
-	return !f.To.Before(r.From) && !f.From.After(until)
+	return r.Reader == f.Reader && r.Patient == f.Patient && !f.To.Before(r.From) && !f.From.After(until)
 }
 
-// assignCases gives each unusual finding of the day its case. There is one case for
+// AssignCases gives each unusual finding of a reader's day its case. There is one case for
 // all of a reader's reads after leaving, one for a day with four or more unusual reads,
 // and otherwise one for a reader and a patient. The id is a digest of just that, so it
 // stays as reads join the case or are explained. A day that gains or loses its fourth
 // unusual read moves its reads to other cases, and their reviews follow them.
-func (w *Workday) assignCases(findings []Finding) {
+func AssignCases(d Day, findings []Finding) {
 	unusual := 0
 	for i := range findings {
 		if findings[i].Unusual {
@@ -74,11 +48,11 @@ func (w *Workday) assignCases(findings []Finding) {
 		switch f := &findings[i]; {
 		case !f.Unusual:
 		case f.Reasons[0] == afterLeaving.Reason:
-			f.Case = caseID(w.reader, "left")
+			f.Case = caseID(f.Reader, "left")
 		case unusual > several:
-			f.Case = caseID(w.reader, fmt.Sprint("day ", w.day))
+			f.Case = caseID(f.Reader, fmt.Sprint("day ", d))
 		default:
-			f.Case = caseID(w.reader, "patient "+f.Patient)
+			f.Case = caseID(f.Reader, "patient "+f.Patient)
 		}
 	}
 }
@@ -88,39 +62,46 @@ func caseID(reader, subject string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// Cases groups the unusual findings, of any readers and days, and applies the reviews.
-// It needs every finding of each case. The riskiest case comes first.
-func Cases(findings []Finding, reviews []Review) []Case {
-	groups, reviewsOf := map[string][]*Finding{}, map[pair][]*Review{}
+// Cases groups the findings that have a case, of any readers and days, and applies the
+// reviews. It needs every finding of each case. The riskiest case comes first.
+//
+// A finding that later facts have explained may keep its case. A case with no other is
+// explained, unless a review has decided it.
+func Cases(findings []Finding, reviews []Review) []schemas.Case {
+	groups, reviewsOf := map[string][]*Finding{}, map[string][]*Review{}
 	for i := range findings {
-		if f := &findings[i]; f.Unusual {
+		if f := &findings[i]; f.Case != "" {
 			groups[f.Case] = append(groups[f.Case], f)
 		}
 	}
 	for i := range reviews {
-		for _, patient := range reviews[i].Patients {
-			p := pair{reviews[i].Reader, patient}
-			reviewsOf[p] = append(reviewsOf[p], &reviews[i])
-		}
+		reviewsOf[reviews[i].Patient] = append(reviewsOf[reviews[i].Patient], &reviews[i])
 	}
-	var cases []Case
+	var cases []schemas.Case
 	for _, group := range groups {
 		cases = append(cases, newCase(group, reviewsOf))
 	}
-	slices.SortFunc(cases, func(a, b Case) int { return cmp.Or(cmp.Compare(b.Risk, a.Risk), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(cases, func(a, b schemas.Case) int { return CompareCases(&a, &b) })
 	return cases
 }
 
-type pair struct{ reader, patient string }
+// CompareCases is the order of a worklist: by risk, and then the most recent first.
+func CompareCases(a, b *schemas.Case) int {
+	return cmp.Or(cmp.Compare(b.Risk, a.Risk), b.To.Compare(a.To), cmp.Compare(a.ID, b.ID))
+}
 
-func newCase(group []*Finding, reviewsOf map[pair][]*Review) Case {
+func newCase(group []*Finding, reviewsOf map[string][]*Review) schemas.Case {
 	slices.SortFunc(group, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(b.Risk, a.Risk), a.From.Compare(b.From), cmp.Compare(a.Patient, b.Patient))
 	})
 	worst := group[0]
-	c := Case{ID: worst.Case, Reader: worst.Reader, From: worst.From, To: worst.To, Risk: worst.Risk, State: Proper}
+	c := schemas.Case{ID: worst.Case, Doctor: worst.Reader, From: worst.From, To: worst.To, State: schemas.CaseExplained}
 	for _, f := range group {
-		c.Patients = append(c.Patients, f.Patient)
+		state, decisions := f.Reviewed(reviewsOf[f.Patient])
+		if !f.Unusual && worst.Unusual && decisions == nil {
+			continue
+		}
+		c.Patients, c.Reviews = append(c.Patients, f.Patient), append(c.Reviews, decisions...)
 		if f.From.Before(c.From) {
 			c.From = f.From
 		}
@@ -128,30 +109,45 @@ func newCase(group []*Finding, reviewsOf map[pair][]*Review) Case {
 			c.To = f.To
 		}
 		for _, reason := range f.Reasons {
-			if !slices.Contains(c.Reasons, reason) {
+			if f.Unusual == worst.Unusual && !slices.Contains(c.Reasons, reason) {
 				c.Reasons = append(c.Reasons, reason)
 			}
 		}
-		if state := stateOf(f, reviewsOf[pair{f.Reader, f.Patient}]); c.State != Open && state != Proper {
+		if slices.Index(byUrgency, state) < slices.Index(byUrgency, c.State) {
 			c.State = state
 		}
 	}
 	slices.Sort(c.Patients)
-	c.Patients = slices.Compact(c.Patients)
-	// Each further patient adds a little: the risk is halfway to 1 with ten more.
-	more := float64(len(c.Patients) - 1)
-	c.Risk = either(c.Risk, more/(more+10))
+	slices.SortFunc(c.Reviews, compareDecisions)
+	c.Patients, c.Reviews = slices.Compact(c.Patients), slices.Compact(c.Reviews)
+	if worst.Unusual {
+		// Each further patient adds a little: the risk is halfway to 1 with ten more.
+		more := float64(len(c.Patients) - 1)
+		c.Risk = math.Round(100*either(worst.Risk, more/(more+10))) / 100
+	}
 	return c
 }
 
-// stateOf returns the outcome of the latest review that covers a finding. A
-// violation wins a tie.
-func stateOf(f *Finding, reviews []*Review) State {
-	state, at := Open, time.Time{}
+// byUrgency orders the states. A case has the first that any of its findings has.
+var byUrgency = []schemas.CaseState{schemas.CaseOpen, schemas.CaseViolation, schemas.CaseProper, schemas.CaseExplained}
+
+// Reviewed returns the decisions of the reviews that cover a finding, and the state in which the latest leaves it.
+func (f *Finding) Reviewed(reviews []*Review) (state schemas.CaseState, decisions []schemas.Decision) {
 	for _, r := range reviews {
-		if r.covers(f) && (state == Open || r.Time.After(at) || r.Time.Equal(at) && r.Outcome == Violation) {
-			state, at = r.Outcome, r.Time
+		if r.Covers(f) {
+			decisions = append(decisions, r.Decision)
 		}
 	}
-	return state
+	switch {
+	case decisions != nil:
+		return slices.MaxFunc(decisions, compareDecisions).Outcome, decisions
+	case f.Unusual:
+		return schemas.CaseOpen, nil
+	}
+	return schemas.CaseExplained, nil
+}
+
+// compareDecisions puts a violation after a proper one of the same time.
+func compareDecisions(a, b schemas.Decision) int {
+	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.By, b.By), cmp.Compare(a.Note, b.Note))
 }

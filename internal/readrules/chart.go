@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/credence-health/credence/schemas"
 )
 
 // An Opening says that someone opened a chart. It is of a read, a search or a
@@ -31,7 +33,7 @@ type Encounter struct {
 // A Relationship ties a reader to the patient outside of care.
 type Relationship struct {
 	Reader string
-	Kind   string // family, household or coworker
+	Kind   schemas.Tie
 }
 
 // A Watch marks a patient who attracts curiosity. Until is zero if it has no end.

@@ -6,25 +6,23 @@ import (
 	"time"
 )
 
-// A Day is a day in UTC, counted from 1 January 1970.
+// A Day is a day in UTC. 1 January of the year 0 is day 1, so zero is before every access.
 type Day int32
 
 const (
 	hour    = 60 * 60 // seconds
 	fullDay = 24 * hour
+
+	unixEpoch = 719529 // the Day of 1 January 1970
 )
 
 // DayOf returns the day that a time is in.
-func DayOf(t time.Time) Day {
-	seconds := t.Unix()
-	if seconds < 0 {
-		seconds -= fullDay - 1
-	}
-	return Day(seconds / fullDay)
-}
+func DayOf(t time.Time) Day { return Day((t.Unix() + unixEpoch*fullDay) / fullDay) }
 
 // Start returns the day's first moment.
-func (d Day) Start() time.Time { return time.Unix(int64(d)*fullDay, 0).UTC() }
+func (d Day) Start() time.Time { return time.Unix(d.unix(), 0).UTC() }
+
+func (d Day) unix() int64 { return int64(d-unixEpoch) * fullDay }
 
 // The windows, in days, from which a day is judged.
 const (
@@ -42,6 +40,9 @@ type Span struct{ From, To Day }
 
 // Holds reports whether a day is in the span.
 func (s Span) Holds(d Day) bool { return s.From <= d && d <= s.To }
+
+// Join returns the least span that holds both.
+func (s Span) Join(t Span) Span { return Span{min(s.From, t.From), max(s.To, t.To)} }
 
 // TimelineSpan is the part of a reader's timeline by which their day is judged.
 func TimelineSpan(d Day) Span { return Span{d - habitDays, d + nearDays} }
@@ -110,7 +111,7 @@ type hourSet uint64
 const companyHours = 3
 
 func (d Day) hourOf(t time.Time) hourSet {
-	since := t.Unix() - int64(d)*fullDay + companyHours*hour
+	since := t.Unix() - d.unix() + companyHours*hour
 	if since < 0 || since >= fullDay+2*companyHours*hour {
 		return 0
 	}

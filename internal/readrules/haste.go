@@ -13,7 +13,7 @@ func (g glances) between(from, until int64) glances {
 	return g[i:j]
 }
 
-func (g glances) on(d Day) glances { return g.between(int64(d)*fullDay, int64(d+1)*fullDay) }
+func (g glances) on(d Day) glances { return g.between(d.unix(), (d + 1).unix()) }
 
 // pace returns the most glances in any one hour.
 func (g glances) pace() (most int) {

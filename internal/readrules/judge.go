@@ -2,6 +2,7 @@ package readrules
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/credence-health/credence/schemas"
@@ -17,7 +18,7 @@ type Finding struct {
 	Risk float64
 	// Reasons has the deciding one first. None names a person or a patient.
 	Reasons []schemas.Reason
-	// Case is the id of the case that an unusual read belongs to.
+	// Case is the id of the case that an unusual read belongs to. See also [Cases].
 	Case string
 }
 
@@ -45,12 +46,25 @@ func (w *Workday) Judge(charts map[string]*Chart, colleague func(id string) Coll
 			w.addCircumstances(f, s, n)
 		}
 	}
-	w.assignCases(findings)
+	AssignCases(w.day, findings)
 	return findings
 }
 
+// OfNobody returns the finding on a read by the patient, or by a reader whom the log does not name.
+func OfNobody(reader string) Finding {
+	if reader == schemas.DoctorSelf {
+		return Finding{Reader: reader, Judged: true, Reasons: []schemas.Reason{ownReading.Reason}}
+	}
+	return Finding{Reader: reader, Reasons: []schemas.Reason{unknownReader.Reason}}
+}
+
+// Clear explains an unusual read that an officer has found proper.
+func (f *Finding) Clear() {
+	f.Unusual, f.Risk, f.Reasons = false, 0, []schemas.Reason{foundProper.Reason}
+}
+
 func (f *Finding) decide(g *ground) {
-	f.Judged = g != readsLikeProgram && g != readsWithoutCare && g != tooLittleHistory
+	f.Judged = g != readsLikeProgram && g != readsWithoutCare && g != glanceInClinic && g != tooLittleHistory
 	f.Unusual = g.risk > 0
 	f.add(g)
 }
@@ -86,22 +100,24 @@ func (w *Workday) forbidden(r *read) *ground {
 // ground returns what decides a read. Facts from the feeds come before inference
 // from the log. A stated purpose explains nothing, since a snooper can state any.
 func (w *Workday) ground(s *setting, n *norm) *ground {
-	related := func(kind string) bool { return slices.Contains(s.chart.relationships, Relationship{w.reader, kind}) }
+	related := func(kind schemas.Tie) bool {
+		return slices.Contains(s.chart.relationships, Relationship{w.reader, kind})
+	}
 	if g := w.forbidden(s.read); g != nil {
 		return g
 	}
 	switch {
-	case related("family"):
+	case related(schemas.Family):
 		return family
-	case related("household"):
+	case related(schemas.Household):
 		return household
 	case s.self.wrote != 0 || s.self.wroteUndated:
 		return wroteInRecord
 	case slices.ContainsFunc(s.chart.encounters, func(e encounter) bool { return slices.Contains(e.staff, w.reader) }):
 		return onEncounter
-	case related("coworker"): // staff do treat their colleagues, but then they leave a trace
+	case related(schemas.Coworker): // staff do treat their colleagues, but then they leave a trace
 		return coworker
-	case w.inDepartment(s):
+	case w.inDepartment(s) && !w.standsOut(s, n):
 		return inDepartment
 	}
 	return w.infer(s, n)
@@ -109,14 +125,14 @@ func (w *Workday) ground(s *setting, n *norm) *ground {
 
 func (w *Workday) inDepartment(s *setting) bool {
 	return w.staff.Department != "" && slices.ContainsFunc(s.chart.encounters, func(e encounter) bool {
-		return e.department == w.staff.Department && e.days&s.near() != 0
+		return strings.EqualFold(e.department, w.staff.Department) && e.days&s.near() != 0
 	})
 }
 
 // infer judges a read by the log.
 func (w *Workday) infer(s *setting, n *norm) *ground {
 	least := w.leastFit(s, n)
-	fits := s.fit >= max(least, acquainted) && (!s.chart.watched || s.fit >= teammates)
+	fits := s.fit >= max(least, acquainted) && (!s.chart.watched || s.fit >= teammates) && !w.standsOut(s, n)
 	switch {
 	case fits && !s.attended && s.strangers < several && w.keepsToOwnPatients() && n.expectsAttendance():
 		return onlyGlances // colleagues who look together do not explain each other
@@ -124,8 +140,10 @@ func (w *Workday) infer(s *setting, n *norm) *ground {
 		return worksWithTeam
 	case s.hasty && w.hasHabit() && (w.overload || w.keepsToOwnPatients() && n.hasty > n.strays[s.care]):
 		return browsing
-	case s.chart.watched:
+	case s.chart.watched && (s.care == careNow || !n.isRoutine(carePast)):
 		return noKnownPart
+	case s.care == careNow && s.fit < least && n.isArriving(s) && s.isGlance():
+		return justArriving
 	case s.care == careNow && s.fit < least && !n.isRoutine(careNow):
 		return otherTeam
 	case n.isRoutine(careNone):
@@ -134,6 +152,8 @@ func (w *Workday) infer(s *setting, n *norm) *ground {
 		return readsAfterCare
 	case s.care != careNow && n.isAmongPrepared(s):
 		return preparingVisits
+	case s.care != careNow && s.isGlance() && !s.hasty && n.isClinicDay():
+		return glanceInClinic
 	case w.workingDays < 2 && n.reads <= several && (s.care != careNone || s.days.count() < several):
 		return tooLittleHistory
 	case s.care == careNone:

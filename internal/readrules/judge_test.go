@@ -223,6 +223,16 @@ func TestGrounds(t *testing.T) {
 				s.open(account, "neighbour", noon)
 			}
 		}, "unusual no_care out_of_place"},
+		"a patient who is just arriving": {"east0", "new patient", func(s *story) {
+			for nurse := range 3 {
+				s.open(fmt.Sprint("west", nurse), "new patient", noon)
+			}
+		}, "explained just_arriving"},
+		"a watched patient of one's department": {"east0", other, func(s *story) {
+			s.staff["east0"] = Staff{Department: "medicine"}
+			s.patient(other).Encounters = []Encounter{{From: noon, To: noon, Department: "Medicine"}}
+			s.patient(other).Watches = []Watch{{From: at(1, 0)}}
+		}, "unusual no_known_part watched mid_stay"},
 		"a service account": {"robot", other, func(s *story) { s.staff["robot"] = Staff{Service: true} }, "explained service_account"},
 		"a later note": {"east0", other, func(s *story) {
 			s.patient(other).Notes = []Note{{at(day+2, 9), "east0"}}
@@ -275,6 +285,25 @@ func TestGrounds(t *testing.T) {
 	}
 }
 
+func TestOneGlanceInAClinicIsNotJudged(t *testing.T) {
+	s := newStory()
+	for day := 1; day <= 10; day++ {
+		for visit := range 12 {
+			for _, who := range []string{"desk", "assistant", "doctor", "nurse"} {
+				s.open(who, fmt.Sprint("visitor", day, "-", visit), at(day, 8+float64(visit)/2))
+			}
+		}
+	}
+	s.open("desk", "caller", at(10, 15))
+	if got := summary(s.finding(t, "desk", "caller", 10)); got != "unjudged glance_in_clinic" {
+		t.Errorf("one look is %s", got)
+	}
+	s.open("desk", "caller", at(9, 15))
+	if f := s.finding(t, "desk", "caller", 10); !f.Unusual {
+		t.Errorf("a second look is %s", summary(f))
+	}
+}
+
 // A store loads only the spans, and rejudges only the affected days. Both are safe
 // only if no fact outside a span makes a difference.
 func TestFactsOutsideTheSpansChangeNothing(t *testing.T) {
@@ -319,7 +348,7 @@ func TestHabitStaysSmall(t *testing.T) {
 
 func TestDaysBefore1970(t *testing.T) {
 	when := time.Date(1969, time.December, 31, 23, 0, 0, 0, time.UTC)
-	if d := DayOf(when); d != -1 || !d.Start().Equal(when.Add(-23*time.Hour)) {
+	if d := DayOf(when); d != DayOf(time.Unix(0, 0))-1 || !d.Start().Equal(when.Add(-23*time.Hour)) {
 		t.Errorf("got day %d, which starts at %v", d, d.Start())
 	}
 }

@@ -9,12 +9,17 @@ type norm struct {
 	// teamFit is the fit that three quarters of the reads reach. It is zero if the
 	// reader spent the day with no one team.
 	teamFit float64
+	// usualFit and usualPeople are the medians of the reads' fits, and of their charts' other users.
+	usualFit    float64
+	usualPeople int
 	// strays counts, by care, the reads that no team accounts for.
 	strays [careNone + 1]int
 	// amongStrangers counts the reads of charts whose other users nearly all are strangers.
 	amongStrangers int
 	// unattended counts the reads of charts that others at most glanced at.
 	unattended int
+	// midStay counts those of patients who were in the middle of a stay.
+	midStay int
 	// prepared holds the times of the reads whose patients came for care in the next days.
 	prepared glances
 }
@@ -30,14 +35,19 @@ const (
 
 func (w *Workday) newNorm(settings []setting) *norm {
 	n := new(norm)
-	var fits []float64
+	var fits, allFits []float64
+	var people []int
 	for i := range settings {
 		if s := &settings[i]; !s.hasty {
+			allFits, people = append(allFits, s.fit), append(people, s.people)
 			if s.isAmongStrangers() {
 				n.amongStrangers++
 			}
 			if !s.attended {
 				n.unattended++
+			}
+			if s.midStay {
+				n.midStay++
 			}
 			if s.ahead {
 				n.prepared = append(n.prepared, s.from.Unix())
@@ -47,7 +57,7 @@ func (w *Workday) newNorm(settings []setting) *norm {
 			}
 		}
 	}
-	n.hasty = len(settings) - n.reads
+	n.hasty, n.usualFit, n.usualPeople = len(settings)-n.reads, median(allFits), median(people)
 	slices.Sort(n.prepared)
 	slices.Sort(fits)
 	// The lowest is passed over, since it may be the read in question.
@@ -79,7 +89,23 @@ func (w *Workday) leastFit(s *setting, n *norm) float64 {
 	if s.isAmongStrangers() && n.amongStrangers == 1 {
 		least = max(least, n.teamFit/3)
 	}
+	// One who spent the day within a close team has no call on a patient who is settled with another.
+	if s.settled && n.usualFit >= 2*teammates && w.seesPatientsAgain() {
+		least = max(least, 0.3*n.usualFit)
+	}
 	return least
+}
+
+// isArriving reports whether a patient has no team yet that the reader is a stranger to.
+// The staff of any ward that may get such a patient look at the chart.
+func (n *norm) isArriving(s *setting) bool {
+	hasTeam := s.settled || s.strangers >= 10 || (s.midStay || s.isAmongStrangers()) && s.people >= n.usualPeople
+	return !hasTeam
+}
+
+// standsOut reports whether a reader who keeps to a team fits a watched patient's far less than their others'.
+func (w *Workday) standsOut(s *setting, n *norm) bool {
+	return s.chart.watched && w.seesPatientsAgain() && s.fit < n.usualFit/2
 }
 
 // isRoutine reports whether reads of a kind make up too much of the day to be lapses.
@@ -103,4 +129,10 @@ func (n *norm) expectsAttendance() bool {
 func (n *norm) isAmongPrepared(s *setting) bool {
 	batch := n.prepared.between(s.from.Unix()-2*hour, s.from.Unix()+2*hour)
 	return len(batch) >= several && !s.hasty && s.days.count() < several
+}
+
+// isClinicDay reports whether the reader spent a full day in a close team whose patients
+// come and go. Calls and missed visits leave such staff a few charts that show no care.
+func (n *norm) isClinicDay() bool {
+	return n.reads >= 2*fullNorm && 4*n.midStay < n.reads && n.teamFit > 0.4 && n.unattended >= 2
 }

@@ -16,20 +16,25 @@ func newGround(risk float64, code, text string) *ground {
 
 // These explain a read.
 var (
+	ownReading      = newGround(0, "own_reading", "The patient read their own record.")
+	foundProper     = newGround(0, "found_proper", "A privacy officer has looked into this reader's use of the chart, and found it proper.")
 	serviceAccount  = newGround(0, "service_account", "The account is a program's, not a person's.")
 	wroteInRecord   = newGround(0, "wrote_in_record", "The reader wrote in this record.")
 	onEncounter     = newGround(0, "on_encounter", "An encounter names the reader among the patient's staff.")
 	inDepartment    = newGround(0, "in_department", "The patient was in the care of the reader's department.")
 	worksWithTeam   = newGround(0, "works_with_team", "The reader shares many patients with those who were caring for this one.")
 	careGoingOn     = newGround(0, "care_going_on", "The patient was in care, and the reader's work is not tied to one team.")
+	justArriving    = newGround(0, "just_arriving", "The patient's care was just beginning, when staff of several teams look at a chart.")
 	preparingVisits = newGround(0, "preparing_visits", "The reader opened the chart among others that they were preparing for visits.")
 	readsAfterCare  = newGround(0, "reads_after_care", "The patient was in care in the weeks before, and much of the reader's day was such charts, as a coder's is.")
 )
 
 // These say why a read cannot be judged.
 var (
+	unknownReader    = newGround(0, "unknown_reader", "The log does not say who read, so this read cannot be judged.")
 	readsLikeProgram = newGround(0, "reads_everywhere", "The account opens more charts each day than a person could, so its reads cannot be judged.")
 	readsWithoutCare = newGround(0, "reads_without_care", "Much of the reader's day was charts with no sign of care, as a scheduler's is, so this read cannot be judged.")
+	glanceInClinic   = newGround(0, "glance_in_clinic", "One look during a day in a clinic cannot be told from a telephone call or a missed visit.")
 	tooLittleHistory = newGround(0, "too_little_history", "The log has too little of the reader's work to say what is usual for them.")
 )
 

@@ -16,6 +16,8 @@ type setting struct {
 	// midStay says that several people were using the chart the day before too. Charts
 	// of patients who are just arriving are opened by many who end up with no part.
 	midStay bool
+	// settled says that a whole ward's worth of people were.
+	settled bool
 	// fit is the reader's mean closeness to those who used the chart, at the time
 	// around the read when it is highest.
 	fit float64
@@ -110,7 +112,7 @@ func (s *setting) findCare(peers []*peer) {
 			}
 		}
 	}
-	s.attended, s.midStay = attended&s.near() != 0, dayBefore > several
+	s.attended, s.midStay, s.settled = attended&s.near() != 0, dayBefore > several, dayBefore > 2*several
 	switch {
 	case cared&s.near() != 0:
 		s.care, s.ahead = careNow, used&nearToday&(pastDays|today) == 0

@@ -92,3 +92,6 @@ func (w *Workday) hasHabit() bool { return w.workingDays >= 4 && w.habit.Patient
 
 // keepsToOwnPatients reports whether the reader comes back to most of the charts that they open.
 func (w *Workday) keepsToOwnPatients() bool { return w.returns >= 0.5 }
+
+// seesPatientsAgain reports whether the reader comes back to a fair part of them, as a laboratory does not.
+func (w *Workday) seesPatientsAgain() bool { return w.returns >= 0.25 }
