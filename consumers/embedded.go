@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
@@ -35,6 +37,8 @@ type Embedded struct {
 	events   atomic.Int64   // the last stamp's offset
 	delivery delivery       // of the Answer or Run under way
 
+	sweeping sync.Mutex
+
 	mu        sync.Mutex
 	published int64 // the last stamp's time
 	ingests   map[*ingestCall]struct{}
@@ -55,7 +59,7 @@ func Open(ctx context.Context, dir string, settings Settings) (*Embedded, error)
 		return nil, err
 	}
 	if dir == "" {
-		return open(ctx, settings, nil, new(store.Memory), false)
+		return open(ctx, settings, nil, new(store.Memory), ledger.Memory(), false)
 	}
 	return openFolder(ctx, dir, settings, false)
 }
@@ -82,7 +86,7 @@ func openFolder(ctx context.Context, dir string, settings Settings, asCopy bool)
 	if err != nil {
 		return nil, err
 	}
-	e, err := open(ctx, settings, folder, folder, asCopy)
+	e, err := open(ctx, settings, folder, folder, ledger.Folder(dir), asCopy)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read %s: %w", dir, err), folder.Close())
 	}
@@ -90,12 +94,12 @@ func openFolder(ctx context.Context, dir string, settings Settings, asCopy bool)
 }
 
 // open takes settings that are complete.
-func open(ctx context.Context, settings Settings, journal store.Store, tables store.Tables, asCopy bool) (*Embedded, error) {
+func open(ctx context.Context, settings Settings, journal store.Store, tables store.Tables, ledgers ledger.Store, asCopy bool) (*Embedded, error) {
 	r, err := loadReplica(ctx, settings, journal, whileBehind, 0)
 	if err != nil {
 		return nil, err
 	}
-	if asCopy {
+	if r.register = erasure.NewRegister(ledgers); asCopy {
 		r.journal, tables = nil, store.Overlay(tables)
 	}
 	e := &Embedded{
@@ -109,7 +113,23 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 		s.Agents().ForgetNamed()
 		e.published = s.Witnessed().UnixMilli() + 1 // the clock may have been set back since
 	})
-	return e, r.recordOptions(ctx)
+	return e, e.catchUp(ctx)
+}
+
+// catchUp tells the journal what has changed outside it. A restored store may have erased patients, who go first.
+func (e *Embedded) catchUp(ctx context.Context) error {
+	if err := errors.Join(e.replica.recordOptions(ctx), e.replica.recallErasures(ctx), e.retain(ctx)); err != nil {
+		return err
+	}
+	var blind bool
+	if e.replica.with(func(s *state.State) { blind = s.AnswersWaitForSweep() }); blind {
+		return e.sweep(ctx)
+	}
+	return nil
+}
+
+func (e *Embedded) retain(ctx context.Context) error {
+	return e.replica.retain(ctx, e.settings, func(context.Context) error { return nil })
 }
 
 // whileBehind is the retrier of a store that has no outages. A reader can still be
@@ -132,6 +152,8 @@ func (e *Embedded) Run(ctx context.Context) error {
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
 	group.Go(func() error { return every(running, followPeriod, e.reads.followAuditors) })
 	group.Go(func() error { return every(running, expiryPeriod, e.expireLoads) })
+	group.Go(func() error { return every(running, expiryPeriod, e.retain) })
+	group.Go(func() error { return every(running, sweepPeriod, e.sweep) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -190,7 +212,7 @@ func (e *Embedded) broadcast(result schemas.Result) error {
 
 // View returns a view of all that has been ingested.
 func (e *Embedded) View(context.Context) (*View, error) {
-	return &View{reads: e.reads, await: e.awaitShards, lifetime: context.Background()}, nil
+	return &View{reads: e.reads, await: e.awaitShards, sweep: e.sweep, lifetime: context.Background()}, nil
 }
 
 // Status reports what the pipeline holds.

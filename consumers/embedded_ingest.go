@@ -164,6 +164,14 @@ func (e *Embedded) beginIngest() *ingestCall {
 	return call
 }
 
+// nextMillisecond returns a time that is after the stamps of all calls so far, and not after those of later ones.
+func (e *Embedded) nextMillisecond() time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.published = max(e.published, time.Now().UnixMilli()) + 1
+	return time.UnixMilli(e.published)
+}
+
 func (e *Embedded) endIngest(call *ingestCall) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -15,8 +15,9 @@ import (
 // envelopes puts answers into Kafka messages. It reuses its memory, so the
 // messages are good until its next call.
 type envelopes struct {
-	broker brokerClient
-	routes map[schemas.Type]route
+	broker  brokerClient
+	routes  map[schemas.Type]route
+	notices []route
 
 	bytes   []byte
 	headers []kgo.RecordHeader
@@ -32,13 +33,18 @@ type route struct {
 
 func newEnvelopes(b brokerClient, namespace string) *envelopes {
 	e := &envelopes{broker: b, routes: map[schemas.Type]route{}}
-	for _, topic := range schemas.ResultTopics() {
-		e.routes[topic.Type] = route{topic.In(namespace), []kgo.RecordHeader{
+	routeOf := func(topic schemas.Topic, t schemas.Type) route {
+		return route{topic.In(namespace), []kgo.RecordHeader{
 			broker.Header(schemas.HeaderSpecVersion, "1.0"),
 			broker.Header(schemas.HeaderSource, "/"+namespace),
-			broker.Header(schemas.HeaderType, "credence."+string(topic.Type)),
+			broker.Header(schemas.HeaderType, "credence."+string(t)),
 			broker.Header(schemas.HeaderContentType, "application/json"),
 		}}
+	}
+	for _, topic := range schemas.ResultTopics() {
+		if e.routes[topic.Type] = routeOf(topic, topic.Type); topic.Type != schemas.TypeReputation {
+			e.notices = append(e.notices, routeOf(topic, schemas.TypeErasure))
+		}
 	}
 	return e
 }
@@ -58,6 +64,10 @@ func (e *envelopes) seal(answers []publication.Answer, now time.Time) (first, la
 		encoded, err := schemas.AppendResult(e.bytes, a.Result)
 		if err != nil {
 			return nil, nil, fmt.Errorf("encode a %s result: %w", a.Result.Type(), err)
+		}
+		if a.Receipt.Kind == publication.Notice {
+			e.addNotices(a, key, e.keep(encoded), sent)
+			continue
 		}
 		room := e.broker.MaxBytes(route.topic) - len(key) - headerRoom
 		if whole := e.keep(encoded); len(whole) <= room {
@@ -83,6 +93,13 @@ func (e *envelopes) seal(answers []publication.Answer, now time.Time) (first, la
 		e.out = append(e.out, &e.records[i])
 	}
 	return e.out, last, nil
+}
+
+// addNotices adds a copy of an erasure for each topic that has results about patients.
+func (e *envelopes) addNotices(a publication.Answer, key, value, sent []byte) {
+	for i, route := range e.notices {
+		e.records = append(e.records, kgo.Record{Topic: route.topic, Key: key, Value: value, Headers: e.head(route, a, sent, i+1, false)})
+	}
 }
 
 // keep takes e.bytes with something appended, and returns that something.

@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -109,7 +110,7 @@ func (f *filer) own(ctx context.Context) error {
 	return err
 }
 
-func (f *filer) file(ctx context.Context) (err error) {
+func (f *filer) file(ctx context.Context) error {
 	if err := f.own(ctx); err != nil {
 		return err
 	}
@@ -117,10 +118,17 @@ func (f *filer) file(ctx context.Context) (err error) {
 		return err
 	}
 	var last uint64
-	f.replica.with(func(s *state.State) { last = s.Backlog.Last() })
+	follow := func(s *state.State) {
+		f.owner.Follow(patients.Rules{FHIR: s.FHIROptions(), Undone: s.Undone(), Policy: s.Rules().Policy()})
+	}
+	if err := f.replica.withPolicy(ctx, func(s *state.State) { follow(s); last = s.Backlog.Last() }); err != nil {
+		return err
+	}
 	for f.owner.Filed() < last {
 		var batch patients.Batch
-		if f.replica.with(func(s *state.State) { batch, err = f.owner.Next(&s.Backlog, s.FHIROptions(), s.Undone()) }); err != nil {
+		var conflict error
+		err := f.replica.withPolicy(ctx, func(s *state.State) { follow(s); batch, conflict = f.owner.Next(&s.Backlog) })
+		if err = cmp.Or(err, conflict); err != nil {
 			return err
 		}
 		if err := f.owner.File(ctx, batch); err != nil {

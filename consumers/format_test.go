@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -53,7 +54,7 @@ func (f fixture) check(err error) {
 
 // on returns a pipeline on any store.
 func (f fixture) on(s wholeStore) *Embedded {
-	e, err := open(f.Context(), completed(f, Settings{Now: today}), s, s, false)
+	e, err := open(f.Context(), completed(f, Settings{Now: today}), s, s, ledger.Memory(), false)
 	f.check(err)
 	return e
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -44,22 +45,24 @@ type stamped struct {
 // A bench is a pipeline whose store outlives it, with a reader of its results.
 type bench struct {
 	*Embedded
-	t      failer
-	store  *simStore
-	now    time.Time
-	newest map[string]schemas.Result
+	t       failer
+	store   *simStore
+	ledgers ledger.Store
+	retain  Retention
+	now     time.Time
+	newest  map[string]schemas.Result
 }
 
 func newBench(t failer) *bench {
 	w := &world{faults: map[string]int{}, redis: simRedis{nodes: make([]simNode, 1)}}
-	b := &bench{t: t, store: &simStore{process: &process{world: w, instant: true}}, now: today, newest: map[string]schemas.Result{}}
+	b := &bench{t: t, store: &simStore{process: &process{world: w, instant: true}}, ledgers: ledger.Memory(), now: today, newest: map[string]schemas.Result{}}
 	b.start(*DefaultModel())
 	return b
 }
 
 func (b *bench) start(m Model) {
 	var err error
-	b.Embedded, err = open(b.t.Context(), completed(b.t, Settings{Model: &m}), b.store, b.store, false)
+	b.Embedded, err = open(b.t.Context(), completed(b.t, Settings{Model: &m, Now: today, Retain: b.retain}), b.store, b.store, b.ledgers, false)
 	check(b.t, err)
 	b.replica.now = func() time.Time { return b.now }
 }

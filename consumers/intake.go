@@ -28,6 +28,7 @@ type intake struct {
 	batch    state.Batch
 	dead     []*kgo.Record
 	load     namedLoad
+	orders   batchOrders
 	undone   versions.Undone // as of the batch
 	guesses  []guess
 
@@ -122,7 +123,7 @@ func (in *intake) hasNewLeader(run broker.Run) (changed bool) {
 func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 	for counted := false; ; {
 		in.batch.Reset()
-		in.dead, in.load, in.guesses = in.dead[:0], namedLoad{}, in.guesses[:0]
+		in.dead, in.load, in.orders, in.guesses = in.dead[:0], namedLoad{}, batchOrders{}, in.guesses[:0]
 		in.replica.with(func(s *state.State) { in.undone = s.Undone() })
 		for _, run := range runs {
 			if err := in.pack(run); err != nil {
@@ -136,6 +137,9 @@ func (in *intake) take(ctx context.Context, runs []broker.Run) error {
 			return err
 		} else if !right {
 			continue
+		}
+		if err := in.registerErasures(ctx); err != nil {
+			return err
 		}
 		// Dead letters go first: after the commit, nobody would come back for them.
 		if len(in.dead) > 0 {
@@ -232,7 +236,7 @@ func (in *intake) addEvent(carries schemas.Type, m *kgo.Record, stamp schemas.St
 
 // addFHIR takes all that is good in a Bundle, and returns the errors of the rest.
 func (in *intake) addFHIR(m *kgo.Record, stamp schemas.Stamp) error {
-	resources, skipped, err := fhir.Decoder{SharedIDs: in.settings.SharedIDs}.Decode(m.Value)
+	resources, skipped, err := fhir.Decoder{SharedIDs: in.settings.SharedIDs, PatientSystems: in.settings.Model.FHIR.PatientSystems}.Decode(m.Value)
 	for _, resource := range resources {
 		refusal := in.checkServer(resource, m, stamp)
 		if refusal == nil {

@@ -1,12 +1,10 @@
 package consumers
 
 import (
-	"context"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
@@ -52,30 +50,4 @@ func (in *intake) joinLoad(m *kgo.Record, stamp *schemas.Stamp) error {
 		return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: "its load has been undone: send it again with another " + schemas.HeaderLoad}
 	}
 	return nil
-}
-
-func (in *intake) addOrder(m *kgo.Record) error {
-	order, err := schemas.DecodeOrder(m.Value)
-	if err == nil {
-		in.batch.Undo(order, m.Timestamp.UTC())
-	}
-	return err
-}
-
-// takeOrders reads the orders to their end. That comes before any input, since a rebuild
-// would otherwise take a load for good that was undone long ago.
-func (in *intake) takeOrders(ctx context.Context) error {
-	orders := []schemas.Topic{schemas.OrderTopic()}
-	listed, err := in.listEnds(ctx, orders)
-	if err != nil {
-		return err
-	}
-	ends, from := listed.Offsets(), listed.Unread(orders, in.applied())
-	if len(from) == 0 {
-		return nil
-	}
-	return in.broker.Replay(ctx, from, func(runs []broker.Run) (bool, error) {
-		err := in.take(ctx, runs)
-		return in.applied().Reached(ends), err
-	})
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
@@ -102,7 +104,7 @@ func TestAnAuditIsWholeThoughTheOwnerIsDroppedMeanwhile(t *testing.T) {
 func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
 	b := newBench(t)
 	check(t, b.store.Claim(t.Context()))
-	s := &session{
+	s := &session{register: erasure.NewRegister(ledger.Memory()),
 		namespace: "sim", settings: b.settings, log: b.settings.Log, metrics: b.metrics, outages: &outages{log: b.settings.Log, metrics: b.metrics},
 		store: b.store, broker: &simBroker{process: b.store.process}, keepBytes: keepBytesFor(b.store),
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/connect/redisconn"
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
@@ -18,7 +19,7 @@ import (
 
 // isFatal reports whether an error should stop the worker.
 func isFatal(err error) bool {
-	for _, fatal := range []error{broker.ErrStop, store.ErrUnfit, pack.ErrCorrupt, redisconn.ErrRedisTopology} {
+	for _, fatal := range []error{broker.ErrStop, errNoKey, ledger.ErrUnfit, store.ErrUnfit, pack.ErrCorrupt, redisconn.ErrRedisTopology} {
 		if errors.Is(err, fatal) {
 			return true
 		}

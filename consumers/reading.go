@@ -8,6 +8,7 @@ import (
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
@@ -40,7 +41,9 @@ func (rs *readSide) shards() (r *shard.Reader) {
 }
 
 func (rs *readSide) patients() *patients.Reader {
-	return patients.NewReader(rs.shards(), rs.replica.lend, rs.params, rs.recommender)
+	var policy *erasure.Policy
+	rs.replica.with(func(s *state.State) { policy = s.Rules().Policy() })
+	return patients.NewReader(rs.shards(), rs.replica.lend, policy, rs.params, rs.recommender)
 }
 
 // read calls use again after an outage, and while a shard that has rolled back is being mended.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/format1"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
@@ -21,9 +22,10 @@ import (
 // A replica is the state as of some entry of the journal. It is safe for
 // concurrent use. After any error but the context's, it must be dropped.
 type replica struct {
-	journal store.Store // nil keeps none
-	retry   retrier
-	now     func() time.Time
+	journal  store.Store // nil keeps none
+	register erasure.Register
+	retry    retrier
+	now      func() time.Time
 
 	applying *semaphore.Weighted // held while entries are fetched and applied, to keep their order
 
@@ -245,7 +247,7 @@ func (r *replica) resting() bool {
 // Under load that is when the journal is twice the last checkpoint, so the work
 // stays in proportion to the input. At rest it is much sooner, which keeps the
 // store small and the next start quick. A store of format 1 gets one as soon as
-// the shards have its patients.
+// the shards have its patients, and a sweep ends with one.
 //
 // The state is locked meanwhile. It has the agents, but nothing about patients
 // beyond the backlog.
@@ -262,13 +264,14 @@ func (r *replica) checkpoint(ctx context.Context, resting bool) (saved bool, err
 		if r.upgrader != nil {
 			saved = s.Backlog.UnfiledBytes() < 2*shard.MaxUnfiledBytes
 		} else {
-			saved = size.Journal >= due
+			saved = size.Journal >= due || s.NeedsCheckpoint()
 		}
 		if !saved {
 			return
 		}
 		if err = r.journal.Save(ctx, r.at, s.Save); err == nil {
 			r.upgrader = nil
+			s.Saved()
 		}
 	})
 	return saved && err == nil, err

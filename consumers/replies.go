@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
 )
@@ -15,6 +16,7 @@ const replyPatience = 20 * time.Millisecond
 // can make that slow. There is one at a time, so a question's answers stay in order.
 type replyJob struct {
 	owner *patients.Owner // whose questions they are
+	rules erasure.Edition // when it began
 	done  chan struct{}
 
 	step *patients.Step
@@ -42,7 +44,7 @@ func (j *replyJob) ready() bool {
 // or to earlier ones, if they are ready.
 func (r *round) replies(ctx context.Context, questions *patients.Questions) (*patients.Step, error) {
 	if questions != nil {
-		job := &replyJob{owner: r.owner, done: make(chan struct{})}
+		job := &replyJob{owner: r.owner, rules: r.replica.edition(), done: make(chan struct{})}
 		r.replying = job
 		go func() {
 			defer close(job.done)
@@ -62,6 +64,10 @@ func (r *round) replies(ctx context.Context, questions *patients.Questions) (*pa
 		return nil, nil
 	}
 	if r.replying = nil; job.owner != r.owner { // the new owner has those questions again
+		return nil, job.err
+	}
+	if job.rules != r.replica.edition() { // its answers may show a patient who has been erased since
+		r.filer.dropOwner()
 		return nil, job.err
 	}
 	return job.step, job.err

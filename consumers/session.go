@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/sources"
@@ -47,9 +48,10 @@ type session struct {
 	metrics    *metrics
 	outages    *outages
 
-	store  sharedStore
-	broker brokerClient
-	copier *sources.Copier // nil if there are no sources
+	store    sharedStore
+	broker   brokerClient
+	register erasure.Register
+	copier   *sources.Copier // nil if there are no sources
 
 	replica   *replica
 	filer     *filer
@@ -89,11 +91,14 @@ func (s *session) start(ctx context.Context) error {
 		return s.explainLoad(ctx, err)
 	}
 	s.replica, s.filer, s.reads = r, newFiler(r, s.store, s.broker.Shards), newReadSide(r, s.store, s.settings.Model.Audit)
-	s.filer.acceptLoss = s.acceptLoss
+	r.register, s.filer.acceptLoss = s.register, s.acceptLoss
 	s.answerer = &answerer{replica: r, filer: s.filer, reads: s.reads, driver: s, metrics: s.metrics}
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
 	s.checking, s.rereading = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	if err := s.reconcile(ctx); err != nil {
+		return err
+	}
+	if err := r.recallErasures(ctx); err != nil {
 		return err
 	}
 	return r.recordOptions(ctx)
@@ -113,7 +118,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return s.answerer.run(ctx) })
 	group.Go(func() error { return s.filer.run(ctx) })
 	group.Go(func() error { return every(ctx, followPeriod, s.reads.followAuditors) })
-	group.Go(func() error { return every(ctx, time.Minute, s.sweep) })
+	group.Go(func() error { return every(ctx, time.Minute, s.dropOldShards) })
 	group.Go(func() error { return every(ctx, notePeriod, s.publishProgress) })
 	group.Go(func() error { return every(ctx, time.Second, s.watchTopics) })
 	group.Go(func() error { return every(ctx, time.Second, newWaitWatcher(s).look) })
@@ -121,6 +126,10 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, recheckPeriod, s.checkLosses) })
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
 	group.Go(func() error { return every(ctx, expiryPeriod, s.expireLoads) })
+	group.Go(func() error { return every(ctx, expiryPeriod, s.retain) })
+	group.Go(func() error {
+		return every(ctx, sweepPeriod, sweeper{s.replica, s.filer, s.reads, s.awaitShards}.sweep)
+	})
 	return group.Wait()
 }
 
@@ -173,7 +182,7 @@ func (s *session) barrier(ctx context.Context, results bool) error {
 		}
 	}
 	marks := ends.Offsets()
-	return s.replica.await(ctx, func(st *state.State) bool { return st.Offsets().Reached(marks) })
+	return s.replica.await(ctx, func(st *state.State) bool { return st.Offsets().Reached(marks) && !st.AnswersWaitForSweep() })
 }
 
 // awaitShards asks the owners that are behind to hurry, and again if a rebalance or

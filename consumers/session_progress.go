@@ -92,8 +92,8 @@ func (s *session) watchTopics(ctx context.Context) error {
 	return s.readBack(ctx, *before)
 }
 
-// sweep deletes the shards of journals that are gone.
-func (s *session) sweep(ctx context.Context) error {
+// dropOldShards deletes the shards of journals that are gone.
+func (s *session) dropOldShards(ctx context.Context) error {
 	return s.outages.retry(ctx, "checkpoint", func() error { return s.store.Sweep(ctx) })
 }
 

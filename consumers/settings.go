@@ -38,6 +38,7 @@ func DefaultModel() *Model {
 type Settings struct {
 	Model   *Model                // nil for [DefaultModel]
 	Now     time.Time             // fixes the clock that evidence ages by; zero for the real one
+	Retain  Retention             // by default nothing expires
 	Log     *slog.Logger          // nil logs nothing
 	Metrics prometheus.Registerer // nil exports none
 	// SharedIDs says that all FHIR servers have one set of ids. Without it a store takes one server's resources alone.
@@ -52,7 +53,7 @@ func (s Settings) complete() (Settings, error) {
 	if s.Log == nil {
 		s.Log = slog.New(slog.DiscardHandler)
 	}
-	return s, errors.Join(s.Model.Reliability.Validate(), s.Model.Audit.Validate())
+	return s, errors.Join(s.Model.Reliability.Validate(), s.Model.Audit.Validate(), s.Retain.Validate())
 }
 
 func (s Settings) now() time.Time {
@@ -67,6 +68,9 @@ func (s Settings) fingerprint() (string, error) {
 	model, err := json.Marshal(s.Model, json.Deterministic(true))
 	if err != nil {
 		return "", fmt.Errorf("fingerprint the settings: %w", err)
+	}
+	if len(s.Retain) > 0 {
+		model = fmt.Append(model, s.Retain) // which sorts its keys
 	}
 	sum := sha256.Sum256(fmt.Append(model, assessment.MonthOf(s.Now)))
 	return fmt.Sprintf("%x", sum[:8]), nil

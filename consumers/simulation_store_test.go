@@ -258,8 +258,22 @@ func (s *simStore) commit(ctx context.Context, c store.Commit) (made bool) {
 	return true
 }
 
-func (*simStore) Keys(context.Context, string, func([]store.Scan) error) error {
-	return errors.New("nothing in the simulation needs a pass over the store")
+func (s *simStore) Keys(ctx context.Context, prefix string, visit func([]store.Scan) error) error {
+	var all []store.Scan
+	err := s.call(ctx, "get", func() error {
+		for i := range s.redis.nodes {
+			tables, _, err := s.shard(ctx, store.Shard(i), nil)
+			if err != nil {
+				return err
+			}
+			_ = tables.Keys(ctx, prefix, func(keys []store.Scan) error { all = append(all, keys...); return nil })
+		}
+		return nil
+	})
+	if err != nil || all == nil {
+		return err
+	}
+	return visit(all)
 }
 
 func (*simStore) Sweep(context.Context) error                   { return nil }

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
@@ -41,10 +42,11 @@ func TestSimulation(t *testing.T) {
 		passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				sim := &simulation{
-					t:      t,
-					world:  &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
-					undone: map[int]bool{},
-					dice:   rand.New(rand.NewPCG(seed, 0)),
+					t:       t,
+					world:   &world{seed: seed, faulty: true, faults: faults, logs: map[state.Partition][]*kgo.Record{}},
+					undone:  map[int]bool{},
+					ledgers: ledger.Memory(),
+					dice:    rand.New(rand.NewPCG(seed, 0)),
 				}
 				sim.redis.nodes = make([]simNode, 1+2*(seed%2)) // one server, or a cluster
 				sim.run()
@@ -71,12 +73,14 @@ const amidResults = "runs with faults amid results"
 type simulation struct {
 	t *testing.T
 	*world
-	dice *rand.Rand
+	dice    *rand.Rand
+	ledgers ledger.Store
 
 	events  []schemas.Event // in the order of publication
 	loads   []int           // of each event: the number of its load, or 0
 	load    int             // the one that is being published, or 0
 	undone  map[int]bool
+	erased bool // the leaver
 	refused int
 	probes  int
 }
@@ -98,6 +102,7 @@ func (sim *simulation) run() {
 			}
 		})
 	}
+	eraseAt := 100 + sim.dice.IntN(320) // in half of the runs
 	for step := range 260 {
 		sim.load = 1 + step/20
 		pause := time.Duration(1+sim.dice.IntN(100)) * time.Millisecond
@@ -105,7 +110,9 @@ func (sim *simulation) run() {
 			pause *= 2
 		}
 		time.Sleep(pause)
-		sim.locked(sim.happen)
+		if sim.locked(sim.happen); step == eraseAt {
+			sim.locked(sim.erase)
+		}
 	}
 	sim.locked(func() {
 		if sim.faulty = false; sim.verdictsGiven() > 0 {
@@ -120,13 +127,14 @@ func (sim *simulation) run() {
 	sim.check(err)
 	var kept []schemas.Event
 	for i, event := range sim.events {
-		if !sim.undone[sim.loads[i]] {
+		if !sim.undone[sim.loads[i]] && !(sim.erased && isLeavers(event)) {
 			kept = append(kept, event)
 		}
 	}
 	sim.check(clean.Ingest(sim.t.Context(), slices.Values(kept)))
 	sim.checkState(clean)
 	sim.checkResults(clean)
+	sim.checkErasure()
 }
 
 func (sim *simulation) verdictsGiven() (n int) {
@@ -147,6 +155,7 @@ func (sim *simulation) live(ctx context.Context, name string) {
 	p := &process{world: sim.world, name: name, dice: map[string]*rand.Rand{}}
 	ctx, p.kill = context.WithCancel(ctx)
 	defer p.kill()
+	worker.openLedgers = func() (ledger.Store, error) { return sim.ledgers, nil }
 	worker.openStore = func() (sharedStore, error) { return &simStore{process: p}, nil }
 	if sim.seed%4 == 3 { // so little that a cluster's rollbacks need rebuilds too
 		worker.keepBytes = func(sharedStore) int { return 16 << 10 }
@@ -164,6 +173,9 @@ func (sim *simulation) pick(prefix string, n int) string { return fmt.Sprint(pre
 func (sim *simulation) happen() {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	doctor, patient := sim.pick("doctor", 3), sim.pick("patient", 6)
+	if sim.erased && patient == leaver { // of whom only retries come now
+		patient = "patient0"
+	}
 	evidence := schemas.Evidence{ID: sim.pick("e", 4), Time: now, Practitioner: doctor, Withdrawn: sim.dice.IntN(3) == 0}
 	switch n := sim.dice.IntN(133) - 33; {
 	case n < -30:
@@ -271,7 +283,7 @@ func (sim *simulation) publish(event schemas.Event) {
 func (sim *simulation) checkState(clean *Embedded) {
 	reader := &process{world: sim.world, instant: true}
 	shared := &simStore{reader, sim.redis.journal.generation}
-	stored, err := open(sim.t.Context(), completed(sim.t, Settings{}), shared, shared, true)
+	stored, err := open(sim.t.Context(), completed(sim.t, Settings{}), shared, shared, sim.ledgers, true)
 	sim.check(err)
 	if left := stored.replica.state.Backlog.UnfiledBytes(); left > 0 {
 		sim.t.Errorf("%d bytes were never filed", left)
@@ -378,7 +390,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 	}
 	current := assessAll(sim.t, clean, sim.events)
 	for key, newest := range said {
-		if current[key] == nil && newest.says != "" {
+		if current[key] == nil && newest.says != "" && !(sim.erased && strings.Contains(key, leaver)) {
 			sim.t.Errorf("not kept current: the newest %s says %q, and it is withdrawn", key, newest.says)
 		}
 	}

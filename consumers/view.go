@@ -30,9 +30,10 @@ type (
 // It is safe for concurrent use, for as long as its pipeline is open.
 type View struct {
 	reads    *readSide
-	await    shardBarrier    // nil waits for nothing
-	lifetime context.Context // of the replica
-	close    func() error    // nil but from Inspect
+	await    shardBarrier                // nil waits for nothing
+	sweep    func(context.Context) error // see AwaitSwept; nil from Inspect
+	lifetime context.Context             // of the replica
+	close    func() error                // nil but from Inspect
 }
 
 // Inspect returns a view of what the workers have stored in Redis, which the caller
@@ -59,7 +60,7 @@ func Inspect(ctx context.Context, redis Redis, namespace string, settings Settin
 		if err != nil {
 			return nil, errors.Join(err, client.Close())
 		}
-		return &View{newReadSide(r, shared, settings.Model.Audit), nil, context.Background(), client.Close}, nil
+		return &View{reads: newReadSide(r, shared, settings.Model.Audit), lifetime: context.Background(), close: client.Close}, nil
 	}
 }
 
@@ -90,16 +91,38 @@ func until(ctx, lifetime context.Context) (context.Context, context.CancelFunc) 
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// Records assesses up to limit of a patient's records in the order of their ids,
-// starting past the id after. Each has the revision of its newest result.
-func (v *View) Records(ctx context.Context, patient, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
+// PatientIDs returns all ids of a patient, the surviving one first.
+func (v *View) PatientIDs(ctx context.Context, patient string) (ids []string, err error) {
+	// Most patients have one id, and need not wait for all shards.
 	var theirs shard.Set
 	theirs.Add(shard.Of(schemas.CleanID(patient)))
-	err = v.after(ctx, theirs, false, func(ctx context.Context) error {
-		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
-			page, more, err = r.Records(ctx, patient, after, limit)
-			return err
+	for _, shards := range []shard.Set{theirs, shard.All} {
+		var alone bool
+		err = v.after(ctx, shards, false, func(ctx context.Context) error {
+			return v.reads.read(ctx, func(r *patients.Reader) (err error) {
+				ids, alone, err = r.IDs(ctx, patient)
+				return err
+			})
 		})
+		if err != nil || alone {
+			break
+		}
+	}
+	return ids, err
+}
+
+// Records assesses up to limit of a patient's records, under any of their ids, in the order of the
+// records' ids and starting past the id after. Each has the revision of its newest result.
+func (v *View) Records(ctx context.Context, patient, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
+	ids, err := v.PatientIDs(ctx, patient)
+	if err != nil {
+		return nil, false, err
+	}
+	ctx, cancel := until(ctx, v.lifetime)
+	defer cancel()
+	err = v.reads.read(ctx, func(r *patients.Reader) (err error) {
+		page, more, err = r.Records(ctx, ids, after, limit)
+		return err
 	})
 	return page, more, err
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -37,9 +39,10 @@ type Worker struct {
 	outages  *outages
 	sourcing *sourcing // nil if there are no sources
 
-	openStore  func() (sharedStore, error)
-	keepBytes  func(sharedStore) int
-	dialBroker func(ctx context.Context, maxMessageBytes int) (brokerClient, error)
+	openStore   func() (sharedStore, error)
+	openLedgers func() (ledger.Store, error)
+	keepBytes   func(sharedStore) int
+	dialBroker  func(ctx context.Context, maxMessageBytes int) (brokerClient, error)
 
 	current atomic.Pointer[running]
 }
@@ -75,6 +78,7 @@ func NewWorker(kafka Kafka, redis Redis, options WorkerOptions, settings Setting
 		client, err := redis.Client()
 		return store.NewRedis(client, kafka.Namespace, fingerprint), err
 	}
+	w.openLedgers = func() (ledger.Store, error) { return ledger.Kafka(kafka) }
 	w.dialBroker = func(ctx context.Context, maxMessageBytes int) (brokerClient, error) {
 		return broker.Dial(ctx, kafka, options.SessionTimeout, maxMessageBytes, settings.Log, w.outages.retry)
 	}
@@ -90,11 +94,16 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer journal.Close()
+	ledgers, err := w.openLedgers()
+	if err != nil {
+		return err
+	}
+	defer ledgers.Close()
 
 	maxMessageBytes := connect.MaxBatchBytes
 	for failures := 0; ; failures++ {
 		began := time.Now()
-		err := w.runSession(ctx, journal, maxMessageBytes)
+		err := w.runSession(ctx, journal, erasure.NewRegister(ledgers), maxMessageBytes)
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -113,10 +122,10 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 }
 
-func (w *Worker) runSession(ctx context.Context, journal sharedStore, maxMessageBytes int) error {
+func (w *Worker) runSession(ctx context.Context, journal sharedStore, register erasure.Register, maxMessageBytes int) error {
 	s := &session{
 		name: rand.Text(), namespace: w.kafka.Namespace, settings: w.settings, acceptGaps: w.options.AcceptGaps,
-		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal, keepBytes: w.keepBytes(journal),
+		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal, register: register, keepBytes: w.keepBytes(journal),
 	}
 	// Redis comes first, so that it is refused at once if it is unfit.
 	if err := s.claim(ctx); err != nil {
@@ -183,5 +192,5 @@ func (w *Worker) View(ctx context.Context) (*View, error) {
 	if err := s.barrier(ctx, false); err != nil {
 		return nil, err
 	}
-	return &View{reads: s.reads, await: s.awaitShards, lifetime: s.lifetime}, nil
+	return &View{reads: s.reads, await: s.awaitShards, sweep: s.awaitSwept, lifetime: s.lifetime}, nil
 }

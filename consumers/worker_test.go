@@ -29,6 +29,7 @@ func runWorkerTests(t *testing.T, open func(*testing.T) *cluster) {
 		"rebuild":            testRebuild,
 		"undo":               testUndo,
 		"second FHIR server": testSecondServer,
+		"erasure":            testErasure,
 		"two workers":        testTwoWorkers,
 		"trimmed topic":      testTrimmed,
 		"recreated topic":    testRecreated,

@@ -24,6 +24,9 @@ type Options struct {
 	Encoding  string            `help:"Encoding of text files that have no byte-order mark, such as windows-1252. UTF-8 by default." placeholder:"NAME"`
 	SharedIDs bool              `name:"shared-ids" help:"FHIR resources under different base URLs have one set of ids, as when one server has two names. By default those of a second server are refused."`
 
+	// PatientSystems are as in [fhir.Options], whose flag sets both.
+	PatientSystems []string `kong:"-"`
+
 	Authorities hl7.Authorities `embed:""`
 }
 

@@ -42,17 +42,18 @@ type Reader struct {
 	// resource from there is yielded. An error that is no [*schemas.InvalidError] ends the reading.
 	AdmitServer func(base string) error
 
-	tables      table.Settings
-	rows        *table.Rows // made at first use
-	hl7         hl7.Decoder
-	encoding    encoding.Encoding
-	summary     Summary
-	noticed     map[string]bool
-	sharedIDs   bool
-	servers     servers
-	feedHour    wallclock.RepeatedHour // of the messages that come one at a time
-	position    Origin
-	done, total int64
+	tables         table.Settings
+	rows           *table.Rows // made at first use
+	patientSystems []string
+	hl7            hl7.Decoder
+	encoding       encoding.Encoding
+	summary        Summary
+	noticed        map[string]bool
+	sharedIDs      bool
+	servers        servers
+	feedHour       wallclock.RepeatedHour // of the messages that come one at a time
+	position       Origin
+	done, total    int64
 }
 
 // NewReader returns a Reader, or an error that names the faulty setting.
@@ -67,6 +68,7 @@ func NewReader(o Options) (*Reader, error) {
 // SetOptions replaces the options for the input that follows. The [Summary] counts on.
 func (r *Reader) SetOptions(o Options) error {
 	r.encoding = encoding.Nop // the UTF-8 decoder would hide bad bytes, and so merge ids
+	r.patientSystems = o.PatientSystems
 	r.hl7, r.rows, r.sharedIDs = hl7.Decoder{}, nil, o.SharedIDs
 	if o.Encoding != "" {
 		named, err := htmlindex.Get(o.Encoding)

@@ -76,7 +76,7 @@ channels:
     address: '{namespace}.reliability'
     parameters: *namespace
     bindings: *forever
-    messages: {reliability: {$ref: '#/components/messages/reliability'}}
+    messages: {reliability: {$ref: '#/components/messages/reliability'}, erasure: {$ref: '#/components/messages/erasure'}}
   reputation:
     address: '{namespace}.reputation'
     parameters: *namespace
@@ -88,12 +88,12 @@ channels:
     address: '{namespace}.audit-results'
     parameters: *namespace
     bindings: *forever
-    messages: {audit_result: {$ref: '#/components/messages/audit_result'}}
+    messages: {audit_result: {$ref: '#/components/messages/audit_result'}, erasure: {$ref: '#/components/messages/erasure'}}
   recommendations:
     address: '{namespace}.recommendations'
     parameters: *namespace
     bindings: *forever
-    messages: {recommendation: {$ref: '#/components/messages/recommendation'}}
+    messages: {recommendation: {$ref: '#/components/messages/recommendation'}, erasure: {$ref: '#/components/messages/erasure'}}
   dead-letters:
     address: '{namespace}.dead-letters'
     parameters: *namespace
@@ -179,6 +179,12 @@ components:
           key: {type: string, description: The patient.}
     recommendation:
       payload: {$ref: json/recommendation.schema.json}
+      headers: {$ref: '#/components/schemas/resultHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: The patient.}
+    erasure:
+      payload: {$ref: json/erasure.schema.json}
       headers: {$ref: '#/components/schemas/resultHeaders'}
       bindings:
         kafka:

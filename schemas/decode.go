@@ -114,7 +114,7 @@ func (d *Decoder) build(typ Type) Event {
 		withdrawn := d.flag(keyWithdrawn)
 		return &Alias{
 			ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Recorded: d.recorded(), Withdrawn: withdrawn,
-			Kind: parse(d, keyKind, ParseKind), SameAs: d.ids(keySameAs),
+			Kind: parse(d, keyKind, ParseAliasKind), SameAs: d.ids(keySameAs),
 		}
 	case TypeRecord:
 		return &Record{

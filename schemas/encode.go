@@ -74,6 +74,8 @@ func DecodeResult(data []byte) (Result, error) {
 		r = new(AuditResult)
 	case TypeRecommendation:
 		r = new(Recommendation)
+	case TypeErasure:
+		r = new(Erasure)
 	default:
 		return nil, refuse(CauseUnknownType, `"type" must be reliability, reputation, audit_result or recommendation`)
 	}

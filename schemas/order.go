@@ -1,36 +1,98 @@
 package schemas
 
-import "github.com/go-json-experiment/json"
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
 
 // An Order changes what Credence holds in a way that no producer may. It is no
 // event: it comes only from its command, its route, or the [OrderTopic].
 type Order struct {
 	Action OrderAction `json:"order"`
-	Load   string      `json:"load"` // its id
-	By     string      `json:"by"`   // who gave it
+	By     string      `json:"by"` // who gave it
+
+	Load     string     `json:"load,omitzero"`     // the id of the one to undo
+	Patients []string   `json:"patients,omitzero"` // all ids of the patient to erase, hold or release
+	Logs     LogsChoice `json:"logs,omitzero"`     // of an erasure
+	Hold     string     `json:"hold,omitzero"`     // tells a hold from the patient's others, as by a case number
 }
 
 // An OrderAction is what an order asks for.
 type OrderAction string
 
-// OrderUndo takes back a load.
-const OrderUndo OrderAction = "undo"
+// The orders.
+const (
+	OrderUndo    OrderAction = "undo"    // takes back a load
+	OrderErase   OrderAction = "erase"   // forgets a patient
+	OrderHold    OrderAction = "hold"    // protects a patient from erasure and retention
+	OrderRelease OrderAction = "release" // ends a hold
+)
+
+// A LogsChoice says whether an erasure takes the patient's accesses too. The law decides that, so it has no default.
+type LogsChoice string
+
+// The choices.
+const (
+	KeepLogs  LogsChoice = "keep"
+	EraseLogs LogsChoice = "erase"
+)
 
 // DecodeOrder reads a message of the [OrderTopic]. An error is an [*InvalidError].
 func DecodeOrder(message []byte) (o Order, err error) {
 	if json.Unmarshal(message, &o, json.RejectUnknownMembers(true)) != nil {
-		return o, refuse(CauseMalformed, `an order is a JSON object with the keys "order", "load" and "by"`)
+		return o, refuse(CauseMalformed, `an order is a JSON object with the keys "order" and "by", and those of its kind`)
 	}
 	return o, o.Validate()
 }
 
 // Validate returns an [*InvalidError] for an order that cannot be carried out.
 func (o Order) Validate() error {
-	switch {
-	case o.Action != OrderUndo:
-		return refuse(CauseUnknownType, `"order" must be %q`, OrderUndo)
-	case o.By == "" || len(o.By) > MaxNameBytes:
+	var c check
+	switch o.Action {
+	case OrderUndo:
+		c.fail(CheckLoadID(o.Load))
+	case OrderErase, OrderHold, OrderRelease:
+		o.checkPatients(&c)
+	default:
+		return refuse(CauseUnknownType, `"order" must be undo, erase, hold or release`)
+	}
+	if o.By == "" || len(o.By) > MaxNameBytes {
 		return refuse(CauseMissing, `"by" must say who gave the order, in at most %d bytes`, MaxNameBytes)
 	}
-	return CheckLoadID(o.Load)
+	return c.err
 }
+
+func (o Order) checkPatients(c *check) {
+	if len(o.Patients) == 0 {
+		c.fail(missing("patients"))
+	}
+	c.list("patients", o.Patients)
+	for _, id := range o.Patients {
+		c.required("patients", CleanID(id))
+	}
+	if len(o.Hold) > MaxNameBytes {
+		c.fail(refuse(CauseLimit, `"hold" is over the limit of %d bytes`, MaxNameBytes))
+	}
+	if o.Action == OrderErase && o.Logs != KeepLogs && o.Logs != EraseLogs {
+		c.fail(refuse(CauseMissing, `"logs" must be %s or %s`, KeepLogs, EraseLogs))
+	}
+}
+
+// TypeErasure is that of an [Erasure], which has no topic of its own.
+const TypeErasure Type = "erasure"
+
+// An Erasure tells the readers of results to drop all that they have of a patient with a lower
+// revision. It goes to each topic that has results about patients. A repeat has the same time.
+type Erasure struct {
+	Patient  string     `json:"patient"`
+	Time     time.Time  `json:"time"` // of the order
+	Logs     LogsChoice `json:"logs"`
+	Revision int64      `json:"revision"`
+}
+
+// Type returns [TypeErasure].
+func (*Erasure) Type() Type { return TypeErasure }
+
+// Key is the patient.
+func (r *Erasure) Key() string { return r.Patient }

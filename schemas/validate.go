@@ -67,11 +67,11 @@ func (e *Alias) Validate() error {
 	c.moment("time", e.Time)
 	c.years("recorded", e.Recorded)
 	switch e.Kind {
-	case Provider, Practitioner:
+	case Provider, Practitioner, PatientKind:
 	case "":
 		c.fail(missing("kind"))
 	default:
-		c.fail(errKind())
+		c.fail(errAliasKind())
 	}
 	if len(e.SameAs) == 0 && !e.Withdrawn {
 		c.fail(missing("same_as"))

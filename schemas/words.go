@@ -26,6 +26,17 @@ func ParseKind(s string) (Kind, error) {
 	return "", errKind()
 }
 
+// PatientKind is the kind of an [Alias] that joins a patient's ids. No agent has it.
+const PatientKind Kind = "patient"
+
+// ParseAliasKind reads the kind of an alias.
+func ParseAliasKind(s string) (Kind, error) {
+	if k, ok := match(s, Provider, Practitioner, PatientKind); ok {
+		return k, nil
+	}
+	return "", errAliasKind()
+}
+
 // ParseOutcome reads an experience's outcome.
 func ParseOutcome(s string) (Outcome, error) {
 	if o, ok := match(s, Good, Bad); ok {
@@ -138,6 +149,10 @@ func appendLetters[S string | []byte](dst []byte, text S) []byte {
 func isLevel(level float64) bool { return 1 <= level && level <= 5 }
 
 func errKind() error { return refuse(CauseInvalid, `"kind" must be provider or practitioner`) }
+
+func errAliasKind() error {
+	return refuse(CauseInvalid, `"kind" must be provider or practitioner, or patient`)
+}
 
 func errOutcome() error { return refuse(CauseInvalid, `"outcome" must be good or bad`) }
 

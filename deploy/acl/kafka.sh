@@ -42,9 +42,9 @@ allow_topics() {
 case $role in
 worker)
 	# A worker reads its results back, and its HTTP API publishes events and orders.
-	allow_topics Read "${inputs[@]}" "${results[@]}" orders ledger reads
-	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads dead-letters
-	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders dead-letters ledger reads # for their retention and size limits
+	allow_topics Read "${inputs[@]}" "${results[@]}" orders ledger reads erasures
+	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads erasures dead-letters
+	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders dead-letters ledger reads erasures # for their retention and size limits
 	allow Read --group "$namespace"
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;

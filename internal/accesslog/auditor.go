@@ -12,8 +12,9 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// A Chart is what a patient's records add to their log. Both fields may be nil.
+// A Chart is what a patient's records add to their log. Each field may be nil.
 type Chart struct {
+	Joined   []string                  // the patient's other ids, whose logs are theirs too
 	Wrote    func(doctor string) bool  // whether a doctor wrote in the records
 	Displays iter.Seq2[string, string] // each field's name and display text
 }
@@ -60,11 +61,11 @@ func (a *Auditor) Audit(ctx context.Context, c *schemas.AuditCommand, chart Char
 	a.makeRoom()
 	clean := *c
 	clean.Patient = schemas.CleanID(c.Patient)
-	d, err := logOf(ctx, a.reader, clean.Patient)
+	directories, err := logsOf(ctx, a.reader, clean.Patient, chart.Joined)
 	if err != nil {
 		return nil, err
 	}
-	if d.isLong() {
+	if slices.ContainsFunc(directories, func(d directory) bool { return d.isLong() }) {
 		leave, err := a.Heavy.enter(ctx)
 		if err != nil {
 			return nil, err
@@ -73,7 +74,7 @@ func (a *Auditor) Audit(ctx context.Context, c *schemas.AuditCommand, chart Char
 	}
 	var out *schemas.AuditResult
 	var review *auditrec.Review
-	if err := a.loader.read(ctx, a.reader, d, nil, func(log auditrec.Log) {
+	if err := a.loader.readJoined(ctx, a.reader, directories, func(log auditrec.Log) {
 		out, review = auditrec.Audit(a.params, &clean, log, *a.covered, chart.Displays, chart.Wrote)
 	}); err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func (a *Auditor) Audit(ctx context.Context, c *schemas.AuditCommand, chart Char
 				batch[at] = append(batch[at], read)
 			}
 		}
-		if err := a.judge(ctx, clean.Patient, review, batch); err != nil {
+		if err := a.judge(ctx, clean.Patient, chart.Joined, review, batch); err != nil {
 			return nil, err
 		}
 		a.makeRoom()
@@ -113,9 +114,12 @@ func (a *Auditor) makeRoom() {
 
 // judge takes each sample from what is loaded, notes what was missing, loads that for
 // all samples at once, and tries again.
-func (a *Auditor) judge(ctx context.Context, patient string, review *auditrec.Review, batch map[opening][]*schemas.AuditedAccess) error {
+func (a *Auditor) judge(ctx context.Context, patient string, joined []string, review *auditrec.Review, batch map[opening][]*schemas.AuditedAccess) error {
 	var missing []string
 	outline := func(patient string) *auditrec.Outline {
+		if slices.Contains(joined, patient) {
+			return auditrec.LongOutline // which has no part in a sample
+		}
 		o := a.outlines[patient]
 		if o == nil {
 			missing = append(missing, patient)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/versions"
@@ -23,6 +24,9 @@ type logChange struct {
 	patient         string
 	arrivals        []*arrival      // in the order of the facts
 	undo            auditrec.Period // in which accesses may have been undone
+	horizon         auditrec.Moment // the first that is kept, or 0
+	forget          bool            // the log may have accesses from before that
+	keptOut         int64           // arrivals from before it
 	commandsChanged bool
 	commands        []*schemas.AuditCommand // if they have changed: those that name indicators
 
@@ -46,12 +50,13 @@ type changes struct {
 	byReader  map[string]*timelineChange
 	names     *indicatorCache
 	undone    versions.Undone
+	policy    *erasure.Policy
 	arrivals  []arrival             // a block to allocate from
 	lists     []*auditrec.Indicator // likewise
 }
 
-func readFacts(inboxes []Inbox, names *indicatorCache, undone versions.Undone) (*changes, error) {
-	c := &changes{byPatient: map[string]*logChange{}, byReader: map[string]*timelineChange{}, names: names, undone: undone}
+func readFacts(inboxes []Inbox, names *indicatorCache, undone versions.Undone, policy *erasure.Policy) (*changes, error) {
+	c := &changes{byPatient: map[string]*logChange{}, byReader: map[string]*timelineChange{}, names: names, undone: undone, policy: policy}
 	for _, inbox := range inboxes {
 		logs, timelines := len(c.logs), len(c.timelines)
 		for _, facts := range inbox.Facts {
@@ -93,19 +98,25 @@ func (c *changes) read(r *pack.Reader) error {
 			a := c.readArrival(r, &v, fact != factAccess)
 			if a.retracted = fact == factRetracted; c.undone.Covers(a.stamp) {
 				v.log.undo = v.log.undo.Join(auditrec.Period{First: a.Time, Last: a.Time})
+			} else if a.Time < v.log.horizon {
+				v.log.keptOut += int64(pack.Bit(fact == factAccess, 1))
 			} else {
 				v.log.arrivals = append(v.log.arrivals, a)
 			}
 		case fact == factUndo:
 			l := c.log([]byte(r.Text()))
 			l.undo = l.undo.Join(auditrec.Period{First: auditrec.Moment(r.Uint()), Last: auditrec.Moment(r.Uint())})
+		case fact == factForget:
+			c.log([]byte(r.Text())).forget = true
 		case fact == factAuditor:
 			c.log([]byte(r.Text())).commandsChanged = true
 		case fact == factStop:
 			v.text = r.TextAfter(v.text[:0])
 			t, tick := c.timeline(v.text), auditrec.Tick(r.Uint())
 			v.text = r.TextAfter(v.text[:0])
-			t.stops = append(t.stops, auditrec.Stop{Tick: tick, Patient: string(v.text)})
+			if stop := (auditrec.Stop{Tick: tick, Patient: string(v.text)}); !forgetsStop(c.policy, stop) {
+				t.stops = append(t.stops, stop)
+			}
 		default:
 			r.Fail()
 		}
@@ -158,6 +169,7 @@ func (c *changes) log(patient []byte) *logChange {
 	l := c.byPatient[string(patient)]
 	if l == nil {
 		l = &logChange{patient: string(patient)}
+		l.horizon = horizonOf(c.policy, l.patient)
 		c.byPatient[l.patient], c.logs = l, append(c.logs, l)
 	}
 	return l

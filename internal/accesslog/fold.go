@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
@@ -41,9 +42,9 @@ type Loaded struct {
 // Fold files facts in the logs, the timelines, the rosters, the tallies of reads and the heads'
 // totals. It takes a few reads of the store for all patients together. It takes more only where an
 // access is lost that was the first or the last of its shard, or of an indicator in a log of many pages.
-func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands, undone versions.Undone) (Outcome, error) {
+func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands, undone versions.Undone, policy *erasure.Policy) (Outcome, error) {
 	f := &folder{tx: tx, merger: merger{undone: undone}}
-	c, err := readFacts(inboxes, &f.codec.names, undone)
+	c, err := readFacts(inboxes, &f.codec.names, undone, policy)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -117,6 +118,9 @@ func (f *folder) load(ctx context.Context, c *changes) error {
 		route(&f.codec, &l.rewrite, len(l.arrivals), func(i int) *entry { return &l.arrivals[i].entry })
 		if l.undo != (auditrec.Period{}) {
 			l.touch(l.undo)
+		}
+		if l.forget && l.horizon != 0 {
+			l.touch(auditrec.Period{Last: l.horizon})
 		}
 	}
 	for _, t := range c.timelines {
@@ -194,6 +198,9 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 	}
 	m, wasEmpty, hadOnePage := &f.merger, l.empty(), len(l.older) == 0
 	m.begin(l.undo != auditrec.Period{})
+	if l.forget {
+		m.horizon = l.horizon
+	}
 	err = replacePages(f.tx, &f.codec, &l.rewrite, func(p touchedPage) (merged []entry, changed bool, err error) {
 		err = f.unpack(p.page)
 		merged, changed = m.merge(f.entries, l.arrivals[p.from:p.to])
@@ -210,6 +217,9 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 	for _, loaded := range m.loaded {
 		loaded.Patient = l.patient
 		f.out.Loaded = append(f.out.Loaded, loaded)
+	}
+	if l.keptOut > 0 {
+		f.tx.Change(s).KeptOut += l.keptOut
 	}
 	if len(m.superseded) > 0 {
 		f.tx.Change(s).Superseded += int64(len(m.superseded))

@@ -137,7 +137,7 @@ func TestFactsForAnotherShardAreRefused(t *testing.T) {
 	s.add(read(day(0), schemas.DoctorSelf, "ann"))
 	inboxes := s.take(shard.All)
 	inboxes[0].Shard++
-	if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf, nil); !errors.Is(err, pack.ErrCorrupt) || s.tx.Dirty() {
+	if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf, nil, nil); !errors.Is(err, pack.ErrCorrupt) || s.tx.Dirty() {
 		t.Errorf("got %v", err)
 	}
 }

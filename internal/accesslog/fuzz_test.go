@@ -85,7 +85,7 @@ func FuzzFacts(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, n uint8, facts string) {
 		s, inboxes := newSite(t), []Inbox{{store.Shard(n), []string{facts}}}
-		if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf, nil); err != nil {
+		if _, err := Fold(t.Context(), s.tx, inboxes, s.commandsOf, nil, nil); err != nil {
 			return
 		}
 		once := s.tx.Head(store.Shard(n))

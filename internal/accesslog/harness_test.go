@@ -134,7 +134,7 @@ func (s *site) take(shards shard.Set) (inboxes []Inbox) {
 }
 
 func (s *site) fold(inboxes []Inbox) Outcome {
-	return must(Fold(context.Background(), s.tx, inboxes, s.commandsOf, nil))(s.t)
+	return must(Fold(context.Background(), s.tx, inboxes, s.commandsOf, nil, nil))(s.t)
 }
 
 func (s *site) commit() {

@@ -73,27 +73,7 @@ func eachLog(ctx context.Context, from shard.Source, s store.Shard, visit func(*
 	return nil
 }
 
-// one lets use go once through a patient's log. What it makes of that is void after an error.
-func (l *loader) one(ctx context.Context, r shard.Source, patient string, use func(auditrec.Log)) error {
-	d, err := logOf(ctx, r, patient)
-	if err != nil {
-		return err
-	}
-	return l.read(ctx, r, d, nil, use)
-}
-
-func logOf(ctx context.Context, r shard.Source, patient string) (*directory, error) {
-	if patient == "" { // that log has the reads of patients who are not known
-		return &directory{table: logs}, nil
-	}
-	found, err := logs.get(ctx, r, []string{patient})
-	if err != nil {
-		return nil, err
-	}
-	return &found[0], nil
-}
-
-// many is one for many patients, in few reads of the store. Where the directory tells
+// many lets use go once through each of many patients' logs, in few reads of the store. Where the directory tells
 // that a log is longer than [auditrec.LongLog], use gets nil instead. Pages that are wholly
 // outside the period may be left out.
 func (l *loader) many(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, use func(i int, log auditrec.Log)) error {
@@ -156,7 +136,7 @@ func (d *directory) narrow(period auditrec.Period) {
 
 func (d *directory) isLong() bool { return d.olderSummary().Accesses > auditrec.LongLog }
 
-// read is one for a log whose directory is at hand, and perhaps its first pages.
+// read lets use go once through a log whose directory is at hand, and perhaps its first pages.
 func (l *loader) read(ctx context.Context, r shard.Source, d *directory, pages []string, use func(auditrec.Log)) (err error) {
 	use(func(yield func(*auditrec.Entry) bool) { err = l.walk(ctx, r, d, pages, yield) })
 	return err

@@ -12,7 +12,8 @@ import (
 // A merger merges arrivals into the pages of one log, and notes what comes of it.
 type merger struct {
 	undone  versions.Undone
-	undoing bool // the log may have forms of such loads
+	undoing bool            // the log may have forms of such loads
+	horizon auditrec.Moment // the log is to forget what is before it
 
 	gained, lost difference      // the accesses that count now and did not, and the reverse
 	revised      auditrec.Moment // the earliest access that was undone or derived anew, or 0
@@ -38,7 +39,7 @@ func (d *difference) add(e *entry) {
 
 // begin starts on another log, whose pages must then be merged in order.
 func (m *merger) begin(undoing bool) {
-	m.undoing, m.revised, m.superseded, m.loaded = undoing, 0, m.superseded[:0], m.loaded[:0]
+	m.undoing, m.horizon, m.revised, m.superseded, m.loaded = undoing, 0, 0, m.superseded[:0], m.loaded[:0]
 	m.gained.reset()
 	m.lost.reset()
 }
@@ -60,9 +61,14 @@ func (m *merger) merge(old []entry, arrivals []*arrival) (merged []entry, change
 		for order >= 0 && news < len(arrivals) && (news == 0 || arrivals[news].Compare(&arrivals[0].Entry) == 0) {
 			news++
 		}
-		if news > 0 || m.undoing {
+		switch {
+		case forms > 0 && old[0].Time < m.horizon:
+			if m.changed = true; !old[0].Withdrawn {
+				m.lost.add(&old[0])
+			}
+		case news > 0 || m.undoing:
 			m.mergeAccess(old[:forms], arrivals[:news])
-		} else {
+		default:
 			m.merged = append(m.merged, old[:forms]...)
 		}
 		old, arrivals = old[forms:], arrivals[news:]

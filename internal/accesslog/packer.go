@@ -20,6 +20,7 @@ const (
 	factAuditor
 	factStop
 	factUndo
+	factForget
 	factStart // no fact after it refers to one before it
 )
 

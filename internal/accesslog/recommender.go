@@ -91,7 +91,11 @@ func (rc *Recommender) Recommend(ctx context.Context, r *shard.Reader, request *
 	l := borrowLoader()
 	defer returnLoader(l)
 	var q *auditrec.Query
-	if err := l.one(ctx, r, clean.Patient, func(log auditrec.Log) { q = auditrec.NewQuery(rc.params, &clean, log, chart.Displays) }); err != nil {
+	directories, err := logsOf(ctx, r, clean.Patient, chart.Joined)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.readJoined(ctx, r, directories, func(log auditrec.Log) { q = auditrec.NewQuery(rc.params, &clean, log, chart.Displays) }); err != nil {
 		return nil, err
 	}
 	rc.started.Store(true)

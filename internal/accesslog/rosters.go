@@ -18,9 +18,7 @@ import (
 // the earlier ones. A fold adds a roster with the auditors whom it has changed, and merges
 // it with those before it until each is at least rosterRatio times the next. So a change
 // is rewritten a few times on average, and the later rosters add at most a third to the first.
-//
-// All of it follows from the logs and the commands. To forget a patient or a month, write
-// the affected auditors again and merge all of the shard's rosters.
+// All of it follows from the logs and the commands: see [RewriteRosters].
 const (
 	rostersKey  = "index"
 	rosterRatio = 4

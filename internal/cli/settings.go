@@ -27,6 +27,8 @@ type settings struct {
 	Now    instant `group:"general" placeholder:"TIME" help:"Fix the clock that evidence ages by, such as 2026-12-31."`
 	Data   string  `group:"general" placeholder:"DIR" help:"Folder that keeps the state, in place of Kafka and Redis."`
 
+	Retain consumers.Retention `group:"general" placeholder:"KIND=PERIOD" help:"How long to keep records, accesses or audits, such as accesses=6y, in y, m or d. By default nothing expires."`
+
 	Kafka consumers.Kafka   `embed:"" group:"kafka"`
 	Redis consumers.Redis   `embed:"" group:"redis"`
 	Files producers.Options `embed:"" group:"files"`
@@ -118,7 +120,8 @@ func (a *app) settle(call *kong.Context) error {
 	if command := call.Selected().Name; command != "run" && a.ranks["format"] == fromFlag && (a.Format == formatCSV || a.Format == formatFHIR) {
 		return fmt.Errorf("--format %s is for run alone: use table or json", a.Format)
 	}
-	return errors.Join(call.Validate(), a.Kafka.Validate(), a.Model.Reliability.Validate(), a.Model.Audit.Validate())
+	a.Files.PatientSystems = a.Model.FHIR.PatientSystems
+	return errors.Join(call.Validate(), a.Retain.Validate(), a.Kafka.Validate(), a.Model.Reliability.Validate(), a.Model.Audit.Validate())
 }
 
 // inherit sets a flag from the environment or else the file. Kong's own
@@ -210,5 +213,5 @@ func (a *app) needRedis() error {
 func (a *app) needServers() error { return errors.Join(a.needKafka(), a.needRedis()) }
 
 func (a *app) pipelineSettings() consumers.Settings {
-	return consumers.Settings{Model: &a.Model, Now: time.Time(a.Now), SharedIDs: a.Files.SharedIDs}
+	return consumers.Settings{Model: &a.Model, Now: time.Time(a.Now), Retain: a.Retain, SharedIDs: a.Files.SharedIDs}
 }

@@ -21,8 +21,10 @@ const (
 	topicsPoll    = 50 * time.Millisecond
 )
 
-// LedgerTopics lists the topics of the HTTP API: its tokens and its log of reads.
-func LedgerTopics() []schemas.Topic { return []schemas.Topic{{Name: "ledger"}, {Name: "reads"}} }
+// LedgerTopics lists the topics that outlive the store: tokens, the log of reads, and the register of erasures.
+func LedgerTopics() []schemas.Topic {
+	return []schemas.Topic{{Name: "ledger"}, {Name: "reads"}, {Name: "erasures"}}
+}
 
 // EnsureTopics creates those of the topics that are missing, and returns once
 // every partition has a leader. It changes no topic that exists and, when all

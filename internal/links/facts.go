@@ -18,6 +18,8 @@ const (
 	factWake
 	factReminder
 	factReminderToKeep
+	factUnmention // of a resource that is forgotten
+	factUnwatch   // from a shard whose watchers all are
 )
 
 // Pack writes a publication to its resource's home, and each mention to that of its name.
@@ -112,6 +114,8 @@ type Facts struct {
 	wakes             []wake
 	reminders, toKeep []reminder
 	undos             []undo
+	unwatches         []watch
+	unmentions        []fhir.Mention
 
 	ahead shard.Set // see [Facts.RolledBack]
 }
@@ -132,7 +136,7 @@ func (f *Facts) RolledBack(ahead shard.Set) { f.ahead = ahead }
 
 // Empty reports whether there is nothing to file.
 func (f *Facts) Empty() bool {
-	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.reminders)+len(f.toKeep)+len(f.undos) == 0 && f.ahead.Empty()
+	return len(f.arrivals)+len(f.watches)+len(f.wakes)+len(f.reminders)+len(f.toKeep)+len(f.undos)+len(f.unmentions)+len(f.unwatches) == 0 && f.ahead.Empty()
 }
 
 // Read adds the facts of a section, which is in the entry with a number.
@@ -156,6 +160,11 @@ func (f *Facts) Read(section shard.Section, entry uint64) error {
 			f.watches = append(f.watches, watch{origin: origin(), name: fhir.ReadName(r), shard: store.Shard(r.Byte()), seen: r.Hash()})
 		case factWake:
 			f.wakes = append(f.wakes, wake{shard: section.Shard, origin: origin(), name: fhir.ReadName(r), page: r.Uint()})
+		case factUnmention:
+			origin()
+			f.unmentions = append(f.unmentions, fhir.Mention{Name: fhir.ReadName(r), By: fhir.ReadAddress(r)})
+		case factUnwatch:
+			f.unwatches = append(f.unwatches, watch{origin: origin(), name: fhir.ReadName(r), shard: store.Shard(r.Byte())})
 		case factReminder:
 			f.reminders = append(f.reminders, readReminder(origin(), r))
 		case factReminderToKeep:

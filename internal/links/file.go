@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/internal/versions"
@@ -16,6 +17,7 @@ type Filer struct {
 	Tx      *shard.Tx
 	Options fhir.Options
 	Undone  versions.Undone
+	Policy  *erasure.Policy
 	// Crowded says that the journal is far ahead of the shards. Most wakes are then put
 	// back, since one late Practitioner could otherwise fill it with all their records.
 	Crowded bool
@@ -37,6 +39,7 @@ type filing struct {
 
 	due     []fhir.Address
 	origins map[fhir.Address]uint64 // of the resources that are due
+	cutDown map[fhir.Address]bool   // the AuditEvents that have arrived with a forgotten patient
 
 	wakes   map[wake]uint64 // to send, each with its origin beside it
 	watches map[watch]uint64
@@ -46,12 +49,12 @@ type filing struct {
 func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	f := &filing{
 		Filer: fr, homes: homes{tx: fr.Tx, byValue: make(map[string]*home, len(facts.arrivals))},
-		origins: map[fhir.Address]uint64{}, wakes: map[wake]uint64{}, watches: map[watch]uint64{},
+		origins: map[fhir.Address]uint64{}, cutDown: map[fhir.Address]bool{}, wakes: map[wake]uint64{}, watches: map[watch]uint64{},
 	}
 	for i := range facts.arrivals {
 		f.homes.want(facts.arrivals[i].name().Value)
 	}
-	for _, w := range facts.watches {
+	for _, w := range slices.Concat(facts.watches, facts.unwatches) {
 		f.homes.want(w.name.Value)
 	}
 	for _, r := range facts.reminders {
@@ -60,11 +63,17 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	for _, u := range facts.undos {
 		f.homes.want(u.resource.ID)
 	}
+	for _, m := range facts.unmentions {
+		f.homes.want(m.Value)
+	}
 	if err := f.homes.load(ctx); err != nil {
 		return err
 	}
+	f.takeBack(facts)
 	for i := range facts.arrivals {
-		f.arrive(&facts.arrivals[i], facts)
+		if err := f.arrive(&facts.arrivals[i], facts); err != nil {
+			return err
+		}
 	}
 	for _, u := range facts.undos {
 		if err := f.undo(u); err != nil {
@@ -78,7 +87,11 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 		}
 	}
 	for _, r := range facts.reminders {
-		if f.homes.want(r.resource.ID).give(r.resource.Type, r.patient, true) {
+		h := f.homes.want(r.resource.ID)
+		if h.listing.Resource(r.resource.Type) == nil && f.Policy.Horizon(erasure.Records, r.patient).Erased() {
+			continue
+		}
+		if h.give(r.resource.Type, r.patient, true) {
 			f.makeDue(r.resource, r.origin)
 		}
 	}
@@ -118,11 +131,14 @@ func (f *filing) makeDue(a fhir.Address, origin uint64) {
 }
 
 // arrive adds a publication or a mention to its row, and has all that rests on that row linked again.
-func (f *filing) arrive(a *arrival, facts *Facts) {
+func (f *filing) arrive(a *arrival, facts *Facts) error {
 	name := a.name()
 	h := f.homes.want(name.Value)
 	var changed bool
 	if p := a.publication; p != nil {
+		if left, err := f.admit(p, a.origin); err != nil || !left {
+			return err
+		}
 		if f.Undone.Covers(p.Stamp) { // but it may have been linked before a rollback
 			facts.Undo(p.Address, a.origin)
 		} else if p.Stamp.Load != 0 {
@@ -153,6 +169,7 @@ func (f *filing) arrive(a *arrival, facts *Facts) {
 			f.wakeAll(watching, a.origin)
 		}
 	}
+	return nil
 }
 
 func (f *filing) wakeAll(watching *audience, origin uint64) {

@@ -57,6 +57,14 @@ func (h *home) linkedOf(kind string) *linked {
 	return h.linked[i]
 }
 
+// patientsOf returns who were ever given the resource of a type.
+func (h *home) patientsOf(kind string) []string {
+	if i := slices.IndexFunc(h.linked, func(l *linked) bool { return l.kind == kind }); i >= 0 {
+		return h.linked[i].patients
+	}
+	return nil
+}
+
 // give notes that the resource of a type has a patient, and reports whether that is news.
 func (h *home) give(kind, patient string, inferred bool) (added bool) {
 	l := h.linkedOf(kind)
@@ -81,7 +89,12 @@ func (h *home) digest(name fhir.Name) uint64 {
 	return h.digests[name]
 }
 
-func (h *home) write(w *pack.Writer) {
+// pack returns the row, which is empty if the home is.
+func (h *home) pack() string {
+	if h.listing.Empty() && len(h.audiences)+len(h.linked) == 0 {
+		return ""
+	}
+	w := new(make(pack.Writer, 0, 512))
 	h.listing.Write(w)
 	w.Len(len(h.audiences))
 	for _, a := range h.audiences {
@@ -101,6 +114,7 @@ func (h *home) write(w *pack.Writer) {
 			w.Hash(digest)
 		}
 	}
+	return string(*w)
 }
 
 func unpackHome(cell store.Cell, row string) (*home, error) {
@@ -157,12 +171,9 @@ const homeBytes, maxHomesBytes = 512, 16 << 20
 
 // save writes the rows that have changed, and forgets all.
 func (hs *homes) save() {
-	var w pack.Writer
 	for _, h := range hs.byValue {
 		if h.dirty {
-			w = w[:0]
-			h.write(&w)
-			hs.tx.Set(h.cell, string(w))
+			hs.tx.Set(h.cell, h.pack())
 		}
 	}
 	clear(hs.byValue)

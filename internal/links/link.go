@@ -8,6 +8,7 @@ import (
 
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers/fhir"
 )
 
@@ -51,6 +52,9 @@ func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 				stalled = append(stalled, resource)
 				continue
 			}
+			if h.listing.Resource(resource.Type) == nil && f.Policy.Active() { // it was forgotten while it waited
+				continue
+			}
 			try.names, try.stalled = try.names[:0], false
 			links, err := linker.Link(h.listing.Resource(resource.Type), h.linkedOf(resource.Type).patients)
 			switch {
@@ -58,6 +62,7 @@ func (f *filing) link(ctx context.Context, resources []fhir.Address) error {
 				return err
 			case try.stalled:
 				stalled = append(stalled, resource)
+			case f.dropIfNobodys(h, resource, links):
 			default:
 				f.handOn(h, resource, links)
 				f.watch(h, resource, try.names, joining)
@@ -88,16 +93,20 @@ func (f *filing) handOn(h *home, resource fhir.Address, links fhir.Links) {
 	if l.orphan == links.Orphan {
 		return
 	}
-	head := f.Tx.Change(h.cell.Shard)
-	orphans := &head.ReadsWithoutPatient
-	if resource.IsRecord() {
-		orphans = &head.RecordsWithoutPatient
-	}
+	orphans := f.orphans(h.cell.Shard, resource)
 	if l.orphan, h.dirty = links.Orphan, true; l.orphan {
 		*orphans++
 	} else {
 		*orphans--
 	}
+}
+
+// orphans returns a shard's count of the resources like one that lead to no patient.
+func (fr Filer) orphans(s store.Shard, like fhir.Address) *int64 {
+	if like.IsRecord() {
+		return &fr.Tx.Change(s).RecordsWithoutPatient
+	}
+	return &fr.Tx.Change(s).ReadsWithoutPatient
 }
 
 // watch arranges for a resource to be linked again when one of some names changes.

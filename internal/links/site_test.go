@@ -158,7 +158,8 @@ func (s *site) file(owner int) bool {
 	err := o.Verify(ctx)
 	for err == nil && o.Filed() < backlog.Last() {
 		var batch patients.Batch
-		if batch, err = o.Next(backlog, s.state.FHIROptions(), s.state.Undone()); err == nil {
+		o.Follow(patients.Rules{FHIR: s.state.FHIROptions(), Undone: s.state.Undone()})
+		if batch, err = o.Next(backlog); err == nil {
 			err = o.File(ctx, batch)
 		}
 	}
@@ -220,10 +221,10 @@ func (s *site) settle() {
 func (s *site) outcome(ids ...string) string {
 	ctx := context.Background()
 	shards := shard.NewReader(s.tables, s.state.Backlog.Progress(), new(shard.HeadCache))
-	reader := patients.NewReader(shards, s.lend, s.model.Audit, accesslog.NewRecommender(s.model.Audit))
+	reader := patients.NewReader(shards, s.lend, nil, s.model.Audit, accesslog.NewRecommender(s.model.Audit))
 	var out strings.Builder
 	for _, patient := range ids {
-		records, _, err := reader.Records(ctx, patient, "", 1<<20)
+		records, _, err := reader.Records(ctx, []string{patient}, "", 1<<20)
 		s.check(err)
 		for _, r := range records {
 			for _, f := range r.Fields {

@@ -13,6 +13,7 @@ import (
 )
 
 // Send returns once every in-sync replica has the order. Orders are rare, so each has a connection of its own.
+// All go to partition 0, since a hold and an erasure must be read in their order.
 func Send(ctx context.Context, kafka connect.Kafka, order schemas.Order) error {
 	if err := order.Validate(); err != nil {
 		return err
@@ -25,7 +26,7 @@ func Send(ctx context.Context, kafka connect.Kafka, order schemas.Order) error {
 	if err != nil {
 		return err
 	}
-	client, err := kgo.NewClient(append(options, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.AllowIdempotentProduceCancellation())...)
+	client, err := kgo.NewClient(append(options, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.AllowIdempotentProduceCancellation(), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 	if err != nil {
 		return err
 	}

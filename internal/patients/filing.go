@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/links"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
@@ -46,7 +48,13 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 			return fmt.Errorf("file a section of shard %d: %w", section.Shard, err)
 		}
 	}
-	if err := o.undo(ctx, rest.undoing, &rest.resources); err != nil {
+	if err := o.undo(ctx, &rest); err != nil {
+		return err
+	}
+	if err := o.erase(ctx, rest.erased); err != nil {
+		return err
+	}
+	if err := o.identities().File(ctx, &rest.identities); err != nil {
 		return err
 	}
 	if err := o.link(ctx, &rest.resources, &batch); err != nil {
@@ -75,11 +83,13 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 
 // otherFacts gathers those of a batch that are not about one row.
 type otherFacts struct {
-	resources links.Facts
-	sightings []sighting
-	recoded   []recoding
-	undoing   []undoStep
-	expired   []shard.List
+	resources  links.Facts
+	identities identity.Facts
+	erased     []store.Cell // of the notices
+	sightings  []sighting
+	recoded    []recoding
+	undoing    []undoStep
+	expired    []shard.List
 }
 
 // sort sends a section's facts on their ways.
@@ -88,6 +98,8 @@ func (o *Owner) sort(section numberedSection, rest *otherFacts) error {
 	case shard.Accesses:
 		o.inbox.add(o.tx, section.Section)
 		return nil
+	case shard.Identities:
+		return rest.identities.Read(section.Facts)
 	case shard.Resources, shard.Links:
 		return rest.resources.Read(section.Section, section.entry)
 	}
@@ -101,7 +113,11 @@ func (o *Owner) sort(section numberedSection, rest *otherFacts) error {
 				o.tasks.add(recheckAgent, store.Cell{Shard: section.Shard, Key: agentKey(who)})
 			}
 		case section.Lane == shard.Sightings:
-			rest.sightings = append(rest.sightings, readSighting(r))
+			if s := readSighting(r); !s.Forgotten(o.policy.Horizon(erasure.Accesses, s.Patient)) {
+				rest.sightings = append(rest.sightings, s)
+			}
+		case section.Lane == shard.Erasures:
+			rest.erased = append(rest.erased, patientCell(recordsPrefix, r.Text(), r.Text()))
 		case section.Lane == shard.Undoing:
 			rest.undoing = append(rest.undoing, readUndoStep(section, r))
 		case section.Lane == shard.Expiries:
@@ -148,6 +164,9 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 			o.changeVersions(r, func() { r.versions = r.versions.Without(o.undone) })
 			continue
 		}
+		if keepsOut(o, r.cell, r.versions, f.version, dateOfRecord) {
+			continue
+		}
 		before := r.codings()
 		o.changeVersions(r, func() { o.noteSuperseded(r.cell.Shard, r.add(f.version, f.inheritedAsks), f.version.First) })
 		if o.touchRow(touchedRecord, r.cell, f.version.First.Load); r.codings() != before && o.tx.Head(r.cell.Shard).SoughtCodes > 0 {
@@ -159,6 +178,11 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 	}
 	o.addTasks(answerRecord, asked, e.cells)
 
+	for i := range records {
+		r := &records[i]
+		o.tx.Set(r.cell, o.packRecord(r, o.forgetRecord(r, horizonOf(o.policy, r.cell.Key))))
+	}
+
 	// An undo needs a revision, and a receipt may be of a result that a crashed or paused worker gave, on old evidence.
 	o.lend(func(a *Assessor) {
 		for i := range records {
@@ -169,11 +193,6 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 			}
 		}
 	})
-	for i := range records {
-		o.row = o.row[:0]
-		records[i].write(&o.row)
-		o.tx.Set(records[i].cell, string(o.row))
-	}
 	return nil
 }
 
@@ -232,6 +251,9 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 		default:
 			var superseded bool
 			v := versions.Version[packedCommand]{Content: f.command, Made: f.version.Made, First: f.version.First, Inherited: f.version.Inherited}
+			if keepsOut(o, q.cell, q.commands, v, dateOfCommand) {
+				continue
+			}
 			unseen = !slices.ContainsFunc(q.commands, v.Same)
 			q.commands, superseded = q.commands.Add(v)
 			unseen = unseen && slices.ContainsFunc(q.commands, v.Same)
@@ -248,12 +270,10 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 	var asked []ask
 	for i := range questions {
 		q := &questions[i]
+		o.tx.Set(q.cell, o.packQuestion(q, q.forget(horizonOf(o.policy, q.cell.Key))))
 		if q.needsAudit() || q.needsRecommendation() {
 			asked = append(asked, ask{q.asks.latest(), int32(i)})
 		}
-		o.row = o.row[:0]
-		q.write(&o.row)
-		o.tx.Set(q.cell, string(o.row))
 	}
 	o.addTasks(answerQuestion, asked, e.cells)
 	return nil

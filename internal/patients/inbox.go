@@ -118,7 +118,7 @@ func (o *Owner) Fold(ctx context.Context, shards shard.Set) (rest shard.Set, err
 		in.Facts, rows = slices.Concat(rows[:head.InboxRows], o.inbox.take(in.Shard)), rows[head.InboxRows:]
 		head.InboxRows, head.InboxBytes, head.Folded = 0, 0, head.Filed.Seq
 	}
-	outcome, err := accesslog.Fold(ctx, o.tx, inboxes, commandsOf, o.undone)
+	outcome, err := accesslog.Fold(ctx, o.tx, inboxes, commandsOf, o.undone, o.policy)
 	if err != nil {
 		return rest, err
 	}

@@ -3,10 +3,12 @@ package patients
 import (
 	"context"
 
+	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/links"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -32,8 +34,15 @@ func (o *Owner) link(ctx context.Context, facts *links.Facts, batch *Batch) erro
 	if o.ahead = (shard.Set{}); facts.Empty() {
 		return nil
 	}
+	filer := o.linker()
+	filer.Crowded = batch.crowded
+	filer.Superseded = func(s store.Shard, stamp schemas.Stamp) { o.noteSuperseded(s, !batch.again, stamp) }
+	return filer.File(ctx, facts)
+}
+
+func (o *Owner) linker() links.Filer {
 	return links.Filer{
-		Tx: o.tx, Options: batch.options, Undone: o.undone, Crowded: batch.crowded, Loaded: o.touchResource,
+		Tx: o.tx, Options: o.options, Undone: o.undone, Policy: o.policy, Loaded: o.touchResource,
 		Outbox: func(origin uint64) *shard.Sections { return &o.outbox.from(origin).Sections },
 		Linked: func(linked fhir.Links, origin uint64) {
 			for i := range linked.Records {
@@ -43,12 +52,19 @@ func (o *Owner) link(ctx context.Context, facts *links.Facts, batch *Batch) erro
 				o.outbox.from(origin).sighting(s, origin)
 			}
 		},
-		Superseded: func(s store.Shard, stamp schemas.Stamp) { o.noteSuperseded(s, !batch.again, stamp) },
-	}.File(ctx, facts)
+	}
+}
+
+func (o *Owner) identities() identity.Filer {
+	return identity.Filer{
+		Tx: o.tx, Undone: o.undone, Policy: o.policy,
+		Loaded:     func(cell store.Cell, load schemas.LoadKey) { o.touchRow(touchedStatement, cell, load) },
+		Superseded: func(s store.Shard, stamp schemas.Stamp) { o.noteSuperseded(s, true, stamp) },
+	}
 }
 
 func (p *Packer) linkedRecord(r *fhir.Record) {
-	c := Content{Withdrawn: r.Gone, FromFHIR: true, Codings: r.Codings}
+	c := Content{Time: versions.At(r.Time).Micros, Withdrawn: r.Gone, FromFHIR: true, Codings: r.Codings}
 	if !r.Gone {
 		c.Fields, c.Providers, c.Practitioners = p.fields(r.Fields), linkedAuthors(schemas.Provider, r.Providers), linkedAuthors(schemas.Practitioner, r.Practitioners)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
@@ -29,7 +30,9 @@ type Owner struct {
 	inbox      inbox
 	outbox     outbox
 	touches    touches
-	undone     versions.Undone      // as of the last batch
+	undone     versions.Undone      // see Follow
+	policy     *erasure.Policy      // likewise
+	options    fhir.Options         // likewise
 	ahead      shard.Set            // the shards that have filed entries which the journal has since lost
 	unreported []numberedSection    // see Resume
 	reported   [store.Shards]uint64 // see [shard.Head]
@@ -113,7 +116,6 @@ type Batch struct {
 	filed    uint64
 	again    bool // the sections have been filed before
 
-	options fhir.Options
 	crowded bool
 }
 
@@ -146,15 +148,26 @@ func weightOf(section shard.Section) int {
 // Filed returns the number of the entry up to which the backlog is filed.
 func (o *Owner) Filed() uint64 { return o.filed }
 
+// Rules are what filing goes by, besides the facts.
+type Rules struct {
+	FHIR   fhir.Options
+	Undone versions.Undone
+	Policy *erasure.Policy
+}
+
+// Follow gives the owner the rules as they stand. They must be no older than any batch that it files.
+func (o *Owner) Follow(rules Rules) {
+	o.options, o.undone, o.policy = rules.FHIR, rules.Undone, rules.Policy
+}
+
 // Next returns the sections that come next. The backlog may change afterwards.
-func (o *Owner) Next(b *shard.Backlog, options fhir.Options, undone versions.Undone) (Batch, error) {
-	o.undone = undone
+func (o *Owner) Next(b *shard.Backlog) (Batch, error) {
 	for s := range o.shards.Each() {
 		if b.Forgotten(s).Seq > o.tx.Head(s).Filed.Seq {
 			return Batch{}, fmt.Errorf("%w: another worker has filed shard %d", shard.ErrConflict, s)
 		}
 	}
-	batch, weight := Batch{filed: b.Last(), options: options, crowded: b.UnfiledBytes() > shard.MaxUnfiledBytes}, 0
+	batch, weight := Batch{filed: b.Last(), crowded: b.UnfiledBytes() > shard.MaxUnfiledBytes}, 0
 	if o.unreported != nil {
 		batch.sections, batch.filed, batch.again, o.unreported = o.unreported, o.filed, true, nil
 		return batch, nil

@@ -3,10 +3,12 @@ package patients
 import (
 	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -99,6 +101,19 @@ func (p *Packer) question(patient, digest string, c packedCommand, r packedReque
 // Access packs an access.
 func (p *Packer) Access(e *schemas.Access, stamp schemas.Stamp) {
 	p.accesses.Access(&p.Sections, e, stamp)
+}
+
+// Alias packs an alias of the kind [schemas.PatientKind].
+func (p *Packer) Alias(e *schemas.Alias, stamp schemas.Stamp) {
+	identity.PackAlias(&p.Sections, e, stamp)
+}
+
+// PatientIDs packs what a FHIR resource says of a patient's other ids, if it is a Patient.
+func (p *Packer) PatientIDs(r *fhir.Resource, stamp schemas.Stamp) {
+	for _, ids := range r.PatientIDs(stamp) {
+		s := identity.Statement{Time: ids.Made.Time(), Withdrawn: ids.Deleted, Claims: ids.Replaces, Survivors: ids.ReplacedBy, Identifiers: ids.Identifiers}
+		identity.Pack(&p.Sections, identity.FromFHIR, ids.ID, s, ids.Made, ids.Stamp)
+	}
 }
 
 // Receipt packs the receipt of any result that is about a patient.

@@ -31,6 +31,7 @@ func questionDigest(text string) string {
 // receipts are read back ahead of it.
 type question struct {
 	cell     store.Cell
+	stored   bool // it had a row
 	commands versions.History[packedCommand]
 	request  packedRequest
 	asks     asks
@@ -105,7 +106,7 @@ func unpackQuestions(cells []store.Cell, rows []string) ([]question, error) {
 	questions := make([]question, len(rows))
 	for i, row := range rows {
 		q, r := &questions[i], pack.NewReader(row)
-		if q.cell = cells[i]; row == "" {
+		if q.cell, q.stored = cells[i], row != ""; !q.stored {
 			continue
 		}
 		for range r.Len() {

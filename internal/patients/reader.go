@@ -3,9 +3,12 @@ package patients
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -19,15 +22,16 @@ import (
 type Reader struct {
 	shards      *shard.Reader
 	lend        Lend
+	policy      *erasure.Policy
 	auditor     *accesslog.Auditor
 	recommender *accesslog.Recommender
 }
 
 // NewReader reads through a reader of shards. All readers of a process share one recommender.
-func NewReader(shards *shard.Reader, lend Lend, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
+func NewReader(shards *shard.Reader, lend Lend, policy *erasure.Policy, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
 	auditor := accesslog.NewAuditor(shards, p)
 	auditor.Heavy = recommender.Heavy
-	return &Reader{shards, lend, auditor, recommender}
+	return &Reader{shards, lend, policy, auditor, recommender}
 }
 
 func keysOf(prefix string, patients []string) []store.Scan {
@@ -38,34 +42,48 @@ func keysOf(prefix string, patients []string) []store.Scan {
 	return keys
 }
 
-// liveRecords calls visit with the records of each patient, in the order of their ids.
-func (r *Reader) liveRecords(ctx context.Context, patients []string, visit func([]*record)) error {
-	keys := keysOf(recordsPrefix, patients)
+// IDs returns all ids of a patient, the surviving one first. Alone says that their own shard sufficed to tell.
+func (r *Reader) IDs(ctx context.Context, patient string) (ids []string, alone bool, err error) {
+	return identity.ResolveOne(ctx, r.shards, schemas.CleanID(patient))
+}
+
+// liveRecords calls visit with the records of each patient, who is given by all their ids, in the order of the records' ids.
+func (r *Reader) liveRecords(ctx context.Context, patients [][]string, visit func([]*record)) error {
+	keys := keysOf(recordsPrefix, slices.Concat(patients...))
 	rows, err := r.shards.Rows(ctx, keys)
 	if err != nil {
 		return err
 	}
-	for i, key := range keys {
-		records, err := recordsUnder(key, rows[i])
-		if err != nil {
-			return err
-		}
+	for _, ids := range patients {
 		var live []*record
-		for j := range records {
-			if records[j].live() {
-				live = append(live, &records[j])
+		for range ids {
+			records, err := recordsUnder(keys[0], rows[0])
+			if err != nil {
+				return err
 			}
+			for j := range records {
+				if records[j].live() {
+					live = append(live, &records[j])
+				}
+			}
+			keys, rows = keys[1:], rows[1:]
+		}
+		if len(ids) > 1 {
+			slices.SortStableFunc(live, func(a, b *record) int { return strings.Compare(a.cell.Field, b.cell.Field) })
 		}
 		visit(live)
 	}
 	return nil
 }
 
-// Records assesses up to limit of a patient's records, in the order of their ids,
-// starting past the id after.
-func (r *Reader) Records(ctx context.Context, patient, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
-	err = r.liveRecords(ctx, []string{schemas.CleanID(patient)}, func(records []*record) {
+// Records assesses up to limit of the records under a patient's ids, in the order of their own ids,
+// starting past the id after. Records that share an id are on one page, even past the limit.
+func (r *Reader) Records(ctx context.Context, ids []string, after string, limit int) (page []*schemas.Reliability, more bool, err error) {
+	err = r.liveRecords(ctx, [][]string{ids}, func(records []*record) {
 		records = slices.DeleteFunc(records, func(r *record) bool { return r.cell.Field <= after })
+		for limit > 0 && limit < len(records) && records[limit].cell.Field == records[limit-1].cell.Field {
+			limit++
+		}
 		more = len(records) > limit
 		for some := range slices.Chunk(records[:min(limit, len(records))], stepRecords) {
 			r.lend(func(a *Assessor) {
@@ -80,6 +98,7 @@ func (r *Reader) Records(ctx context.Context, patient, after string, limit int) 
 
 // A chart is what a patient's records add to their audits and recommendations.
 type chart struct {
+	joined     []string // the patient's other ids
 	hasRecords bool
 	fieldLists map[FieldList]bool
 	writers    map[string]bool // the ids of the practitioners, as the records give them
@@ -90,9 +109,14 @@ const chartsAtOnce = 32
 
 func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart, err error) {
 	var named []schemas.Agent
-	for some := range slices.Chunk(patients, chartsAtOnce) {
+	groups, err := identity.Resolve(ctx, r.shards, patients)
+	if err != nil {
+		return nil, err
+	}
+	for some := range slices.Chunk(groups, chartsAtOnce) {
 		err := r.liveRecords(ctx, some, func(records []*record) {
-			c := &chart{len(records) > 0, map[FieldList]bool{}, map[string]bool{}}
+			joined := slices.DeleteFunc(slices.Clone(groups[len(charts)]), func(id string) bool { return id == patients[len(charts)] })
+			c := &chart{joined, len(records) > 0, map[FieldList]bool{}, map[string]bool{}}
 			for _, record := range records {
 				c.fieldLists[record.content().Fields] = true
 				named = record.content().agents(named[:0])
@@ -115,6 +139,7 @@ func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart
 func (r *Reader) forLog(c *chart) accesslog.Chart {
 	wrote := map[string]bool{}
 	return accesslog.Chart{
+		Joined: c.joined,
 		Wrote: func(doctor string) bool {
 			if _, known := wrote[doctor]; !known && len(c.writers) > 0 {
 				var ids []string
@@ -155,6 +180,12 @@ func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *ch
 		return nil, err
 	}
 	result.PatientKnown = result.PatientKnown || c.hasRecords
+	// Patients under a legal hold keep older accesses, and the log must not claim those years for everybody.
+	if begins := r.policy.Horizon(erasure.Accesses, command.Patient).Expiry(); !result.LogFrom.IsZero() && result.LogFrom.Before(begins) {
+		if result.LogFrom = begins; result.LogTo.Before(begins) {
+			result.LogTo = begins
+		}
+	}
 	return result, nil
 }
 

@@ -124,6 +124,10 @@ func (o *Owner) AnswerRecords(ctx context.Context, r *Round, clock time.Time) (*
 }
 
 func (o *Owner) answerRecord(a *Assessor, round *Round, r *record, t *task, step *Step, clock time.Time) (fields int) {
+	if t.kind == tellErasure {
+		step.add(noticeOf(t, a.Revisions.Next(clock)), t)
+		return 0
+	}
 	fresh, needed := a.check(r)
 	if askedAgain := r.asks.tick > round.tick; askedAgain || !needed {
 		round.PutOff = round.PutOff || askedAgain // and that made a task of its own

@@ -29,6 +29,7 @@ const (
 	recheckRecord                  // whose newest result is out of date
 	recheckPatient                 // some of whose records are by an agent whose verdict flipped
 	recheckAgent                   // whose verdict flipped
+	tellErasure                    // of a patient, with what the notice says as the field
 )
 
 // A taskList is the tasks that arose in one shard between two commits. Most are
@@ -56,12 +57,13 @@ type taskBoard struct {
 
 type shardTasks struct {
 	queued, unqueued *taskList // since the last commit
+	notices          *taskList // likewise, and apart so that no other task keeps an erased id in the store
 	stored           []*taskList
 }
 
 func (b *taskBoard) queueOf(kind taskKind) *queue {
 	switch kind {
-	case answerRecord:
+	case answerRecord, tellErasure:
 		return &b.records
 	case answerQuestion, reviseAudit:
 		return &b.questions
@@ -73,9 +75,13 @@ func (b *taskBoard) queueOf(kind taskKind) *queue {
 func (b *taskBoard) add(kind taskKind, cell store.Cell) {
 	b.order++
 	t, q, list := &task{kind: kind, cell: cell, order: b.order}, b.queueOf(kind), &b.shards[cell.Shard].queued
-	if q.len() < maxQueued {
+	switch {
+	case kind == tellErasure:
+		list = &b.shards[cell.Shard].notices
 		q.push(t)
-	} else {
+	case q.len() < maxQueued:
+		q.push(t)
+	default:
 		list = &b.shards[cell.Shard].unqueued
 		b.unqueued++
 	}
@@ -112,7 +118,7 @@ func (b *taskBoard) write(tx *shard.Tx) {
 			}
 			return l.left == 0
 		})
-		for _, l := range []*taskList{lists.queued, lists.unqueued} {
+		for _, l := range []*taskList{lists.notices, lists.queued, lists.unqueued} {
 			if l != nil && l.left > 0 {
 				l.store(tx)
 				lists.stored = append(lists.stored, l)
@@ -122,7 +128,7 @@ func (b *taskBoard) write(tx *shard.Tx) {
 			lists.unqueued.left = -1
 			b.unloaded++
 		}
-		lists.queued, lists.unqueued = nil, nil
+		lists.notices, lists.queued, lists.unqueued = nil, nil, nil
 		first := tx.Head(s).NextTaskList
 		if len(lists.stored) > 0 {
 			first = lists.stored[0].number
@@ -134,10 +140,11 @@ func (b *taskBoard) write(tx *shard.Tx) {
 	b.changed, b.unqueued = shard.Set{}, 0
 }
 
-func (l *taskList) store(tx *shard.Tx) {
+// packTasks packs those that are not done.
+func packTasks(tasks []*task) string {
 	var w pack.Writer
 	var order int64
-	for _, t := range l.tasks {
+	for _, t := range tasks {
 		if !t.done {
 			w.Byte(byte(t.kind))
 			w.Text(t.cell.Key)
@@ -146,10 +153,14 @@ func (l *taskList) store(tx *shard.Tx) {
 			order = t.order
 		}
 	}
-	head := tx.Change(l.shard)
+	return string(w)
+}
+
+func (l *taskList) store(tx *shard.Tx) {
+	head, row := tx.Change(l.shard), packTasks(l.tasks)
 	l.tasks, l.number = nil, head.NextTaskList
 	head.NextTaskList++
-	tx.Set(numberedCell(l.shard, tasksKey, l.number), string(w))
+	tx.Set(numberedCell(l.shard, tasksKey, l.number), row)
 }
 
 // adopt notes the lists that an earlier owner left in a shard.

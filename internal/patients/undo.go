@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/credence-health/credence/auditrec"
-	"github.com/credence-health/credence/internal/links"
+	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
@@ -26,7 +26,11 @@ const (
 	touchedQuestion
 	touchedLog
 	touchedResource
+	touchedStatement
 )
+
+// touchedPrefixes begin the keys of the rows that an item gives by patient and field.
+var touchedPrefixes = map[byte]string{touchedRecord: recordsPrefix, touchedQuestion: questionsPrefix, touchedStatement: identity.Prefix}
 
 func touchedBy(s store.Shard, load schemas.LoadKey) shard.List {
 	var name pack.Writer
@@ -68,6 +72,12 @@ func (o *Owner) touchLog(patient string, load schemas.LoadKey, period auditrec.P
 	o.row.Uint(uint64(period.First))
 	o.row.Uint(uint64(period.Last - period.First))
 	o.touches.add(shard.Of(patient), load, o.row)
+}
+
+func readTouchedLog(r *pack.Reader) (patient string, period auditrec.Period) {
+	patient, period.First = string(r.TextAfter(nil)), auditrec.Moment(r.Uint())
+	period.Last = period.First + auditrec.Moment(r.Uint())
+	return patient, period
 }
 
 func (o *Owner) touchResource(a fhir.Address, load schemas.LoadKey) {
@@ -127,7 +137,8 @@ func sameForEach(shards shard.Set, lane shard.Lane, facts string) (sections []sh
 }
 
 // undo turns the items on some pages into facts of this batch, and leaves the older pages to a later entry.
-func (o *Owner) undo(ctx context.Context, steps []undoStep, resources *links.Facts) error {
+func (o *Owner) undo(ctx context.Context, rest *otherFacts) error {
+	steps := rest.undoing
 	if len(steps) == 0 {
 		return nil
 	}
@@ -145,7 +156,7 @@ func (o *Owner) undo(ctx context.Context, steps []undoStep, resources *links.Fac
 	var logs Packer
 	for i, step := range steps {
 		for _, item := range pages[i].Items {
-			if err := o.undoItem(item, step.origin, resources, &logs); err != nil {
+			if err := o.undoItem(item, step.origin, rest, &logs); err != nil {
 				return fmt.Errorf("read what a load touched in shard %d: %w", step.shard, err)
 			}
 		}
@@ -157,7 +168,7 @@ func (o *Owner) undo(ctx context.Context, steps []undoStep, resources *links.Fac
 	return nil
 }
 
-func (o *Owner) undoItem(item string, origin uint64, resources *links.Facts, logs *Packer) error {
+func (o *Owner) undoItem(item string, origin uint64, rest *otherFacts, logs *Packer) error {
 	r := pack.NewReader(item)
 	kind := r.Byte()
 	from := *r
@@ -171,10 +182,12 @@ func (o *Owner) undoItem(item string, origin uint64, resources *links.Facts, log
 		o.questionEdits.add(questionsPrefix, &f, from)
 		logs.accesses.Auditor(&logs.Sections, f.patient)
 	case touchedLog:
-		patient, first := string(r.TextAfter(nil)), auditrec.Moment(r.Uint())
-		logs.accesses.Undo(&logs.Sections, patient, auditrec.Period{First: first, Last: first + auditrec.Moment(r.Uint())})
+		patient, period := readTouchedLog(r)
+		logs.accesses.Undo(&logs.Sections, patient, period)
 	case touchedResource:
-		resources.Undo(fhir.ReadAddress(r), origin)
+		rest.resources.Undo(fhir.ReadAddress(r), origin)
+	case touchedStatement:
+		rest.identities.Undo(r.Text(), identity.Source(r.Text()))
 	default:
 		r.Fail()
 	}

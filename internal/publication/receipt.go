@@ -13,6 +13,7 @@ type Kind byte
 
 // The kinds, each with the two parts of its [Subject].
 const (
+	Notice         Kind = 0 // of an erasure, which has no subject and keeps no receipt
 	Record         Kind = 1 // patient and id
 	Agent          Kind = 2 // kind and id
 	Audit          Kind = 5 // patient and the question's digest

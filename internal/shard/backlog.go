@@ -96,6 +96,14 @@ func (b *Backlog) Forget() {
 	}
 }
 
+// ForgetFiled is [Backlog.Forget] that keeps no filed entry.
+func (b *Backlog) ForgetFiled() {
+	keep := b.Keep
+	b.Keep = 0
+	b.Forget()
+	b.Keep = keep
+}
+
 func (b *Backlog) isFiled(e *Entry) bool {
 	for s := range e.Shards.Each() {
 		if b.progress[s].Filed.Seq < e.Seq {

@@ -44,6 +44,7 @@ type Totals struct {
 	Accesses int64
 
 	ReadsWithoutPatient, RecordsWithoutPatient int64
+	KeptOut                                    int64 // facts that came although they were erased, or too old to keep
 	// The first and last access in Unix milliseconds, or 0 if there is none.
 	LogFrom, LogTo int64
 }
@@ -63,7 +64,7 @@ func (t *Totals) Add(u Totals) {
 func (t *Totals) counts() []*int64 {
 	return []*int64{
 		&t.Records, &t.Verdicts[0], &t.Verdicts[1], &t.Verdicts[2], &t.Verdicts[3], &t.Superseded,
-		&t.Patients, &t.Accesses, &t.ReadsWithoutPatient, &t.RecordsWithoutPatient,
+		&t.Patients, &t.Accesses, &t.ReadsWithoutPatient, &t.RecordsWithoutPatient, &t.KeptOut,
 	}
 }
 
@@ -80,6 +81,7 @@ type Head struct {
 	Reported        int64
 	ReminderBatches int64 // that package links has kept, ever
 	SoughtCodes     int64 // in the patients' vocabularies
+	Swept           int64 // the edition of the rules of erasure by which the shard was last swept
 
 	token   uint64 // random, so that two owners never write the same head
 	tallies [tallies]tallyHead
@@ -87,7 +89,7 @@ type Head struct {
 
 // numbers lists what a head stores after its progress and tokens. New ones go at the end.
 func (h *Head) numbers() []*int64 {
-	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.Reported, &h.ReminderBatches, &h.SoughtCodes)
+	numbers := append(h.counts(), &h.LogFrom, &h.LogTo, &h.InboxRows, &h.InboxBytes, &h.FirstTaskList, &h.NextTaskList, &h.Reported, &h.ReminderBatches, &h.SoughtCodes, &h.Swept)
 	for i := range h.tallies {
 		t := &h.tallies[i]
 		numbers = append(numbers, &t.sum, &t.last.number, &t.last.token, &t.oldest, &t.sumBytes, &t.changeBytes)

@@ -58,14 +58,36 @@ func (tx *Tx) Pages(ctx context.Context, cells []store.Cell) ([]Page, error) {
 		return nil, err
 	}
 	pages := make([]Page, len(rows))
-	for i, row := range rows {
-		if r := pack.NewReader(row); r.More() {
-			if pages[i] = (Page{r.Uint(), r.Texts(nil)}); r.Err() != nil {
-				return nil, fmt.Errorf("read a list in shard %d: %w", cells[i].Shard, r.Err())
-			}
+	for i := 0; i < len(rows) && err == nil; i++ {
+		pages[i], err = UnpackPage(cells[i], rows[i])
+	}
+	return pages, err
+}
+
+// UnpackPage reads the row of a page.
+func UnpackPage(c store.Cell, row string) (p Page, err error) {
+	if r := pack.NewReader(row); r.More() {
+		if p = (Page{r.Uint(), r.Texts(nil)}); r.Err() != nil {
+			return p, fmt.Errorf("read a list in shard %d: %w", c.Shard, r.Err())
 		}
 	}
-	return pages, nil
+	return p, nil
+}
+
+// ListName returns the name of the list that a page's field belongs to.
+func ListName(field string) string {
+	r := pack.NewReader(field)
+	r.Uint()
+	return r.All()
+}
+
+// SetPage writes a page that has lost some items. One that has none left still leads to the older ones.
+func (tx *Tx) SetPage(c store.Cell, p Page) {
+	if len(p.Items) == 0 && p.Older == 0 {
+		tx.Set(c, "")
+	} else {
+		tx.Set(c, p.pack())
+	}
 }
 
 func (tx *Tx) newestPages(ctx context.Context, lists []List) ([]Page, error) {
@@ -97,7 +119,7 @@ func (tx *Tx) Append(ctx context.Context, items map[List][]string) error {
 func (tx *Tx) Drop(ctx context.Context, lists []List) error {
 	pages, err := tx.newestPages(ctx, lists)
 	for i, p := range pages {
-		for number := uint64(0); number <= p.Older && p.Items != nil; number++ {
+		for number := uint64(0); number <= p.Older && (p.Items != nil || p.Older > 0); number++ {
 			tx.Set(lists[i].Page(number), "")
 		}
 	}

@@ -15,9 +15,11 @@ const (
 	Records   Lane = iota
 	Questions      // audit commands and recommendation requests
 	Receipts
-	Accesses // these may wait in the shard's inbox, to be folded into the logs in bulk
-	Flips    // agents whose verdict has changed; every shard gets the same section
-	Expiries // of loads that can no longer be undone
+	Accesses   // these may wait in the shard's inbox, to be folded into the logs in bulk
+	Flips      // agents whose verdict has changed; every shard gets the same section
+	Expiries   // of loads that can no longer be undone
+	Identities // what aliases and FHIR's Patients say of their ids
+	Erasures   // the ids of patients who are to be forgotten at once
 
 	// Filing these makes further facts, for any shard.
 	Resources // of FHIR, as they came

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/credence-health/credence/internal/store"
@@ -113,4 +114,19 @@ func (tx *Tx) sumUp(ctx context.Context, s store.Shard, t Tally) error {
 	}
 	h.oldest, h.sum, h.sumBytes, h.changeBytes = h.sum, h.last.number, int64(len(sum)), 0
 	return nil
+}
+
+// Squash leaves nothing of a shard's tally but its sum, so that no row names a counter that
+// is now zero. Followers have to start over, and so forget those names too.
+func (tx *Tx) Squash(ctx context.Context, s store.Shard, t Tally) error {
+	h := &tx.Change(s).tallies[t]
+	if h.last.number == 0 {
+		return nil
+	}
+	h.last = rowID{h.last.number + 1, rand.Int64N(1 << 40)} // an empty row that no follower has seen
+	err := tx.sumUp(ctx, s, t)
+	for ; h.oldest < h.sum; h.oldest++ {
+		tx.Set(t.changeCell(s, h.oldest+1), "")
+	}
+	return err
 }

@@ -47,6 +47,11 @@ const (
 	factUndo
 	factExpiry
 
+	factErasure
+	factHold
+	factCutoffs
+	factSwept
+
 	factTaken
 	factRefused
 
@@ -66,6 +71,7 @@ const (
 	factSavedDirectory
 	factSavedBacklog
 	factSavedCounters
+	factSavedSweep
 )
 
 // A Batch builds one journal entry. The zero value is empty.
@@ -155,7 +161,11 @@ func appendSection[Facts string | []byte](w *pack.Writer, section shard.Section,
 func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 	switch e := event.(type) {
 	case *schemas.Alias:
-		b.AddAlias(e, stamp, false)
+		if e.Kind == schemas.PatientKind {
+			b.Patients.Alias(e, stamp)
+		} else {
+			b.AddAlias(e, stamp, false)
+		}
 	case *schemas.Record:
 		b.Patients.Record(e, stamp)
 	case *schemas.Access:
@@ -166,6 +176,7 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 		b.Patients.Request(e, patients.Origin{Stamp: stamp})
 	case *fhir.Resource:
 		b.AddResource(e.Publish(stamp))
+		b.Patients.PatientIDs(e, stamp)
 	default:
 		item, isEvidence := agents.ItemOf(event, stamp)
 		if !isEvidence {
@@ -211,12 +222,14 @@ func (b *Batch) Taken() iter.Seq2[schemas.Type, uint64] {
 // Confirm adds the receipt of a result.
 func (b *Batch) Confirm(r publication.Receipt) {
 	b.revision = max(b.revision, r.Revision)
-	if r.Kind != publication.Agent {
+	switch r.Kind {
+	case publication.Notice:
+	case publication.Agent:
+		r.Write(b.begin())
+		b.end(factAgentReceipt)
+	default:
 		b.Patients.Receipt(r)
-		return
 	}
-	r.Write(b.begin())
-	b.end(factAgentReceipt)
 }
 
 // Witness records that the real clock has shown a time. [State.Witnessed] then

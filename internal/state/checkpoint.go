@@ -18,6 +18,7 @@ func (s *State) Save(emit func(entry []byte) error) error {
 	}
 	s.offsets.save(&b)
 	s.counters.save(&b)
+	s.forgetting.save(&b)
 	s.server.save(&b)
 	b.Witness(time.UnixMicro(s.assessor.Revisions.Last()))
 	if s.options.recorded {

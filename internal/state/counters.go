@@ -110,6 +110,8 @@ type Totals struct {
 	UnmatchedWithdrawals int `json:"unmatched_withdrawals"`
 	// Superseded counts the events that lost, as they arrived, to another version.
 	Superseded int64 `json:"superseded"`
+	// KeptOut counts the events that came although they were erased, or too old to keep.
+	KeptOut int64 `json:"kept_out,omitzero"`
 	// No audit shows the first, and the second get no verdict.
 	ReadsWithoutPatient   int `json:"reads_without_patient"`
 	RecordsWithoutPatient int `json:"records_without_patient"`
@@ -130,5 +132,6 @@ func (s *State) Totals(shards shard.Totals) Totals {
 	}
 	t.Agents, t.UnmatchedWithdrawals, t.AgentVerdicts = s.agents.Totals()
 	t.ReadsWithoutPatient, t.RecordsWithoutPatient = int(shards.ReadsWithoutPatient), int(shards.RecordsWithoutPatient)
+	t.KeptOut = shards.KeptOut
 	return t
 }

@@ -39,15 +39,16 @@ type Model struct {
 type State struct {
 	Backlog shard.Backlog
 
-	offsets   offsets
-	agents    *agents.Registry
-	assessor  *patients.Assessor
-	directory *fhir.Directory
-	options   fhirOptions
-	counters  counters
-	loads     loads
-	server    fhirServer
-	hurries   uint64
+	offsets    offsets
+	agents     *agents.Registry
+	assessor   *patients.Assessor
+	directory  *fhir.Directory
+	options    fhirOptions
+	counters   counters
+	loads      loads
+	server     fhirServer
+	forgetting forgetting
+	hurries    uint64
 
 	// What the entry that is being applied has for the shards, and which of its events lost.
 	sections   []shard.Section
@@ -158,6 +159,8 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 		s.applyServer(kind, r)
 	case factSuperseded:
 		s.reported = append(s.reported, versions.ReadStamp(r))
+	case factErasure, factHold, factCutoffs, factSwept, factSavedSweep:
+		s.applyForgetting(kind, r)
 	case factTaken, factRefused, factSkipped, factSavedCounters:
 		s.counters.apply(kind, r)
 	case factTopic, factReceiptsKnown, factMark, factLoss, factRewound:

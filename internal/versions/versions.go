@@ -31,6 +31,16 @@ const unixEpoch = 62135596800 * 1e6
 // At returns the Made of a time, which may be zero.
 func At(t time.Time) Made { return Made{Micros: t.UnixMicro() + unixEpoch} }
 
+// MadeOrDated says when a version of evidence or of an alias was made, which is
+// its time unless it tells otherwise. A withdrawal wins a tie.
+func MadeOrDated(recorded Made, dated time.Time, withdrawn bool) Made {
+	made := cmp.Or(recorded, At(dated))
+	if withdrawn {
+		made.Rank = 1
+	}
+	return made
+}
+
 // Time is the inverse of [At].
 func (m Made) Time() time.Time { return time.UnixMicro(m.Micros - unixEpoch).UTC() }
 

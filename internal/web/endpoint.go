@@ -108,11 +108,7 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	if err != nil || c.role != auth.Patient {
 		return err
 	}
-	if c.patient != "" && c.patient != c.caller.Patient {
-		return problemf(http.StatusForbidden, "this token is bound to another patient")
-	}
-	c.patient = c.caller.Patient
-	return nil
+	return s.bindPatient(c)
 }
 
 func (s *Server) identify(ctx context.Context, secret string) (auth.Caller, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -25,9 +26,10 @@ const (
 type stream struct {
 	*Server
 	*call
-	results <-chan schemas.Result
-	sent    int // how many of them
-	shown   *shownPatients
+	results  <-chan schemas.Result
+	sent     int // how many of them
+	shown    *shownPatients
+	followed *followedPatient
 
 	digests    bool // whether the client asked for them
 	lastDigest time.Time
@@ -51,9 +53,12 @@ func (s *Server) stream(ctx context.Context, c *call) (any, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	sub := &subscriber{caller: c.caller.ID, results: make(chan schemas.Result, maxBehind), end: end}
-	sub.wants = func(r schemas.Result) bool {
-		return slices.Contains(types, r.Type()) && (c.patient == "" || patientOf(r) == c.patient || patientOf(r) == "")
+	followed := &followedPatient{id: c.patient}
+	if c.role == auth.Patient {
+		followed.id = c.caller.Patient // the id that was asked for may be parted from theirs
 	}
+	followed.confirm(ctx, s, nil)
+	sub.wants = func(r schemas.Result) bool { return slices.Contains(types, r.Type()) && followed.wants(r) }
 	if err := s.hub.join(sub); err != nil {
 		return nil, err
 	}
@@ -66,7 +71,7 @@ func (s *Server) stream(ctx context.Context, c *call) (any, error) {
 	if c.r.Method == http.MethodHead {
 		return nil, nil
 	}
-	st := &stream{Server: s, call: c, results: sub.results, shown: sub.shown, digests: digests}
+	st := &stream{Server: s, call: c, results: sub.results, shown: sub.shown, followed: followed, digests: digests}
 	err = st.run(ctx)
 	_ = st.send("end", s.explain(c, cmp.Or(context.Cause(ctx), err))) // the client may have gone
 	return nil, nil
@@ -104,6 +109,7 @@ func (st *stream) deliver(ctx context.Context, batch []schemas.Result) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	batch = st.followed.confirm(ctx, st.Server, batch)
 	digest, err := st.dueDigest(ctx)
 	if err != nil {
 		return err

@@ -25,7 +25,9 @@ func (a alias) plain(isBare func(system string) bool) alias {
 // evidence it cannot be told from another agent's identifier with no system.
 func (r *Resource) aliases() (aliases []alias) {
 	for _, id := range r.identifiers {
-		aliases = append(aliases, alias{r.kind, id})
+		if r.kind != patient { // whose identifiers join ids, and find no resource
+			aliases = append(aliases, alias{r.kind, id})
+		}
 	}
 	if r.address().IsAgent() && !r.withdrawn {
 		aliases = append(aliases, alias{r.kind, identifier{value: r.id}})

@@ -33,6 +33,9 @@ type Decoder struct {
 	OnZoneless          func()
 	AllowZonelessAccess bool
 
+	// PatientSystems are those of which a Patient's identifiers are kept: see [Options].
+	PatientSystems []string
+
 	// ResolveLocal, if set, gets the time of each AuditEvent that was read in Location,
 	// and returns the time that counts. Events with equal content would be one access.
 	ResolveLocal func(t time.Time, id string, content func() string) time.Time

@@ -122,7 +122,7 @@ func (v *Versions) resource() (*Resource, error) {
 	if err := in.Err(); err != nil {
 		return nil, fmt.Errorf("read a stored FHIR resource: %w", err)
 	}
-	if v.current = r; deleted {
+	if v.current, r.made = r, v.winner().Made; deleted {
 		v.current = r.remains()
 	}
 	return v.current, nil

@@ -10,6 +10,8 @@ import (
 // how a resource is stored, so they may change from one run to the next.
 type Options struct {
 	BareSystems []string `name:"bare-systems" default:"http://hl7.org/fhir/sid/us-npi" help:"FHIR identifier systems whose value is an id by itself, without 'system|' before it."`
+	// PatientSystems apply as a Patient is read, so a change needs the Patients sent again.
+	PatientSystems []string `name:"patient-systems" json:",omitempty" placeholder:"SYSTEM" help:"FHIR identifier systems, such as that of record numbers, whose values are further ids of the Patient that has them. Other identifiers of patients are not kept."`
 }
 
 // DefaultOptions lets the US National Provider Identifier stand alone.

@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/credence-health/credence/schemas"
 )
@@ -12,6 +13,8 @@ type Record struct {
 	ID, Patient string
 	// Stamp is that of the latest publication of any version, each of which asks for a verdict.
 	Stamp schemas.Stamp
+	// Time is the date that erasure and retention go by, or zero.
+	Time time.Time
 	// Gone says that the patient has no such record: it was entered in error, deleted
 	// or now has another patient. It has nothing else then, and may never have been given.
 	Gone                     bool
@@ -21,7 +24,7 @@ type Record struct {
 }
 
 func (l *Linker) linkRecord(r *Resource, stamp schemas.Stamp, former []string) (links Links) {
-	record := Record{ID: r.Key(), Patient: l.patientID(r.first(asSubject), r), Stamp: stamp, Gone: r.withdrawn}
+	record := Record{ID: r.Key(), Patient: l.patientID(r.first(asSubject), r), Stamp: stamp, Time: r.happened(), Gone: r.withdrawn}
 	for _, patient := range former {
 		if patient != record.Patient {
 			links.Records = append(links.Records, Record{ID: record.ID, Patient: patient, Stamp: stamp, Gone: true})

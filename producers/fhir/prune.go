@@ -29,7 +29,7 @@ func (r *Resource) pruneLinks() {
 		r.links = nil
 	}
 	for i, l := range r.links {
-		if isLay(l.kind) && l.role != asSubject {
+		if isLay(l.kind) && l.role != asSubject && r.kind != patient {
 			r.links[i].ref = ref{kind: l.kind}
 		}
 	}

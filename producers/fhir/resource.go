@@ -53,6 +53,8 @@ const (
 	asAttachment // the Binary that holds a document's content
 	asRequestor  // of an AuditEvent, where that is not its reader
 	asSender     // the person who made a disclosure
+	asReplaced   // by this Patient
+	asSurvivor   // the Patient that has replaced this one
 )
 
 // Type returns [schemas.TypeFHIR].

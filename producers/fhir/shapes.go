@@ -28,7 +28,7 @@ func shapeOf(kind string) shape {
 	case organization:
 		return new(organizationJSON)
 	case patient:
-		return new(headerJSON)
+		return new(patientJSON)
 	case practitioner:
 		return new(practitionerJSON)
 	case practitionerRole:
@@ -45,7 +45,7 @@ func shapeOf(kind string) shape {
 	return nil
 }
 
-// headerJSON is what all resources share, and all that is read of a Patient.
+// headerJSON is what all resources share.
 type headerJSON struct {
 	ResourceType string           `json:"resourceType"`
 	ID           token            `json:"id,omitzero"`
@@ -56,8 +56,6 @@ type headerJSON struct {
 }
 
 func (j *headerJSON) header() *headerJSON { return j }
-func (*headerJSON) read(*Resource) error  { return nil }
-func (*headerJSON) write(*Resource)       {}
 
 type encounterJSON struct {
 	headerJSON

@@ -47,7 +47,7 @@ func (b *builder) build() schemas.Event {
 		return &schemas.Report{Evidence: b.evidence(), Severity: severity}
 	case schemas.TypeAlias:
 		return &schemas.Alias{
-			Kind: gradeOf(b, keyKind, schemas.ParseKind), ID: b.id(keyID), Time: b.when(schemas.DayEdge(b.withdrawn)),
+			Kind: gradeOf(b, keyKind, schemas.ParseAliasKind), ID: b.id(keyID), Time: b.when(schemas.DayEdge(b.withdrawn)),
 			SameAs: b.ids(keySameAs), Recorded: b.recorded(), Withdrawn: b.withdrawn,
 		}
 	case schemas.TypeRecord:

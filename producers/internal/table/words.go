@@ -54,7 +54,7 @@ func foldWord(word string) string { return strings.Join(strings.Fields(strings.T
 func isFixedWord(word string) bool {
 	_, notLevel := schemas.ParseLevel(word)
 	_, notSeverity := schemas.ParseSeverity(word)
-	_, notKind := schemas.ParseKind(word)
+	_, notKind := schemas.ParseAliasKind(word)
 	_, notFlag := parseFlag(keyWithdrawn, word)
 	word = strings.ToLower(word)
 	return notLevel == nil || notSeverity == nil || notKind == nil || notFlag == nil || word == wordSkip || isActionMeaning(word)

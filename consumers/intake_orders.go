@@ -1,0 +1,93 @@
+package consumers
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/state"
+	"github.com/credence-health/credence/schemas"
+)
+
+// batchOrders has what the orders of the batch at hand have done.
+type batchOrders struct {
+	holds    *erasure.Rules // the replica's, with those of the batch; nil until an order needs them
+	erasures []givenOrder   // that the register must have before the journal
+}
+
+type givenOrder struct {
+	schemas.Order
+	time time.Time
+}
+
+func (in *intake) addOrder(m *kgo.Record) error {
+	order, err := schemas.DecodeOrder(m.Value)
+	if err != nil {
+		return err
+	}
+	for i, id := range order.Patients {
+		order.Patients[i] = schemas.CleanID(id)
+	}
+	switch given := m.Timestamp.UTC(); order.Action {
+	case schemas.OrderUndo:
+		in.batch.Undo(order, given)
+	case schemas.OrderErase:
+		if len(in.holds().HoldsOn(order.Patients)) > 0 {
+			return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: ErrHeld.Error()}
+		}
+		in.orders.erasures = append(in.orders.erasures, givenOrder{order, given})
+	case schemas.OrderHold, schemas.OrderRelease:
+		in.batch.Hold(order, given)
+		for _, id := range order.Patients {
+			if in.holds().Release(id, order.Hold); order.Action == schemas.OrderHold {
+				in.holds().Hold(erasure.Hold{Patient: id, Name: order.Hold})
+			}
+		}
+	}
+	return nil
+}
+
+func (in *intake) holds() *erasure.Rules {
+	if in.orders.holds == nil {
+		in.orders.holds = new(erasure.Rules)
+		in.replica.with(func(s *state.State) {
+			for _, h := range s.Rules().Holds() {
+				in.orders.holds.Hold(h)
+			}
+		})
+	}
+	return in.orders.holds
+}
+
+// registerErasures puts the batch's erasures on record, and then in the batch.
+func (in *intake) registerErasures(ctx context.Context) error {
+	for _, order := range in.orders.erasures {
+		entry, err := retried(ctx, in.outages.retry, "erasures", func() (erasure.Entry, error) { return in.replica.register.Add(ctx, order.Order, order.time) })
+		if err != nil {
+			return err
+		}
+		in.batch.Erase(entry.Erasure(), order.Patients)
+	}
+	return nil
+}
+
+// takeOrders reads the orders to their end. That comes before any input, since a rebuild
+// would otherwise take a load for good that was undone long ago, or expire what is under a hold.
+func (in *intake) takeOrders(ctx context.Context) error {
+	orders := []schemas.Topic{schemas.OrderTopic()}
+	listed, err := in.listEnds(ctx, orders)
+	if err != nil {
+		return err
+	}
+	ends, from := listed.Offsets(), listed.Unread(orders, in.applied())
+	if len(from) == 0 {
+		return nil
+	}
+	return in.broker.Replay(ctx, from, func(runs []broker.Run) (bool, error) {
+		err := in.take(ctx, runs)
+		return in.applied().Reached(ends), err
+	})
+}

@@ -1,0 +1,176 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// Facts are those that are to be filed together. The zero value is empty.
+type Facts struct {
+	statements []statementFact
+	hints      []hintFact
+}
+
+// A statementFact has a version of a statement, or none if its row is only to be looked over.
+type statementFact struct {
+	cell    store.Cell
+	version *versions.Version[packedStatement]
+}
+
+type hintFact struct {
+	cell store.Cell
+	time time.Time // of its statement
+}
+
+// Read adds the facts of a section.
+func (f *Facts) Read(section string) error {
+	r := pack.NewReader(section)
+	for r.More() {
+		if cell := cellOf(r.Text(), r.Text()); strings.HasPrefix(cell.Field, hintPrefix) {
+			f.hints = append(f.hints, hintFact{cell, r.Time()})
+		} else {
+			f.statements = append(f.statements, statementFact{cell, new(versions.Read(packedStatement(r.Text()), r))})
+		}
+	}
+	return r.Err()
+}
+
+// Undo has a statement drop the versions that only undone loads gave.
+func (f *Facts) Undo(id string, from Source) {
+	f.statements = append(f.statements, statementFact{cell: cellOf(id, string(from))})
+}
+
+// A Filer files facts in an owner's shards.
+type Filer struct {
+	Tx     *shard.Tx
+	Undone versions.Undone
+	Policy *erasure.Policy
+
+	// Loaded is told of each statement that a load gives, so that an undo can find it.
+	Loaded func(store.Cell, schemas.LoadKey)
+	// Superseded is told of each alias that lost to another version as it arrived.
+	Superseded func(store.Shard, schemas.Stamp)
+}
+
+// File applies facts. Filing them again, or in another order, changes no outcome.
+func (fr Filer) File(ctx context.Context, facts *Facts) error {
+	for _, h := range facts.hints {
+		if !fr.erased(idOf(h.cell), h.time) && !fr.erased(h.cell.Field[len(hintPrefix):], h.time) {
+			fr.Tx.Set(h.cell, "1")
+		}
+	}
+	if len(facts.statements) == 0 {
+		return nil
+	}
+	cells := make([]store.Cell, len(facts.statements))
+	for i, s := range facts.statements {
+		cells[i] = s.cell
+	}
+	rows, err := fr.Tx.Get(ctx, cells)
+	if err != nil {
+		return err
+	}
+	histories := make(map[store.Cell]history, len(cells))
+	for i, s := range facts.statements {
+		h, read := histories[s.cell]
+		if !read {
+			if h, err = unpackHistory(rows[i]); err != nil {
+				return fmt.Errorf("read a patient's other ids in shard %d: %w", s.cell.Shard, err)
+			}
+		}
+		histories[s.cell] = fr.apply(h, s)
+	}
+	for cell, h := range histories {
+		fr.Tx.Set(cell, packHistory(h))
+	}
+	return nil
+}
+
+func (fr Filer) apply(h history, s statementFact) history {
+	if s.version == nil || fr.Undone.Covers(s.version.First) {
+		return h.Without(fr.Undone)
+	}
+	for _, v := range fr.withoutErased(idOf(s.cell), history{*s.version}) {
+		var superseded bool
+		// A Patient that loses is counted with the other FHIR resources.
+		if h, superseded = h.Add(v); superseded && s.cell.Field == string(FromAlias) {
+			fr.Superseded(s.cell.Shard, v.First)
+		}
+		fr.Loaded(s.cell, v.First.Load)
+	}
+	return h
+}
+
+func idOf(c store.Cell) string { return c.Key[len(Prefix):] }
+
+func (fr Filer) erased(id string, stated time.Time) bool {
+	return fr.Policy.Horizon(erasure.Identity, id).Erases(stated)
+}
+
+// withoutErased drops the versions that an erased id has made, and such ids from the others.
+func (fr Filer) withoutErased(id string, h history) (kept history) {
+	for _, v := range h {
+		s := v.Content.unpack()
+		erased := func(id string) bool { return fr.erased(id, s.Time) }
+		if erased(id) {
+			continue
+		}
+		s.change(func(ids []string) []string { return slices.DeleteFunc(ids, erased) })
+		v.Content = s.pack()
+		kept = append(kept, v)
+	}
+	return kept.Settle()
+}
+
+// Forget takes what erased patients have left out of the statements under a key.
+func (fr Filer) Forget(key store.Scan, rows []store.Row) error {
+	for _, row := range rows {
+		if strings.HasPrefix(row.Field, hintPrefix) {
+			continue
+		}
+		cell := store.Cell{Shard: key.Shard, Key: key.Key, Field: row.Field}
+		h, err := unpackHistory(row.Value)
+		if err != nil {
+			return fmt.Errorf("read a patient's other ids in shard %d: %w", key.Shard, err)
+		}
+		if kept := packHistory(fr.withoutErased(idOf(cell), h)); kept != row.Value {
+			fr.Tx.Set(cell, kept)
+		}
+	}
+	return nil
+}
+
+// ForgetHints drops the hints under a key that name an erased patient, unless a later statement has made them.
+func (fr Filer) ForgetHints(ctx context.Context, key store.Scan, rows []store.Row) error {
+	id := key.Key[len(Prefix):]
+	for _, row := range rows {
+		other, isHint := strings.CutPrefix(row.Field, hintPrefix)
+		if !isHint || !fr.erased(id, time.Time{}) && !fr.erased(other, time.Time{}) {
+			continue
+		}
+		statements, err := fr.Tx.Peek(ctx, []store.Cell{cellOf(other, string(FromAlias)), cellOf(other, string(FromFHIR))})
+		if err != nil {
+			return err
+		}
+		h, err := unpackHistory(strings.Join(statements, ""))
+		if err != nil {
+			return fmt.Errorf("read a patient's other ids in shard %d: %w", shard.Of(other), err)
+		}
+		if !slices.ContainsFunc(fr.withoutErased(other, h), func(v versions.Version[packedStatement]) bool {
+			return slices.Contains(v.Content.unpack().named(), id)
+		}) {
+			fr.Tx.Set(cellOf(id, row.Field), "")
+		}
+	}
+	return nil
+}

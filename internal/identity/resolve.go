@@ -1,0 +1,192 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/credence-health/credence/internal/shard"
+	"github.com/credence-health/credence/internal/store"
+)
+
+const (
+	// MaxIDs bounds one patient's ids. More are a sign of a fault in the feed, and all stay apart.
+	MaxIDs = 100
+	// maxHints bounds the statements that may ever have named an id. Past it the id is
+	// taken for a filler that we do not know, and nobody's claim to it counts.
+	maxHints = 2 * MaxIDs
+	// maxSteps bounds the work for one patient, whose claims may have many rivals.
+	maxSteps = 200_000
+)
+
+// Resolve returns all ids of each of some patients. One that nothing has replaced is first,
+// and the rest are sorted. So any of a patient's ids gives the same list.
+func Resolve(ctx context.Context, from shard.Source, patients []string) ([][]string, error) {
+	return (&graph{nodes: map[string]*node{}}).resolve(ctx, from, patients)
+}
+
+// ResolveOne is [Resolve] for one patient. Alone says that it read no key but theirs.
+func ResolveOne(ctx context.Context, from shard.Source, patient string) (ids []string, alone bool, err error) {
+	g := &graph{nodes: map[string]*node{}}
+	groups, err := g.resolve(ctx, from, []string{patient})
+	if err != nil {
+		return nil, false, err
+	}
+	return groups[0], len(g.nodes) == 1, nil
+}
+
+func (g *graph) resolve(ctx context.Context, from shard.Source, patients []string) ([][]string, error) {
+	groups := make([][]string, len(patients))
+	for {
+		// Each pass gets as far as the nodes at hand allow, so the store is read once for each step.
+		for i, id := range patients {
+			if missing := len(g.missing); groups[i] == nil {
+				if ids := g.idsOf(id); len(g.missing) == missing {
+					groups[i] = ids
+				}
+			}
+		}
+		if len(g.missing) == 0 {
+			return groups, nil
+		}
+		if err := g.load(ctx, from); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// A node is what the store has under one id.
+type node struct {
+	Statement  // its own winning ones together
+	hints      []string
+	isResource bool // it is the id of a FHIR Patient, and so nobody's mere identifier
+}
+
+type graph struct {
+	nodes   map[string]*node
+	missing []string
+	steps   int // for the patient at hand
+}
+
+// node returns an empty one for an id that has yet to be loaded.
+func (g *graph) node(id string) *node {
+	if g.steps++; g.nodes[id] != nil {
+		return g.nodes[id]
+	}
+	g.missing = append(g.missing, id)
+	return new(node)
+}
+
+func (g *graph) load(ctx context.Context, from shard.Source) error {
+	slices.Sort(g.missing)
+	ids := slices.Compact(g.missing)
+	keys := make([]store.Scan, len(ids))
+	for i, id := range ids {
+		keys[i] = KeyOf(id)
+	}
+	rows, err := from.Rows(ctx, keys)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if g.nodes[ids[i]], err = nodeOf(rows[i]); err != nil {
+			err = fmt.Errorf("read a patient's other ids in shard %d: %w", keys[i].Shard, err)
+		}
+	}
+	g.missing = nil
+	return err
+}
+
+func nodeOf(rows []store.Row) (*node, error) {
+	n := new(node)
+	for _, row := range rows {
+		if other, isHint := strings.CutPrefix(row.Field, hintPrefix); isHint {
+			n.hints = append(n.hints, other)
+			continue
+		}
+		h, err := unpackHistory(row.Value)
+		if err != nil {
+			return nil, err
+		}
+		s := h[0].Content.unpack()
+		n.Claims, n.Survivors, n.Identifiers = append(n.Claims, s.Claims...), append(n.Survivors, s.Survivors...), append(n.Identifiers, s.Identifiers...)
+		n.isResource = n.isResource || row.Field == string(FromFHIR) && !s.Withdrawn
+	}
+	return n, nil
+}
+
+// claimants returns who says that an id is theirs, or is said by it to have replaced it.
+func (g *graph) claimants(id string) []string {
+	n := g.node(id)
+	if len(n.hints) > maxHints {
+		return nil
+	}
+	claimants := slices.Clone(n.Survivors)
+	for _, other := range n.hints {
+		if o := g.node(other); slices.Contains(o.Claims, id) || !n.isResource && slices.Contains(o.Identifiers, id) {
+			claimants = append(claimants, other)
+		}
+	}
+	return claimants
+}
+
+// claimed returns the ids of which an id may be a claimant.
+func (g *graph) claimed(id string) []string {
+	n := g.node(id)
+	claimed := slices.Concat(n.Claims, n.Identifiers)
+	for _, other := range n.hints[:min(len(n.hints), maxHints)] {
+		if slices.Contains(g.node(other).Survivors, id) {
+			claimed = append(claimed, other)
+		}
+	}
+	return claimed
+}
+
+func (g *graph) idsOf(id string) []string {
+	g.steps = 0
+	group := g.grow(id, map[string]bool{})
+	if len(group) > MaxIDs || g.steps > maxSteps {
+		return []string{id}
+	}
+	ids := slices.Sorted(maps.Keys(group))
+	if i := slices.IndexFunc(ids, func(id string) bool { return len(g.claimants(id)) == 0 }); i > 0 {
+		return slices.Concat(ids[i:i+1], ids[:i], ids[i+1:])
+	}
+	return ids
+}
+
+// grow returns the ids that are joined to one. An id joins its claimants once they are all joined
+// to each other. Those in doubt are being decided by callers, and so cannot be what joins theirs.
+func (g *graph) grow(start string, inDoubt map[string]bool) map[string]bool {
+	group := map[string]bool{start: true}
+	for size := 0; size < len(group) && len(group) <= MaxIDs && g.steps <= maxSteps; {
+		size = len(group)
+		for _, member := range slices.Sorted(maps.Keys(group)) {
+			for _, id := range g.claimed(member) {
+				if !group[id] && !inDoubt[id] && holdsAll(group, g.claimants(id)) {
+					group[id] = true
+				}
+			}
+			claimants := g.claimants(member)
+			if inDoubt[member] || len(claimants) == 0 || slices.ContainsFunc(claimants, func(id string) bool { return group[id] }) {
+				continue
+			}
+			if g.areJoined(claimants, member, inDoubt) {
+				group[claimants[0]] = true
+			}
+		}
+	}
+	return group
+}
+
+func (g *graph) areJoined(claimants []string, claimed string, inDoubt map[string]bool) bool {
+	if holdsAll(map[string]bool{claimants[0]: true}, claimants) {
+		return true
+	}
+	inDoubt[claimed] = true
+	defer delete(inDoubt, claimed)
+	return holdsAll(g.grow(claimants[0], inDoubt), claimants)
+}
+
+func holdsAll(group map[string]bool, ids []string) bool {
+	return len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return !group[id] })
+}

@@ -1,0 +1,83 @@
+package fhir
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/credence-health/credence/internal/versions"
+	"github.com/credence-health/credence/schemas"
+)
+
+// patientJSON is all that is read of a Patient: what says which other ids are theirs.
+type patientJSON struct {
+	headerJSON
+	Identifier identifiersJSON   `json:"identifier,omitzero"`
+	Link       []patientLinkJSON `json:"link,omitzero"`
+}
+
+type patientLinkJSON struct {
+	Other *referenceJSON `json:"other,omitzero"`
+	Type  string         `json:"type,omitzero"`
+}
+
+// The other two types of link, refer and seealso, leave both resources in use, and need not be one person's.
+var linkRoles = map[string]role{"replaces": asReplaced, "replaced-by": asSurvivor}
+
+func (j *patientJSON) read(r *Resource) error {
+	for _, id := range j.Identifier.identifiers() {
+		if slices.Contains(j.decoder.PatientSystems, id.system) {
+			r.identifiers = append(r.identifiers, id)
+		}
+	}
+	for _, l := range j.Link {
+		as, joins := linkRoles[strings.ToLower(strings.TrimSpace(l.Type))]
+		if f := l.Other.bareRef(patient); joins && f.kind == patient && (f.form != byIdentifier || !l.Other.Identifier.personal()) {
+			r.add(as, f)
+		}
+	}
+	return nil
+}
+
+func (j *patientJSON) write(r *Resource) {
+	j.Identifier = writeIdentifiers(r.identifiers)
+	for _, l := range r.links {
+		for name, as := range linkRoles {
+			if l.role == as {
+				j.Link = append(j.Link, patientLinkJSON{l.json(), name})
+			}
+		}
+	}
+}
+
+// PatientIDs is what one version of a Patient says of the patient's other ids.
+type PatientIDs struct {
+	ID      string
+	Made    versions.Made
+	Stamp   schemas.Stamp
+	Deleted bool
+
+	Replaces, ReplacedBy []string
+	// Identifiers has each as system|value, as FHIR's logs give it, and bare, as other logs do.
+	Identifiers []string
+}
+
+// PatientIDs returns what each version of a Patient says, and nothing for another resource.
+func (r *Resource) PatientIDs(stamp schemas.Stamp) (all []PatientIDs) {
+	if r.kind != patient {
+		return nil
+	}
+	for place, v := range r.versions() {
+		ids := PatientIDs{ID: r.id, Made: v.made, Stamp: placed(stamp, place), Deleted: v.withdrawn}
+		for f := range v.all(asReplaced) {
+			ids.Replaces = append(ids.Replaces, f.identifier.String())
+		}
+		for f := range v.all(asSurvivor) {
+			ids.ReplacedBy = append(ids.ReplacedBy, f.identifier.String())
+		}
+		for _, id := range v.identifiers {
+			ids.Identifiers = append(ids.Identifiers, id.String(), id.value)
+		}
+		all = append(all, ids)
+	}
+	return all
+}
