@@ -32,7 +32,8 @@ type Embedded struct {
 	answerer *answerer
 	metrics  *metrics
 
-	folder   store.Store    // nil if there is none
+	folder   store.Store // nil if there is none
+	ledgers  ledger.Store
 	opened   store.Position // of the journal
 	events   atomic.Int64   // the last stamp's offset
 	delivery delivery       // of the Answer or Run under way
@@ -103,7 +104,7 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 		r.journal, tables = nil, store.Overlay(tables)
 	}
 	e := &Embedded{
-		settings: settings, replica: r, metrics: newMetrics(settings.Metrics), folder: journal, opened: r.position(),
+		settings: settings, replica: r, metrics: newMetrics(settings.Metrics), folder: journal, ledgers: ledgers, opened: r.position(),
 		filer: newFiler(r, tables, func() shard.Set { return shard.All }), reads: newReadSide(r, tables, settings.Model.Audit),
 		ingests: map[*ingestCall]struct{}{}, watchers: map[*watcher]struct{}{},
 	}
@@ -118,7 +119,8 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 
 // catchUp tells the journal what has changed outside it. A restored store may have erased patients, who go first.
 func (e *Embedded) catchUp(ctx context.Context) error {
-	if err := errors.Join(e.replica.recordOptions(ctx), e.replica.recallErasures(ctx), e.retain(ctx)); err != nil {
+	leftOpen := newSnapshotWatch(e.replica, 0) // by an export that died with the last process
+	if err := errors.Join(leftOpen.look(ctx), e.replica.recordOptions(ctx), e.replica.recallErasures(ctx), e.retain(ctx)); err != nil {
 		return err
 	}
 	var blind bool

@@ -41,7 +41,7 @@ type filer struct {
 
 func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
 	return &filer{
-		replica: r, tables: retryingTables{tables, r.retry}, owned: owned, lock: semaphore.NewWeighted(1),
+		replica: r, tables: r.keepingSnapshots(retryingTables{tables, r.retry}), owned: owned, lock: semaphore.NewWeighted(1),
 		acceptLoss: func(_ context.Context, lost error) error { return lost },
 	}
 }

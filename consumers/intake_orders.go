@@ -34,6 +34,8 @@ func (in *intake) addOrder(m *kgo.Record) error {
 	switch given := m.Timestamp.UTC(); order.Action {
 	case schemas.OrderUndo:
 		in.batch.Undo(order, given)
+	case schemas.OrderImport:
+		return in.checkImport(order)
 	case schemas.OrderErase:
 		if len(in.holds().HoldsOn(order.Patients)) > 0 {
 			return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: ErrHeld.Error()}

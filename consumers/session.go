@@ -127,6 +127,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
 	group.Go(func() error { return every(ctx, expiryPeriod, s.expireLoads) })
 	group.Go(func() error { return every(ctx, expiryPeriod, s.retain) })
+	group.Go(func() error { return every(ctx, renewalPeriod, newSnapshotWatch(s.replica, snapshotLease).look) })
 	group.Go(func() error {
 		return every(ctx, sweepPeriod, sweeper{s.replica, s.filer, s.reads, s.awaitShards}.sweep)
 	})

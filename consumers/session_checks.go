@@ -70,14 +70,16 @@ func (s *session) canRebuild(ctx context.Context, lost error) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	whole := state.Offsets(nil).Reached(starts.Offsets())
+	imported := s.replica != nil && s.replica.meets(func(st *state.State) bool { return len(st.Imports()) > 0 })
+	whole := !imported && state.Offsets(nil).Reached(starts.Offsets())
 	if !whole && !s.acceptGaps {
-		return false, fmt.Errorf("%w: %w, and the input topics no longer reach back to their start; %s", broker.ErrStop, lost, gapRemedy)
+		return false, fmt.Errorf("%w: %w, and the input topics do not have all that it had; %s", broker.ErrStop, lost, gapRemedy)
 	}
 	return whole, nil
 }
 
-const gapRemedy = "restore Redis or Kafka from a backup so that the two meet, or start once with --accept-gaps to go on without what is missing"
+const gapRemedy = "restore the latest export into an empty Redis with credence import, or restore Redis or Kafka so that the two meet, " +
+	"or start once with --accept-gaps to go on without what is missing"
 
 // settingsPeriod is how often a worker reads the settings of the input topics.
 const settingsPeriod = 5 * time.Second

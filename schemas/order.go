@@ -16,6 +16,7 @@ type Order struct {
 	Patients []string   `json:"patients,omitzero"` // all ids of the patient to erase, hold or release
 	Logs     LogsChoice `json:"logs,omitzero"`     // of an erasure
 	Hold     string     `json:"hold,omitzero"`     // tells a hold from the patient's others, as by a case number
+	Export   string     `json:"export,omitzero"`   // the id of the one that was imported
 }
 
 // An OrderAction is what an order asks for.
@@ -27,6 +28,7 @@ const (
 	OrderErase   OrderAction = "erase"   // forgets a patient
 	OrderHold    OrderAction = "hold"    // protects a patient from erasure and retention
 	OrderRelease OrderAction = "release" // ends a hold
+	OrderImport  OrderAction = "import"  // stops a rebuild that lacks the events of an export
 )
 
 // A LogsChoice says whether an erasure takes the patient's accesses too. The law decides that, so it has no default.
@@ -54,8 +56,10 @@ func (o Order) Validate() error {
 		c.fail(CheckLoadID(o.Load))
 	case OrderErase, OrderHold, OrderRelease:
 		o.checkPatients(&c)
+	case OrderImport:
+		c.required("export", o.Export)
 	default:
-		return refuse(CauseUnknownType, `"order" must be undo, erase, hold or release`)
+		return refuse(CauseUnknownType, `"order" must be undo, erase, hold, release or import`)
 	}
 	if o.By == "" || len(o.By) > MaxNameBytes {
 		return refuse(CauseMissing, `"by" must say who gave the order, in at most %d bytes`, MaxNameBytes)

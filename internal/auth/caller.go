@@ -58,5 +58,6 @@ const (
 	errUnknown DeniedError = "the token is not known"
 	errExpired DeniedError = "the token has expired"
 	errRevoked DeniedError = "the token has been revoked"
+	errErased  DeniedError = "the token's patient has been erased"
 	errLink    DeniedError = "this sign-in link has been used, has expired or is not known: ask whoever runs Credence for another"
 )

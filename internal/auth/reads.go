@@ -34,13 +34,20 @@ type Read struct {
 	Role    Role      `json:"role"`
 	What    What      `json:"what"`
 	Patient string    `json:"patient,omitzero"` // empty where the whole log of reads was read
+	// Erased stands in place of a patient who was erased later. If they were the reader, it does for that too.
+	Erased bool `json:"erased,omitzero"`
 }
 
 // Reads is the log of who read patient data. None of it is kept in memory.
-type Reads struct{ log ledger.Log[Read] }
+type Reads struct {
+	log      ledger.Log[Read]
+	erasures *erasures
+}
 
 // NewReads returns the log of reads in a store.
-func NewReads(store ledger.Store) Reads { return Reads{ledger.NewLog[Read](store, "reads")} }
+func NewReads(store ledger.Store) Reads {
+	return Reads{ledger.NewLog[Read](store, readsLog), newErasures(store)}
+}
 
 // Record returns once a read of each patient is durable. The data must not be given out before.
 func (rs Reads) Record(ctx context.Context, c Caller, as Role, what What, patients ...string) error {
@@ -49,7 +56,7 @@ func (rs Reads) Record(ctx context.Context, c Caller, as Role, what What, patien
 	}
 	reads := make([]Read, len(patients))
 	for i, patient := range patients {
-		reads[i] = Read{time.Now().UTC(), c.ID, c.Name, as, what, patient}
+		reads[i] = Read{Time: time.Now().UTC(), Reader: c.ID, Name: c.Name, Role: as, What: what, Patient: patient}
 	}
 	return rs.log.Append(ctx, reads...)
 }
@@ -78,6 +85,10 @@ func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read,
 	if err != nil {
 		return nil, 0, err
 	}
+	erased, err := rs.erasures.current(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
 	if f.Before > 0 {
 		end = min(end, f.Before)
 	}
@@ -91,7 +102,7 @@ func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read,
 		if err != nil {
 			return nil, 0, err
 		}
-		if f.matches(entry.Value) {
+		if entry.Value.mask(erased); f.matches(entry.Value) {
 			page = append(page, entry.Value)
 		}
 		if len(page) == limit || search.Err() != nil {

@@ -72,11 +72,14 @@ type Token struct {
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 	Revoked time.Time `json:"revoked,omitzero"` // for a link, also when it was used
+	Erased  bool      `json:"erased,omitzero"`  // its patient was, and it has lost their id and its name
 }
 
 // Check returns a [DeniedError] if the token no longer works.
 func (t Token) Check(now time.Time) error {
 	switch {
+	case t.Erased:
+		return errErased
 	case !t.Revoked.IsZero():
 		return errRevoked
 	case !t.Expires.IsZero() && !now.Before(t.Expires):

@@ -19,8 +19,9 @@ var ErrNoSuchToken = errors.New("no token has this id: see `credence token list`
 // Tokens are Credence's own tokens. It is safe for concurrent use, also with
 // other processes on the same ledger.
 type Tokens struct {
-	log     ledger.Log[change]
-	applied atomic.Int64 // the position that the maps are current to; written under mu
+	log      ledger.Log[change]
+	erasures *erasures
+	applied  atomic.Int64 // the position that the maps are current to; written under mu
 
 	mu     sync.Mutex
 	newest int64 // the position of the last change applied
@@ -38,7 +39,7 @@ type change struct {
 
 // NewTokens returns the tokens in a store.
 func NewTokens(store ledger.Store) *Tokens {
-	return &Tokens{log: ledger.NewLog[change](store, "ledger"), byID: map[string]*Token{}, byHash: map[string]*Token{}}
+	return &Tokens{log: ledger.NewLog[change](store, tokensLog), erasures: newErasures(store), byID: map[string]*Token{}, byHash: map[string]*Token{}}
 }
 
 // Create makes a token. Its secret cannot be had again.
@@ -120,9 +121,14 @@ func (ts *Tokens) Check(ctx context.Context, secret string) (Caller, error) {
 
 // List returns every token there has been, oldest first.
 func (ts *Tokens) List(ctx context.Context) (all []Token, err error) {
+	erased, err := ts.erasures.current(ctx)
+	if err != nil {
+		return nil, err
+	}
 	err = ts.current(ctx, func() {
 		for _, t := range ts.byID {
 			all = append(all, *t)
+			all[len(all)-1].mask(erased)
 		}
 	})
 	slices.SortFunc(all, func(a, b Token) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
@@ -139,6 +145,11 @@ func (ts *Tokens) find(ctx context.Context, secret string) (t Token, err error) 
 			t = *found
 		}
 	})
+	if err != nil || t.Patient == "" {
+		return t, err
+	}
+	erased, err := ts.erasures.current(ctx)
+	t.mask(erased)
 	return t, err
 }
 
@@ -155,7 +166,7 @@ func (ts *Tokens) current(ctx context.Context, look func()) error {
 		ts.forget()
 	}
 	if end > ts.applied.Load() {
-		if err := ts.catchUp(ctx, end); err != nil {
+		if err := ts.catchUp(ctx); err != nil {
 			return err
 		}
 	}
@@ -163,22 +174,19 @@ func (ts *Tokens) current(ctx context.Context, look func()) error {
 	return nil
 }
 
-// catchUp reads on from the last change that it applied. If that one has expired,
-// a revocation may have gone with it, so only what the log still holds counts.
-func (ts *Tokens) catchUp(ctx context.Context, end int64) error {
-	var entries []ledger.Entry[change] // newest first
-	for entry, err := range ts.log.Backward(ctx, ts.newest, end) {
-		if err != nil {
-			return err
-		}
-		entries = append(entries, entry)
+// catchUp reads on from the last change that it applied. If that one is gone, the log
+// has been rewritten or replaced, and only what it holds now counts.
+func (ts *Tokens) catchUp(ctx context.Context) error {
+	entries, end, err := ts.log.Since(ctx, ts.newest)
+	if err != nil {
+		return err
 	}
-	if len(entries) == 0 || entries[len(entries)-1].Position != ts.newest {
+	if !slices.ContainsFunc(entries, func(e ledger.Entry[change]) bool { return e.Position == ts.newest }) {
 		ts.forget()
 	}
-	for _, entry := range slices.Backward(entries) {
+	for _, entry := range entries {
 		ts.apply(entry.Value)
-		ts.newest = entry.Position
+		ts.newest = max(ts.newest, entry.Position)
 	}
 	ts.applied.Store(end)
 	return nil

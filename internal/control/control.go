@@ -47,7 +47,7 @@ func Serve(ctx context.Context, dir string, pipeline *consumers.Embedded) error 
 	}
 	defer os.Remove(path)
 
-	server := &http.Server{Handler: handler(client.Secret, pipeline), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: handler(ctx, client.Secret, pipeline), ReadHeaderTimeout: 10 * time.Second}
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Serve(listener) }()
 	select {
@@ -58,8 +58,9 @@ func Serve(ctx context.Context, dir string, pipeline *consumers.Embedded) error 
 	}
 }
 
-func handler(secret string, pipeline *consumers.Embedded) http.Handler {
+func handler(ctx context.Context, secret string, pipeline *consumers.Embedded) http.Handler {
 	mux := http.NewServeMux()
+	handleBackups(ctx, mux, pipeline)
 	mux.HandleFunc("POST /loads", func(w http.ResponseWriter, r *http.Request) {
 		view, err := pipeline.View(r.Context())
 		if err == nil {
@@ -119,6 +120,16 @@ func (c *Client) Undo(ctx context.Context, id, by string) error {
 }
 
 func (c *Client) call(ctx context.Context, path string, body []byte) ([]byte, error) {
+	response, err := c.send(ctx, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+// send returns a response only if it tells of success. The caller closes its body.
+func (c *Client) send(ctx context.Context, path string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.Address+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -129,10 +140,10 @@ func (c *Client) call(ctx context.Context, path string, body []byte) ([]byte, er
 	if err != nil {
 		return nil, fmt.Errorf("call the server that holds the folder: %w", err)
 	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = errors.New(strings.TrimSpace(string(answer)))
-	}
-	return answer, err
+	return nil, errors.Join(errors.New(strings.TrimSpace(string(answer))), err)
 }

@@ -13,7 +13,7 @@ func TestOnlyTheFoldersSecretIsAdmitted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(handler("right", pipeline))
+	server := httptest.NewServer(handler(t.Context(), "right", pipeline))
 	defer server.Close()
 	for secret, admitted := range map[string]bool{"right": true, "wrong": false, "": false} {
 		client := Client{strings.TrimPrefix(server.URL, "http://"), secret}

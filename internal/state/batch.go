@@ -66,6 +66,8 @@ const (
 	factSkipped
 	factSuperseded
 
+	factBackup
+
 	// Only a checkpoint has these.
 	factSavedAgents
 	factSavedDirectory

@@ -20,6 +20,7 @@ func (s *State) Save(emit func(entry []byte) error) error {
 	s.counters.save(&b)
 	s.forgetting.save(&b)
 	s.server.save(&b)
+	s.backups.save(&b)
 	b.Witness(time.UnixMicro(s.assessor.Revisions.Last()))
 	if s.options.recorded {
 		b.setFHIROptions(s.options.current)

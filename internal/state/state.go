@@ -48,6 +48,7 @@ type State struct {
 	loads      loads
 	server     fhirServer
 	forgetting forgetting
+	backups    backups
 	hurries    uint64
 
 	// What the entry that is being applied has for the shards, and which of its events lost.
@@ -143,6 +144,8 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 			return ErrUnknownFact
 		}
 		s.options.needed = s.options.needed || section.Lane == shard.Resources
+	case factBackup:
+		return s.applyBackup(r)
 	case factHurry:
 		s.hurries++
 	case factAgentResource, factFHIROptions, factSavedDirectory:

@@ -54,8 +54,8 @@ const readTable = (reads) =>
   table(["When", "Who", "What", "Patient"], reads.map((read) => ({
     cells: [
       moment(read.time),
-      [name(read.name), h("small", {}, `${label(read.role)} · `, name(read.reader))],
+      read.reader ? [name(read.name), h("small", {}, `${label(read.role)} · `, name(read.reader))] : "The patient",
       deeds[read.what],
-      read.patient ? patientLink("reads", read.patient) : "All patients",
+      read.patient ? patientLink("reads", read.patient) : read.erased ? "An erased patient" : "All patients",
     ],
   })));
