@@ -60,7 +60,13 @@ bin/golangci-lint-$(LINT_VERSION):
 	fi
 	touch $@
 
-integration: ## Test on real Kafka and Redis in containers (needs Docker, Java, Maven, redis-server)
+# The Python clients that the integration tests send with.
+bin/clients: internal/cli/testdata/clients/requirements.txt
+	python3 -m venv --clear $@
+	$@/bin/pip install --quiet --requirement $< || { rm -r $@; exit 1; }
+	touch $@
+
+integration: bin/clients ## Test on real Kafka and Redis in containers (needs Docker, Java, Maven, Python, redis-server)
 	go test -tags integration -count=1 -timeout 20m $(call tagged,integration)
 
 signin: ## Run the part of integration that signs in with Keycloak (needs Java, Maven, redis-server)

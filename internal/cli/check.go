@@ -9,13 +9,14 @@ import (
 )
 
 type checkCommand struct {
-	Paths []string `arg:"" name:"path" help:"Files, folders, or - for standard input."`
+	Paths []string `arg:"" optional:"" name:"path" help:"Files, folders, or - for standard input."`
 }
 
 func (*checkCommand) Help() string {
-	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing, nearly match or conflict. It also names the events that would lose to another version. With --format json every list is whole, refusals included. With --data the files are joined to a copy of that state.
+	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing, nearly match or conflict. It also names the events that would lose to another version. With --format json every list is whole, refusals included. With --data the files are joined to a copy of that state. With --sources on the command line, or with no path, it also reads the first messages of those topics.
 
-	credence check export/ board-actions.csv`
+	credence check export/ board-actions.csv
+	credence check --brokers localhost:9092 --sources sources.toml`
 }
 
 type checkReport struct {
@@ -59,6 +60,12 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 	}
 	defer pipeline.Close()
 	in := &intake{keepAll: !app.wantsTable()}
+	topics := 0
+	if len(c.Paths) == 0 || app.ranks["sources"] == fromFlag {
+		if in.sample, topics, err = app.sampleSources(ctx, reader); err != nil {
+			return err
+		}
+	}
 	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return err
 	}
@@ -70,7 +77,11 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 
 	if app.wantsTable() {
 		s := app.screen()
-		s.reading("Would read", read)
+		inputs := counted(read.Files, "file")
+		if topics > 0 {
+			inputs += " and the start of " + counted(topics, "topic")
+		}
+		s.readingFrom("Would read", inputs, read)
 		s.superseded(in)
 		s.fact("Would hold", fmt.Sprintf("%s, %s and evidence on %s",
 			counted(totals.Records, "record"), counted(totals.Accesses, "access"), counted(totals.Agents, "id")))

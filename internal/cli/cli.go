@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/credence-health/credence/consumers"
 )
 
 // A Process is what the command sees of the world.
@@ -27,10 +29,10 @@ type Process struct {
 // that it reads, by name or by group; it never sees the others.
 type commands struct {
 	Run     runCommand     `cmd:"" group:"on-files" uses:"now,format,data,files,model" help:"Assess files, with no server."`
-	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,files,model" help:"Show what would be read, skipped and refused."`
+	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,kafka,sources,files,model" help:"Show what would be read, skipped and refused."`
 	Explain explainCommand `cmd:"" group:"on-files" uses:"now,format,data,namespace,redis,files,model" help:"Show each step of a score."`
 
-	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,timezone,encoding,shared-ids,patient-authority,staff-authority,model" help:"Run the pipeline, the API and the dashboard."`
+	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,sources,timezone,encoding,shared-ids,patient-authority,staff-authority,model" help:"Run the pipeline, the API and the dashboard."`
 	Publish     publishCommand     `cmd:"" group:"operate" uses:"kafka,files" help:"Send files to Kafka."`
 	Tail        tailCommand        `cmd:"" group:"operate" uses:"kafka" help:"Print topics as JSON Lines."`
 	Status      statusCommand      `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Show topics, lag and store size."`
@@ -55,6 +57,7 @@ type app struct {
 
 type grammar struct {
 	settings
+	Sources consumers.Sources `embed:"" group:"sources"`
 	commands
 }
 

@@ -119,39 +119,54 @@ func TestFeedsLeaveNothingPrivate(t *testing.T) {
 	wantNothingPrivate(t, dir, o.printed+o.messages)
 }
 
-// sendExample sends the example to a service's listeners, and returns when its messages are acknowledged and its audit log is counted.
-func sendExample(t *testing.T, url string, stderr *log) {
-	dial := func(feed string) net.Conn {
-		var address []string
-		await(t, stderr, func() bool {
-			address = regexp.MustCompile(`"feed":"` + feed + `","address":"([^"]+)"`).FindStringSubmatch(stderr.String())
-			return address != nil
-		})
-		conn, err := net.Dial("tcp", address[1])
-		must(t, err)
-		t.Cleanup(func() { conn.Close() })
-		return conn
-	}
+// listenerAddress finds in a service's log where a feed listens.
+func listenerAddress(t *testing.T, feed string, stderr *log) string {
+	var address []string
+	await(t, stderr, func() bool {
+		address = regexp.MustCompile(`"feed":"` + feed + `","address":"([^"]+)"`).FindStringSubmatch(stderr.String())
+		return address != nil
+	})
+	return address[1]
+}
+
+func dialListener(t *testing.T, feed string, stderr *log) net.Conn {
+	conn, err := net.Dial("tcp", listenerAddress(t, feed, stderr))
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// sendChart sends each of the example's HL7 v2 messages twice, and returns when all are acknowledged.
+func sendChart(t *testing.T, stderr *log) {
 	chart, err := os.ReadFile(feedsExample + "/chart.hl7")
 	must(t, err)
-	mllp := dial("mllp")
+	mllp := dialListener(t, "mllp", stderr)
 	answers := bufio.NewReader(mllp)
-	for message := range strings.SplitSeq(string(chart)+"\n"+string(chart), "\n\n") { // each is resent
+	for message := range strings.SplitSeq(string(chart)+"\n"+string(chart), "\n\n") {
 		fmt.Fprint(mllp, "\x0b", strings.ReplaceAll(message, "\n", "\r"), "\x1c\r")
 		if ack, err := answers.ReadString(0x1c); !strings.Contains(ack, "MSA|AA|") {
 			t.Fatalf("the answer is %q, %v", ack, err)
 		}
 	}
+}
+
+// sendExample also sends the audit log twice, and returns when that is counted.
+func sendExample(t *testing.T, url string, stderr *log) {
+	sendChart(t, stderr)
 	audit, err := os.ReadFile(feedsExample + "/audit.log")
 	must(t, err)
-	fmt.Fprint(dial("syslog"), string(audit), string(audit))
+	fmt.Fprint(dialListener(t, "syslog", stderr), string(audit), string(audit))
+	awaitAuditMessages(t, url, stderr, 8)
+}
+
+func awaitAuditMessages(t *testing.T, url string, stderr *log, stored int) {
 	await(t, stderr, func() bool {
 		response, err := http.Get(url + "/metrics")
 		must(t, err)
 		defer response.Body.Close()
 		metrics, err := io.ReadAll(response.Body)
 		must(t, err)
-		return strings.Contains(string(metrics), `credence_feed_messages_total{feed="syslog",outcome="stored"} 8`)
+		return strings.Contains(string(metrics), fmt.Sprintln(`credence_feed_messages_total{feed="syslog",outcome="stored"}`, stored))
 	})
 }
 
@@ -183,20 +198,61 @@ func TestListenersOnKafka(t *testing.T) {
 	wantNothingPrivateIn(t, env.call(t, "", "tail", "records", "fhir")+stderr.String())
 }
 
-func TestAcknowledgedMessagesSurviveAKill(t *testing.T) {
-	t.Parallel()
-	dir, stderr := t.TempDir(), new(log)
-	serve := exec.Command("credence", "serve", "--data", dir, "--config", feedsConfig,
+// serveFeeds runs serve as a process with both listeners, until the test ends or kill sends it SIGKILL.
+func (env shell) serveFeeds(t *testing.T) (url string, stderr *log, kill func()) {
+	serve := exec.Command("credence", "serve", "--config", feedsConfig,
 		"--listen", "127.0.0.1:0", "--mllp.listen", "127.0.0.1:0", "--syslog.listen", "127.0.0.1:0")
-	serve.Stderr = stderr
+	stderr = new(log)
+	serve.Stderr, serve.Env = stderr, os.Environ()
+	for name, value := range env {
+		serve.Env = append(serve.Env, name+"="+value)
+	}
 	must(t, serve.Start())
-	kill := sync.OnceFunc(func() { _, _ = serve.Process.Kill(), serve.Wait() })
-	defer kill()
+	kill = sync.OnceFunc(func() { _, _ = serve.Process.Kill(), serve.Wait() })
+	t.Cleanup(kill)
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 	await(t, stderr, func() bool { return address.MatchString(stderr.String()) })
-	sendExample(t, address.FindString(stderr.String()), stderr)
-	kill()
+	return address.FindString(stderr.String()), stderr, kill
+}
 
+// A sender's day is undone while the listeners run, and what it sends afterwards counts.
+func TestAFeedsDayCanBeUndone(t *testing.T) {
+	t.Parallel()
+	env := shell{"CREDENCE_DATA": t.TempDir()}
+	url, stderr, _ := env.serveFeeds(t)
+	want := func(records, accesses int) {
+		t.Helper()
+		var status statusReport
+		must(t, json.Unmarshal([]byte(env.call(t, "", "status", "--wait", "1m")), &status))
+		if status.Totals.Records != records || status.Totals.Accesses != accesses {
+			t.Fatalf("there are %d records and %d accesses, want %d and %d", status.Totals.Records, status.Totals.Accesses, records, accesses)
+		}
+	}
+	sendExample(t, url, stderr)
+	undo := func(feed string) {
+		for _, load := range regexp.MustCompile(`"id":"([^"]+)","name":"`+feed+`","sender":"127.0.0.1"`).FindAllStringSubmatch(env.call(t, "", "loads", "list"), -1) {
+			env.call(t, "", "loads", "undo", "--yes", load[1]) // there are two around midnight
+		}
+	}
+	undo("mllp")
+	want(0, 4)
+	undo("syslog")
+	want(0, 0)
+	sendChart(t, stderr)
+	want(3, 0)
+}
+
+func TestAcknowledgedMessagesSurviveAKill(t *testing.T) {
+	t.Parallel()
+	env := shell{"CREDENCE_DATA": t.TempDir()}
+	url, stderr, kill := env.serveFeeds(t)
+	sendExample(t, url, stderr)
+	kill()
+	wantExampleStored(t, env["CREDENCE_DATA"], stderr)
+}
+
+func wantExampleStored(t *testing.T, dir string, stderr *log) {
+	t.Helper()
 	wantNothingPrivate(t, dir, stderr.String())
 	var report checkReport
 	must(t, json.Unmarshal([]byte(shell{}.call(t, "", "check", "--data", dir, storyEvidence)), &report))

@@ -18,6 +18,7 @@ func groups() []kong.Group {
 		{Key: "general", Title: "General:"},
 		{Key: "kafka", Title: "Kafka:"},
 		{Key: "redis", Title: "Redis:"},
+		{Key: "sources", Title: "Sources:"},
 		{Key: "files", Title: "Reading files:"},
 		{Key: "model", Title: "The model:"},
 	}
@@ -41,8 +42,8 @@ func printHelp(call *kong.Context, all bool) error {
 }
 
 func advanced(flag *kong.Flag) bool {
-	if flag.Group != nil && slices.Contains([]string{"kafka", "redis", "model"}, flag.Group.Key) {
-		return !slices.Contains([]string{"brokers", "namespace", "redis"}, flag.Name)
+	if flag.Group != nil && slices.Contains([]string{"kafka", "redis", "sources", "model"}, flag.Group.Key) {
+		return !slices.Contains([]string{"brokers", "namespace", "redis", "sources"}, flag.Name)
 	}
 	return strings.Contains(flag.Name, ".") && !strings.HasSuffix(flag.Name, ".listen")
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers"
@@ -11,8 +12,9 @@ import (
 
 // An intake is one command's input on its way into a pipeline, and what became of it.
 type intake struct {
-	load    schemas.Load // with no id where it is not kept
-	keepAll bool         // list every refusal and every superseded event
+	load    schemas.Load                     // with no id where it is not kept
+	sample  iter.Seq2[producers.Item, error] // of the sources, to be read after the paths; or nil
+	keepAll bool                             // list every refusal and every superseded event
 
 	refusals        []refusal // only with keepAll
 	superseded      int
@@ -34,7 +36,7 @@ func (in *intake) ingest(ctx context.Context, app *app, pipeline *consumers.Embe
 	r.AdmitServer = func(base string) error { return pipeline.AdmitServer(ctx, in.load, base) }
 	var readErr error
 	events := func(yield func(schemas.Event, producers.Origin) bool) {
-		for item, err := range r.Paths(ctx, paths...) {
+		for item, err := range in.items(ctx, r, paths) {
 			switch {
 			case err != nil:
 				readErr = err
@@ -57,6 +59,19 @@ func (in *intake) ingest(ctx context.Context, app *app, pipeline *consumers.Embe
 		}
 	})
 	return errors.Join(readErr, err)
+}
+
+func (in *intake) items(ctx context.Context, r *producers.Reader, paths []string) iter.Seq2[producers.Item, error] {
+	return func(yield func(producers.Item, error) bool) {
+		for item, err := range r.Paths(ctx, paths...) {
+			if !yield(item, err) || err != nil {
+				return
+			}
+		}
+		if in.sample != nil {
+			in.sample(yield)
+		}
+	}
 }
 
 // holdings is what a pipeline holds once its input is in.

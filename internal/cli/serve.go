@@ -13,6 +13,7 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/control"
+	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/internal/listeners"
 	"github.com/credence-health/credence/internal/web"
 	"github.com/credence-health/credence/internal/web/dashboard"
@@ -38,6 +39,9 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
+	if embedded && app.Sources.File != "" {
+		return usagef("--sources copies from topic to topic, and needs --brokers and --redis in place of --data")
+	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	s := app.service(c.HTTP, slog.LevelInfo)
@@ -57,6 +61,10 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	if err := app.needServers(); err != nil {
 		return err
 	}
+	if _, err := app.loadSources(); err != nil {
+		return err
+	}
+	c.Worker.Sources = app.Sources
 	worker, err := consumers.NewWorker(app.Kafka, app.Redis, c.Worker, s.pipeline)
 	if err != nil {
 		return err
@@ -98,7 +106,9 @@ type loggedError struct{ error }
 
 // run serves until ctx ends or one of the tasks fails.
 func (s service) run(ctx context.Context, backend web.Backend, tasks ...func(context.Context) error) error {
-	feeds, err := listeners.Listen(s.feeds, listeners.Settings{Take: web.Intake(backend), Reading: s.reading, Log: s.web.Log, Metrics: s.web.Metrics})
+	feeds, err := listeners.Listen(s.feeds, listeners.Settings{
+		Take: web.Intake(backend), Loads: daily.New(backend.Undone), Reading: s.reading, Log: s.web.Log, Metrics: s.web.Metrics,
+	})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/consumers/monitor"
+	"github.com/credence-health/credence/internal/sources"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -122,6 +123,9 @@ func (s *screen) status(r statusReport) error {
 				lag = number(t.Lag)
 			}
 			g.add(t.Name, number(t.Partitions), number(t.End), lag)
+		}
+		for _, source := range r.Sources {
+			g.add(sources.Ref{Name: source.Name}.Label(), number(source.Partitions), number(source.End), number(source.Lag))
 		}
 		g.layOut(s)
 		s.line("")

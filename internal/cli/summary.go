@@ -13,7 +13,11 @@ import (
 // silent when they have nothing to say.
 
 func (s *screen) reading(verb string, read producers.Summary) {
-	s.fact(verb, fmt.Sprintf("%s from %s", events(read.Read), counted(read.Files, "file")))
+	s.readingFrom(verb, counted(read.Files, "file"), read)
+}
+
+func (s *screen) readingFrom(verb, inputs string, read producers.Summary) {
+	s.fact(verb, events(read.Read)+" from "+inputs)
 	s.fact("Messages", byCount(read.Messages))
 	if len(read.ProviderFrom) > 0 {
 		s.fact("Sources", fmt.Sprintf("in HL7 v2, practitioners came from %s; providers from %s", byCount(read.PractitionerFrom), byCount(read.ProviderFrom)))

@@ -29,6 +29,7 @@ var (
 // at night. Within one it is cut off if it stalls or trickles.
 type connection struct {
 	socket   net.Conn
+	sender   string // the name in its certificate, or else its host
 	in       *bufio.Reader
 	patience time.Duration
 

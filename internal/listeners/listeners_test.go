@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/producers/atna"
 	"github.com/credence-health/credence/schemas"
@@ -47,23 +49,27 @@ const auditLine = `<85>1 - - - - - - <AuditMessage><EventIdentification EventAct
 
 func counted(message string) string { return fmt.Sprint(len(message), " ", message) }
 
+func neverUndone() *daily.Loads { return daily.New(func(schemas.Load) bool { return false }) }
+
 // A site is both listeners, in front of a store that tells what it is given.
 type site struct {
 	*Server
 	t     *testing.T
 	taken chan string // the type of each event, or the cause of a refusal
+	loads sync.Map    // the name and sender of each
 	stop  func()      // returns once the server has
 }
 
 // start calls before, if it is not nil, ahead of each write to the store.
 func start(t *testing.T, options Options, patience time.Duration, before func() error) *site {
 	s := &site{t: t, taken: make(chan string, 1000)}
-	take := func(_ context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+	take := func(_ context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
 		if before != nil {
 			if err := before(); err != nil {
 				return err
 			}
 		}
+		s.loads.Store(load.Name+" "+load.Sender, true)
 		for item := range items {
 			if item.Err != nil {
 				refuse(item)
@@ -75,7 +81,7 @@ func start(t *testing.T, options Options, patience time.Duration, before func() 
 		return nil
 	}
 	options.MLLP, options.Syslog = "127.0.0.1:0", "127.0.0.1:0"
-	s.Server = must(Listen(options, Settings{Take: take, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(), patience: patience}))
+	s.Server = must(Listen(options, Settings{Take: take, Loads: neverUndone(), Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(), patience: patience}))
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { s.Serve(ctx) })
@@ -228,7 +234,7 @@ func TestOtherProtocolsAreDropped(t *testing.T) {
 // selfSigned returns the files of a certificate for loopback, which is its own authority.
 func selfSigned(t *testing.T) (cert, key string) {
 	private := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), DNSNames: []string{"localhost"}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "engine"}, NotAfter: time.Now().Add(time.Hour), DNSNames: []string{"localhost"}, IsCA: true, BasicConstraintsValid: true}
 	write := func(kind string, der []byte) string {
 		path := filepath.Join(t.TempDir(), "file.pem")
 		must(0, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
@@ -257,6 +263,11 @@ func TestMutualTLS(t *testing.T) {
 	s.dial(mllp, known).send(result("1")).wantAck("AA|1")
 	s.dial(syslog, known).send(counted(auditLine))
 	s.wantTaken("record", "fhir")
+	for _, load := range []string{"mllp engine", "syslog engine"} {
+		if _, named := s.loads.Load(load); !named {
+			t.Errorf("no load is named after the feed and the certificate, as %q", load)
+		}
+	}
 }
 
 func TestBeyondLoopbackNeedsMutualTLS(t *testing.T) {
@@ -294,12 +305,12 @@ func FuzzFrames(f *testing.F) {
 	f.Add(counted(auditLine) + auditLine + "\n9999999 x")
 	f.Fuzz(func(t *testing.T, stream string) {
 		given := func(feed string, in io.Reader) (items int, ended error) {
-			take := func(_ context.Context, all iter.Seq2[producers.Item, error], _ func(producers.Item)) error {
+			take := func(_ context.Context, _ schemas.Load, all iter.Seq2[producers.Item, error], _ func(producers.Item)) error {
 				items += len(must(collect(all)))
 				return nil
 			}
-			s := must(Listen(Options{}, Settings{Take: take, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry()}))
-			s.auditQueue = make(chan producers.Item, len(stream))
+			s := must(Listen(Options{}, Settings{Take: take, Loads: neverUndone(), Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry()}))
+			s.auditQueue = make(chan auditItem, len(stream))
 			ended = s.serve(t.Context(), feed, recording{in: in})
 			if len(s.largeFrames) > 0 {
 				t.Fatal("a large frame kept its turn")

@@ -50,7 +50,7 @@ func (s *Server) serveMLLP(ctx context.Context, c *connection, reader *producers
 		// An answer goes out even where MSH-15 and MSH-16 ask for none: most senders wait
 		// for one whatever the header says, since they only pass the message on.
 		const controlIDLength = 20 // the most that old versions allow
-		ack, expected := hl7.Ack{Err: s.storeMessage(ctx, items), ControlID: rand.Text()[:controlIDLength], Time: time.Now()}.To(c.frame)
+		ack, expected := hl7.Ack{Err: s.storeMessage(ctx, c.sender, items), ControlID: rand.Text()[:controlIDLength], Time: time.Now()}.To(c.frame)
 		if c.release(); ack != nil && (expected || !unheard) {
 			err := c.write(slices.Concat([]byte{startBlock}, ack, []byte{endBlock, '\r'}))
 			if unheard = err != nil; unheard && expected {
@@ -66,12 +66,12 @@ func (s *Server) serveMLLP(ctx context.Context, c *connection, reader *producers
 }
 
 // storeMessage returns nil once all that a message gave is durable.
-func (s *Server) storeMessage(ctx context.Context, items []producers.Item) error {
+func (s *Server) storeMessage(ctx context.Context, sender string, items []producers.Item) error {
 	if len(items) == 0 {
 		s.count(mllp, skipped, 1)
 		return nil
 	}
-	refusals, err := s.store(ctx, items)
+	refusals, err := s.store(ctx, mllp, sender, items)
 	switch {
 	case err != nil:
 		s.count(mllp, failed, 1)

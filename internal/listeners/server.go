@@ -24,15 +24,18 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/credence-health/credence/internal/connect"
+	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/producers"
+	"github.com/credence-health/credence/schemas"
 )
 
 // Take returns once the events are durable. It calls refuse with each item that is not taken.
-type Take func(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
+type Take func(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error
 
 // Settings are what the process lends to the listeners.
 type Settings struct {
 	Take    Take
+	Loads   *daily.Loads
 	Reading producers.Options
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -73,7 +76,7 @@ type Server struct {
 	listeners map[string]*net.TCPListener // by feed
 
 	largeFrames chan struct{} // has an entry for each frame in memory that is over smallFrameBytes
-	auditQueue  chan producers.Item
+	auditQueue  chan auditItem
 
 	messages *prometheus.CounterVec
 	warnings *rate.Limiter
@@ -88,7 +91,7 @@ func Listen(options Options, settings Settings) (*Server, error) {
 	settings.patience = cmp.Or(settings.patience, defaultPatience)
 	s := &Server{
 		Settings: settings, listeners: map[string]*net.TCPListener{},
-		largeFrames: make(chan struct{}, maxLargeFrames), auditQueue: make(chan producers.Item, auditBatch),
+		largeFrames: make(chan struct{}, maxLargeFrames), auditQueue: make(chan auditItem, auditBatch),
 		warnings: rate.NewLimiter(1, 100),
 		messages: promauto.With(settings.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "credence_feed_messages_total", Help: "Messages over MLLP and syslog, by what became of them.",
@@ -174,11 +177,15 @@ func (s *Server) serve(ctx context.Context, feed string, socket net.Conn) error 
 		socket = tls.Server(socket, s.tls)
 	}
 	defer socket.Close()
+	sender, _, _ := net.SplitHostPort(socket.RemoteAddr().String())
 	if secured, ok := socket.(*tls.Conn); ok {
 		handshake, cancel := context.WithTimeout(ctx, s.patience)
 		defer cancel()
 		if err := secured.HandshakeContext(handshake); err != nil {
 			return fmt.Errorf("TLS handshake: %w", err)
+		}
+		if certificates := secured.ConnectionState().PeerCertificates; len(certificates) > 0 {
+			sender = cmp.Or(certificates[0].Subject.CommonName, sender) // behind a load balancer, all have one address
 		}
 	}
 	reader, err := producers.NewReader(s.Reading)
@@ -187,6 +194,7 @@ func (s *Server) serve(ctx context.Context, feed string, socket net.Conn) error 
 	}
 	reader.Durable, reader.Notice = true, s.notice
 	c := newConnection(socket, s.patience, s.largeFrames)
+	c.sender = sender
 	defer c.release()
 	if feed == mllp {
 		return s.serveMLLP(ctx, c, reader)
@@ -194,11 +202,11 @@ func (s *Server) serve(ctx context.Context, feed string, socket net.Conn) error 
 	return s.serveSyslog(ctx, c, reader)
 }
 
-// store returns once the items are durable, with those that were refused.
-func (s *Server) store(ctx context.Context, items []producers.Item) (refusals []producers.Item, err error) {
+// store returns once the items are durable in their sender's load of the day, with those that were refused.
+func (s *Server) store(ctx context.Context, feed, sender string, items []producers.Item) (refusals []producers.Item, err error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	err = s.Take(ctx, func(yield func(producers.Item, error) bool) {
+	err = s.Take(ctx, s.Loads.For(feed, sender), func(yield func(producers.Item, error) bool) {
 		for _, item := range items {
 			if !yield(item, nil) {
 				return

@@ -13,6 +13,12 @@ import (
 // auditBatch is the most audit messages that are stored at once, and that wait behind those.
 const auditBatch = 128
 
+// An auditItem is what a message gave, while it waits to be stored.
+type auditItem struct {
+	sender string
+	producers.Item
+}
+
 var errNotSyslog = errors.New("not syslog: each message must start with its length or its <priority>")
 
 func (s *Server) serveSyslog(ctx context.Context, c *connection, reader *producers.Reader) error {
@@ -36,7 +42,7 @@ func (s *Server) serveSyslog(ctx context.Context, c *connection, reader *produce
 			s.count(syslog, skipped, 1)
 		}
 		for _, item := range items {
-			s.auditQueue <- item
+			s.auditQueue <- auditItem{c.sender, item}
 		}
 		if skip != nil {
 			if err := skip(); err != nil {
@@ -78,19 +84,22 @@ func readSyslogFrame(ctx context.Context, c *connection, first byte) (skip func(
 // storeAuditMessages stores what is queued, in batches, until the queue is closed.
 func (s *Server) storeAuditMessages(ctx context.Context) {
 	for first := range s.auditQueue {
-		batch := []producers.Item{first}
-		for len(batch) < auditBatch && len(s.auditQueue) > 0 {
-			batch = append(batch, <-s.auditQueue)
+		batches := map[string][]producers.Item{first.sender: {first.Item}}
+		for range min(len(s.auditQueue), auditBatch-1) {
+			next := <-s.auditQueue
+			batches[next.sender] = append(batches[next.sender], next.Item)
 		}
-		s.storeAuditBatch(ctx, batch)
+		for sender, batch := range batches {
+			s.storeAuditBatch(ctx, sender, batch)
+		}
 	}
 }
 
 // storeAuditBatch waits out an outage, since no sender would repeat the messages.
 // The queue fills meanwhile, and TCP then holds the senders back.
-func (s *Server) storeAuditBatch(ctx context.Context, batch []producers.Item) {
+func (s *Server) storeAuditBatch(ctx context.Context, sender string, batch []producers.Item) {
 	for ctx.Err() == nil {
-		refusals, err := s.store(ctx, batch)
+		refusals, err := s.store(ctx, syslog, sender, batch)
 		if err == nil {
 			s.count(syslog, stored, len(batch)-len(refusals))
 			for _, item := range refusals {

@@ -166,6 +166,28 @@ func TestEvidenceMovesAndIsWithdrawn(t *testing.T) {
 	want("")
 }
 
+// Keys change their partitions when more are added. The copy may then meet a row's messages in either order.
+func TestARowMayChangeItsPartition(t *testing.T) {
+	for _, partitions := range [][2]int32{{0, 1}, {1, 0}} {
+		t.Run(fmt.Sprint(partitions), func(t *testing.T) {
+			s := newSite(t, 2, resultsTable)
+			s.client = s.dial(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+			old := result{"ann", "K", "tony"}
+			for i, messages := range [][]*kgo.Record{
+				{message("1", old.json(1)), message("2", old.json(2)), message("3", old.json(3)), message("3", "")},
+				{message("1", ""), message("2", result{"bob", "K", "tony"}.json(2)), message("3", old.json(3))},
+			} {
+				for _, m := range messages {
+					m.Partition, m.Timestamp = partitions[i], time.Now().Add(time.Duration(i-2)*time.Hour)
+				}
+				s.produce(messages...)
+			}
+			s.start().wantRecords("ann/3 K by tony", "bob/2 K by tony")
+			s.wantLetters()
+		})
+	}
+}
+
 func TestAKeyThatRowsShareMovesNothing(t *testing.T) {
 	s := newSite(t, 1, resultsTable)
 	s.produce(message("lab", result{"ann", "K", "tony"}.json(1)), message("lab", result{"bob", "K", "tony"}.json(2)))

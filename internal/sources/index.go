@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 
@@ -21,10 +21,16 @@ func rowKeyOf(name string) rowKey {
 
 // A row is an entry of the index. Redis holds it in the order of its fields.
 type row struct {
-	Clock    clock
-	Deleted  bool
-	Identity identity
-	Copy     place // of its event on our topics
+	rowState
+	Copy place // of its event on our topics
+}
+
+// A rowState is what the last message with some key has left.
+type rowState struct {
+	Partition int32 // of the source
+	Clock     clock
+	Deleted   bool
+	Identity  identity
 }
 
 type place struct {
@@ -33,69 +39,85 @@ type place struct {
 	Offset    int64
 }
 
-// An index leads from the keys of one partition to the events that their rows gave. A
-// tombstone has only a key, and by default so has a deletion in PostgreSQL, while a
-// withdrawal must name the agent or the patient.
+// An index leads from a source's keys to the events that their rows gave. A tombstone has only
+// a key, and by default so has a deletion in PostgreSQL, while a withdrawal must name the agent
+// or the patient. A key changes its partition when partitions are added, so all share one index.
 //
-// It is in one slot of Redis with its mark, the clock up to which it is whole. So a loss shows,
-// and the index is then rebuilt from the headers of the copies.
+// It is in one slot of Redis with its marks: for each partition, the clock up to which it
+// is whole. So a loss shows, and the index is then rebuilt from the headers of the copies.
 type index struct {
 	redis  redis.UniversalClient
 	prefix string
 }
 
-func newIndex(client redis.UniversalClient, namespace, source string, partition int32) index {
-	return index{client, fmt.Sprintf("%s:source:{%s/%d}:", namespace, source, partition)}
+// marks are by the number of a partition, or by another name that a writer guards itself with.
+type marks map[string]clock
+
+func markOf(partition int) string { return strconv.Itoa(partition) }
+
+func newIndex(client redis.UniversalClient, namespace, source string) index {
+	return index{client, fmt.Sprintf("%s:source:{%s}:", namespace, source)}
 }
 
-// bucketOf spreads the rows over 4,096 hashes, which Redis packs tightly while they are small.
-func (x index) bucketOf(key rowKey) string {
-	return x.prefix + strconv.FormatUint(uint64(binary.BigEndian.Uint16(key[:])>>4), 36)
-}
+// bucketOf spreads the rows over 65,536 hashes, which Redis packs tightly while they are small.
+func (x index) bucketOf(key rowKey) string { return x.prefix + hex.EncodeToString(key[:2]) }
 
-func (x index) markKey() string { return x.prefix + "mark" }
+func (x index) marksKey() string { return x.prefix + "marks" }
 
-// get reads the mark last, so that it is no newer than a rollback that the rows have met.
-func (x index) get(ctx context.Context, keys []rowKey) (rows map[rowKey]row, mark clock, err error) {
+// clockDigits is the width of the clock with which a row's value starts, for [putScript] to compare.
+const clockDigits = 16
+
+// get reads the marks last, so that they are no newer than a rollback that the rows have met.
+func (x index) get(ctx context.Context, keys []rowKey) (map[rowKey]row, marks, error) {
 	pipe := x.redis.Pipeline()
 	replies := map[rowKey]*redis.SliceCmd{}
 	for _, key := range keys {
 		if replies[key] == nil {
-			replies[key] = pipe.HMGet(ctx, x.bucketOf(key), string(key[:]))
+			replies[key] = pipe.HMGet(ctx, x.bucketOf(key), string(key[2:]))
 		}
 	}
-	marked := pipe.Get(ctx, x.markKey())
-	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
-		return nil, 0, fmt.Errorf("read the row index: %w", err)
+	marked := pipe.HGetAll(ctx, x.marksKey())
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, nil, fmt.Errorf("read the row index: %w", err)
 	}
-	rows = map[rowKey]row{}
+	rows, found := map[rowKey]row{}, marks{}
 	for key, reply := range replies {
-		if text, found := reply.Val()[0].(string); found {
+		if text, _ := reply.Val()[0].(string); len(text) > clockDigits {
 			var r row
-			if _, err := binary.Decode([]byte(text), binary.BigEndian, &r); err != nil {
-				return nil, 0, fmt.Errorf("read the row index: %w", err)
+			if _, err := binary.Decode([]byte(text[clockDigits:]), binary.BigEndian, &r); err != nil {
+				return nil, nil, fmt.Errorf("read the row index: %w", err)
 			}
 			rows[key] = r
 		}
 	}
-	micros, _ := marked.Int64() // 0 if there is none
-	return rows, clock(micros), nil
+	for name, text := range marked.Val() {
+		micros, _ := strconv.ParseInt(text, 10, 64)
+		found[name] = clock(micros)
+	}
+	return rows, found, nil
 }
 
-// putScript takes the mark's key and then each row's bucket; the old and the new mark and then each row's key and value.
+// putScript takes the key of the marks, and then each row's bucket. Its arguments are the guard's name and
+// value, each row's field and value, and each mark's name and value. Neither a row nor a mark ever goes back.
 var putScript = redis.NewScript(`
-if (redis.call('GET', KEYS[1]) or '0') ~= ARGV[1] then return 0 end
-for i = 2, #KEYS do redis.call('HSET', KEYS[i], ARGV[2*i-1], ARGV[2*i]) end
-redis.call('SET', KEYS[1], ARGV[2])
+if (redis.call('HGET', KEYS[1], ARGV[1]) or '0') ~= ARGV[2] then return 0 end
+local function raise(key, field, value)
+	local old = redis.call('HGET', key, field) or '0'
+	if tonumber(string.sub(old, 1, 16)) <= tonumber(string.sub(value, 1, 16)) then redis.call('HSET', key, field, value) end
+end
+for i = 2, #ARGV / 2 do raise(KEYS[i] or KEYS[1], ARGV[2*i-1], ARGV[2*i]) end
 return 1`)
 
-// put writes rows and moves the mark. It does nothing, and reports false, if the mark is not
-// the one that was read: Redis has rolled back since, or another worker has the partition.
-func (x index) put(ctx context.Context, rows map[rowKey]row, from, to clock) (bool, error) {
-	keys, args := []string{x.markKey()}, []any{int64(from), int64(to)}
+// put writes rows and raises marks. It does nothing, and reports false, unless the mark named
+// guard is as it was read: Redis has rolled back since, or another worker has the partition.
+func (x index) put(ctx context.Context, guard string, read clock, rows map[rowKey]row, raised marks) (bool, error) {
+	keys, args := []string{x.marksKey()}, []any{guard, int64(read)}
 	for key, r := range rows {
-		value, _ := binary.Append(nil, binary.BigEndian, r) // its size is fixed, so that cannot fail
-		keys, args = append(keys, x.bucketOf(key)), append(args, key[:], value)
+		value, _ := binary.Append(fmt.Appendf(nil, "%0*d", clockDigits, r.Clock), binary.BigEndian, r) // its size is fixed, so that cannot fail
+		keys, args = append(keys, x.bucketOf(key)), append(args, key[2:], value)
+	}
+	for name, mark := range raised {
+		args = append(args, name, int64(mark))
 	}
 	done, err := putScript.Run(ctx, x.redis, keys, args...).Bool()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -21,39 +22,38 @@ import (
 // headerRow is on the copy of a row's event, and holds all that the index knows of it.
 const headerRow = "credence_row"
 
-// A rowNote is the part of that header after the source's name and partition.
+// A rowNote is the part of that header after the source's name.
 type rowNote struct {
-	Key      rowKey
-	Clock    clock
-	Deleted  bool
-	Identity identity
+	Key rowKey
+	rowState
 }
 
 // storedRows is the [memory] of one step: an index, and the copies that it leads to.
 type storedRows struct {
 	*Copier
-	source Source
-	index  index
-	label  []byte // how the headers of this partition's rows begin
-	whole  clock  // the index must have all rows up to here
+	source    Source
+	index     index
+	label     []byte // how the headers of this source's rows begin
+	partition int32
+	positions []position // the index must be whole up to these
 
-	mark    clock                          // as last read or written
+	marks   marks                          // as last read
 	fetched map[state.Partition]broker.Run // rows that are deleted together were often copied together
 }
 
-func (c *Copier) storedRows(s Source, partition int32, whole clock) *storedRows {
+func (c *Copier) storedRows(s Source, partition int32, positions []position) *storedRows {
 	return &storedRows{
-		Copier: c, source: s, index: newIndex(c.Redis, c.namespace, s.Name, partition), whole: whole,
-		label: fmt.Appendf(nil, "%s/%d/", s.Name, partition), fetched: map[state.Partition]broker.Run{},
+		Copier: c, source: s, index: newIndex(c.Redis, c.namespace, s.Name), label: []byte(s.Name + "/"),
+		partition: partition, positions: positions, fetched: map[state.Partition]broker.Run{},
 	}
 }
 
-func (s *storedRows) header(key rowKey, r row) kgo.RecordHeader {
-	note, _ := binary.Append(nil, binary.BigEndian, rowNote{key, r.Clock, r.Deleted, r.Identity}) // its size is fixed, so that cannot fail
+func (s *storedRows) header(key rowKey, r rowState) kgo.RecordHeader {
+	note, _ := binary.Append(nil, binary.BigEndian, rowNote{key, r}) // its size is fixed, so that cannot fail
 	return kgo.RecordHeader{Key: headerRow, Value: hex.AppendEncode(slices.Clip(s.label), note)}
 }
 
-// rowOf reports false for a message that is not the copy of one of this partition's rows.
+// rowOf reports false for a message that is not the copy of one of this source's rows.
 func (s *storedRows) rowOf(m *kgo.Record) (rowKey, row, bool) {
 	for _, h := range m.Headers {
 		text, ours := bytes.CutPrefix(h.Value, s.label)
@@ -63,48 +63,73 @@ func (s *storedRows) rowOf(m *kgo.Record) (rowKey, row, bool) {
 		var note rowNote
 		data, _ := hex.AppendDecode(nil, text) // a fault leaves it too short
 		if _, err := binary.Decode(data, binary.BigEndian, &note); err == nil {
-			return note.Key, row{note.Clock, note.Deleted, note.Identity, place{s.topics[m.Topic].Number, m.Partition, m.Offset}}, true
+			return note.Key, row{note.rowState, place{s.topics[m.Topic].Number, m.Partition, m.Offset}}, true
 		}
 	}
 	return rowKey{}, row{}, false
 }
 
-func (s *storedRows) get(ctx context.Context, keys []rowKey) (rows map[rowKey]row, err error) {
-	err = s.Retry(ctx, "get", func() (err error) {
-		rows, s.mark, err = s.index.get(ctx, keys)
-		return err
-	})
-	return rows, err
-}
-
 // errOvertaken ends a step whose index has changed under it. The next one starts afresh.
 var errOvertaken = errors.New("the row index has changed")
 
-func (s *storedRows) put(ctx context.Context, rows map[rowKey]row, mark clock) error {
+// put guards itself with a mark as that was last read.
+func (s *storedRows) put(ctx context.Context, guard string, rows map[rowKey]row, raised marks) error {
 	var done bool
 	err := s.Retry(ctx, "commit", func() (err error) {
-		done, err = s.index.put(ctx, rows, s.mark, mark)
+		done, err = s.index.put(ctx, guard, s.marks[guard], rows, raised)
 		return err
 	})
 	if err == nil && !done {
 		return errOvertaken
 	}
-	s.mark = mark
+	maps.Copy(s.marks, raised)
 	return err
 }
 
-func (s *storedRows) lookUp(ctx context.Context, keys []rowKey) (map[rowKey]row, error) {
-	rows, err := s.get(ctx, keys)
-	for err == nil && s.mark < s.whole {
-		if err = s.rebuild(ctx); err == nil {
-			rows, err = s.get(ctx, keys)
+// save notes what a step has left, of which the copies say where they are.
+func (s *storedRows) save(ctx context.Context, tr *translation, copies []*kgo.Record) error {
+	changed := map[rowKey]row{}
+	for key, r := range tr.rows {
+		if r.Deleted && r.Partition == s.partition && r.Clock > s.positions[s.partition].clock { // it may have no copy
+			changed[key] = r
 		}
+	}
+	for _, m := range copies {
+		if key, r, isRow := s.rowOf(m); isRow && r.Clock >= changed[key].Clock {
+			changed[key] = r
+		}
+	}
+	own := markOf(int(s.partition))
+	return s.put(ctx, own, changed, marks{own: tr.clock})
+}
+
+// missing returns the marks that the index should have and has not.
+func (s *storedRows) missing() marks {
+	missing := marks{}
+	for partition, at := range s.positions {
+		if s.marks[markOf(partition)] < at.clock {
+			missing[markOf(partition)] = at.clock
+		}
+	}
+	return missing
+}
+
+func (s *storedRows) lookUp(ctx context.Context, keys []rowKey) (rows map[rowKey]row, err error) {
+	for err == nil {
+		err = s.Retry(ctx, "get", func() (err error) {
+			rows, s.marks, err = s.index.get(ctx, keys)
+			return err
+		})
+		if err != nil || len(s.missing()) == 0 {
+			break
+		}
+		err = s.rebuild(ctx)
 	}
 	for key, r := range rows {
 		// This step has been taken before, but for its commit. What the row held
 		// before it is withdrawn already, and what it holds after it must not be.
-		if r.Clock > s.whole {
-			rows[key] = row{Deleted: true}
+		if r.Partition == s.partition && r.Clock > s.positions[s.partition].clock {
+			rows[key] = row{rowState: rowState{Deleted: true}}
 		}
 	}
 	return rows, err
@@ -152,12 +177,10 @@ func (s *storedRows) readOurs(ctx context.Context, p state.Partition, from int64
 	return run, err
 }
 
-// rebuilding is the mark of an index that is being rebuilt. It is not 0, so that a further loss shows.
-const rebuilding clock = -1
-
-// rebuild reads all of those of our topics that the source's rows can be on.
+// rebuild reads all of those of our topics that the source's rows can be on. It guards
+// itself with a mark of its own, so that a further loss meanwhile shows.
 func (s *storedRows) rebuild(ctx context.Context) error {
-	began := time.Now()
+	began, guard := time.Now(), "rebuild/"+markOf(int(s.partition))
 	topics := slices.DeleteFunc(schemas.InputTopics(), func(t schemas.Topic) bool {
 		return s.source.eventType != "" && t.Type != s.source.eventType || t.Type == schemas.TypeFHIR || !s.source.withdraws(t.Type)
 	})
@@ -169,23 +192,23 @@ func (s *storedRows) rebuild(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		err = s.put(ctx, nil, rebuilding)
+		err = s.put(ctx, guard, nil, marks{guard: s.marks[guard] + 1 + clock(rand.N(1<<20))})
 	}
 	for p, end := range ends.Offsets() {
 		for from := starts.Offsets()[p]; from < end && err == nil; {
-			from, err = s.reindex(ctx, p, from)
+			from, err = s.reindex(ctx, guard, p, from)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	s.Log.Info("rebuilt the row index of a source", "partition", string(bytes.TrimSuffix(s.label, []byte("/"))), "seconds", time.Since(began).Seconds())
-	return s.put(ctx, nil, s.whole)
+	s.Log.Info("rebuilt the row index", "source", s.source.Name, "seconds", time.Since(began).Seconds())
+	return s.put(ctx, guard, nil, s.missing())
 }
 
-// reindex takes one run of a partition. A row's copies can be on several partitions, so the clock says which is the last.
-func (s *storedRows) reindex(ctx context.Context, p state.Partition, from int64) (next int64, err error) {
-	run, err := s.readOurs(ctx, p, from, broker.MaxFetchBytes)
+// reindex takes one run of a partition.
+func (s *storedRows) reindex(ctx context.Context, guard string, p state.Partition, from int64) (next int64, err error) {
+	run, err := s.readOurs(ctx, p, from, stepBytes)
 	if err != nil {
 		return from, err
 	}
@@ -195,13 +218,5 @@ func (s *storedRows) reindex(ctx context.Context, p state.Partition, from int64)
 			found[key] = r
 		}
 	}
-	known, err := s.get(ctx, slices.Collect(maps.Keys(found)))
-	if err != nil {
-		return from, err
-	}
-	if s.mark != rebuilding {
-		return from, errOvertaken
-	}
-	maps.DeleteFunc(found, func(key rowKey, r row) bool { return known[key].Clock > r.Clock })
-	return run.Next(), s.put(ctx, found, rebuilding)
+	return run.Next(), s.put(ctx, guard, found, nil)
 }

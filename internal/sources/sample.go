@@ -43,6 +43,7 @@ type sampler struct {
 	tracker *Tracker
 	yield   func(producers.Item, error) bool
 	stopped bool
+	rows    rowsInMemory // of the source at hand
 }
 
 func (s *sampler) sample(ctx context.Context, source Source, r *producers.Reader) error {
@@ -54,6 +55,7 @@ func (s *sampler) sample(ctx context.Context, source Source, r *producers.Reader
 	if err == nil && len(starts.Ends) == 0 {
 		err = fmt.Errorf("there is no topic %s", source.Topic)
 	}
+	s.rows = rowsInMemory{map[rowKey]row{}, map[rowKey]schemas.Event{}}
 	for number := 0; number < len(starts.Ends) && err == nil && !s.stopped; number++ {
 		err = s.samplePartition(ctx, t, state.Partition{Topic: source.Topic, Number: int32(number)}, starts.Ends[number])
 	}
@@ -61,7 +63,7 @@ func (s *sampler) sample(ctx context.Context, source Source, r *producers.Reader
 }
 
 func (s *sampler) samplePartition(ctx context.Context, t *translator, p state.Partition, from int64) error {
-	rows, at := rowsInMemory{map[rowKey]row{}, map[rowKey]schemas.Event{}}, position{next: from}
+	rows, at := s.rows, position{next: from}
 	for left := SampleMessages; left > 0; {
 		run, err := s.log.Read(ctx, p, at.next, stepBytes)
 		if err != nil || len(run.Records) == 0 {

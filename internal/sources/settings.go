@@ -215,7 +215,7 @@ func (e entry) source(namespace string, site producers.Options) (Source, error) 
 
 func (e entry) reading(site producers.Options) producers.Options {
 	o := producers.Options{
-		Map: e.Map, Words: map[string]string{}, Preset: e.Preset, DateOrder: e.DateOrder, SharedIDs: e.SharedIDs,
+		Map: e.Map, Words: map[string]string{}, Preset: e.Preset, DateOrder: e.DateOrder, SharedIDs: e.SharedIDs || site.SharedIDs,
 		Timezone: cmp.Or(e.Timezone, site.Timezone), Encoding: cmp.Or(e.Encoding, site.Encoding),
 		Authorities: hl7.Authorities{Patient: e.PatientAuthority, Staff: e.StaffAuthority},
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -94,13 +95,14 @@ func (s *stepper) round(ctx context.Context) (moved bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	now.positions = slices.Clone(now.positions) // others read those of the last look
 	for number, at := range now.positions {
 		partition, next := int32(number), at
 		if !s.owns(partition) {
 			continue
 		}
 		if at.next < now.Ends[number] {
-			if next, err = s.step(ctx, partition, at); errors.Is(err, errOvertaken) {
+			if next, err = s.step(ctx, partition, now.positions); errors.Is(err, errOvertaken) {
 				continue
 			}
 		}
@@ -111,13 +113,14 @@ func (s *stepper) round(ctx context.Context) (moved bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		moved = moved || next != at
+		moved, now.positions[number] = moved || next != at, next
 	}
 	return moved, nil
 }
 
 // step copies one run, and returns the position after it.
-func (s *stepper) step(ctx context.Context, partition int32, at position) (position, error) {
+func (s *stepper) step(ctx context.Context, partition int32, positions []position) (position, error) {
+	at := positions[partition]
 	var run broker.Run
 	err := s.Retry(ctx, "fetch", func() (err error) {
 		run, err = s.reader.Read(ctx, state.Partition{Topic: s.source.Topic, Number: partition}, at.next, stepBytes)
@@ -129,7 +132,7 @@ func (s *stepper) step(ctx context.Context, partition int32, at position) (posit
 	if err != nil || len(run.Records) == 0 { // a transaction is open
 		return at, err
 	}
-	rows := s.storedRows(s.source, partition, at.clock)
+	rows := s.storedRows(s.source, partition, positions)
 	tr, err := s.translator.translate(ctx, run, at.clock, rows)
 	if err != nil {
 		return at, err
@@ -140,13 +143,7 @@ func (s *stepper) step(ctx context.Context, partition int32, at position) (posit
 	}
 	s.Messages.WithLabelValues(s.source.Name, "skipped").Add(float64(tr.skipped))
 	if s.source.indexed() {
-		changed := map[rowKey]row{}
-		for _, m := range copies {
-			if key, r, isRow := rows.rowOf(m); isRow {
-				changed[key] = r
-			}
-		}
-		err = rows.put(ctx, changed, tr.clock)
+		err = rows.save(ctx, tr, copies)
 	}
 	return position{run.Next(), tr.clock}, err
 }

@@ -31,7 +31,7 @@ func newTranslator(s Source, reader *producers.Reader, retry broker.Retrier) (*t
 	return &translator{s, decoder, reader, retry}, reader.SetOptions(s.reading)
 }
 
-// A memory knows the rows of a partition that were copied before.
+// A memory knows the rows that were copied before.
 type memory interface {
 	// lookUp leaves out the keys that it does not know.
 	lookUp(ctx context.Context, keys []rowKey) (map[rowKey]row, error)
@@ -47,7 +47,7 @@ type output struct {
 	counted bool // in the reader's summary
 
 	key rowKey // zero unless the event is now that of a row
-	row row
+	row rowState
 }
 
 // A translation is that of one run.
@@ -210,20 +210,36 @@ func (tr *translation) put(ctx context.Context, change payload.Change) error {
 	return tr.replaceRow(ctx, &added[0], change.Op)
 }
 
+// state returns what the message at hand leaves of its row.
+func (tr *translation) state() rowState {
+	return rowState{Partition: tr.message.Partition, Clock: tr.clock}
+}
+
+// outdated reports whether a later message for a row has come first, on another partition.
+func (tr *translation) outdated(r row) bool { return r.Clock > tr.clock }
+
 // replaceRow makes an event that of the message's row. If the row has moved, as a result
 // does that was filed under the wrong patient, the event that it leaves behind is withdrawn.
 // A key alone does not show that, since a producer may give one key to many rows.
 func (tr *translation) replaceRow(ctx context.Context, out *output, op payload.Op) (err error) {
-	key, now := rowKeyOf(tr.key.Name), row{Clock: tr.clock, Identity: identityOf(out.event)}
+	key, now := rowKeyOf(tr.key.Name), tr.state()
+	now.Identity = identityOf(out.event)
 	v, _ := versionOf(out.event)
-	before, known := tr.rows[key]
+	before := tr.rows[key]
+	moved := !before.Deleted && before.Identity.ID == now.Identity.ID && before.Identity != now.Identity && (v.id != "" || op == payload.Update)
+	if tr.outdated(before) {
+		if moved || before.Deleted {
+			withdraw(out.event, tr.time)
+		}
+		return nil
+	}
 	var left schemas.Event
-	if known && !before.Deleted && before.Identity.ID == now.Identity.ID && before.Identity != now.Identity && (v.id != "" || op == payload.Update) {
+	if moved {
 		left, err = tr.recall(ctx, key)
 	}
 	out.key, out.row = key, now
-	tr.rows[key], tr.latest[key] = now, out.event
-	if old, moved := versionOf(left); moved && v.recorded.After(*old.recorded) { // or else this is a retry of an earlier version
+	tr.rows[key], tr.latest[key] = row{rowState: now}, out.event
+	if old, recalled := versionOf(left); recalled && v.recorded.After(*old.recorded) { // or else this is a retry of an earlier version
 		tr.outputs = append(tr.outputs, output{message: tr.message, event: withdraw(left, v.recorded.Add(-time.Microsecond))})
 	}
 	return err
@@ -236,12 +252,12 @@ var errUnknownRow = &schemas.InvalidError{
 
 // delete withdraws what the message says was in the row, and what the index does.
 func (tr *translation) delete(ctx context.Context, change payload.Change) error {
-	key := rowKeyOf(tr.key.Name)
+	key, now := rowKeyOf(tr.key.Name), tr.state()
 	before, known := tr.rows[key]
-	if change.Op == payload.Tombstone {
-		if before.Deleted { // as after each deletion by Debezium
-			return nil
-		}
+	if tr.outdated(before) {
+		return nil
+	}
+	if change.Op == payload.Tombstone && !before.Deleted { // Debezium sends one after each deletion
 		change.Row = tr.key.Row
 	}
 	var gone []schemas.Event
@@ -255,16 +271,16 @@ func (tr *translation) delete(ctx context.Context, change payload.Change) error 
 		}
 		gone = append(gone, event)
 	}
-	if gone == nil && !known && change.Op == payload.Delete && tr.eventType != "" {
-		return errUnknownRow
+	if now.Deleted = true; tr.key.Name == "" {
+		key = rowKey{}
+	} else {
+		tr.rows[key] = row{rowState: now}
 	}
 	for _, event := range gone {
-		out := output{message: tr.message, event: withdraw(event, tr.time)}
-		if tr.key.Name != "" {
-			out.key, out.row = key, row{Clock: tr.clock, Deleted: true}
-			tr.rows[key] = out.row
-		}
-		tr.outputs = append(tr.outputs, out)
+		tr.outputs = append(tr.outputs, output{message: tr.message, event: withdraw(event, tr.time), key: key, row: now})
+	}
+	if gone == nil && !known && change.Op == payload.Delete && tr.eventType != "" {
+		return errUnknownRow
 	}
 	return nil
 }

@@ -28,6 +28,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"DELETE /v1/session":                    anyone,
 		"POST /v1/session":                      "", // a link alone
 		"POST /v1/events":                       "ingest",
+		"POST /v1/fhir":                         "ingest",
+		"PUT /v1/fhir/{type}/{id}":              "ingest",
+		"DELETE /v1/fhir/{type}/{id}":           "ingest",
 		"GET /v1/patients/{id}/records":         "clinician officer",
 		"POST /v1/patients/{id}/audits":         "officer patient",
 		"GET /v1/patients/{id}/recommendations": "officer patient",
@@ -52,9 +55,12 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			if !stated {
 				t.Fatalf("say here who may call %s", rt.pattern)
 			}
-			request, body := strings.NewReplacer("{id}", "alice", "{kind}", "practitioner").Replace(rt.pattern), ""
+			request, body := strings.NewReplacer("{id}", "alice", "{kind}", "practitioner", "{type}", "Patient").Replace(rt.pattern), ""
 			if request == "POST /v1/events" {
 				body = record("alice", "r", "alice")
+			}
+			if strings.Contains(request, "/v1/fhir") {
+				body = `{"resourceType":"Patient","id":"alice"}`
 			}
 			if request == "DELETE /v1/loads/alice" {
 				request = "DELETE /v1/loads/" + s.want(200, s.role[auth.Ingest], "POST /v1/events", record("bob", "r", "dr")).at("load").(string)

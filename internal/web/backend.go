@@ -23,6 +23,7 @@ type Backend interface {
 	Status(context.Context) (consumers.Status, error)
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
 	Undo(ctx context.Context, load, by string) error
+	Undone(schemas.Load) bool
 	AdmitServer(ctx context.Context, load schemas.Load, base string) error
 
 	// take returns once the events are durable, evidence before questions.
@@ -38,9 +39,9 @@ type Backend interface {
 
 // Intake returns a backend's way in, for input that does not come over HTTP. The function returns
 // once the events are durable. It may be called until the [Server] on that backend is stopped.
-func Intake(b Backend) func(context.Context, iter.Seq2[producers.Item, error], func(producers.Item)) error {
-	return func(ctx context.Context, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
-		return b.take(ctx, schemas.Load{}, items, refuse, nil)
+func Intake(b Backend) func(context.Context, schemas.Load, iter.Seq2[producers.Item, error], func(producers.Item)) error {
+	return func(ctx context.Context, load schemas.Load, items iter.Seq2[producers.Item, error], refuse func(producers.Item)) error {
+		return b.take(ctx, load, items, refuse, nil)
 	}
 }
 

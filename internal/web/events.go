@@ -80,43 +80,56 @@ func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	var taken *receipt
+	err = s.withBody(ctx, c, func(body []byte) (err error) {
+		if len(body) == 0 {
+			return badRequest("the body is empty")
+		}
+		load := schemas.NewLoad(cmp.Or(c.query.Get(loadName), origin), c.caller.Name)
+		taken, err = s.ingest(ctx, reader, load, func(ctx context.Context, out *receipt) error {
+			return s.backend.take(ctx, load, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out)
+		})
+		return err
+	})
+	return taken, err
+}
+
+// withBody hands use the whole body, decompressed, once the caller's quota has room for it and for reading it.
+func (s *Server) withBody(ctx context.Context, c *call, use func(body []byte) error) error {
 	size := s.maxBody
 	if c.r.ContentLength > size {
-		return nil, tooLarge(size)
+		return tooLarge(size)
 	} else if c.r.ContentLength >= 0 {
 		size = c.r.ContentLength
 	}
-	release, err := s.await(ctx, c, s.quotas.uploads, size)
+	releaseMemory, err := s.await(ctx, c, s.quotas.uploads, size)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer release()
+	defer releaseMemory()
 	body, err := s.readBody(c, s.maxBody)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(body) == 0 {
-		return nil, badRequest("the body is empty")
+	releaseTurn, err := s.await(ctx, c, s.quotas.parsing, 1)
+	if err != nil {
+		return err
 	}
-	return s.ingest(ctx, c, reader, body)
+	defer releaseTurn()
+	if body, err = inflate(body, s.maxBody); err != nil {
+		return err
+	}
+	return use(body)
 }
 
-func (s *Server) ingest(ctx context.Context, c *call, reader *producers.Reader, body []byte) (*receipt, error) {
-	release, err := s.await(ctx, c, s.quotas.parsing, 1)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	body, err = inflate(body, s.maxBody)
-	if err != nil {
-		return nil, err
-	}
+// ingest makes the receipt for a load, of which take stores what the reader yields.
+func (s *Server) ingest(ctx context.Context, reader *producers.Reader, load schemas.Load, take func(context.Context, *receipt) error) (*receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, ingestTimeout)
 	defer cancel()
-	out, load := new(receipt), schemas.NewLoad(cmp.Or(c.query.Get(loadName), origin), c.caller.Name)
+	out := new(receipt)
 	reader.Durable, reader.Notice = true, out.notice
 	reader.AdmitServer = func(base string) error { return s.backend.AdmitServer(ctx, load, base) }
-	if err := s.backend.take(ctx, load, reader.Stream(ctx, origin, bytes.NewReader(body)), out.refuse, out); err != nil {
+	if err := take(ctx, out); err != nil {
 		return nil, err
 	}
 	if out.close(reader.Summary()); out.Taken > 0 {

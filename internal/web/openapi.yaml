@@ -107,6 +107,40 @@ paths:
           description: Nothing was taken, and `receipt` says why.
           content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/fhir:
+    post:
+      operationId: postNotification
+      summary: Take a FHIR subscription's notification
+      description: Takes a Bundle or a resource, and answers once it is durable. A token's deliveries of one day are one load.
+      security: [{token: [ingest]}]
+      requestBody: {required: true, content: {application/fhir+json: {}}}
+      responses:
+        "200":
+          description: What was taken is durable. Each entry that was refused has a warning.
+          content: {application/fhir+json: {schema: {$ref: "#/components/schemas/OperationOutcome"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/fhir/{type}/{id}:
+    put:
+      operationId: putResource
+      summary: Take a resource from a FHIR subscription
+      security: [{token: [ingest]}]
+      parameters: &resource
+        - {name: type, in: path, required: true, schema: {type: string}}
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody: {required: true, content: {application/fhir+json: {}}}
+      responses:
+        "200":
+          description: The resource is durable, or of no use to Credence.
+          content: {application/fhir+json: {schema: {$ref: "#/components/schemas/OperationOutcome"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteResource
+      summary: Take the deletion of a resource
+      security: [{token: [ingest]}]
+      parameters: *resource
+      responses:
+        "204": {description: The deletion is durable.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/patients/{id}/records:
     get:
       operationId: listRecords
@@ -381,6 +415,20 @@ components:
           type: object
           required: [by, time]
           properties: {by: {type: string}, time: {type: string, format: date-time}}
+    OperationOutcome:
+      type: object
+      required: [resourceType, issue]
+      properties:
+        resourceType: {const: OperationOutcome}
+        issue:
+          type: array
+          items:
+            type: object
+            required: [severity, code, diagnostics]
+            properties:
+              severity: {enum: [information, warning]}
+              code: {enum: [informational, invalid]}
+              diagnostics: {type: string}
     Receipt:
       type: object
       required: [taken, refused, refusals]

@@ -48,6 +48,9 @@ func (s *Server) routes() []route {
 		{pattern: "POST /v1/session", link: true, handle: s.signIn},
 		{pattern: "DELETE /v1/session", roles: anyone, free: true, handle: s.signOut},
 		{pattern: "POST /v1/events", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postEvents},
+		{pattern: "POST /v1/fhir", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postNotification},
+		{pattern: "PUT /v1/fhir/{type}/{id}", roles: []auth.Role{auth.Ingest}, long: true, handle: s.putResource},
+		{pattern: "DELETE /v1/fhir/{type}/{id}", roles: []auth.Role{auth.Ingest}, handle: s.deleteResource},
 		{pattern: "GET /v1/patients/{id}/records", roles: staff, reads: auth.ReadRecords, handle: s.listRecords},
 		{pattern: "POST /v1/patients/{id}/audits", roles: auditors, reads: auth.ReadAudit, handle: s.audit},
 		{pattern: "GET /v1/patients/{id}/recommendations", roles: auditors, reads: auth.ReadRecommendations, handle: s.recommend},
@@ -101,7 +104,7 @@ func (s *Server) handler() http.Handler {
 // missing answers what no route does, which the mux would do in plain text and with no token.
 func missing(mux *http.ServeMux) func(context.Context, *call) (any, error) {
 	return func(_ context.Context, c *call) (any, error) {
-		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, func(method string) bool {
+		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete}, func(method string) bool {
 			_, pattern := mux.Handler(&http.Request{Method: method, URL: c.r.URL})
 			return pattern == c.r.Pattern
 		})

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/producers/hl7"
 )
@@ -76,6 +77,7 @@ type Server struct {
 	hub    *hub
 
 	maxBody  int64
+	loads    *daily.Loads // of subscriptions
 	quotas   *quotas
 	handling sync.RWMutex // held for reading by each call of the API
 }
@@ -112,8 +114,8 @@ func Listen(options Options, backend Backend, settings Settings) (*Server, error
 		metrics:  newMetrics(settings.Metrics),
 		ledger:   store, tokens: auth.NewTokens(store), issuer: auth.NewIssuer(options.OIDC), reads: auth.NewReads(store),
 		hub:     newHub(backend.Watch, cmp.Or(options.TokenStreams, defaultTokenStreams), settings.Log),
-		maxBody: maxBody,
-		quotas:  newQuotas(cmp.Or(options.TokenRate, defaultTokenRate), maxBody),
+		maxBody: maxBody, loads: daily.New(backend.Undone),
+		quotas: newQuotas(cmp.Or(options.TokenRate, defaultTokenRate), maxBody),
 	}
 	s.http = &http.Server{
 		Handler:        s.handler(),

@@ -101,7 +101,7 @@ func (h *harvest) parseEntry(e *entryJSON, inHistory bool) (*Resource, error) {
 	case len(e.Resource) == 0 && e.does("PATCH"):
 		return nil, errPatch()
 	case len(e.Resource) == 0:
-		h.skip("Bundle entry with no resource")
+		h.skip(SkippedEmptyEntry)
 		return nil, nil
 	}
 	r, err := h.parse(e.Resource, e.FullURL)

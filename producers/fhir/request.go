@@ -9,3 +9,6 @@ func DeleteRequest(url string) []byte {
 	data, _ := json.Marshal(bundleJSON{ResourceType: "Bundle", Type: "transaction", Entry: []entryJSON{entry}}, lenient) // texts alone, which cannot fail
 	return data
 }
+
+// SkippedEmptyEntry is the kind under which a [Decoder] counts an entry of a Bundle that only names a resource.
+const SkippedEmptyEntry = "Bundle entry with no resource"
