@@ -14,8 +14,6 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
-
-	"github.com/credence-health/credence/consumers"
 )
 
 // A Process is what the command sees of the world.
@@ -57,7 +55,6 @@ type app struct {
 
 type grammar struct {
 	settings
-	Sources consumers.Sources `embed:"" group:"sources"`
 	commands
 }
 

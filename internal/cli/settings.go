@@ -29,10 +29,11 @@ type settings struct {
 
 	Retain consumers.Retention `group:"general" placeholder:"KIND=PERIOD" help:"How long to keep records, accesses or audits, such as accesses=6y, in y, m or d. By default nothing expires."`
 
-	Kafka consumers.Kafka   `embed:"" group:"kafka"`
-	Redis consumers.Redis   `embed:"" group:"redis"`
-	Files producers.Options `embed:"" group:"files"`
-	Model consumers.Model   `embed:"" group:"model"`
+	Kafka   consumers.Kafka   `embed:"" group:"kafka"`
+	Redis   consumers.Redis   `embed:"" group:"redis"`
+	Sources consumers.Sources `embed:"" group:"sources"`
+	Files   producers.Options `embed:"" group:"files"`
+	Model   consumers.Model   `embed:"" group:"model"`
 }
 
 // An instant is a time as events write it.
