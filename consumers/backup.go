@@ -11,6 +11,8 @@ import (
 	"github.com/credence-health/credence/internal/backup"
 	"github.com/credence-health/credence/internal/broker"
 	"github.com/credence-health/credence/internal/ledger"
+	"github.com/credence-health/credence/internal/patients"
+	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -29,7 +31,40 @@ type journalFollower interface {
 	withReplica(ctx context.Context, use func(*replica) error) error
 	// awaitState returns once the state meets a condition that the owners will bring about.
 	awaitState(ctx context.Context, met func(*state.State) bool) error
+	// answers reports whether results are being given.
+	answers() bool
 }
+
+// awaitForgotten returns once the shards have nothing left of what was erased or has expired, and no snapshot
+// is open. Where no results are being given, notices of erasure may be left, and it counts those.
+func awaitForgotten(ctx context.Context, pipeline journalFollower, tables store.Tables) (notices int, err error) {
+	for {
+		var goal *shard.Goal // by which the shards have dropped what the last snapshot saved
+		var stored *shard.Reader
+		err := pipeline.awaitState(ctx, func(s *state.State) bool {
+			if goal == nil && s.Snapshot().ID == 0 && !s.Unswept() {
+				goal = new(s.Backlog.Goal())
+			}
+			if s.Rules().Policy().Erases() {
+				stored = shard.NewReader(tables, s.Backlog.Progress(), new(shard.HeadCache))
+			}
+			return goal != nil && s.Backlog.Reached(goal, shard.All, false)
+		})
+		if err == nil && stored != nil {
+			notices, err = patients.CountNotices(ctx, stored)
+		}
+		if err != nil || notices == 0 || !pipeline.answers() {
+			return notices, err
+		}
+		if err := sleep(ctx, notePeriod); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (e *Embedded) answers() bool { return e.running.Load() }
+
+func (*Backups) answers() bool { return true }
 
 func (e *Embedded) withReplica(_ context.Context, use func(*replica) error) error {
 	return use(e.replica)
@@ -68,6 +103,7 @@ type Backups struct {
 	store   *store.Redis
 	ledgers ledger.Store
 	replica *replica // nil until needed, and after any error
+	opened  time.Time
 }
 
 // NewBackups checks the settings. The caller closes it.
@@ -80,7 +116,7 @@ func NewBackups(kafka Kafka, redis Redis) (*Backups, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backups{kafka: kafka, store: store.NewRedis(redisClient, kafka.Namespace, "")}
+	b := &Backups{opened: time.Now(), kafka: kafka, store: store.NewRedis(redisClient, kafka.Namespace, "")}
 	if b.ledgers, err = ledger.Kafka(kafka); err != nil {
 		return nil, errors.Join(err, b.store.Close())
 	}
@@ -123,16 +159,18 @@ func (b *Backups) withReplica(ctx context.Context, use func(*replica) error) (er
 var ErrNoWorker = errors.New("no worker is running: start credence serve with the same --namespace")
 
 func (b *Backups) awaitState(ctx context.Context, met func(*state.State) bool) error {
-	for began := time.Now(); ; {
+	for {
 		var done bool
-		if err := b.withReplica(ctx, func(r *replica) error { done = r.meets(met); return nil }); err != nil || done {
-			return err
-		}
-		if time.Since(began) > store.Lease {
-			// A worker is silent while it loads its state or writes a checkpoint.
-			if held, err := b.store.Held(ctx, snapshotLease); !held && !errors.Is(err, store.ErrDiverged) {
-				return cmp.Or(err, ErrNoWorker)
+		err := b.withReplica(ctx, func(r *replica) error {
+			// A worker may be starting, and is silent while it loads its state or writes a checkpoint.
+			held, err := b.store.Held(ctx, snapshotLease)
+			if done = r.meets(met); err == nil && !held && time.Since(b.opened) > store.Lease {
+				return ErrNoWorker
 			}
+			return err
+		})
+		if err != nil || done {
+			return err
 		}
 		if err := sleep(ctx, followPause); err != nil {
 			return err

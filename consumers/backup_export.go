@@ -48,6 +48,7 @@ type export struct {
 
 	snapshot      shard.Snapshot
 	header        ExportHeader
+	notices       int
 	checkpoint    []string
 	opened, filed [store.Shards]shard.Progress
 }
@@ -73,7 +74,7 @@ func (x *export) writeStore(ctx context.Context, to io.Writer) (w *backup.Writer
 	}()
 	for x.snapshot.Entry == 0 { // another export may get in first
 		x.snapshot.ID = rand.Uint64() | 1
-		if err := x.pipeline.awaitState(ctx, isClean); err != nil {
+		if x.notices, err = awaitForgotten(ctx, x.pipeline, x.tables); err != nil {
 			return nil, err
 		}
 		if err := x.pipeline.withReplica(ctx, func(r *replica) error { return x.open(ctx, r) }); err != nil {
@@ -105,9 +106,6 @@ func (x *export) writeStore(ctx context.Context, to io.Writer) (w *backup.Writer
 	})
 	return w, group.Wait()
 }
-
-// isClean reports whether no snapshot is open, and the shards have nothing left of what was erased.
-func isClean(s *state.State) bool { return s.Snapshot().ID == 0 && !s.Unswept() }
 
 // open appends the entry that opens the snapshot, and keeps the state from just before it.
 func (x *export) open(ctx context.Context, r *replica) error {
@@ -143,8 +141,7 @@ func (x *export) open(ctx context.Context, r *replica) error {
 
 // keep copies the state, so that a slow reader of the export holds up nobody.
 func (x *export) keep(s *state.State) error {
-	now := time.Now().UTC()
-	x.header = ExportHeader{ID: schemas.NewLoad("", "").ID, Time: now.Truncate(time.Second), StoreFormat: store.Format, Events: s.Events()}
+	x.header = ExportHeader{ID: schemas.NewLoad("", "").ID, Time: time.Now().UTC(), StoreFormat: store.Format, Events: s.Events(), Notices: x.notices}
 	if x.topics != nil {
 		x.header.Topics = map[string]backup.Topic{}
 	}

@@ -77,7 +77,6 @@ func (s *folderSite) view() *consumers.View {
 func (s *folderSite) erase(patient string) {
 	_, err := s.pipeline.Erase(s.t.Context(), patient, schemas.EraseLogs, "olive")
 	check(s.t, err)
-	check(s.t, s.view().AwaitSwept(s.t.Context()))
 }
 
 func (s *folderSite) ledgers() ledger.Store { return ledger.Folder(s.dir) }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -22,14 +23,12 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-func TestBackupsOnFakes(t *testing.T) { runBackupTests(t, newClusterSite) }
-
-func runBackupTests(t *testing.T, workers func(*testing.T) site) {
+func TestBackups(t *testing.T) {
 	t.Parallel()
 	run := func(name string, test func(*testing.T)) {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
-	drivers := map[string]func(*testing.T) site{"a folder": newFolderSite, "workers": workers}
+	drivers := map[string]func(*testing.T) site{"a folder": newFolderSite, "workers": newClusterSite}
 	for name, open := range drivers {
 		for otherName, other := range drivers {
 			run("from "+name+" to "+otherName, func(t *testing.T) { testRoundTrip(t, open(t), other(t)) })
@@ -39,9 +38,9 @@ func runBackupTests(t *testing.T, workers func(*testing.T) site) {
 		run("erase, export and trim leave no trace in "+name, func(t *testing.T) { testNoTrace(t, open(t)) })
 		run("an export of "+name+" during ingest", func(t *testing.T) { testExportDuringIngest(t, open(t)) })
 	}
-	run("a flushed Redis comes back", func(t *testing.T) { testFlushedRedis(t, workers(t).(*clusterSite)) })
-	run("an import is not rebuilt without", func(t *testing.T) { testImportLeavesATrace(t, workers(t).(*clusterSite)) })
-	run("an import that dies", func(t *testing.T) { testImportDies(t, workers(t).(*clusterSite)) })
+	run("a flushed Redis comes back", func(t *testing.T) { testFlushedRedis(t, &clusterSite{cluster: fakeCluster(t)}) })
+	run("an import is not rebuilt without", func(t *testing.T) { testImportLeavesATrace(t, &clusterSite{cluster: fakeCluster(t)}) })
+	run("an import that dies", func(t *testing.T) { testImportDies(t, &clusterSite{cluster: fakeCluster(t)}) })
 }
 
 func wantError(t *testing.T, what string, err error, phrase string) {
@@ -170,6 +169,24 @@ func TestExportsBesideABusyWriterEndBetweenItsEntries(t *testing.T) {
 	}
 }
 
+func TestANoticeThatNobodyWasGivenIsCounted(t *testing.T) {
+	pipeline, err := consumers.Open(t.Context(), t.TempDir(), consumers.Settings{Now: today})
+	check(t, err)
+	defer pipeline.Close()
+	step(t, pipeline, wardDay(t, 1))
+	_, err = pipeline.Erase(t.Context(), "p1", schemas.EraseLogs, "olive")
+	check(t, err)
+	for _, want := range []int{1, 0} {
+		header, err := pipeline.Export(t.Context(), io.Discard)
+		check(t, err)
+		trimmed, err := pipeline.Trim(t.Context())
+		if check(t, err); header.Notices != want || trimmed.Notices != want {
+			t.Errorf("the export counts %d and the trim %d, want %d", header.Notices, trimmed.Notices, want)
+		}
+		step(t, pipeline, nil)
+	}
+}
+
 func testNothingRevives(t *testing.T, s site) {
 	stop := s.serve()
 	s.take(wardDay(t, 1))
@@ -183,6 +200,12 @@ func testNothingRevives(t *testing.T, s site) {
 	s.erase("p1")
 	look(t, s, auth.Officer, "Olive", "p2")
 	want := answersOf(t, s.view())
+	if workers, ok := s.(*clusterSite); ok {
+		plan, err := workers.backups().PlanTrim(t.Context(), bytes.NewReader(export))
+		if check(t, err); plan.LaterErasures != 1 {
+			t.Errorf("the plan counts %d erasures since the export", plan.LaterErasures)
+		}
+	}
 	check(t, s.trim(export))
 	stop()
 	s.lose()

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/credence-health/credence/internal/backup"
 	"github.com/credence-health/credence/internal/broker"
+	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/ledger"
-	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
@@ -20,6 +21,8 @@ import (
 // Trimmed says what a trim has done besides deleting.
 type Trimmed struct {
 	Masked int64 `json:"masked"` // entries of the ledgers that no longer name an erased patient
+	// Notices counts those of erasure that wait for [Embedded.Answer] or [Embedded.Run], each with an erased patient's id.
+	Notices int `json:"notices,omitzero"`
 }
 
 // Trim leaves no file in the folder with anything that was erased or has expired. It
@@ -30,7 +33,7 @@ func (e *Embedded) Trim(ctx context.Context) (Trimmed, error) {
 	if !kept {
 		return Trimmed{}, errNoFolder
 	}
-	trimmed, err := trimStore(ctx, e, e.ledgers)
+	trimmed, err := trimStore(ctx, e, folder, e.ledgers)
 	if err != nil {
 		return trimmed, err
 	}
@@ -38,14 +41,8 @@ func (e *Embedded) Trim(ctx context.Context) (Trimmed, error) {
 }
 
 // trimStore drops what the journal and the ledgers still have of erased patients.
-func trimStore(ctx context.Context, pipeline journalFollower, ledgers ledger.Store) (trimmed Trimmed, err error) {
-	var goal *shard.Goal // from the moment at which it was clean: by then the shards have dropped what a snapshot saved
-	err = pipeline.awaitState(ctx, func(s *state.State) bool {
-		if goal == nil && isClean(s) {
-			goal = new(s.Backlog.Goal())
-		}
-		return goal != nil && s.Backlog.Reached(goal, shard.All, false)
-	})
+func trimStore(ctx context.Context, pipeline journalFollower, tables store.Tables, ledgers ledger.Store) (trimmed Trimmed, err error) {
+	trimmed.Notices, err = awaitForgotten(ctx, pipeline, tables)
 	if err == nil {
 		err = pipeline.withReplica(ctx, func(r *replica) error { return r.dropJournal(ctx) })
 	}
@@ -68,6 +65,8 @@ func (r *replica) dropJournal(ctx context.Context) (err error) {
 type TrimPlan struct {
 	Export ExportHeader
 	Topics []TopicTrim
+	// LaterErasures counts those that came after the export. It has their patients, and the orders stay.
+	LaterErasures int
 
 	upTo kadm.Offsets
 }
@@ -95,7 +94,12 @@ func (b *Backups) PlanTrim(ctx context.Context, export io.Reader) (TrimPlan, err
 	if err != nil {
 		return TrimPlan{}, err
 	}
-	plan := TrimPlan{Export: header, upTo: kadm.Offsets{}}
+	erasures, err := erasure.NewRegister(b.ledgers).Entries(ctx)
+	if err != nil {
+		return TrimPlan{}, err
+	}
+	later := slices.DeleteFunc(erasures, func(e erasure.Entry) bool { return e.Time.Before(header.Time) })
+	plan := TrimPlan{Export: header, LaterErasures: len(later), upTo: kadm.Offsets{}}
 	for _, topic := range schemas.SourceTopics() {
 		covered, exported := header.Topics[topic.Name]
 		t := TopicTrim{Name: topic.In(b.kafka.Namespace)}
@@ -123,7 +127,7 @@ func (b *Backups) Trim(ctx context.Context, plan TrimPlan) (Trimmed, error) {
 	if err := b.awaitInput(ctx); err != nil {
 		return Trimmed{}, err
 	}
-	trimmed, err := trimStore(ctx, b, b.ledgers)
+	trimmed, err := trimStore(ctx, b, b.store, b.ledgers)
 	if err != nil || len(plan.upTo) == 0 {
 		return trimmed, err
 	}

@@ -38,6 +38,7 @@ type Embedded struct {
 	events   atomic.Int64   // the last stamp's offset
 	delivery delivery       // of the Answer or Run under way
 
+	running  atomic.Bool
 	sweeping sync.Mutex
 
 	mu        sync.Mutex
@@ -147,6 +148,8 @@ func whileBehind(_ context.Context, _ string, try func() error) (err error) {
 
 // Run keeps every result current until ctx ends, and then returns nil.
 func (e *Embedded) Run(ctx context.Context) error {
+	e.running.Store(true)
+	defer e.running.Store(false)
 	e.delivery = delivery{out: emitter{emit: e.broadcast}}
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return e.answerer.run(running) })

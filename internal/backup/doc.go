@@ -54,6 +54,8 @@ type Header struct {
 	Time        time.Time `json:"time"`
 	StoreFormat int       `json:"store_format"` // of the parts, rows and heads
 	Events      int64     `json:"events"`       // that the pipeline had taken, repeats included
+	// Notices counts those of erasure that had not been given, each of which has an erased patient's id.
+	Notices int `json:"notices,omitzero"`
 	// Topics has, by name without the namespace, how far the input was read. It is empty for a folder.
 	Topics map[string]Topic `json:"topics,omitzero"`
 }
