@@ -158,6 +158,7 @@ func (e *Embedded) Run(ctx context.Context) error {
 	group.Go(func() error { return every(running, followPeriod, e.reads.followAuditors) })
 	group.Go(func() error { return every(running, expiryPeriod, e.expireLoads) })
 	group.Go(func() error { return every(running, expiryPeriod, e.retain) })
+	group.Go(func() error { return every(running, expiryPeriod, e.extendHolds) })
 	group.Go(func() error { return every(running, sweepPeriod, e.sweep) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err

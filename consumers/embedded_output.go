@@ -37,6 +37,9 @@ func (e *Embedded) AnswerTo(ctx context.Context, out Output) error {
 	if err := e.fileAll(ctx); err != nil {
 		return err
 	}
+	if err := e.extendHolds(ctx); err != nil {
+		return err
+	}
 	var expiring bool
 	if e.replica.with(func(s *state.State) { expiring = s.Unswept() && len(s.Rules().Cutoffs()) > 0 }); expiring {
 		if err := e.sweep(ctx); err != nil {

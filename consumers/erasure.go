@@ -3,6 +3,7 @@ package consumers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/credence-health/credence/internal/erasure"
@@ -74,7 +75,47 @@ func orderFor(ctx context.Context, pipeline orderTaker, patient string, order sc
 	if order.Patients = h.IDs; order.Action == schemas.OrderErase && len(h.Holds) > 0 {
 		return h, ErrHeld
 	}
+	if ahead := time.Until(h.Latest); order.Action == schemas.OrderErase && ahead >= 0 {
+		order.Until = time.Now().Add(min(ahead+time.Second, maxErasureLead)).UTC()
+	}
 	return h, pipeline.order(ctx, order)
+}
+
+// maxErasureLead is how far an erasure reaches past its order, for data that a wrong time zone has dated ahead.
+const maxErasureLead = 24 * time.Hour
+
+// extendHolds gives each hold to the ids that have been joined to its patient since. Those are
+// orders too, so that filing spares the ids, and so does a rebuild.
+func extendHolds(ctx context.Context, order func(context.Context, schemas.Order) error, rs *readSide) error {
+	var holds []Hold
+	rs.replica.with(func(s *state.State) { holds = s.Rules().Holds() })
+	groups, err := rs.idsUnder(ctx, holds)
+	for i := 0; i < len(groups) && err == nil; i++ {
+		h := holds[i]
+		lacking := slices.DeleteFunc(groups[i], func(id string) bool {
+			return slices.ContainsFunc(holds, func(other Hold) bool { return other.Patient == id && other.Name == h.Name })
+		})
+		if len(lacking) > 0 {
+			err = order(ctx, schemas.Order{Action: schemas.OrderHold, Patients: lacking, Hold: h.Name, By: h.By})
+		}
+	}
+	return err
+}
+
+// idsUnder returns all ids of the patient under each of some holds.
+func (rs *readSide) idsUnder(ctx context.Context, holds []Hold) (groups [][]string, err error) {
+	if len(holds) == 0 {
+		return nil, nil
+	}
+	ids := make([]string, len(holds))
+	for i, h := range holds {
+		ids[i] = h.Patient
+	}
+	err = rs.read(ctx, func(r *patients.Reader) (err error) {
+		groups, err = r.AllIDs(ctx, ids)
+		return err
+	})
+	return groups, err
 }
 
 // Erase forgets a patient under all their ids, and by is who asks for that. It returns what was

@@ -170,7 +170,7 @@ func aChart(t failer, patient string, at time.Time) []stamped {
 			patient, day, at.Format(time.RFC3339), patient),
 		readEvent(t, at.Add(time.Hour), "karen", "Observation/"+patient+"-"+day),
 	} {
-		chart = append(chart, stamped{e, schemas.Stamp{Millis: time.Now().UnixMilli(), Offset: int64(i), Partition: int32(at.YearDay())}})
+		chart = append(chart, stamped{e, schemas.Stamp{Millis: max(time.Now().UnixMilli(), at.UnixMilli()), Offset: int64(i), Partition: int32(at.YearDay())}})
 	}
 	return chart
 }

@@ -55,6 +55,9 @@ func (in *intake) run(ctx context.Context) error {
 	if err := in.takeOrders(ctx); err != nil {
 		return err
 	}
+	if err := in.retain(ctx); err != nil { // or a rebuild would answer for records that have expired
+		return err
+	}
 	for {
 		if err := in.replica.awaitRoom(ctx); err != nil {
 			return err

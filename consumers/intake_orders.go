@@ -37,6 +37,10 @@ func (in *intake) addOrder(m *kgo.Record) error {
 	case schemas.OrderImport:
 		return in.checkImport(order)
 	case schemas.OrderErase:
+		// Its time is the cut-off. One in 1970 would erase nothing, and one far ahead all later care.
+		if given.Year() < 2000 || time.Until(given) > maxErasureLead || order.Until.Sub(given) > maxErasureLead+time.Minute {
+			return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: `the timestamp of an erasure must be the present, and "until" at most a day later`}
+		}
 		if len(in.holds().HoldsOn(order.Patients)) > 0 {
 			return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: ErrHeld.Error()}
 		}

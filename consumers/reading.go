@@ -48,6 +48,11 @@ func (rs *readSide) patients() *patients.Reader {
 
 // read calls use again after an outage, and while a shard that has rolled back is being mended.
 func (rs *readSide) read(ctx context.Context, use func(*patients.Reader) error) error {
+	if rs.replica.register != (erasure.Register{}) { // a view from Inspect has none
+		if err := rs.replica.withPolicy(ctx, func(*state.State) {}); err != nil {
+			return err
+		}
+	}
 	return rs.replica.retry(ctx, "get", func() error { return use(rs.patients()) })
 }
 

@@ -48,10 +48,11 @@ type session struct {
 	metrics    *metrics
 	outages    *outages
 
-	store    sharedStore
-	broker   brokerClient
-	register erasure.Register
-	copier   *sources.Copier // nil if there are no sources
+	store     sharedStore
+	broker    brokerClient
+	sendOrder func(context.Context, schemas.Order) error
+	register  erasure.Register
+	copier    *sources.Copier // nil if there are no sources
 
 	replica   *replica
 	filer     *filer
@@ -127,6 +128,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, notePeriod, s.compact) })
 	group.Go(func() error { return every(ctx, expiryPeriod, s.expireLoads) })
 	group.Go(func() error { return every(ctx, expiryPeriod, s.retain) })
+	group.Go(func() error { return every(ctx, expiryPeriod, s.extendHolds) })
 	group.Go(func() error { return every(ctx, renewalPeriod, newSnapshotWatch(s.replica, snapshotLease).look) })
 	group.Go(func() error {
 		return every(ctx, sweepPeriod, sweeper{s.replica, s.filer, s.reads, s.awaitShards}.sweep)

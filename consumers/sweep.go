@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/erasure"
-	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/state"
 	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/schemas"
 )
 
 // A sweeper has this process's shards forget what was erased or has expired: see [patients.Pass].
@@ -54,10 +54,14 @@ func (sw sweeper) sweep(ctx context.Context) error {
 }
 
 func (sw sweeper) sweepShards(ctx context.Context, due shard.Set, edition erasure.Edition, holds []erasure.Hold) error {
-	held, err := sw.idsUnder(ctx, holds)
+	if err := sw.replica.awaitAll(ctx, sw.await, shard.All, false); err != nil {
+		return err
+	}
+	groups, err := sw.reads.idsUnder(ctx, holds) // their own holds may be on their way
 	if err != nil {
 		return err
 	}
+	held := slices.Concat(groups...)
 	for pass := range patients.Passes {
 		if err := sw.filer.flush(ctx, true); err != nil {
 			return err
@@ -116,22 +120,6 @@ func (sw sweeper) visit(ctx context.Context, pass patients.Pass, keys []store.Sc
 // sweepStep is about how long a sweep holds the owner at a time.
 const sweepStep = 20 * time.Millisecond
 
-// idsUnder returns all ids of the patients under some holds, also those that were joined to them since.
-func (sw sweeper) idsUnder(ctx context.Context, holds []erasure.Hold) ([]string, error) {
-	if len(holds) == 0 {
-		return nil, nil
-	}
-	if err := sw.replica.awaitAll(ctx, sw.await, shard.All, false); err != nil {
-		return nil, err
-	}
-	ids := make([]string, len(holds))
-	for i, h := range holds {
-		ids[i] = h.Patient
-	}
-	groups, err := retried(ctx, sw.replica.retry, "get", func() ([][]string, error) { return identity.Resolve(ctx, sw.reads.shards(), ids) })
-	return slices.Concat(groups...), err
-}
-
 // declare tells the journal if all shards are swept. That drops what the backlog has kept, and makes a checkpoint due.
 func (sw sweeper) declare(ctx context.Context, edition erasure.Edition) error {
 	heads, err := retried(ctx, sw.replica.retry, "get", func() (*[store.Shards]shard.Head, error) { return sw.reads.shards().Heads(ctx) })
@@ -163,8 +151,8 @@ func (r *replica) retain(ctx context.Context, settings Settings, awaitOrders fun
 	return r.commit(ctx, &batch)
 }
 
-// AwaitSwept returns once the store has no trace of what was erased or has expired: none in
-// the shards, the backlog or the journal. That costs a pass over the store, which a running
+// AwaitSwept returns once what was erased or has expired has left
+// the shards, the backlog and the journal. That costs a pass over the store, which a running
 // pipeline makes by itself. A view from [Inspect] cannot wait, and fails with [ErrUnswept].
 func (v *View) AwaitSwept(ctx context.Context) error {
 	ctx, cancel := until(ctx, v.lifetime)
@@ -208,3 +196,15 @@ func (s *session) awaitSwept(ctx context.Context) error {
 func (s *session) retain(ctx context.Context) error {
 	return s.replica.retain(ctx, s.settings, s.awaitOrders)
 }
+
+// extendHolds is the job of the worker that answers for the agents.
+func (s *session) extendHolds(ctx context.Context) error {
+	if !s.broker.Shards().HasAgents() {
+		return nil
+	}
+	return extendHolds(ctx, func(ctx context.Context, order schemas.Order) error {
+		return s.outages.retry(ctx, "order", func() error { return s.sendOrder(ctx, order) })
+	}, s.reads)
+}
+
+func (e *Embedded) extendHolds(ctx context.Context) error { return extendHolds(ctx, e.order, e.reads) }

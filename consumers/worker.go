@@ -125,7 +125,7 @@ func (w *Worker) Run(ctx context.Context) error {
 func (w *Worker) runSession(ctx context.Context, journal sharedStore, register erasure.Register, maxMessageBytes int) error {
 	s := &session{
 		name: rand.Text(), namespace: w.kafka.Namespace, settings: w.settings, acceptGaps: w.options.AcceptGaps,
-		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal, register: register, keepBytes: w.keepBytes(journal),
+		log: w.settings.Log, metrics: w.metrics, outages: w.outages, store: journal, register: register, sendOrder: w.order, keepBytes: w.keepBytes(journal),
 	}
 	// Redis comes first, so that it is refused at once if it is unfit.
 	if err := s.claim(ctx); err != nil {

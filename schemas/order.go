@@ -15,6 +15,7 @@ type Order struct {
 	Load     string     `json:"load,omitzero"`     // the id of the one to undo
 	Patients []string   `json:"patients,omitzero"` // all ids of the patient to erase, hold or release
 	Logs     LogsChoice `json:"logs,omitzero"`     // of an erasure
+	Until    time.Time  `json:"until,omitzero"`    // of an erasure: the end of what it takes, if the patient has data from after the order
 	Hold     string     `json:"hold,omitzero"`     // tells a hold from the patient's others, as by a case number
 	Export   string     `json:"export,omitzero"`   // the id of the one that was imported
 }

@@ -3,6 +3,7 @@ package accesslog
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/shard"
@@ -50,18 +51,17 @@ func (l *loader) readJoined(ctx context.Context, r shard.Source, directories []d
 	return nil
 }
 
-// Count returns how many accesses are logged under some ids, withdrawn ones included.
-func Count(ctx context.Context, r shard.Source, patients []string) (n int, err error) {
+// EachTime visits the time of each access that is logged under some ids, withdrawn ones included.
+func EachTime(ctx context.Context, r shard.Source, patients []string, visit func(time.Time)) error {
 	directories, err := logsOf(ctx, r, patients[0], patients[1:])
 	if err != nil {
-		return 0, err
+		return err
 	}
-	err = new(loader).readJoined(ctx, r, directories, func(log auditrec.Log) {
+	return new(loader).readJoined(ctx, r, directories, func(log auditrec.Log) {
 		for e := range log {
 			if !e.Repeat {
-				n++
+				visit(e.Time.Time())
 			}
 		}
 	})
-	return n, err
 }

@@ -85,6 +85,9 @@ func (r Register) Add(ctx context.Context, order schemas.Order, given time.Time)
 	if err != nil {
 		return Entry{}, err
 	}
+	if order.Until.After(given) {
+		given = order.Until
+	}
 	e := Entry{Time: time.UnixMilli(given.UnixMilli()).UTC(), Logs: order.Logs == schemas.EraseLogs, By: order.By}
 	if len(entries) > 0 {
 		e.Key = entries[0].Key

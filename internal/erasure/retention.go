@@ -39,7 +39,7 @@ func (r Retention) Advance(old Cutoffs, now time.Time) (Cutoffs, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--retain %s: %w", kind, err)
 		}
-		next[kind] = max(cutoff.UnixMilli(), 1)
+		next[kind] = cutoff.UnixMilli()
 	}
 	return next, nil
 }

@@ -164,9 +164,9 @@ func (r *Rules) refresh() {
 	for digest, e := range r.erasures {
 		r.edit += Edition(digest)
 		for _, hash := range e.Hashes {
-			at := p.erased[hash]
-			if at.data = max(at.data, e.Millis); e.Logs {
-				at.logs = max(at.logs, e.Millis)
+			at, when := p.erased[hash], momentOf(time.UnixMilli(e.Millis))
+			if at.data = max(at.data, when); e.Logs {
+				at.logs = max(at.logs, when)
 			}
 			p.erased[hash] = at
 		}

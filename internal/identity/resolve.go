@@ -6,7 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/credence-health/credence/internal/erasure"
+	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/store"
 )
@@ -17,19 +20,19 @@ const (
 	// maxHints bounds the statements that may ever have named an id. Past it the id is
 	// taken for a filler that we do not know, and nobody's claim to it counts.
 	maxHints = 2 * MaxIDs
-	// maxSteps bounds the work for one patient, whose claims may have many rivals.
-	maxSteps = 200_000
+	// These two bound the work for one patient, whose claims may have rivals, and those rivals of their own.
+	maxSteps, maxInDoubt = 2_000_000, 6
 )
 
 // Resolve returns all ids of each of some patients. One that nothing has replaced is first,
 // and the rest are sorted. So any of a patient's ids gives the same list.
-func Resolve(ctx context.Context, from shard.Source, patients []string) ([][]string, error) {
-	return (&graph{nodes: map[string]*node{}}).resolve(ctx, from, patients)
+func Resolve(ctx context.Context, from shard.Source, policy *erasure.Policy, patients []string) ([][]string, error) {
+	return (&graph{policy: policy, nodes: map[string]*node{}}).resolve(ctx, from, patients)
 }
 
 // ResolveOne is [Resolve] for one patient. Alone says that it read no key but theirs.
-func ResolveOne(ctx context.Context, from shard.Source, patient string) (ids []string, alone bool, err error) {
-	g := &graph{nodes: map[string]*node{}}
+func ResolveOne(ctx context.Context, from shard.Source, policy *erasure.Policy, patient string) (ids []string, alone bool, err error) {
+	g := &graph{policy: policy, nodes: map[string]*node{}}
 	groups, err := g.resolve(ctx, from, []string{patient})
 	if err != nil {
 		return nil, false, err
@@ -38,14 +41,16 @@ func ResolveOne(ctx context.Context, from shard.Source, patient string) (ids []s
 }
 
 func (g *graph) resolve(ctx context.Context, from shard.Source, patients []string) ([][]string, error) {
-	groups := make([][]string, len(patients))
+	groups, steps := make([][]string, len(patients)), make([]int, len(patients))
 	for {
 		// Each pass gets as far as the nodes at hand allow, so the store is read once for each step.
 		for i, id := range patients {
 			if missing := len(g.missing); groups[i] == nil {
+				g.steps = steps[i]
 				if ids := g.idsOf(id); len(g.missing) == missing {
 					groups[i] = ids
 				}
+				steps[i] = g.steps
 			}
 		}
 		if len(g.missing) == 0 {
@@ -59,12 +64,14 @@ func (g *graph) resolve(ctx context.Context, from shard.Source, patients []strin
 
 // A node is what the store has under one id.
 type node struct {
-	Statement  // its own winning ones together
-	hints      []string
-	isResource bool // it is the id of a FHIR Patient, and so nobody's mere identifier
+	Statement   // its own winning ones together
+	hints       []string
+	isResource  bool      // it is the id of a FHIR Patient, even a deleted one, and so nobody's mere identifier
+	erasedClaim time.Time // see markErasedClaim
 }
 
 type graph struct {
+	policy  *erasure.Policy
 	nodes   map[string]*node
 	missing []string
 	steps   int // for the patient at hand
@@ -103,13 +110,18 @@ func nodeOf(rows []store.Row) (*node, error) {
 			n.hints = append(n.hints, other)
 			continue
 		}
+		if row.Field == erasedClaimField {
+			n.erasedClaim = pack.NewReader(row.Value).Time()
+			continue
+		}
 		h, err := unpackHistory(row.Value)
 		if err != nil {
 			return nil, err
 		}
 		s := h[0].Content.unpack()
 		n.Claims, n.Survivors, n.Identifiers = append(n.Claims, s.Claims...), append(n.Survivors, s.Survivors...), append(n.Identifiers, s.Identifiers...)
-		n.isResource = n.isResource || row.Field == string(FromFHIR) && !s.Withdrawn
+		n.isResource = n.isResource || row.Field == string(FromFHIR)
+		n.Time = later(n.Time, s.Time)
 	}
 	return n, nil
 }
@@ -120,13 +132,28 @@ func (g *graph) claimants(id string) []string {
 	if len(n.hints) > maxHints {
 		return nil
 	}
-	claimants := slices.Clone(n.Survivors)
+	claimants, erasedClaim, latest := slices.Clone(n.Survivors), n.erasedClaim, time.Time{}
 	for _, other := range n.hints {
-		if o := g.node(other); slices.Contains(o.Claims, id) || !n.isResource && slices.Contains(o.Identifiers, id) {
+		switch o := g.node(other); {
+		case slices.Contains(o.Claims, id):
+			claimants, latest = append(claimants, other), later(latest, o.Time)
+		case !n.isResource && slices.Contains(o.Identifiers, id):
 			claimants = append(claimants, other)
+		case !erasureOf(g.policy, id).Erased(): // a sweep has yet to turn the hint into a mark
+			erasedClaim = later(erasedClaim, erasureOf(g.policy, other).Time())
 		}
 	}
+	if latest.Before(erasedClaim) && len(n.Survivors) == 0 { // only a merge from after the erasure settles it
+		return nil
+	}
 	return claimants
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // claimed returns the ids of which an id may be a claimant.
@@ -142,7 +169,6 @@ func (g *graph) claimed(id string) []string {
 }
 
 func (g *graph) idsOf(id string) []string {
-	g.steps = 0
 	group := g.grow(id, map[string]bool{})
 	if len(group) > MaxIDs || g.steps > maxSteps {
 		return []string{id}
@@ -181,6 +207,9 @@ func (g *graph) grow(start string, inDoubt map[string]bool) map[string]bool {
 func (g *graph) areJoined(claimants []string, claimed string, inDoubt map[string]bool) bool {
 	if holdsAll(map[string]bool{claimants[0]: true}, claimants) {
 		return true
+	}
+	if len(inDoubt) == maxInDoubt {
+		return false
 	}
 	inDoubt[claimed] = true
 	defer delete(inDoubt, claimed)

@@ -44,7 +44,12 @@ func keysOf(prefix string, patients []string) []store.Scan {
 
 // IDs returns all ids of a patient, the surviving one first. Alone says that their own shard sufficed to tell.
 func (r *Reader) IDs(ctx context.Context, patient string) (ids []string, alone bool, err error) {
-	return identity.ResolveOne(ctx, r.shards, schemas.CleanID(patient))
+	return identity.ResolveOne(ctx, r.shards, r.policy, schemas.CleanID(patient))
+}
+
+// AllIDs is [Reader.IDs] for many patients, whose ids are clean.
+func (r *Reader) AllIDs(ctx context.Context, patients []string) ([][]string, error) {
+	return identity.Resolve(ctx, r.shards, r.policy, patients)
 }
 
 // liveRecords calls visit with the records of each patient, who is given by all their ids, in the order of the records' ids.
@@ -109,7 +114,7 @@ const chartsAtOnce = 32
 
 func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart, err error) {
 	var named []schemas.Agent
-	groups, err := identity.Resolve(ctx, r.shards, patients)
+	groups, err := r.AllIDs(ctx, patients)
 	if err != nil {
 		return nil, err
 	}
