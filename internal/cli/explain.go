@@ -7,6 +7,7 @@ import (
 
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -115,7 +116,7 @@ func inspect(ctx context.Context, app *app, use func(*consumers.View) error) err
 
 func (s *screen) explanation(e explanation) error {
 	s.heading(fmt.Sprintf("The %s %s is %s, with a score of %.3f", e.Kind, e.ID, e.Verdict, e.Score))
-	s.prose(plain, 0, sentences(e.Reasons))
+	s.prose(plain, 0, sheet.Sentences(e.Reasons))
 	if len(e.SameAs) > 0 {
 		s.prose(plain, 0, "Also known as "+firstFew(e.SameAs, 12)+".")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -105,7 +106,7 @@ func (s *screen) reads(accesses []schemas.AuditedAccess) {
 	for _, a := range accesses {
 		r := g.add("-", a.Time.UTC().Format(minute), string(a.Action), cmp.Or(a.DoctorName, a.Doctor), indicatorNames(a.Indicators, a.Displays))
 		if isUnusual(a) {
-			r.cells[0], r.look, r.note = "unusual", red, sentences(a.Reasons)
+			r.cells[0], r.look, r.note = "unusual", red, sheet.Sentences(a.Reasons)
 		}
 	}
 	g.dropIfAll("Action", string(schemas.ActionRead))

@@ -6,10 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -36,9 +34,7 @@ type csvRow struct {
 }
 
 func newCSVWriter(out io.Writer, periods auditPeriods) *csvWriter {
-	// Excel takes a file with no byte-order mark for the local code page.
-	w := &csvWriter{csv.NewWriter(unicode.UTF8BOM.NewEncoder().Writer(out)), periods}
-	w.out.UseCRLF = true
+	w := &csvWriter{sheet.NewWriter(out), periods}
 	w.row("type", csvRow{
 		"patient", "id", "field", "display", "verdict", "previous_record_verdict", "score", "fused_score", "practitioner", "provider",
 		"time", "doctor", "doctor_name", "indicators", "unusual", "priority", "basis", "reasons", "action", "denied", "status", "withdrawn",
@@ -52,22 +48,15 @@ func (w *csvWriter) row(t schemas.Type, r csvRow) {
 		string(t), r.patient, r.id, r.field, r.display, string(r.verdict), string(r.previous), r.score, r.fusedScore, r.practitioner, r.provider,
 		r.time, r.doctor, r.name, r.indicators, r.unusual, r.priority, r.basis, r.reasons, r.action, r.denied, r.status, r.withdrawn,
 	}
-	for i, cell := range cells {
-		cells[i] = inert(cell)
-	}
-	_ = w.out.Write(cells)
+	_ = w.out.Write(makeInert(cells))
 }
 
-// inert keeps a spreadsheet from reading a cell as a formula. Where lists are
-// separated by semicolons, Excel starts a cell after one whatever the quotes say.
-func inert(cell string) string {
-	pieces := strings.Split(printable(cell), ";")
-	for i, piece := range pieces {
-		if first, _ := utf8.DecodeRuneInString(strings.TrimLeft(piece, ` "`)); strings.ContainsRune("=+-@＝＋－＠", first) {
-			pieces[i] = "'" + piece
-		}
+// makeInert keeps a spreadsheet from reading any cell of a row as a formula, and a terminal from obeying one.
+func makeInert(row []string) []string {
+	for i, cell := range row {
+		row[i] = sheet.Inert(printable(cell))
 	}
-	return strings.Join(pieces, ";")
+	return row
 }
 
 func decimal(x *float64) string {
@@ -93,7 +82,7 @@ func accessRow(audit *schemas.AuditResult, a schemas.AuditedAccess) csvRow {
 	row := csvRow{
 		patient: audit.Patient, id: audit.ID, time: a.Time.UTC().Format(time.RFC3339Nano), doctor: a.Doctor, name: a.DoctorName,
 		indicators: strings.Join(a.Indicators, "; "), display: indicatorNames(a.Indicators, a.Displays),
-		reasons: sentences(a.Reasons), action: string(a.Action), denied: strconv.FormatBool(a.Denied),
+		reasons: sheet.Sentences(a.Reasons), action: string(a.Action), denied: strconv.FormatBool(a.Denied),
 	}
 	if a.Unusual != nil {
 		row.unusual = strconv.FormatBool(*a.Unusual)
@@ -111,12 +100,12 @@ func (w *csvWriter) rows(result schemas.Result) (rows []csvRow) {
 			rows = append(rows, csvRow{
 				patient: r.Patient, id: r.ID, field: f.Name, display: f.Display, verdict: f.Verdict, previous: r.PreviousVerdict,
 				score: decimal(f.Score), fusedScore: decimal(f.FusedScore),
-				practitioner: string(f.Practitioner), provider: string(f.Provider), reasons: sentences(f.Reasons),
+				practitioner: string(f.Practitioner), provider: string(f.Provider), reasons: sheet.Sentences(f.Reasons),
 				status: f.Status, withdrawn: "false",
 			})
 		}
 	case *schemas.Reputation:
-		row := csvRow{id: r.ID, verdict: r.Verdict, score: decimal(&r.Score), reasons: sentences(r.Reasons)}
+		row := csvRow{id: r.ID, verdict: r.Verdict, score: decimal(&r.Score), reasons: sheet.Sentences(r.Reasons)}
 		if r.Kind == schemas.Provider {
 			row.provider = r.ID
 		} else {

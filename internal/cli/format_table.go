@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -166,7 +167,7 @@ func (f fieldRow) why() (text string) {
 		text = fmt.Sprintf("Revised: the record was %s. ", f.previous)
 	}
 	if f.Verdict != schemas.Reliable {
-		text += sentences(f.Reasons)
+		text += sheet.Sentences(f.Reasons)
 	}
 	return text
 }

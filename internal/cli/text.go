@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/credence-health/credence/schemas"
 )
 
 // steers reports whether a terminal would obey r rather than show it.
@@ -106,12 +104,4 @@ func quoted(ids []string) []string {
 		texts[i] = strconv.Quote(id)
 	}
 	return texts
-}
-
-func sentences(reasons []schemas.Reason) string {
-	texts := make([]string, len(reasons))
-	for i, reason := range reasons {
-		texts[i] = reason.Text
-	}
-	return strings.Join(texts, " ")
 }

@@ -140,6 +140,9 @@ func encode(body any) ([]byte, error) {
 }
 
 func (s *Server) reply(c *call, body any) error {
+	if t, isTable := body.(table); isTable && c.wantsCSV() {
+		return s.replyCSV(c, t)
+	}
 	text, err := encode(body)
 	if err != nil {
 		return err
