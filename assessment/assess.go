@@ -31,6 +31,9 @@ type Assessment struct {
 	SeriousReport bool // a finding on a practitioner stands
 	Outweighed    bool // the reports outweigh the good experiences
 
+	Sanctions []schemas.SanctionPeriod // see [Assessment.Sanction]
+
+	sanction          *schemas.SanctionPeriod // of those that have begun, the gravest and then the latest
 	recentExperiences int64
 	runLimit          float64
 	params            *Params
@@ -113,19 +116,22 @@ func (a *Assessment) route() {
 func (a *Assessment) score(e *aged, reportTrust float64) {
 	p := a.params
 	ratings := e.ratings.Split(reputation.EvenValues())
-	reports := e.reports.Split(reputation.Levels(p.ReportValues))
-	cleared := e.reports[len(e.reports)-1]
 
 	a.Experiences = Part{Aged: e.experiences, Trust: 1, Counted: e.experiences}
 	a.Ratings = discount(
 		reputation.Beta{R: p.RatingWeight * ratings.R, S: p.RatingWeight * ratings.S},
 		min(a.Centre.Trust.Expectation(), p.MaxRatingTrust))
-	a.Reports = discount(reputation.Beta{R: cleared, S: p.ReportWeight * reports.S}, reportTrust)
+	a.Reports = discount(p.reportEvidence(e.reports), reportTrust)
 
 	a.Score = p.expectation(a.Counted())
 	a.Merit = p.expectation(a.verified())
 	a.Finding, a.SeriousReport = e.finding, a.Kind == schemas.Practitioner && e.finding.Stands
 	a.Outweighed = round(a.Reports.Aged.S-e.experiences.R) >= outweighMargin
+}
+
+// reportEvidence counts a review that found nothing in favour, and the others against by their severity.
+func (p *Params) reportEvidence(reports reputation.Levels) reputation.Beta {
+	return reputation.Beta{R: reports[len(reports)-1], S: p.ReportWeight * reports.Split(reputation.Levels(p.ReportValues)).S}
 }
 
 func discount(e reputation.Beta, trust float64) Part {
@@ -140,14 +146,15 @@ func (a *Assessment) Counted() reputation.Beta { return a.verified().Add(a.Ratin
 // Reputation returns the assessment as a result, all but its revision.
 func (a *Assessment) Reputation(id string) *schemas.Reputation {
 	return &schemas.Reputation{
-		Agent:    schemas.Agent{Kind: a.Kind, ID: id},
-		Score:    a.Score,
-		Verdict:  a.Verdict,
-		Rated:    a.Rated,
-		Reasons:  a.Reasons(),
-		BaseRate: round(a.BaseRate),
-		Route:    a.Route,
-		Evidence: a.Evidence,
+		Agent:     schemas.Agent{Kind: a.Kind, ID: id},
+		Score:     a.Score,
+		Verdict:   a.Verdict,
+		Rated:     a.Rated,
+		Reasons:   a.Reasons(),
+		Sanctions: a.Sanctions,
+		BaseRate:  round(a.BaseRate),
+		Route:     a.Route,
+		Evidence:  a.Evidence,
 		Distributions: schemas.Distributions{
 			Ratings: roundLevels(a.Centre.Distribution),
 			Reports: roundLevels(a.Authority.Distribution),

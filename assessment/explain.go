@@ -106,6 +106,10 @@ func (a *Assessment) explainScore() string {
 func (a *Assessment) explainVerdict() string {
 	p := a.params
 	switch {
+	case gravity(a.sanction) == barring:
+		return "Unreliable, with a score of 0, whatever the evidence. " + a.sanctionReason().Text
+	case gravity(a.sanction) == restricting && a.Verdict == schemas.Uncertain:
+		return "Uncertain: a restriction bars reliable. " + a.sanctionReason().Text
 	case a.onRun():
 		return "Unreliable: the run of bad experiences has reached the limit. Only later good ones end it."
 	case a.Verdict == schemas.Unreliable:

@@ -1,6 +1,9 @@
 package assessment
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/credence-health/credence/reputation"
 	"github.com/credence-health/credence/schemas"
 )
@@ -56,20 +59,41 @@ func Field(provider, practitioner *Source) schemas.FieldReliability {
 
 	switch {
 	case f.Verdict == schemas.Unreliable:
-		f.Reasons = append(f.Reasons, schemas.Reason{Code: "confirm", Text: "Confirm this entry before relying on it."})
+		f.Reasons = append(f.Reasons, schemas.Reason{Code: confirmCode, Text: "Confirm this entry before relying on it."})
 	case practitioner == nil:
 		f.Reasons = append(f.Reasons, schemas.Reason{Code: "no_practitioner", Text: "The record does not say which practitioner made this entry."})
 	}
 	return f
 }
 
-// passesOn reports whether a field repeats one of the source's reasons. It never hides
-// a finding, but for a provider's outlived one, which would be on a whole hospital's entries for good.
-func (s *Source) passesOn(r schemas.Reason, decides bool) bool {
-	if r.Code == outlivedReport {
-		return s.Kind == schemas.Practitioner
+// Weaker reports whether s decides of a field that either of two sources may have written.
+func (s *Source) Weaker(other *Source) bool {
+	if s.Verdict == other.Verdict && s.Rated != other.Rated {
+		return s.Rated // doubt says more than ignorance
 	}
-	return decides || r.Code == seriousReport
+	return cmp.Or(cmp.Compare(s.Verdict.Rank(), other.Verdict.Rank()), cmp.Compare(s.Score, other.Score)) < 0
+}
+
+// Confirm returns a field as it is once another practitioner has checked it. The verdict
+// stays, since it is about who made the entry, but the field no longer asks to be confirmed.
+func Confirm(f schemas.FieldReliability, by *schemas.Confirmed) schemas.FieldReliability {
+	f.Reasons = slices.DeleteFunc(slices.Clone(f.Reasons), func(r schemas.Reason) bool { return r.Code == confirmCode })
+	f.Confirmed, f.Reasons = by, append(f.Reasons, schemas.Reason{Code: "confirmed", Text: "Another practitioner has confirmed this entry."})
+	return f
+}
+
+const confirmCode = "confirm"
+
+// passesOn reports whether a field repeats one of the source's reasons. It never hides a finding
+// or a sanction, but for a provider's past ones, which would be on a whole hospital's entries for good.
+func (s *Source) passesOn(r schemas.Reason, decides bool) bool {
+	switch r.Code {
+	case outlivedReport, pastSanction:
+		return s.Kind == schemas.Practitioner
+	case seriousReport, restrictedCode:
+		return true
+	}
+	return decides
 }
 
 // named returns the source's verdict, or nothing if there is no source.

@@ -13,15 +13,20 @@ import (
 // Reasons says in a few sentences what decided the verdict. They are repeated
 // in every field of every result, so a reliable agent gets only the source that
 // speaks most for it, and any other only the sources that speak against it,
-// the heaviest first. A serious finding is named whatever the verdict.
+// the heaviest first. A sanction and a serious finding are named whatever the verdict.
 func (a *Assessment) Reasons() []schemas.Reason {
 	reasons := a.sourceReasons()
+	if gravity(a.sanction) != lifted {
+		reasons = slices.Insert(reasons, 0, a.sanctionReason())
+	} else if a.sanction != nil {
+		reasons = append(reasons, a.sanctionReason())
+	}
 	if a.Finding.Month != 0 {
 		reasons = append(reasons, a.findingReason())
 	}
 	switch {
 	case a.Rated:
-	case a.Evidence == schemas.Vectors{}:
+	case a.Evidence == schemas.Vectors{} && a.sanction == nil:
 		reasons = append(reasons, reason("no_evidence", "Nothing is on file about the %s.", a.Kind))
 	default:
 		reasons = append(reasons, reason("little_evidence", "There is too little evidence to rate the %s.", a.Kind))
@@ -56,7 +61,7 @@ func (a *Assessment) sourceReasons() (reasons []schemas.Reason) {
 	if !a.Rated && a.Ratings.Aged.Total() > 0 {
 		reasons = append(reasons, a.ratingsReason())
 	}
-	if a.Rated && len(reasons) == 0 && a.Finding.Month == 0 {
+	if a.Rated && len(reasons) == 0 && a.Finding.Month == 0 && gravity(a.sanction) == lifted {
 		reasons = append(reasons, reason("low_score", "The evidence does not lift the %s's score to %g.", a.Kind, a.params.ReliableScore))
 	}
 	return reasons

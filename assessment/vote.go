@@ -63,3 +63,27 @@ func VoteOf(e schemas.Event) Vote {
 	}
 	return 0
 }
+
+// Outcome is that of an experience, and empty for any other vote.
+func (v Vote) Outcome() schemas.Outcome {
+	if v&^gradeMask != experienceVote {
+		return ""
+	}
+	return outcomes[v&gradeMask]
+}
+
+// Level is that of a rating, and 0 for any other vote.
+func (v Vote) Level() float64 {
+	if v&^gradeMask != ratingVote {
+		return 0
+	}
+	return float64(wholeRating+v&gradeMask) / wholeRating
+}
+
+// Severity is that of a report, and empty for any other vote.
+func (v Vote) Severity() schemas.Severity {
+	if v&^gradeMask != reportVote {
+		return ""
+	}
+	return severities[v&gradeMask]
+}

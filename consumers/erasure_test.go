@@ -38,7 +38,7 @@ func readEvent(t failer, at time.Time, doctor string, targets ...string) schemas
 func aMarkedEvent(t *rapid.T) schemas.Event {
 	patient, at := rapid.SampledFrom([]string{marked, markedBefore}).Draw(t, "patient"), aTime.Draw(t, "time").AddDate(0, 0, -1)
 	id, doctor, text := anID.Draw(t, "id")+mark, aDoctor.Draw(t, "doctor"), rapid.SampledFrom([]string{"hiv" + mark, "glucose"}).Draw(t, "text")
-	switch rapid.IntRange(0, 9).Draw(t, "type") {
+	switch rapid.IntRange(0, 10).Draw(t, "type") {
 	case 0, 1:
 		return &schemas.Record{ID: id, Patient: patient, Practitioner: doctor, Fields: []schemas.Field{{Name: text, Display: text}}, Recorded: at, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 2, 3:
@@ -54,6 +54,8 @@ func aMarkedEvent(t *rapid.T) schemas.Event {
 			"participant":[{"individual":{"reference":"Practitioner/%s"}}]}`, id, id, patient, doctor)
 	case 8:
 		return resourceOf(t, `{"resourceType":"Patient","id":%q,"identifier":[{"system":"mrn","value":"5%s"}]}`, patient, mark)
+	case 9:
+		return &schemas.Confirmation{Time: at, Patient: patient, Record: id, Field: text, Practitioner: doctor, Withdrawn: rarely.Draw(t, "withdrawn")}
 	}
 	return readEvent(t, at, doctor, "Patient/"+patient, "Observation/"+id)
 }

@@ -107,13 +107,22 @@ func (f fixture) mustBeWhole(journal wholeStore) {
 	clean, err := Open(f.Context(), "", Settings{Now: today})
 	f.check(err)
 	events := f.fill(clean)
-	if got, want := f.answer(stored), f.answer(clean); len(want) == 0 || !slices.Equal(got, want) {
-		f.Errorf("it owes %q, want %q", got, want)
-	}
+	owed, wantOwed := f.answer(stored), f.answer(clean)
 	assessed := assessAll(f, stored, events)
+	for key, result := range assessed { // format 1's results did not say which fields are not rated
+		if r, ok := result.(*schemas.Reliability); ok && slices.ContainsFunc(r.Fields, func(f schemas.FieldReliability) bool { return !f.Rated }) {
+			wantOwed = append(wantOwed, key)
+		}
+	}
+	if slices.Sort(wantOwed); len(owed) == 0 || !slices.Equal(slices.Compact(owed), slices.Compact(wantOwed)) {
+		f.Errorf("it owes %q, want %q", owed, wantOwed)
+	}
 	for key, want := range assessAll(f, clean, events) {
 		if audit, ok := assessed[key].(*schemas.AuditResult); ok {
 			forgetInheritedNames(audit, want.(*schemas.AuditResult))
+		}
+		if r, ok := assessed[key].(*schemas.Reliability); ok && r.Time.IsZero() { // which format 1 did not keep
+			r.Time = want.(*schemas.Reliability).Time
 		}
 		if !reflect.DeepEqual(assessed[key], want) {
 			f.Errorf("%s is\n%+v, and its input gives\n%+v", key, assessed[key], want)

@@ -77,7 +77,7 @@ func TestIDsThatNearlyMatchAreNamed(t *testing.T) {
 	if want := []string{"05~5", "A 1~A1", "A2~a2", "A3~Ａ３", "A4~A4."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if agents := totalsOf(t, b.Embedded).Agents; agents != 15 {
-		t.Errorf("got %d agents, want the two forms of José to be one", agents)
+	if agents := totalsOf(t, b.Embedded).Agents; agents != 14 {
+		t.Errorf("got %d agents, want the two forms of José to be one, and A6 and its alias too", agents)
 	}
 }

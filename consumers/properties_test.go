@@ -40,7 +40,7 @@ func anEvent(t *rapid.T) schemas.Event {
 	if rarely.Draw(t, "says when") {
 		recorded = aTime.Draw(t, "recorded")
 	}
-	switch rapid.IntRange(0, 12).Draw(t, "type") {
+	switch rapid.IntRange(0, 15).Draw(t, "type") {
 	case 0:
 		return &schemas.Rating{Evidence: evidence(), Level: rapid.SampledFrom([]float64{1, 2.5, 5}).Draw(t, "level"), Rater: aProvider.Draw(t, "rater")}
 	case 1:
@@ -53,7 +53,7 @@ func anEvent(t *rapid.T) schemas.Event {
 			fields = append(fields, schemas.Field{Name: "pulse", Practitioner: aDoctor.Draw(t, "its doctor")})
 		}
 		return &schemas.Record{ID: id, Patient: aPatient.Draw(t, "patient"), Provider: aProvider.Draw(t, "provider"), Practitioner: aDoctor.Draw(t, "doctor"), Fields: fields,
-			Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
+			Time: rapid.SampledFrom([]time.Time{{}, at}).Draw(t, "written"), Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 5:
 		return &schemas.Access{Time: at, Doctor: aDoctor.Draw(t, "doctor"), Patient: aPatient.Draw(t, "patient"), Indicators: indicators.Draw(t, "indicators"),
 			Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
@@ -63,6 +63,13 @@ func anEvent(t *rapid.T) schemas.Event {
 	case 7:
 		return resource(`{"resourceType":"Observation","id":%q,"status":%q,"code":{"text":"pulse"},"subject":{"reference":"Patient/%s"},"encounter":{"reference":"Encounter/%s"}}`,
 			id, rapid.SampledFrom([]string{"final", "final", "entered-in-error"}).Draw(t, "status"), rapid.SampledFrom(somePatients[:2]).Draw(t, "patient"), anID.Draw(t, "encounter"))
+	case 9:
+		status := rapid.SampledFrom([]schemas.SanctionStatus{schemas.Suspended, schemas.Restricted, schemas.Reinstated}).Draw(t, "status")
+		until := rapid.SampledFrom([]time.Time{{}, at.Add(time.Hour), today.AddDate(0, 9, 10)}).Draw(t, "until")
+		return &schemas.Sanction{Evidence: evidence(), Status: status, Until: until}
+	case 10, 11:
+		return &schemas.Confirmation{Time: at, Patient: aPatient.Draw(t, "patient"), Record: id, Practitioner: aDoctor.Draw(t, "doctor"),
+			Field: rapid.SampledFrom([]string{"", "diagnosis"}).Draw(t, "field"), Recorded: recorded, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 8:
 		return resource(`{"resourceType":"Encounter","id":%q,"participant":[{"individual":{"reference":"Practitioner/%s"}},{"individual":{"reference":"Practitioner/%s"}}]}`,
 			id, aDoctor.Draw(t, "doctor"), aDoctor.Draw(t, "colleague"))
@@ -108,9 +115,13 @@ func TestOrderRepeatsBatchesAndCheckpointsChangeNothing(t *testing.T) {
 	})
 }
 
-func verdicts(r *schemas.Reliability) (all []schemas.Verdict) {
+func verdicts(r *schemas.Reliability) (all []string) {
 	for _, f := range r.Fields {
-		all = append(all, f.Verdict)
+		var confirmer string
+		if f.Confirmed != nil {
+			confirmer = f.Confirmed.Practitioner
+		}
+		all = append(all, fmt.Sprint(f.Verdict, f.Rated, confirmer))
 	}
 	return all
 }
@@ -151,7 +162,7 @@ func TestNewestResultsHaveTheVerdictsOfAFreshAssessment(t *testing.T) {
 			case 4:
 				b.now = b.now.AddDate(0, 7, 0)
 			case 5:
-				model.Reliability.BaseRate = rapid.SampledFrom([]float64{0.1, 0.5, 0.9}).Draw(t, "base rate")
+				model.Reliability.PriorScore = rapid.SampledFrom([]float64{0.1, 0.5, 0.9}).Draw(t, "prior")
 				b.restart(model)
 			}
 		}
@@ -164,7 +175,7 @@ func TestNewestResultsHaveTheVerdictsOfAFreshAssessment(t *testing.T) {
 
 		for _, e := range events {
 			switch e.Type() {
-			case schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeAlias:
+			case schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeSanction, schemas.TypeAlias:
 				b.take(e)
 			}
 		}

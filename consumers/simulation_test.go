@@ -80,7 +80,7 @@ type simulation struct {
 	loads   []int           // of each event: the number of its load, or 0
 	load    int             // the one that is being published, or 0
 	undone  map[int]bool
-	erased bool // the leaver
+	erased  bool // the leaver
 	refused int
 	probes  int
 }
@@ -321,6 +321,13 @@ func assessAll(t failer, e *Embedded, events []schemas.Event) map[string]schemas
 	agents, _ := view.Agents(AgentFilter{}, len(events))
 	for _, r := range agents {
 		r.Revision, all[keyOf(r)] = 0, r
+		for _, id := range r.SameAs { // an agent is listed once, and has a result under each id with evidence
+			if other := (schemas.Agent{Kind: r.Kind, ID: id}); hasEvidenceUnder(view, other) {
+				standing, err := view.Standing(t.Context(), other)
+				check(t, err)
+				standing.Reputation.Revision, all[keyOf(standing.Reputation)] = 0, standing.Reputation
+			}
+		}
 	}
 	patients := map[string]bool{}
 	for _, event := range events {
@@ -344,6 +351,10 @@ func assessAll(t failer, e *Embedded, events []schemas.Event) map[string]schemas
 		all[keyOf(audit)] = audit
 	}
 	return all
+}
+
+func hasEvidenceUnder(view *View, who schemas.Agent) bool {
+	return slices.ContainsFunc(view.Evidence(who, EvidenceFilter{}, 1<<20).Pieces, func(p Piece) bool { return p.Subject == who.ID })
 }
 
 func keyOf(r schemas.Result) string { return string(r.Type()) + " " + r.Key() }

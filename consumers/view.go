@@ -173,7 +173,7 @@ func (v *View) Standing(ctx context.Context, who schemas.Agent) (standing Standi
 	return standing, nil
 }
 
-// Agents lists up to limit agents, by kind and then id.
+// Agents lists up to limit agents, each under one of its ids.
 func (v *View) Agents(filter AgentFilter, limit int) (page []*schemas.Reputation, more bool) {
 	v.reads.replica.lend(func(side *patients.Assessor) { page, more = side.Agents.List(filter, limit) })
 	return page, more

@@ -20,13 +20,17 @@ func ExampleReader_Stream() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		if report, ok := item.Event.(*schemas.Report); ok {
-			fmt.Println(item.Origin, report.Practitioner, report.Severity, report.Time)
-		} else {
+		switch e := item.Event.(type) {
+		case *schemas.Sanction:
+			fmt.Println(item.Origin, e.Practitioner, e.Status, e.Time)
+		case *schemas.Report:
+			fmt.Println(item.Origin, e.Practitioner, e.Severity, e.Time)
+		case nil:
 			fmt.Println(item.Origin, item.Err.Cause)
 		}
 	}
 	// Output:
+	// board.csv:2 012093 revoked 2025-03-24 00:00:00 +0000 UTC
 	// board.csv:2 012093 extreme 2025-03-24 00:00:00 +0000 UTC
 	// board.csv:3 invalid_value
 }

@@ -109,6 +109,7 @@ func TestIDsKeepTheirInnerSpaces(t *testing.T) {
 		`{"type":"report","time":"2026-03-02T00:00:00Z","practitioner":"A 10001","severity":"low"}`,
 		`{"type":"report","time":"2026-09-01T23:59:59.999999999Z","practitioner":"A10001","withdrawn":true}`,
 		`{"type":"report","time":"2026-03-02T00:00:00Z","practitioner":"A 10002","severity":"low"}`,
+		`{"type":"sanction","id":"revoked-2026-09-01","time":"2026-09-01T00:00:00Z","practitioner":"A  10002","status":"revoked"}`,
 		`{"type":"report","time":"2026-09-01T00:00:00Z","practitioner":"A  10002","severity":"extreme"}`)
 }
 

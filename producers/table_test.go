@@ -148,12 +148,13 @@ c,2026-03-04,d,Name Change
 d,2026-03-04,d,low
 e,2026-03-04,d,Fine
 f,2026-03-04,d,Fine
-g,2026-03-04,d,Probation
+g,2026-03-04,d,Censure
 `).wantRefusals(t, "6 invalid_value…--words", "7 invalid_value", "8 invalid_value").wantEvents(t,
+		`{"type":"sanction","id":"revoked-2026-03-04","time":"2026-03-04T00:00:00Z","practitioner":"d","status":"revoked"}`,
 		`{"type":"report","id":"a","time":"2026-03-04T00:00:00Z","practitioner":"d","severity":"extreme"}`,
 		`{"type":"report","id":"b","time":"2026-03-04T23:59:59.999999999Z","practitioner":"d","withdrawn":true}`,
 		`{"type":"report","id":"d","time":"2026-03-04T00:00:00Z","practitioner":"d","severity":"low"}`)
-	wantCounts(t, out.summary.UnmappedWords, map[string]int{"Fine": 2, "Probation": 1})
+	wantCounts(t, out.summary.UnmappedWords, map[string]int{"Fine": 2, "Censure": 1})
 	wantCounts(t, out.summary.Skipped, map[string]int{`row whose word means "skip"`: 1})
 
 	read(t, o, "id,time,practitioner,outcome\na,2026-03-04T09:30:00Z,Zoë,1\n").wantEvents(t, experience("a"))
@@ -192,7 +193,7 @@ func TestContentIDs(t *testing.T) {
 
 func TestBoardListWithNoCaseIDs(t *testing.T) {
 	o := producers.Options{Words: map[string]string{
-		"Accusation Filed": "low", "First Amended Accusation": "medium", "Dismissed": "withdrawn", "Probation": "high",
+		"Accusation Filed": "low", "First Amended Accusation": "medium", "Dismissed": "withdrawn", "Probation": "report:high",
 		"Notice of Hearing": "case:low", "Complaint Upheld": "sanction:high",
 	}}
 	const header = "Licence,Type of Action,Date\n"

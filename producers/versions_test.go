@@ -114,7 +114,9 @@ func (d docket) load(t *testing.T, r *producers.Reader, tables ...string) docket
 			if err != nil || item.Err != nil {
 				t.Fatalf("%v: %v %v", item.Origin, item.Err, err)
 			}
-			d.add(item.Event.(*schemas.Report))
+			if report, ok := item.Event.(*schemas.Report); ok {
+				d.add(report)
+			}
 		}
 	}
 	return d

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,6 +22,9 @@ func appendReliability(dst []byte, r *Reliability) ([]byte, error) {
 	dst = appendString(append(dst, `{"type":"reliability","id":`...), r.ID)
 	dst = appendString(append(dst, `,"patient":`...), r.Patient)
 	dst = strconv.AppendInt(append(dst, `,"revision":`...), r.Revision, 10)
+	if !r.Time.IsZero() {
+		dst = appendTime(append(dst, `,"time":`...), r.Time)
+	}
 	dst = appendScore(append(dst, `,"score":`...), r.Score)
 	dst = appendString(append(dst, `,"verdict":`...), string(r.Verdict))
 	dst = appendOptional(dst, `,"previous_verdict":`, string(r.PreviousVerdict))
@@ -59,6 +63,11 @@ func appendFields(dst []byte, fields []FieldReliability) []byte {
 		dst = appendScore(append(dst, `,"fused_score":`...), f.FusedScore)
 		dst = appendString(append(dst, `,"verdict":`...), string(f.Verdict))
 		dst = strconv.AppendBool(append(dst, `,"rated":`...), f.Rated)
+		if c := f.Confirmed; c != nil {
+			dst = appendString(append(dst, `,"confirmed":{"practitioner":`...), c.Practitioner)
+			dst = appendOptional(dst, `,"name":`, c.Name)
+			dst = append(appendTime(append(dst, `,"time":`...), c.Time), '}')
+		}
 		dst = append(dst, `,"reasons":[`...)
 		if i > 0 && slices.Equal(f.Reasons, fields[i-1].Reasons) {
 			dst = append(dst, dst[start:end]...)
@@ -88,6 +97,10 @@ func appendOptional(dst []byte, prefix, s string) []byte {
 		return dst
 	}
 	return appendString(append(dst, prefix...), s)
+}
+
+func appendTime(dst []byte, t time.Time) []byte {
+	return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 }
 
 func appendSource(dst []byte, id SourceID) []byte {

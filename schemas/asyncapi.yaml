@@ -36,6 +36,16 @@ channels:
     parameters: *namespace
     bindings: *forever
     messages: {report: {$ref: '#/components/messages/report'}}
+  sanctions:
+    address: '{namespace}.sanctions'
+    parameters: *namespace
+    bindings: *forever
+    messages: {sanction: {$ref: '#/components/messages/sanction'}}
+  confirmations:
+    address: '{namespace}.confirmations'
+    parameters: *namespace
+    bindings: *forever
+    messages: {confirmation: {$ref: '#/components/messages/confirmation'}}
   aliases:
     address: '{namespace}.aliases'
     parameters: *namespace
@@ -106,6 +116,8 @@ operations:
   receive-experiences: {action: receive, channel: {$ref: '#/channels/experiences'}}
   receive-ratings: {action: receive, channel: {$ref: '#/channels/ratings'}}
   receive-malpractice-reports: {action: receive, channel: {$ref: '#/channels/malpractice-reports'}}
+  receive-sanctions: {action: receive, channel: {$ref: '#/channels/sanctions'}}
+  receive-confirmations: {action: receive, channel: {$ref: '#/channels/confirmations'}}
   receive-aliases: {action: receive, channel: {$ref: '#/channels/aliases'}}
   receive-accesses: {action: receive, channel: {$ref: '#/channels/accesses'}}
   receive-fhir: {action: receive, channel: {$ref: '#/channels/fhir'}}
@@ -135,6 +147,10 @@ components:
     report:
       payload: {$ref: json/report.schema.json}
       bindings: *any-key
+    sanction:
+      payload: {$ref: json/sanction.schema.json}
+    confirmation:
+      payload: {$ref: json/confirmation.schema.json}
     alias:
       payload: {$ref: json/alias.schema.json}
       bindings: *any-key

@@ -110,6 +110,10 @@ func (d *Decoder) build(typ Type) Event {
 		e := &Report{Evidence: d.evidence()}
 		e.Severity = grade(d, keySeverity, e.Withdrawn, ParseSeverity)
 		return e
+	case TypeSanction:
+		return d.sanction()
+	case TypeConfirmation:
+		return d.confirmation()
 	case TypeAlias:
 		withdrawn := d.flag(keyWithdrawn)
 		return &Alias{
@@ -182,7 +186,7 @@ func (d *Decoder) denied() bool {
 func (d *Decoder) ignoresDeletion() bool {
 	asked := d.scanner.deletion
 	for unused := d.scanner.event.has &^ d.used; unused != 0 && !asked; unused &= unused - 1 {
-		k := key(bits.TrailingZeros32(uint32(unused)))
+		k := key(bits.TrailingZeros64(uint64(unused)))
 		v := d.scanner.event.values[k]
 		asked = !listKeys.has(k) && AsksForDeletion(k.String(), d.text[v.start:v.end])
 	}
@@ -229,7 +233,7 @@ func (d *Decoder) warnOfIgnored(typ Type) {
 		warn(unknown.text[k.start:k.lower], unknown.text[k.lower:k.end])
 	}
 	for unused := d.scanner.event.has &^ d.used; unused != 0; unused &= unused - 1 {
-		name := []byte(keyNames[bits.TrailingZeros32(uint32(unused))])
+		name := []byte(keyNames[bits.TrailingZeros64(uint64(unused))])
 		warn(name, name)
 	}
 }

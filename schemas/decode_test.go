@@ -46,6 +46,9 @@ var accepted = []struct {
 	want  Event
 }{
 	{"experience", "", `{"type":"experience",$about,"outcome":"bad"}`, &Experience{about, Bad}},
+	{"sanction", TypeSanction, `{$about,"status":"Revoked","until":"9999-12-31T00:00:00Z"}`, &Sanction{about, Revoked, time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)}},
+	{"confirmation", TypeConfirmation, `{$time,"patient":"SECRET","record":7,"field":"bp","practitioner":"tony"}`,
+		&Confirmation{Time: morning, Patient: secret, Record: "7", Field: "bp", Practitioner: "tony"}},
 	{"type from the topic", TypeReport, `{$about,"severity":"none"}`, &Report{about, None}},
 	{"type over the topic", TypeReport, `{$about,"level":4.7,"type":"rating"}`, &Rating{about, 4.7, ""}},
 	{"ours on the FHIR topic", TypeFHIR, `{"type":"access",$read}`, read()},

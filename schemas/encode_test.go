@@ -24,12 +24,13 @@ func sampleResults() []Result {
 	displays := map[string]string{"b": "Weight", "a": "CD4"}
 	return []Result{
 		&Reliability{
-			ID: "r", Patient: "p", Revision: 1<<53 - 1, Score: new(0.25), Verdict: Unreliable, PreviousVerdict: Reliable,
+			ID: "r", Patient: "p", Revision: 1<<53 - 1, Time: morning, Score: new(0.25), Verdict: Unreliable, PreviousVerdict: Reliable,
 			Fields: []FieldReliability{
 				{
 					Name: "bp", Display: "BP", Score: new(0.25), FusedScore: new(1.0), Verdict: Unreliable, Reasons: reasons,
 					Provider: "mc", ProviderName: "MC", ProviderFrom: FromEncounter,
 					Practitioner: "tony", PractitionerName: "Tony", PractitionerFrom: FromBulkProvenance,
+					Confirmed: &Confirmed{"karen", "Karen", morning},
 				},
 				{Name: "pulse", Verdict: Uncertain, Reasons: reasons},
 			},
@@ -39,6 +40,7 @@ func sampleResults() []Result {
 		&Reputation{
 			Agent: Agent{Provider, "mc"}, SameAs: []string{"x"}, SameAsOmitted: 1, Revision: 2, Score: 0.5,
 			Verdict: Uncertain, Reasons: reasons, BaseRate: 0.123456789, Route: External,
+			Name: "MC", Sanctions: []SanctionPeriod{{"s", Excluded, dayStart, morning, true}},
 			Evidence: Vectors{Experiences: [2]int64{3, 1}, Ratings: [5]float64{3: 0.3, 4: 1200.7}},
 			Opinions: Opinions{Own: Opinion{0.5, 0.25, 0.25, 0.8}},
 		},

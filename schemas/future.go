@@ -18,6 +18,12 @@ func CheckDate(e Event, published time.Time) error {
 		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
 	case *Report:
 		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
+	case *Sanction: // which may start later
+		if recorded, withdrawn = e.Recorded, e.Withdrawn; withdrawn {
+			happened = e.Time
+		}
+	case *Confirmation:
+		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
 	case *Alias:
 		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
 	case *Access:

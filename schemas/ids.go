@@ -79,6 +79,8 @@ func DropFillers(event Event) {
 		}
 	case *Report:
 		dropOne(&e.Provider, &e.Practitioner)
+	case *Sanction:
+		dropOne(&e.Provider, &e.Practitioner)
 	case *Alias:
 		if slices.ContainsFunc(e.SameAs, IsFiller) {
 			if rest := slices.DeleteFunc(slices.Clone(e.SameAs), IsFiller); len(rest) > 0 || e.Withdrawn {

@@ -41,6 +41,9 @@ const (
 	keyStatus
 	keyProviderFrom
 	keyPractitionerFrom
+	keyUntil
+	keyRecord
+	keyField
 	keyResourceType
 
 	keyCount
@@ -55,6 +58,7 @@ var keyNames = [keyCount]string{
 	keyIndicators: "indicators", keyFrom: "from", keyTo: "to", keyHistory: "history", keyLimit: "limit",
 	keyRecorded: "recorded", keyAction: "action", keyDenied: "denied", keyPatientUnknown: "patient_unknown",
 	keyStatus: "status", keyProviderFrom: "provider_from", keyPractitionerFrom: "practitioner_from", keyResourceType: "resourceType",
+	keyUntil: "until", keyRecord: "record", keyField: "field",
 }
 
 func (k key) String() string { return keyNames[k] }
@@ -123,13 +127,19 @@ func keyNamed(name []byte) key {
 		return keyProviderFrom
 	case "practitioner_from":
 		return keyPractitionerFrom
+	case "until":
+		return keyUntil
+	case "record":
+		return keyRecord
+	case "field":
+		return keyField
 	case "resourcetype":
 		return keyResourceType
 	}
 	return keyUnknown
 }
 
-type keySet uint32
+type keySet uint64
 
 const (
 	allKeys   keySet = 1<<keyCount - 1

@@ -13,9 +13,9 @@ import (
 // suggestions. An entry too large for a part of its own is divided by its
 // indicators into several, all but the first marked Continued.
 //
-// A reputation is never split, because its topic keeps one message a key. Only
-// SameAs can grow, and what is left out of that is counted in SameAsOmitted;
-// each of those ids has a reputation of its own.
+// A reputation is never split, because its topic keeps one message a key. What is
+// left out of SameAs is counted in SameAsOmitted, and each of those ids has a reputation
+// of its own. If that is not enough, the earliest sanctions are left out.
 //
 // It fails only if maxBytes is too small for one field or indicator, which
 // 64 KiB never is for results of valid events.
@@ -42,6 +42,11 @@ func EncodeParts(r Result, maxBytes int) ([][]byte, error) {
 		if keep := len(r.SameAs) / 2; len(r.SameAs) > 0 {
 			shorter := *r
 			shorter.SameAs, shorter.SameAsOmitted = r.SameAs[:keep], r.SameAsOmitted+len(r.SameAs)-keep
+			return EncodeParts(&shorter, maxBytes)
+		}
+		if len(r.Sanctions) > 0 {
+			shorter := *r
+			shorter.Sanctions = r.Sanctions[(len(r.Sanctions)+1)/2:]
 			return EncodeParts(&shorter, maxBytes)
 		}
 	}

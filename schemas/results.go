@@ -52,6 +52,7 @@ type Reliability struct {
 	ID              string             `json:"id"`
 	Patient         string             `json:"patient"`
 	Revision        int64              `json:"revision"`
+	Time            time.Time          `json:"time,omitzero"` // the record's
 	Score           *float64           `json:"score"`
 	Verdict         Verdict            `json:"verdict"`
 	PreviousVerdict Verdict            `json:"previous_verdict,omitzero"`
@@ -95,6 +96,7 @@ type FieldReliability struct {
 	FusedScore       *float64    `json:"fused_score"`
 	Verdict          Verdict     `json:"verdict"`
 	Rated            bool        `json:"rated"` // false if it is uncertain only for want of evidence
+	Confirmed        *Confirmed  `json:"confirmed,omitzero"`
 	Reasons          []Reason    `json:"reasons"`
 }
 
@@ -110,18 +112,20 @@ const (
 // Reputation is an agent's standing with every step that led to it.
 type Reputation struct {
 	Agent
-	SameAs        []string      `json:"same_as,omitempty"`        // the agent's other ids
-	SameAsOmitted int           `json:"same_as_omitted,omitzero"` // how many more there are
-	Revision      int64         `json:"revision"`
-	Score         float64       `json:"score"`
-	Verdict       Verdict       `json:"verdict"`
-	Rated         bool          `json:"rated"` // false if it is uncertain only for want of evidence
-	Reasons       []Reason      `json:"reasons"`
-	BaseRate      float64       `json:"base_rate"`
-	Route         Route         `json:"route"`
-	Evidence      Vectors       `json:"evidence"`
-	Distributions Distributions `json:"distributions"`
-	Opinions      Opinions      `json:"opinions"`
+	Name          string           `json:"name,omitzero"`
+	SameAs        []string         `json:"same_as,omitempty"`        // the agent's other ids
+	SameAsOmitted int              `json:"same_as_omitted,omitzero"` // how many more there are
+	Revision      int64            `json:"revision"`
+	Score         float64          `json:"score"`
+	Verdict       Verdict          `json:"verdict"`
+	Rated         bool             `json:"rated"` // false if it is uncertain only for want of evidence
+	Reasons       []Reason         `json:"reasons"`
+	Sanctions     []SanctionPeriod `json:"sanctions"`
+	BaseRate      float64          `json:"base_rate"`
+	Route         Route            `json:"route"`
+	Evidence      Vectors          `json:"evidence"`
+	Distributions Distributions    `json:"distributions"`
+	Opinions      Opinions         `json:"opinions"`
 }
 
 // Vectors counts an agent's live evidence, whatever its age.

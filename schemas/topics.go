@@ -8,6 +8,8 @@ const (
 	TypeExperience            Type = "experience"
 	TypeRating                Type = "rating"
 	TypeReport                Type = "report"
+	TypeSanction              Type = "sanction"
+	TypeConfirmation          Type = "confirmation"
 	TypeAlias                 Type = "alias"
 	TypeRecord                Type = "record"
 	TypeAccess                Type = "access"
@@ -51,6 +53,8 @@ func InputTopics() []Topic {
 		{Name: "experiences", Type: TypeExperience, Number: 4},
 		{Name: "ratings", Type: TypeRating, Number: 7},
 		{Name: "malpractice-reports", Type: TypeReport, Number: 6},
+		{Name: "sanctions", Type: TypeSanction, Number: 11},
+		{Name: "confirmations", Type: TypeConfirmation, Number: 12},
 		{Name: "aliases", Type: TypeAlias, Number: 2},
 		{Name: "accesses", Type: TypeAccess, Number: 1},
 		{Name: "fhir", Type: TypeFHIR, Number: 5},

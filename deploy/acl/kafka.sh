@@ -25,7 +25,7 @@ shift 2
 connection=("$@")
 namespace=${CREDENCE_NAMESPACE:-credence}
 
-inputs=(experiences ratings malpractice-reports aliases accesses fhir records audit-commands recommendation-requests)
+inputs=(experiences ratings malpractice-reports sanctions confirmations aliases accesses fhir records audit-commands recommendation-requests)
 results=(reliability reputation audit-results recommendations)
 
 # allow OPERATION RESOURCE-FLAGS... Kafka lets whoever may read or write describe too.

@@ -14,6 +14,7 @@ const (
 	savedItem
 	savedAlias
 	savedHistory // after its item
+	savedSanction
 )
 
 // partBytes is the size at which a part ends.
@@ -52,6 +53,7 @@ func (a *Registry) Save(emit func(part []byte) error) (err error) {
 			writeAliasVersion(row(savedAlias), key, v)
 		}
 	}
+	a.saveSanctions(func() *pack.Writer { return row(savedSanction) })
 	if err != nil {
 		return err
 	}
@@ -92,6 +94,8 @@ func (a *Registry) Load(r *pack.Reader) {
 			a.loadItem(r, stamps)
 		case savedAlias:
 			a.PutAlias(r)
+		case savedSanction:
+			a.putDecree(r)
 		case savedHistory:
 			a.loadHistory(r)
 		default:

@@ -40,7 +40,7 @@ func (a *Registry) cover(n uint32) {
 	var part Coverage
 	if ag.wrote > 0 && name.ID != "" {
 		part.Named = 1
-		if !ag.person.tally.Empty() {
+		if !ag.person.tally.Empty() || ag.person.sanctions != nil {
 			part.WithEvidence = 1
 		}
 	}

@@ -1,7 +1,11 @@
 package agents
 
 import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -13,15 +17,40 @@ import (
 // differs from the one before has every shard check that agent's records again.
 type Declaration struct {
 	schemas.Agent
-	Verdict schemas.Verdict
+	stance
 }
 
-// announce notes that a verdict is in use. Every verdict that reaches a record's
+// A stance is all about an agent that can change what a reader of its records acts on.
+type stance struct {
+	verdict schemas.Verdict
+	rated   bool
+	// details is a digest of its sanctions, which decide of the entries made under them,
+	// and of who it is, since nobody confirms their own. It is 0 for most agents.
+	details uint64
+}
+
+func (a *Registry) stanceOf(p *person, assessed *assessment.Assessment) stance {
+	s := stance{verdict: assessed.Verdict, rated: assessed.Rated}
+	if len(p.members) > 1 {
+		s.details = xxhash.Sum64String(a.ids.At(p.members[0]))
+	}
+	for _, period := range assessed.Sanctions {
+		var w pack.Writer
+		w.Text(string(period.Status))
+		w.Time(period.Time)
+		w.Time(period.Until)
+		w.Bool(period.InForce)
+		s.details = publication.Mix(s.details, xxhash.Sum64(w))
+	}
+	return s
+}
+
+// announce notes that a stance is in use. Every one that reaches a record's
 // result passes through here, so a flip counts even if it is undone at once.
-func (a *Registry) announce(n uint32, verdict schemas.Verdict) {
-	if ag := &a.all[n]; ag.announced != verdict {
-		ag.announced = verdict
-		a.undeclared = append(a.undeclared, Declaration{a.Name(n), verdict})
+func (a *Registry) announce(n uint32, s stance) {
+	if ag := &a.all[n]; ag.announced != s {
+		ag.announced = s
+		a.undeclared = append(a.undeclared, Declaration{a.Name(n), s})
 	}
 }
 
@@ -35,18 +64,20 @@ func (a *Registry) TakeUndeclared() (declarations []Declaration) {
 func (d Declaration) Write(w *pack.Writer) {
 	w.Byte(Tag(d.Kind))
 	w.Text(d.ID)
-	w.Text(string(d.Verdict))
+	w.Text(string(d.verdict))
+	w.Bool(d.rated)
+	w.Uint(d.details)
 }
 
 // Declare takes any worker's declaration, and reports whether it is a flip.
 func (a *Registry) Declare(r *pack.Reader) (who schemas.Agent, flipped bool) {
 	who = schemas.Agent{Kind: KindOf(r.Byte()), ID: r.Text()}
-	n, verdict := a.Number(who.Kind, who.ID), schemas.Verdict(r.Keep())
+	n, s := a.Number(who.Kind, who.ID), stance{schemas.Verdict(r.Keep()), r.Bool(), r.Uint()}
 	ag := &a.all[n]
-	if ag.announced != verdict {
+	if ag.announced != s {
 		a.invalidate() // if we see it otherwise, our next assessment must say so again
 	}
-	flipped = ag.declared != "" && ag.declared != verdict
-	ag.declared, ag.announced = verdict, verdict
+	flipped = ag.declared.verdict != "" && ag.declared != s
+	ag.declared, ag.announced = s, s
 	return who, flipped
 }

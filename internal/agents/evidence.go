@@ -206,16 +206,7 @@ func (a *Registry) setHistory(i uint32, h versions.History[claim]) *evidenceItem
 // the winner among all the person's ids.
 func (a *Registry) replace(p arrival, before, after evidenceItem) {
 	ag := &a.all[p.agent]
-	switch {
-	case after.exists() && !before.exists():
-		if ag.items++; ag.items == 1 {
-			a.rated++
-		}
-	case before.exists() && !after.exists():
-		if ag.items--; ag.items == 0 {
-			a.rated, a.directory = a.rated-1, directory{}
-		}
-	}
+	a.countItem(p.agent, before.exists(), after.exists())
 	for _, other := range ag.person.members {
 		if other == p.agent {
 			continue
@@ -227,6 +218,21 @@ func (a *Registry) replace(p arrival, before, after evidenceItem) {
 	}
 	if after != before {
 		a.recount(ag.person, before, after)
+	}
+}
+
+// countItem notes that input has named an agent, in an item that may have come to exist or ceased to.
+func (a *Registry) countItem(n uint32, existed, exists bool) {
+	ag := &a.all[n]
+	switch {
+	case exists && !existed:
+		if ag.items++; ag.items == 1 {
+			a.rated++
+		}
+	case existed && !exists:
+		if ag.items--; ag.items == 0 {
+			a.rated, a.directory = a.rated-1, directory{}
+		}
 	}
 	if !ag.named {
 		ag.named = true

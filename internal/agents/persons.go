@@ -162,6 +162,7 @@ func (a *Registry) makePerson(members []uint32) {
 		return
 	}
 	p := &person{members: members}
+	a.regroupings++
 	for _, n := range members {
 		a.retire(a.all[n].person)
 		a.all[n].person = p

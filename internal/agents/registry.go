@@ -7,6 +7,8 @@
 package agents
 
 import (
+	"time"
+
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/publication"
@@ -28,12 +30,16 @@ type Registry struct {
 	arriving   arrivals
 	superseded *versions.Superseded
 
+	decrees map[uint32]decrees // by agent, of the few that have any
+
 	links    map[linkKey]*link
 	relinked []uint32  // agents whose links changed since Settle
 	uncount  []*person // persons whose tally changed since Settle
 
 	community *assessment.Community
+	now       time.Time
 	month     assessment.Month
+	valid     validity
 	epoch     uint64 // moves when any score may have; an assessment holds for one
 
 	changes     uint64        // moves when any agent may need a result or a declaration
@@ -41,10 +47,12 @@ type Registry struct {
 	needsResult []uint32      // as the last sweep found
 	undeclared  []Declaration // not yet on their way to the journal
 
-	unmatched int // withdrawals that match no evidence
-	verdicts  publication.VerdictCounts
-	rated     int // agents with evidence of their own
-	directory directory
+	unmatched   int // withdrawals that match no evidence
+	verdicts    publication.VerdictCounts
+	rated       int // agents with evidence of their own
+	regroupings int // counts the persons that links have made
+	directory   directory
+	listedAt    census // of the directory's plain list
 
 	providers, practitioners Coverage
 
@@ -57,11 +65,12 @@ type agent struct {
 	links      []*link  // that name it
 	wrote      int      // how many records name it
 	covered    Coverage // its part in its kind's
-	items      int      // that exist
+	name       string   // as its FHIR resource gives it
+	items      int      // that exist, sanctions included
 	newestItem uint32   // its number plus one
 
-	declared  schemas.Verdict // as the journal has it; empty if no record was ever assessed by it
-	announced schemas.Verdict // as the journal will have it after our own declarations
+	declared  stance // as the journal has it; empty if no record was ever assessed by it
+	announced stance // as the journal will have it after our own declarations
 
 	published    publication.Published
 	lastGiven    int64 // the revision of the last result that this process gave
@@ -75,13 +84,14 @@ type person struct {
 	members   []uint32
 	tally     assessment.Tally
 	counted   schemas.Vectors // what the community holds for it
+	sanctions []schemas.SanctionPeriod
 	unmatched int
 	uncounted bool
 
-	epoch   uint64 // of what follows
-	score   float64
-	verdict schemas.Verdict
-	source  *assessment.Source // nil until a result needs it
+	epoch  uint64 // of what follows
+	score  float64
+	stance stance
+	source *assessment.Source // nil until a result needs it
 }
 
 // New returns an empty registry, which notes the versions that lose in superseded.
@@ -89,7 +99,7 @@ func New(p assessment.Params, superseded *versions.Superseded) *Registry {
 	return &Registry{
 		community: assessment.NewCommunity(p), superseded: superseded,
 		histories: map[uint32]versions.History[claim]{}, loaded: map[schemas.LoadKey]*[]itemRange{},
-		links: map[linkKey]*link{}, epoch: 1, changes: 1,
+		decrees: map[uint32]decrees{}, links: map[linkKey]*link{}, epoch: 1, changes: 1,
 	}
 }
 
@@ -139,14 +149,6 @@ func (a *Registry) Name(n uint32) schemas.Agent {
 	return schemas.Agent{Kind: KindOf(key[0]), ID: key[1:]}
 }
 
-// SetMonth sets the month as of which agents are assessed.
-func (a *Registry) SetMonth(m assessment.Month) {
-	if m != a.month {
-		a.month = m
-		a.invalidate()
-	}
-}
-
 func (a *Registry) invalidate() {
 	a.epoch++
 	a.changes++
@@ -171,7 +173,7 @@ func (a *Registry) Settle() {
 		kind, vectors := a.Name(p.members[0]).Kind, p.tally.Vectors()
 		a.community.Remove(kind, p.counted)
 		a.community.Add(kind, vectors)
-		p.counted, p.uncounted = vectors, false
+		p.counted, p.sanctions, p.uncounted = vectors, a.periodsOf(p), false
 		for _, n := range p.members {
 			a.all[n].vectorsClean = false
 			a.cover(n)
@@ -182,15 +184,19 @@ func (a *Registry) Settle() {
 }
 
 func (a *Registry) assess(n uint32) assessment.Assessment {
-	return a.community.Assess(a.Name(n).Kind, &a.all[n].person.tally, a.month)
+	p := a.all[n].person
+	assessed := a.community.Assess(a.Name(n).Kind, &p.tally, a.month)
+	assessed.Sanction(p.sanctions, a.now)
+	a.valid.narrow(p.sanctions, a.now)
+	return assessed
 }
 
-// current returns an agent's person with score and verdict up to date.
+// current returns an agent's person with score and stance up to date.
 func (a *Registry) current(n uint32) *person {
 	p := a.all[n].person
 	if p.epoch != a.epoch {
 		assessed := a.assess(n)
-		p.epoch, p.score, p.verdict, p.source = a.epoch, assessed.Score, assessed.Verdict, nil
+		p.epoch, p.score, p.stance, p.source = a.epoch, assessed.Score, a.stanceOf(p, &assessed), nil
 	}
 	return p
 }
@@ -203,9 +209,9 @@ func (a *Registry) Source(n uint32) *assessment.Source {
 	p := a.all[n].person
 	if p.source == nil || p.epoch != a.epoch {
 		p.source = assessment.NewSource(a.assess(n))
-		p.epoch, p.score, p.verdict = a.epoch, p.source.Score, p.source.Verdict
+		p.epoch, p.score, p.stance = a.epoch, p.source.Score, a.stanceOf(p, &p.source.Assessment)
 	}
-	a.announce(n, p.verdict)
+	a.announce(n, p.stance)
 	return p.source
 }
 
@@ -229,6 +235,7 @@ func (a *Registry) sameAs(n uint32) (ids []string, omitted int) {
 func (a *Registry) reputation(n uint32) *schemas.Reputation {
 	assessed := a.assess(n)
 	r := assessed.Reputation(a.Name(n).ID)
+	r.Name = a.DisplayName(n)
 	r.SameAs, r.SameAsOmitted = a.sameAs(n)
 	r.Revision = a.all[n].published.Revision
 	return r

@@ -29,8 +29,8 @@ func (a *Registry) Unswept() bool { return a.swept != a.changes }
 func (a *Registry) Sweep(p Policy, givesReputations bool) {
 	a.swept, a.needsResult = a.changes, a.needsResult[:0]
 	for n := range uint32(len(a.all)) {
-		if a.all[n].announced != "" {
-			a.announce(n, a.current(n).verdict)
+		if a.all[n].announced.verdict != "" {
+			a.announce(n, a.current(n).stance)
 		}
 		if !givesReputations {
 			continue
@@ -87,13 +87,16 @@ const exactAgents = 2000
 // notUncertain is set in a digest so that it cannot be [publication.Uncertain].
 const notUncertain = 1
 
-// summary has the agent's evidence and ids as its input.
+// summary has the agent's evidence, ids, name and sanctions as its input.
 func (a *Registry) summary(n uint32) publication.Published {
 	p := a.current(n)
 	w := a.key[:0]
 	writeVectors(&w, p.counted)
 	ids, _ := a.sameAs(n)
 	w.Texts(ids)
+	w.Text(a.DisplayName(n))
+	w.Bool(p.stance.rated)
+	w.Uint(p.stance.details)
 	input := xxhash.Sum64(w) | notUncertain
 
 	w = w[:0]
@@ -105,7 +108,7 @@ func (a *Registry) summary(n uint32) publication.Published {
 		w, _ = schemas.AppendResult(w, r) // were it to fail, so would sending the result
 	}
 	a.key = w
-	return publication.Published{Input: input, Outcome: publication.NewOutcome(xxhash.Sum64(w), p.verdict.Rank(), false)}
+	return publication.Published{Input: input, Outcome: publication.NewOutcome(xxhash.Sum64(w), p.stance.verdict.Rank(), false)}
 }
 
 func writeVectors(w *pack.Writer, v schemas.Vectors) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/assessment"
+	"github.com/credence-health/credence/internal/publication"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -44,8 +45,13 @@ func (a *Registry) Standing(now time.Time, who schemas.Agent) Standing {
 	for back := time.Month(historyMonths - 1); back >= 0; back-- {
 		start := time.Date(year, month-back, 1, 0, 0, 0, 0, time.UTC)
 		m := assessment.MonthOf(start)
-		if tally := p.tally.Until(m); !tally.Empty() {
+		end := (m + 1).Start().Add(-time.Microsecond)
+		if back == 0 {
+			end = now
+		}
+		if tally := p.tally.Until(m); !tally.Empty() || len(p.sanctions) > 0 && !p.sanctions[0].Time.After(end) {
 			then := a.community.Assess(who.Kind, tally, m)
+			then.Sanction(p.sanctions, end)
 			st.Months = append(st.Months, MonthScore{start.Format("2006-01"), then.Score, then.Verdict})
 		}
 	}
@@ -57,8 +63,16 @@ func (a *Registry) Community(kind schemas.Kind) (experiences [2]int64, baseRate 
 	return a.community.Totals(kind), a.community.BaseRate(kind)
 }
 
-// Totals returns the number of ids with evidence, of withdrawals that match no
-// evidence, and of the newest results by verdict.
+// Totals returns the number of agents with evidence, of withdrawals that match no evidence, and
+// of the newest results by verdict. An agent with several ids counts once.
 func (a *Registry) Totals() (rated, unmatched int, verdicts map[schemas.Verdict]int64) {
-	return a.rated, a.unmatched, a.verdicts.ByVerdict()
+	a.Settle()
+	rated, counts := a.rated, a.verdicts
+	for n := range uint32(len(a.all)) {
+		if ag := &a.all[n]; ag.items > 0 && len(ag.links) > 0 && a.spokesman(n) != n {
+			rated--
+			counts.Replace(ag.published, publication.Published{})
+		}
+	}
+	return rated, a.unmatched, counts.ByVerdict()
 }

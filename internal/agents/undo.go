@@ -45,6 +45,7 @@ func (a *Registry) Undo(load schemas.LoadKey, undone versions.Undone) {
 		}
 	}
 	a.Forget(load)
+	a.undoSanctions()
 	for _, l := range a.links {
 		if len(l.versions) > 0 {
 			a.changeAliasVersions(l, func() { l.versions = l.versions.Without(undone) })

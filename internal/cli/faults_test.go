@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/credence-health/credence/schemas"
 )
@@ -63,6 +64,18 @@ var faultCases = map[string]faultCase{
 	}},
 	"revoked-then-uncertain": {check: func(o *runOutcome) {
 		o.want("verdicts", []schemas.Verdict{o.agent("d1").Verdict, o.agent("d2").Verdict}, "[unreliable unreliable]")
+	}},
+	"board-reinstated": {check: func(o *runOutcome) {
+		o.wantReports("036111", [5]int64{})
+		o.wantSanctions("036222", schemas.Uncertain, "revoked 2026-01-10 2026-10-10")
+		o.wantReports("036333", [5]int64{3: 2})
+	}},
+	"exclusion-list": {check: func(o *runOutcome) {
+		o.wantSanctions("1234567893", schemas.Unreliable, "excluded 2024-01-04 0001-01-01")
+		o.wantSanctions("1992753883", schemas.Unreliable, "excluded 2026-06-20 0001-01-01")
+		o.want("kinds", []schemas.Kind{o.agent("1234567893").Kind, o.agent("1992753883").Kind}, "[practitioner provider]")
+		o.want("agents", len(o.agents), 2)
+		o.says(`exclusion with no NPI \(2\)`)
 	}},
 	"turned-bad":       {check: func(o *runOutcome) { o.wantVerdict("r1", schemas.Unreliable, true) }},
 	"ratings-only":     {check: func(o *runOutcome) { o.wantVerdict("r1", schemas.Uncertain, false) }},
@@ -242,4 +255,14 @@ func (o *runOutcome) wantVerdict(record string, verdict schemas.Verdict, rated b
 	o.Helper()
 	o.want("verdict of "+record, o.field(record).Verdict, verdict)
 	o.want("rated", o.field(record).Rated, rated)
+}
+
+func (o *runOutcome) wantSanctions(agent string, verdict schemas.Verdict, want ...string) {
+	o.Helper()
+	var got []string
+	for _, s := range o.agent(agent).Sanctions {
+		got = append(got, string(s.Status)+" "+s.Time.Format(time.DateOnly)+" "+s.Until.Format(time.DateOnly))
+	}
+	o.want("sanctions on "+agent, got, want)
+	o.want("verdict on "+agent, o.agent(agent).Verdict, verdict)
 }

@@ -3,6 +3,7 @@ package patients
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -110,29 +111,41 @@ func (a *Assessor) authorshipOf(packed Authors) *authorship {
 	return by
 }
 
-// weakest returns the candidate who decides, and their assessment. For nobody it returns none.
-func (a *Assessor) weakest(by *authorship) (weakest candidate, assessed *assessment.Source) {
+// weakest returns the candidate who decides of an entry that was made at a time, and their
+// assessment. For nobody it returns none. Dated says that the time may have made a difference.
+func (a *Assessor) weakest(by *authorship, made time.Time) (weakest candidate, assessed *assessment.Source, dated bool) {
 	for _, c := range by.candidates {
-		s := a.Agents.Source(c.agent)
-		if assessed == nil || cmp.Or(cmp.Compare(s.Verdict.Rank(), assessed.Verdict.Rank()), cmp.Compare(s.Score, assessed.Score)) < 0 {
+		s := a.Agents.Source(c.agent).At(made)
+		if dated = dated || len(s.Sanctions) > 0; assessed == nil || s.Weaker(assessed) {
 			weakest, assessed = c, s
 		}
 	}
-	return weakest, assessed
+	return weakest, assessed, dated
 }
 
-// assess returns all of a field's reliability but its name.
-func (a *Assessor) assess(providers, practitioners *authorship) *schemas.FieldReliability {
+// assess returns all of a field's reliability that follows from its sources.
+func (a *Assessor) assess(providers, practitioners *authorship, content *Content) *schemas.FieldReliability {
 	if p := practitioners.paired; p != nil && p.providers == providers && p.epoch == a.Agents.Epoch() {
 		return &p.field
 	}
-	provider, providerSource := a.weakest(providers)
-	practitioner, practitionerSource := a.weakest(practitioners)
-	f := assessment.Field(providerSource, practitionerSource)
-	f.Provider, f.ProviderName, f.ProviderFrom = schemas.SourceID(provider.id), provider.name, providers.from
-	f.Practitioner, f.PractitionerName, f.PractitionerFrom = schemas.SourceID(practitioner.id), practitioner.name, practitioners.from
-	practitioners.paired = &pairing{providers, a.Agents.Epoch(), f}
-	return &practitioners.paired.field
+	provider, providerSource, providerDated := a.weakest(providers, content.time())
+	practitioner, practitionerSource, practitionerDated := a.weakest(practitioners, content.time())
+	p := &pairing{providers, a.Agents.Epoch(), assessment.Field(providerSource, practitionerSource)}
+	f := &p.field
+	f.Provider, f.ProviderName, f.ProviderFrom = schemas.SourceID(provider.id), a.nameOf(provider), providers.from
+	f.Practitioner, f.PractitionerName, f.PractitionerFrom = schemas.SourceID(practitioner.id), a.nameOf(practitioner), practitioners.from
+	if !providerDated && !practitionerDated {
+		practitioners.paired = p
+	}
+	return f
+}
+
+// nameOf falls back on the name that the agent's own resource has.
+func (a *Assessor) nameOf(c candidate) string {
+	if c.name != "" || c.id == "" {
+		return c.name
+	}
+	return a.Agents.DisplayName(c.agent)
 }
 
 // An unpackedContent is the content of a live record, ready to be assessed.
@@ -145,8 +158,41 @@ func (a *Assessor) unpack(c *Content) unpackedContent {
 	return unpackedContent{a.fieldsOf(c.Fields), a.authorshipOf(c.Providers), a.authorshipOf(c.Practitioners)}
 }
 
-func (a *Assessor) assessField(c unpackedContent, f *field) *schemas.FieldReliability {
-	return a.assess(cmp.Or(f.providers, c.providers), cmp.Or(f.practitioners, c.practitioners))
+func (c unpackedContent) sourcesOf(f *field) (providers, practitioners *authorship) {
+	return cmp.Or(f.providers, c.providers), cmp.Or(f.practitioners, c.practitioners)
+}
+
+// assessField returns all of a field's reliability but its name. The caller must not change it.
+func (a *Assessor) assessField(r *record, c unpackedContent, f *field) *schemas.FieldReliability {
+	providers, practitioners := c.sourcesOf(f)
+	assessed := a.assess(providers, practitioners, r.content())
+	if len(r.confirmations) == 0 && r.content().Verifiers == "" {
+		return assessed
+	}
+	if by := a.confirmed(r, f.name, practitioners); by != nil {
+		return new(assessment.Confirm(*assessed, by))
+	}
+	return assessed
+}
+
+func (a *Assessor) wholeField(r *record, c unpackedContent, f *field) schemas.FieldReliability {
+	whole := *a.assessField(r, c, f)
+	whole.Name, whole.Display, whole.Status = f.name, f.display, f.status
+	return whole
+}
+
+// detailsOf sums up what a reader of a field acts on. For one that is rated and
+// not confirmed it is the verdict's rank, as in the results of format 1.
+func detailsOf(f *schemas.FieldReliability) uint64 {
+	const unratedBit = 4
+	details := uint64(f.Verdict.Rank())
+	if !f.Rated {
+		details |= unratedBit
+	}
+	if c := f.Confirmed; c != nil {
+		details = publication.Mix(publication.Mix(details, xxhash.Sum64String(c.Practitioner)), uint64(c.Time.UnixMicro()))
+	}
+	return details
 }
 
 // The input of a withdrawal's result, and a bit that keeps any other from being that or uncertain.
@@ -173,8 +219,8 @@ func (a *Assessor) check(r *record) (fresh publication.Published, needed bool) {
 	var verdicts uint64
 	worst := schemas.Reliable.Rank()
 	for i := range c.fields {
-		rank := a.assessField(c, &c.fields[i]).Verdict.Rank()
-		verdicts, worst = publication.Mix(verdicts, uint64(rank)), min(worst, rank)
+		f := a.assessField(r, c, &c.fields[i])
+		verdicts, worst = publication.Mix(verdicts, detailsOf(f)), min(worst, f.Verdict.Rank())
 	}
 	fresh.Outcome = publication.NewOutcome(verdicts, worst, r.content().FromFHIR)
 	return fresh, !fresh.Matches(newest)
@@ -182,7 +228,7 @@ func (a *Assessor) check(r *record) (fresh publication.Published, needed bool) {
 
 // reliability assesses a record. Its revision is that of the newest result.
 func (a *Assessor) reliability(r *record) *schemas.Reliability {
-	result := &schemas.Reliability{Patient: patientOf(r.cell), ID: r.cell.Field, Revision: r.published.Revision}
+	result := r.result()
 	if !r.live() {
 		result.Verdict, result.Withdrawn = schemas.Uncertain, true
 		return result
@@ -190,9 +236,7 @@ func (a *Assessor) reliability(r *record) *schemas.Reliability {
 	c := a.unpack(r.content())
 	result.Fields = make([]schemas.FieldReliability, len(c.fields))
 	for i := range c.fields {
-		f, out := &c.fields[i], &result.Fields[i]
-		*out = *a.assessField(c, f)
-		out.Name, out.Display, out.Status = f.name, f.display, f.status
+		result.Fields[i] = a.wholeField(r, c, &c.fields[i])
 	}
 	result.Score, result.Verdict = assessment.Record(result.Fields)
 	return result

@@ -2,9 +2,11 @@ package patients
 
 import (
 	"slices"
+	"time"
 
 	"github.com/credence-health/credence/internal/agents"
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/producers/fhir"
 	"github.com/credence-health/credence/schemas"
 )
@@ -17,8 +19,13 @@ type Content struct {
 	Providers, Practitioners Authors
 	Withdrawn                bool
 	FromFHIR                 bool
-	Codings                  fhir.Codings
+	// The rest is of a record from FHIR.
+	Revised   int64 // when its version was made, counted like Time
+	Verifiers Verifiers
+	Codings   fhir.Codings
 }
+
+func (c *Content) time() time.Time { return versions.Made{Micros: c.Time}.Time() }
 
 // A FieldList is a record's fields, packed.
 type FieldList string
@@ -142,6 +149,8 @@ func (c *Content) write(w *pack.Writer) {
 	}
 	if c.FromFHIR {
 		w.Text(string(c.Codings))
+		w.Int(c.Revised)
+		w.Text(string(c.Verifiers))
 	}
 }
 
@@ -152,7 +161,7 @@ func readContent(r *pack.Reader) Content {
 		c.Fields, c.Providers, c.Practitioners = FieldList(r.Text()), Authors(r.Text()), Authors(r.Text())
 	}
 	if c.FromFHIR {
-		c.Codings = fhir.Codings(r.Text())
+		c.Codings, c.Revised, c.Verifiers = fhir.Codings(r.Text()), r.Int(), Verifiers(r.Text())
 	}
 	return c
 }

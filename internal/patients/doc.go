@@ -9,9 +9,9 @@
 //
 // A shard has these keys, each a hash:
 //
-//	r PATIENT    by record: its versions, and its newest result
+//	r PATIENT    by record: its versions, its newest result, and its confirmations
 //	q PATIENT    by question: likewise
-//	a AGENT      by patient: a mark that the agent wrote in their record
+//	a AGENT      by patient: a mark that the agent wrote or confirmed in their record
 //	e PATIENT    by request or time: what AuditEvents say of them
 //	v PATIENT    by code: what it means in their records, if it was ever sought
 //	u BUCKET     by load and page: what the load has touched

@@ -8,7 +8,7 @@ import (
 	"github.com/credence-health/credence/internal/versions"
 )
 
-// A fact is one change to a row: a version of a record, a question, a receipt, or an undo.
+// A fact is one change to a row: a version of a record, a confirmation, a question, a receipt, or an undo.
 type fact struct {
 	patient, field string
 	lane           shard.Lane
@@ -16,6 +16,7 @@ type fact struct {
 	command        packedCommand
 	request        packedRequest
 	inheritedAsks  uint64
+	confirmation   confirmation
 	receipt        publication.Receipt
 }
 
@@ -30,6 +31,9 @@ func (f *fact) read(lane shard.Lane, r *pack.Reader) (ofRecord bool) {
 		f.patient, f.field, f.request, f.command = r.Text(), r.Text(), packedRequest(r.Text()), packedCommand(r.Text())
 		f.version, f.inheritedAsks = versions.Read(Content{}, r), r.Uint()
 		return false
+	case shard.Confirmations:
+		f.patient, f.field, f.confirmation = r.Text(), r.Text(), readConfirmation(r)
+		return true
 	case shard.Undoing:
 		f.patient, f.field = r.Text(), r.Text()
 		return false

@@ -157,10 +157,15 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 			(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(before, r.published)
 			continue
 		}
+		if f.lane == shard.Confirmations {
+			o.fileConfirmation(r, f.confirmation)
+			continue
+		}
 		if f.lane == shard.Undoing || o.undone.Covers(f.version.First) {
 			if f.lane == shard.Records { // a result may be out, from before a rebuild
 				r.asks.add(f.version.First, 0, false)
 			}
+			r.undoConfirmations(o.undone)
 			o.changeVersions(r, func() { r.versions = r.versions.Without(o.undone) })
 			continue
 		}
@@ -171,6 +176,9 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 		o.changeVersions(r, func() { o.noteSuperseded(r.cell.Shard, r.add(f.version, f.inheritedAsks), f.version.First) })
 		if o.touchRow(touchedRecord, r.cell, f.version.First.Load); r.codings() != before && o.tx.Head(r.cell.Shard).SoughtCodes > 0 {
 			*recoded = append(*recoded, recoding{f.patient, before, r.codings()})
+		}
+		for _, v := range f.version.Content.Verifiers.unpack() {
+			o.mark(r, schemas.Agent{Kind: schemas.Practitioner, ID: v.Practitioner})
 		}
 		if r.asks.tick != o.tick {
 			r.asks.tick, asked = o.tick, append(asked, ask{f.version.First, row})
@@ -215,8 +223,7 @@ func (o *Owner) changeVersions(r *record, change func()) {
 	}
 	for _, who := range distinct(after) {
 		o.tx.Count(s, shard.Authors, authorCounter(who), +1)
-		// The mark stays if the agent's records go: it only costs a flip one look.
-		o.tx.Set(store.Cell{Shard: s, Key: agentKey(who), Field: patientOf(r.cell)}, "1")
+		o.mark(r, who)
 	}
 }
 

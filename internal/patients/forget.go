@@ -105,7 +105,7 @@ func horizonOf(policy *erasure.Policy, key string) erasure.Horizon {
 // A dating returns the date that a version's content gives, which may be zero, and whether it is a withdrawal.
 type dating[T comparable] func(T) (dated time.Time, withdrawn bool)
 
-func dateOfRecord(c Content) (time.Time, bool) { return versions.Made{Micros: c.Time}.Time(), c.Withdrawn }
+func dateOfRecord(c Content) (time.Time, bool) { return c.time(), c.Withdrawn }
 
 func dateOfCommand(p packedCommand) (time.Time, bool) {
 	c := p.unpack("")
@@ -159,15 +159,15 @@ func (o *Owner) forgetRecord(r *record, h erasure.Horizon) (gone bool) {
 	if h.IsZero() {
 		return false
 	}
-	if len(r.versions) == 0 {
-		gone = forgetsReceipt(h, r.row == "", r.published.Revision)
+	if r.forgetConfirmations(h); len(r.versions) == 0 {
+		gone = len(r.confirmations) == 0 && forgetsReceipt(h, r.row == "", r.published.Revision)
 	} else {
 		o.changeVersions(r, func() { r.versions = withoutForgotten(r.versions, h, dateOfRecord) })
 		gone = len(r.versions) == 0
 	}
 	if gone {
 		(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(r.published, publication.Published{})
-		r.asks, r.published = asks{}, publication.Published{}
+		r.asks, r.published, r.confirmations = asks{}, publication.Published{}, nil
 	}
 	return gone
 }
@@ -190,11 +190,11 @@ func (o *Owner) forgetRecords(ctx context.Context, key store.Scan, rows []store.
 	recoded := h.Erased()
 	for i := range records {
 		r, codings := &records[i], records[i].codings()
-		former = r.content().agents(former)
+		former = r.confirmers(r.content().agents(former))
 		if row := o.packRecord(r, o.forgetRecord(r, h)); row != r.row {
 			o.tx.Set(r.cell, row)
 		}
-		present, recoded = r.content().agents(present), recoded || r.codings() != codings
+		present, recoded = r.confirmers(r.content().agents(present)), recoded || r.codings() != codings
 	}
 	patient := key.Key[1:]
 	present = distinct(present)

@@ -66,6 +66,7 @@ func (o *Owner) identities() identity.Filer {
 func (p *Packer) linkedRecord(r *fhir.Record) {
 	c := Content{Time: versions.At(r.Time).Micros, Withdrawn: r.Gone, FromFHIR: true, Codings: r.Codings}
 	if !r.Gone {
+		c.Revised, c.Verifiers = versions.At(r.Revised).Micros, packVerifiers(r.Verifiers)
 		c.Fields, c.Providers, c.Practitioners = p.fields(r.Fields), linkedAuthors(schemas.Provider, r.Providers), linkedAuthors(schemas.Practitioner, r.Practitioners)
 	}
 	p.RecordVersion(r.Patient, r.ID, RecordVersion{Content: c, First: r.Stamp}, 0)

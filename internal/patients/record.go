@@ -23,6 +23,8 @@ type record struct {
 	asks      asks                      // by record events
 	published publication.Published
 
+	confirmations []confirmation // by field and practitioner
+
 	// Most records have one version, published once.
 	versionRoom [1]RecordVersion
 	stampRoom   [1]schemas.Stamp
@@ -50,6 +52,15 @@ func isFromFHIR(v RecordVersion) bool { return v.Content.FromFHIR }
 
 func (r *record) subject() publication.Subject {
 	return publication.Subject{Kind: publication.Record, Owner: patientOf(r.cell), ID: r.cell.Field}
+}
+
+// result returns the start of its result. The revision is that of the newest one.
+func (r *record) result() *schemas.Reliability {
+	result := &schemas.Reliability{Patient: patientOf(r.cell), ID: r.cell.Field, Revision: r.published.Revision}
+	if r.live() {
+		result.Time = r.content().time()
+	}
+	return result
 }
 
 // latest returns the stamp of the last record event, or else of the resource.
@@ -84,6 +95,9 @@ func (r *record) write(w *pack.Writer) {
 	}
 	r.asks.write(w)
 	r.published.Write(w)
+	for _, c := range r.confirmations {
+		c.write(w)
+	}
 }
 
 // unpack takes a row, which is empty for a new record.
@@ -99,6 +113,9 @@ func (r *record) unpack(cell store.Cell, row string) error {
 	}
 	r.asks.read(in)
 	r.published = publication.ReadPublished(in)
+	for in.More() {
+		r.confirmations = append(r.confirmations, readConfirmation(in))
+	}
 	return in.Err()
 }
 

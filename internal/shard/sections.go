@@ -14,6 +14,7 @@ type Lane uint8
 const (
 	Records   Lane = iota
 	Questions      // audit commands and recommendation requests
+	Confirmations
 	Receipts
 	Accesses   // these may wait in the shard's inbox, to be folded into the logs in bulk
 	Flips      // agents whose verdict has changed; every shard gets the same section

@@ -32,6 +32,7 @@ type fact byte
 const (
 	factEvidence fact = iota + 1
 	factAlias
+	factSanction
 	factDeclaration
 	factAgentReceipt
 	factRevision
@@ -168,6 +169,11 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 		} else {
 			b.AddAlias(e, stamp, false)
 		}
+	case *schemas.Sanction:
+		agents.WriteSanction(b.begin(), e, stamp)
+		b.end(factSanction)
+	case *schemas.Confirmation:
+		b.Patients.Confirmation(e, stamp)
 	case *schemas.Record:
 		b.Patients.Record(e, stamp)
 	case *schemas.Access:

@@ -202,6 +202,14 @@ func (s *State) FindLoad(id string) (load Load, found bool) {
 	return s.loads.copyOf(l), true
 }
 
+// LoadOf returns the load that a stamp names, or the zero load if it is none of [State.Loads].
+func (s *State) LoadOf(key schemas.LoadKey) schemas.Load {
+	if l := s.loads.open[key]; l != nil {
+		return l.Load
+	}
+	return schemas.Load{}
+}
+
 func (ls *loads) copyOf(l *Load) Load {
 	shown := Load{Load: l.Load, Time: l.Time, Taken: maps.Clone(l.Taken), Refused: l.Refused}
 	if u, undone := ls.undoings[l.Key()]; undone {

@@ -64,7 +64,10 @@ func New(m Model) *State {
 	s := &State{offsets: newOffsets(), options: fhirOptions{current: m.FHIR, configured: m.FHIR}}
 	s.loads = loads{open: map[schemas.LoadKey]*Load{}, undoings: map[schemas.LoadKey]Undoing{}, undone: versions.Undone{}}
 	s.agents = agents.New(m.Reliability, &s.superseded)
-	s.directory = fhir.NewDirectory(m.FHIR, func(i fhir.Identity) { s.agents.Identify(i.Kind, i.Resource, i.IDs) })
+	s.directory = fhir.NewDirectory(m.FHIR, func(i fhir.Identity) {
+		s.agents.Identify(i.Kind, i.Resource, i.IDs)
+		s.agents.SetName(schemas.Agent{Kind: i.Kind, ID: i.ID}, i.Name)
+	})
 	s.assessor = patients.NewAssessor(s.agents)
 	return s
 }
@@ -130,6 +133,8 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 		s.agents.PutItems(r)
 	case factAlias:
 		s.agents.PutAlias(r)
+	case factSanction:
+		s.agents.PutSanctions(r)
 	case factDeclaration:
 		if who, flipped := s.agents.Declare(r); flipped {
 			s.flipped = append(s.flipped, who)
@@ -182,7 +187,7 @@ func (s *State) applyFact(kind fact, r *pack.Reader) error {
 
 // At returns the agents' side, ready to assess as of a time.
 func (s *State) At(now time.Time) *patients.Assessor {
-	s.agents.SetMonth(assessment.MonthOf(now))
+	s.agents.SetTime(now)
 	s.agents.Settle()
 	return s.assessor
 }

@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/credence-health/credence/schemas"
@@ -87,25 +88,33 @@ func (l *Linker) attribute(r *Resource) (a attribution) {
 // provenances returns whom the Provenances of r credit: those with few
 // targets, and those with many.
 func (l *Linker) provenances(r *Resource) (few, bulk credit) {
-	addFew := func(p, container *Resource) {
+	for p, container := range l.provenancesOf(r) {
+		if p.bulk && container != r {
+			bulk = l.credit(bulk, p, asActor, p)
+			continue
+		}
 		few = l.credit(few, p, asActor, container)
 		few.layInformant = few.layInformant || l.credit(credit{}, p, asAsserter, container).lay
 	}
-	for _, c := range r.contained {
-		if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) {
-			addFew(c, r)
+	return few, bulk
+}
+
+// provenancesOf yields each Provenance that targets r, with the resource that its references start from.
+func (l *Linker) provenancesOf(r *Resource) iter.Seq2[*Resource, *Resource] {
+	return func(yield func(p, container *Resource) bool) {
+		for _, c := range r.contained {
+			if c.kind == provenance && slices.ContainsFunc(c.targets, func(f ref) bool { return f.form == byContainedID && f.value == "" }) && !yield(c, r) {
+				return
+			}
 		}
-	}
-	for _, value := range [...]string{r.id, r.url} {
-		for p := range l.targeting(r, value) {
-			if p.bulk {
-				bulk = l.credit(bulk, p, asActor, p)
-			} else {
-				addFew(p, p)
+		for _, value := range [...]string{r.id, r.url} {
+			for p := range l.targeting(r, value) {
+				if !yield(p, p) {
+					return
+				}
 			}
 		}
 	}
-	return few, bulk
 }
 
 // withoutNames keeps the ids of authors, and none of the text that came with them.

@@ -21,6 +21,7 @@ type Directory struct {
 
 type agent struct {
 	Versions
+	name    string
 	aliases []alias // as the options make them, each once
 }
 
@@ -29,6 +30,7 @@ type agent struct {
 type Identity struct {
 	Kind     schemas.Kind
 	Resource string   // Type/id
+	ID, Name string   // the resource's own
 	IDs      []string // the resource's id, then the identifiers that no other claims; none once it is undone
 }
 
@@ -85,7 +87,7 @@ func (d *Directory) claim(a *agent) (err error) {
 	}
 	a.current = nil // it is not worth its memory
 	old := a.aliases
-	a.aliases = nil
+	a.aliases, a.name = nil, r.name
 	for _, each := range r.aliases() {
 		if each.kind != "" {
 			a.aliases = append(a.aliases, each.plain(d.options.IsBare))
@@ -123,7 +125,7 @@ func compareAgents(a, b *agent) int { return a.compare(b.Address) }
 func (d *Directory) sorted() []*agent { return slices.SortedFunc(maps.Values(d.agents), compareAgents) }
 
 func (d *Directory) identity(a *agent) Identity {
-	identity := Identity{Kind: agentKind(a.Type), Resource: a.String()}
+	identity := Identity{Kind: agentKind(a.Type), Resource: a.String(), ID: a.ID, Name: a.name}
 	if a.exists() {
 		identity.IDs = []string{a.ID}
 	}

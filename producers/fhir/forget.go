@@ -1,6 +1,7 @@
 package fhir
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -185,7 +186,7 @@ func (r *Resource) withoutReadsOf(forgets func(ref) bool, lost bool) (left *Reso
 }
 
 // happened returns the date that erasure and retention go by, or the zero time.
-func (r *Resource) happened() time.Time { return r.Dated() }
+func (r *Resource) happened() time.Time { return cmp.Or(r.written, r.Dated()) }
 
 // Remove drops the resource of a type.
 func (l *Listing) Remove(kind string) {

@@ -60,11 +60,11 @@ func (l *Linker) Link(v *Versions, former []string) (links Links, err error) {
 	switch r := l.open(v); {
 	case v == nil:
 	case r == nil && v.IsRecord():
-		links = l.linkRecord(deletion(v.Type, v.ID), v.last, former)
+		links = l.linkRecord(deletion(v.Type, v.ID), v, former)
 	case r == nil:
 		links.Sightings = goneSightings(v.ID, &v.trace, former)
 	case r.IsRecord():
-		links = l.linkRecord(r, v.last, former)
+		links = l.linkRecord(r, v, former)
 	case r.kind == auditEvent:
 		links = l.linkEvent(r, v.winner().Inherited, former)
 	}

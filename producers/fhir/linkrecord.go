@@ -13,7 +13,7 @@ type Record struct {
 	ID, Patient string
 	// Stamp is that of the latest publication of any version, each of which asks for a verdict.
 	Stamp schemas.Stamp
-	// Time is the date that erasure and retention go by, or zero.
+	// Time is when it was written, or else last updated, or zero. Erasure and retention go by it.
 	Time time.Time
 	// Gone says that the patient has no such record: it was entered in error, deleted
 	// or now has another patient. It has nothing else then, and may never have been given.
@@ -21,13 +21,15 @@ type Record struct {
 	Fields                   []schemas.Field // with Name, Display and Status
 	Codings                  Codings
 	Providers, Practitioners Authors
+	Revised                  time.Time // when its version was made, or zero if there has been no other and it does not say
+	Verifiers                []Verifier
 }
 
-func (l *Linker) linkRecord(r *Resource, stamp schemas.Stamp, former []string) (links Links) {
-	record := Record{ID: r.Key(), Patient: l.patientID(r.first(asSubject), r), Stamp: stamp, Time: r.happened(), Gone: r.withdrawn}
+func (l *Linker) linkRecord(r *Resource, v *Versions, former []string) (links Links) {
+	record := Record{ID: r.Key(), Patient: l.patientID(r.first(asSubject), r), Stamp: v.last, Time: r.happened(), Gone: r.withdrawn}
 	for _, patient := range former {
 		if patient != record.Patient {
-			links.Records = append(links.Records, Record{ID: record.ID, Patient: patient, Stamp: stamp, Gone: true})
+			links.Records = append(links.Records, Record{ID: record.ID, Patient: patient, Stamp: v.last, Gone: true})
 		}
 	}
 	if record.Patient == "" {
@@ -38,6 +40,8 @@ func (l *Linker) linkRecord(r *Resource, stamp schemas.Stamp, former []string) (
 		a, concepts := l.attribute(r), l.concepts(r)
 		record.Fields, record.Codings = fieldsOf(r, concepts), codingsOf(concepts)
 		record.Practitioners, record.Providers = a.practitioners, a.providers
+		record.Revised = v.revised()
+		record.Verifiers = l.verifiers(r, record.Revised)
 	}
 	links.Records = append(links.Records, record)
 	return links

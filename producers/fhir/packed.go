@@ -21,7 +21,7 @@ const (
 	isBulk
 	hasNames
 	hasContained
-	hasReading
+	isDated // an AuditEvent has its reading, and any other resource a time
 	isSecondHand
 	hasVersion
 	hasStatus
@@ -49,7 +49,7 @@ func (p packer) resource(r *Resource) {
 	p.Text(r.id)
 	named := r.url != "" || r.name != "" || len(r.identifiers) > 0
 	p.Byte(bit(r.withdrawn, isWithdrawn) | bit(r.bulk, isBulk) | bit(named, hasNames) |
-		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil, hasReading) |
+		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil || !r.written.IsZero(), isDated) |
 		bit(r.secondHand, isSecondHand) | bit(r.version != "", hasVersion) | bit(r.status != "", hasStatus))
 	if r.version != "" {
 		p.Text(r.version)
@@ -80,6 +80,8 @@ func (p packer) resource(r *Resource) {
 		p.Text(a.request)
 		p.identifiers(a.codes)
 		p.Byte(bit(a.unnamed, isUnnamed) | bit(a.denied, isDenied) | bit(a.byProcess, isByProcess))
+	} else if !r.written.IsZero() {
+		p.Time(r.written)
 	}
 	p.Len(len(r.targets))
 	for _, f := range r.targets {
@@ -167,7 +169,9 @@ func (u unpacker) member(mayContain bool) *Resource {
 			r.contained = append(r.contained, u.member(false))
 		}
 	}
-	if flags&hasReading != 0 {
+	if flags&isDated != 0 && r.kind != auditEvent {
+		r.written = u.Time()
+	} else if flags&isDated != 0 {
 		r.reading = &reading{time: u.Time(), action: schemas.Action(u.text()), request: u.text(), codes: u.identifiers()}
 		bits := u.Byte()
 		r.reading.unnamed, r.reading.denied, r.reading.byProcess = bits&isUnnamed != 0, bits&isDenied != 0, bits&isByProcess != 0

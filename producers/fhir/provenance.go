@@ -6,10 +6,13 @@ import "cmp"
 // writing. One with more speaks of an export, and often names the wrong doctor.
 const fewTargets = 10
 
+const verifier = "verifier"
+
 type provenanceJSON struct {
 	headerJSON
-	Target []*referenceJSON      `json:"target,omitzero"`
-	Agent  []provenanceAgentJSON `json:"agent,omitzero"`
+	Target   []*referenceJSON      `json:"target,omitzero"`
+	Recorded string                `json:"recorded,omitzero"`
+	Agent    []provenanceAgentJSON `json:"agent,omitzero"`
 }
 
 type provenanceAgentJSON struct {
@@ -43,10 +46,17 @@ func (j *provenanceJSON) read(r *Resource) error {
 		if f := a.who(); a.is(informant, "INF") && (isLay(f.kind) || f.mayBePatient()) {
 			r.add(asAsserter, f)
 		}
+		// One that covers an export speaks of no single entry.
+		if a.is(verifier, "VERF") && !r.bulk {
+			r.add(asVerifier, a.who())
+			r.written = parseDate(j.Recorded, j.decoder.Location)
+		}
 	}
 	for _, a := range firstGroup(j.Agent,
 		func(a provenanceAgentJSON) bool { return a.is("author", "AUT") },
-		func(a provenanceAgentJSON) bool { return a.Type == nil && !a.is("transmitter", informant, "INF") },
+		func(a provenanceAgentJSON) bool {
+			return a.Type == nil && !a.is("transmitter", informant, "INF", verifier, "VERF")
+		},
 	) {
 		r.add(asActor, a.who())
 		if f := cmp.Or(a.OnBehalfOf, a.OnBehalfOfReference).agentRef(organization); !isLay(f.kind) {
@@ -57,13 +67,18 @@ func (j *provenanceJSON) read(r *Resource) error {
 }
 
 func (j *provenanceJSON) write(r *Resource) {
+	j.Recorded = formatDate(r.written)
 	for _, f := range r.targets {
 		j.Target = append(j.Target, f.json())
 	}
 	for _, l := range r.links {
 		code := token("AUT")
-		if l.role == asAsserter {
+		switch l.role {
+		case asAsserter:
 			code = "INF"
+		case asVerifier:
+			code = "VERF"
+		default:
 		}
 		j.Agent = append(j.Agent, provenanceAgentJSON{Type: conceptOf(participationSystem, code), Who: l.json()})
 	}

@@ -26,6 +26,7 @@ type recordJSON struct {
 	recordStatusJSON
 	recordCodeJSON
 	recordAuthorsJSON
+	recordDatesJSON
 	Subject       usuallyOne[referenceJSON] `json:"subject,omitzero"` // a list in R5's Composition
 	Patient       *referenceJSON            `json:"patient,omitzero"`
 	Encounter     *referenceJSON            `json:"encounter,omitzero"`
@@ -61,6 +62,7 @@ func (j *recordJSON) read(r *Resource) error {
 	}
 	r.add(asEncounter, j.visit())
 	j.readCode(r)
+	r.written = j.date(j.decoder.Location)
 	j.readAuthors(r, subject)
 	r.secondHand = r.secondHand || j.Meta.saysSecondHand()
 	for _, content := range j.Content {
@@ -94,6 +96,7 @@ func (j *recordJSON) visit() ref {
 func (j *recordJSON) write(r *Resource) {
 	j.writeStatus(r)
 	j.writeCode(r)
+	j.writeDate(r)
 	j.writeAuthors(r)
 	if j.Subject = r.references(asSubject); len(j.Subject) == 1 && (r.kind == immunization || r.kind == allergyIntolerance) {
 		j.Subject, j.Patient = nil, &j.Subject[0]

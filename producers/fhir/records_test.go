@@ -249,8 +249,8 @@ func TestIdentities(t *testing.T) {
 		resource("Practitioner/a", identifiers(npi+`,{"system":"staff","value":"1"},{"system":"empty"},`+npi)),
 		resource("Organization/a", identifiers(npi), `"name":"Ward"`),
 	)
-	equal(t, "practitioner", m.agents["Practitioner/a"], Identity{schemas.Practitioner, "Practitioner/a", []string{"a", "77", "staff|1"}})
-	equal(t, "organisation", m.agents["Organization/a"], Identity{schemas.Provider, "Organization/a", []string{"a", "77"}})
+	equal(t, "practitioner", m.agents["Practitioner/a"], Identity{schemas.Practitioner, "Practitioner/a", "a", "", []string{"a", "77", "staff|1"}})
+	equal(t, "organisation", m.agents["Organization/a"], Identity{schemas.Provider, "Organization/a", "a", "Ward", []string{"a", "77"}})
 	equal(t, "conflicts", m.directory.Conflicts(), nil)
 
 	m.add(t, resource("Practitioner/b", identifiers(npi+`,{"value":"a"}`)))

@@ -19,11 +19,12 @@ type Resource struct {
 	server      string // see [Resource.Server]; it is not stored with the resource
 	name        string // of a Practitioner or an Organization
 	made        versions.Made
-	version     string // a record's meta.versionId, which a Provenance may target
-	withdrawn   bool   // entered in error, or deleted
-	status      string // of a record that does not assert what its code says
-	secondHand  bool   // a record of what somebody else said or did
-	bulk        bool   // a Provenance with more than fewTargets
+	written     time.Time // when a record or a verifier's Provenance was, if it says
+	version     string    // a record's meta.versionId, which a Provenance may target
+	withdrawn   bool      // entered in error, or deleted
+	status      string    // of a record that does not assert what its code says
+	secondHand  bool      // a record of what somebody else said or did
+	bulk        bool      // a Provenance with more than fewTargets
 	identifiers []identifier
 	links       []link
 	concepts    []concept   // the code, which may be empty, then the components' codes
@@ -55,6 +56,7 @@ const (
 	asSender     // the person who made a disclosure
 	asReplaced   // by this Patient
 	asSurvivor   // the Patient that has replaced this one
+	asVerifier
 )
 
 // Type returns [schemas.TypeFHIR].

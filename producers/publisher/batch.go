@@ -63,6 +63,10 @@ func keyID(event schemas.Event) string {
 		return cmp.Or(e.Rater, e.ID)
 	case *schemas.Report:
 		return e.ID
+	case *schemas.Sanction:
+		return e.ID
+	case *schemas.Confirmation:
+		return e.Patient
 	case *schemas.Alias:
 		return e.ID
 	case *schemas.Access:

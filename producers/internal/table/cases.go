@@ -12,6 +12,7 @@ import (
 // A caseFile is what the reports of one table need to know of each other.
 type caseFile struct {
 	filed       map[docket]*filings // where rows have no ids
+	steps       []caseStep          // where rows have no ids
 	withdrawals []openWithdrawal    // that wait for the end of the table
 
 	ties              map[digest]tie // by id, subject and time
@@ -79,7 +80,9 @@ func (b *builder) file(r *schemas.Report) {
 		}
 		b.cases.filed[d].ahead = append(b.cases.filed[d].ahead, filing{r.ID, r.Time})
 	}
-	b.rank(r)
+	if b.rank(r); !b.layout.has(keyID) && (step.inCase || b.ungraded()) {
+		b.cases.steps = append(b.cases.steps, caseStep{*r, b.line, step.action, step.amendment > 0})
+	}
 	b.emit(b.line, r)
 }
 
@@ -183,6 +186,7 @@ func (s *sheet) closeCases() {
 	}
 	for _, w := range s.cases.withdrawals {
 		if w.ID != "" {
+			s.cases.steps = append(s.cases.steps, caseStep{Report: *w.Report, line: w.line})
 			s.emit(w.line, w.Report)
 		} else {
 			s.report(Finding{Line: w.line, Err: refuse(schemas.CauseMissing,

@@ -46,12 +46,17 @@ const (
 	keySuccess // the opposite of keyDenied
 	keyPatientUnknown
 	keyFieldStatus
+	keyStatus
+	keyUntil
+	keyRecord
 	// Only presets have these.
 	keyEvent
 	keyLogFrom
 	keyComments
 	keyRecipient
 	keyMetric
+	keyBusiness
+	keySurname
 
 	keyCount
 )
@@ -90,6 +95,11 @@ var keyNames = [keyCount][]string{
 	keySuccess:           {"success"},
 	keyPatientUnknown:    {"patient_unknown"},
 	keyFieldStatus:       {"field_status", "status"},
+	keyStatus:            {"status", "sanction"},
+	keyUntil:             {"until", "end_date", "reinstatement_date"},
+	keyRecord:            {"record"},
+	keyBusiness:          {"business"},
+	keySurname:           {"surname"},
 	keyEvent:             {"event"},
 	keyLogFrom:           {"log_from"},
 	keyComments:          {"comments"},
@@ -121,7 +131,7 @@ type shape struct {
 
 // isEvidence includes aliases, which like evidence describe an agent as of some day.
 func (s shape) isEvidence() bool {
-	return slices.Contains([]schemas.Type{schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeAlias}, s.eventType)
+	return slices.Contains([]schemas.Type{schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeSanction, schemas.TypeAlias}, s.eventType)
 }
 
 func (s shape) keys() []key {
@@ -135,7 +145,7 @@ var shapes = func() []shape {
 	return []shape{
 		{eventType: schemas.TypeExperience, needs: [][]key{when, subject, {keyOutcome}}, optional: versioned(keyID)},
 		{eventType: schemas.TypeRating, needs: [][]key{when, subject, {keyLevel}}, optional: versioned(keyID, keyRater)},
-		{eventType: schemas.TypeReport, needs: [][]key{when, subject, {keySeverity}}, optional: versioned(keyID)},
+		{eventType: schemas.TypeReport, needs: [][]key{when, subject, {keySeverity}}, optional: versioned(keyID, keyUntil)},
 		{eventType: schemas.TypeAlias, needs: [][]key{id, when, {keyKind}, {keySameAs}}, optional: versioned()},
 		{
 			eventType: schemas.TypeAccess, needs: [][]key{when, {keyDoctor}, patient},
@@ -145,6 +155,8 @@ var shapes = func() []shape {
 			eventType: schemas.TypeRecord, needs: [][]key{id, patient, {keyField, keyFields}},
 			optional: slices.Concat(when, subject, versioned(keyDisplay, keyFieldProvider, keyFieldPractitioner, keyFieldStatus)),
 		},
+		{eventType: schemas.TypeConfirmation, needs: [][]key{when, patient, {keyRecord}, {keyPractitioner}}, optional: versioned(keyField)},
+		{eventType: schemas.TypeSanction, needs: [][]key{when, subject, {keyStatus}}, optional: versioned(keyID, keyUntil), signs: []key{keyUntil}},
 		{
 			eventType: schemas.TypeAuditCommand, needs: [][]key{id, when, patient},
 			optional: versioned(keyFrom, keyTo, keyIndicators, keyHistory), signs: []key{keyFrom, keyTo, keyHistory},

@@ -28,6 +28,7 @@ type builder struct {
 
 func (b *builder) check(err error) { b.err = cmp.Or(b.err, err) }
 
+// build returns nil for a row whose events it has reported already.
 func (b *builder) build() schemas.Event {
 	if named := b.cells[keyType]; named != "" {
 		if t, err := schemas.ParseType(named); err == nil && t != b.layout.eventType {
@@ -43,8 +44,18 @@ func (b *builder) build() schemas.Event {
 		level := gradeOf(b, keyLevel, parseLevel)
 		return &schemas.Rating{Evidence: b.evidence(), Level: level, Rater: b.id(keyRater)}
 	case schemas.TypeReport:
+		if isReport := b.decide(); !isReport {
+			return nil
+		}
 		severity := gradeOf(b, keySeverity, schemas.ParseSeverity)
 		return &schemas.Report{Evidence: b.evidence(), Severity: severity}
+	case schemas.TypeSanction:
+		return b.sanction(gradeOf(b, keyStatus, schemas.ParseSanctionStatus))
+	case schemas.TypeConfirmation:
+		return &schemas.Confirmation{
+			Time: b.when(schemas.DayEdge(b.withdrawn)), Patient: b.patient(), Record: b.id(keyRecord), Field: schemas.CleanID(b.text(keyField)),
+			Practitioner: b.id(keyPractitioner), Recorded: b.recorded(), Withdrawn: b.withdrawn,
+		}
 	case schemas.TypeAlias:
 		return &schemas.Alias{
 			Kind: gradeOf(b, keyKind, schemas.ParseAliasKind), ID: b.id(keyID), Time: b.when(schemas.DayEdge(b.withdrawn)),

@@ -29,6 +29,8 @@ func namesNobody(event schemas.Event) bool {
 		ids = []string{e.Provider, e.Practitioner}
 	case *schemas.Report:
 		ids = []string{e.Provider, e.Practitioner}
+	case *schemas.Sanction:
+		ids = []string{e.Provider, e.Practitioner}
 	case *schemas.Alias:
 		ids = append([]string{e.ID}, e.SameAs...)
 	}

@@ -60,14 +60,16 @@ func (h *headerSearch) layouts(header, folded []string) (layouts []*layout) {
 		if h.Type != "" && h.Type != s.eventType {
 			continue
 		}
-		if s.eventType == schemas.TypeAccess {
-			for _, p := range presets {
-				l := h.bind(header, folded, s, p)
-				if len(l.missing) == 0 && (p == h.Preset || h.Preset == nil && p.recognises(folded)) {
-					return []*layout{l}
-				} else if p == h.Preset {
-					layouts = append(layouts, l)
-				}
+		for _, p := range presets {
+			// Whoever names a column for the severity wants reports of a list of sanctions.
+			if _, graded := h.Columns[keySeverity.String()]; p.eventType != s.eventType || graded && s.eventType == schemas.TypeSanction {
+				continue
+			}
+			l := h.bind(header, folded, s, p)
+			if len(l.missing) == 0 && (p == h.Preset || h.Preset == nil && p.recognises(folded)) {
+				return []*layout{l}
+			} else if p == h.Preset {
+				layouts = append(layouts, l)
 			}
 		}
 		layouts = append(layouts, h.bind(header, folded, s, nil))
@@ -77,7 +79,7 @@ func (h *headerSearch) layouts(header, folded []string) (layouts []*layout) {
 
 // choose picks among the layouts that have all their columns.
 func (h *headerSearch) choose(complete []*layout) (*layout, error) {
-	// Audit commands and requests need so little that most other tables have it.
+	// Sanctions, audit commands and requests need so little that most other tables have it.
 	plain := slices.DeleteFunc(slices.Clone(complete), func(l *layout) bool { return l.signs != nil })
 	if len(plain) > 0 {
 		complete = plain

@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/credence-health/credence/schemas"
 )
 
-// A Preset knows one system's access log.
+// A Preset knows one system's export.
 //
-// Neither log says which indicator was read, only which table or screen. Taking
+// Neither access log says which indicator was read, only which table or screen. Taking
 // that for the indicator would hide the access from an audit that asks by code,
 // so by default an access has none, and shows in every audit.
 type Preset struct {
 	name      string
+	eventType schemas.Type
 	columns   map[key][]string
 	extra     []key    // that no event has
 	signature []string // the columns that give the system away
@@ -23,7 +26,7 @@ type Preset struct {
 
 var presets = []*Preset{
 	{
-		name: "openemr",
+		name: "openemr", eventType: schemas.TypeAccess,
 		columns: map[key][]string{
 			keyTime: {"date"}, keyDoctor: {"user"}, keyPatient: {"patient_id"},
 			keyEvent: {"event"}, keyLogFrom: {"log_from"}, keyComments: {"comments"}, keyRecipient: {"recipient"},
@@ -33,7 +36,7 @@ var presets = []*Preset{
 		prepare:   prepareOpenEMR,
 	},
 	{
-		name: "epic-clarity",
+		name: "epic-clarity", eventType: schemas.TypeAccess,
 		columns: map[key][]string{
 			keyTime: {"ACCESS_TIME"}, keyDoctor: {"USER_ID"}, keyPatient: {"PAT_ID"}, keyMetric: {"METRIC_ID"},
 			keyEvent: {"METRIC_NAME"}, keyAction: {"ACCESS_ACTION_NAME", "ACCESS_ACTION", "ACTION", "ACCESS_ACTION_C"},
@@ -41,6 +44,15 @@ var presets = []*Preset{
 		extra:     []key{keyMetric, keyEvent},
 		signature: []string{"ACCESS_TIME", "USER_ID", "PAT_ID"},
 		prepare:   prepareClarity,
+	},
+	{
+		name: "oig-leie", eventType: schemas.TypeSanction,
+		columns: map[key][]string{
+			keyTime: {"EXCLDATE"}, keyUntil: {"REINDATE"}, keyPractitioner: {"NPI"}, keyStatus: {"EXCLTYPE"}, keyBusiness: {"BUSNAME"}, keySurname: {"LASTNAME"},
+		},
+		extra:     []key{keyBusiness, keySurname},
+		signature: []string{"NPI", "EXCLTYPE", "EXCLDATE", "REINDATE"},
+		prepare:   prepareExclusion,
 	},
 }
 
@@ -54,7 +66,7 @@ func ParsePreset(name string) (*Preset, error) {
 			return p, nil
 		}
 	}
-	return nil, fmt.Errorf("--preset must be openemr or epic-clarity, not %q", name)
+	return nil, fmt.Errorf("--preset must be openemr, epic-clarity or oig-leie, not %q", name)
 }
 
 func (p *Preset) recognises(folded []string) bool {

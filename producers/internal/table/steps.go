@@ -30,6 +30,7 @@ type step struct {
 const (
 	roleCase     = "case"
 	roleSanction = "sanction"
+	roleReport   = "report" // like a sanction, but it leaves the licence alone
 )
 
 var (
@@ -88,10 +89,10 @@ func (w Words) linkCases() {
 	}
 	graded := slices.DeleteFunc(slices.Clone(actions), func(action string) bool {
 		_, err := schemas.ParseSeverity(w[action].word)
-		return err != nil || w[action].step.role == roleSanction
+		return err != nil || w[action].step.role == roleSanction || w[action].step.role == roleReport
 	})
 	if _, ok := w[wordWithdrawn]; !ok && len(graded) > 0 {
-		w[wordWithdrawn] = meaning{wordWithdrawn, step{action: wordWithdrawn}}
+		w[wordWithdrawn] = meaning{word: wordWithdrawn, step: step{action: wordWithdrawn}}
 	}
 	for action, m := range w {
 		switch {

@@ -171,7 +171,7 @@ func (s *sheet) take(r row) {
 
 // observeDates reports whether a row's dates depend on the order of day and month.
 func (s *sheet) observeDates(c *cells) bool {
-	depends := s.dates.observe(c[keyTime], c[keyDate], c[keyFrom], c[keyTo])
+	depends := s.dates.observe(c[keyTime], c[keyDate], c[keyFrom], c[keyTo], c[keyUntil])
 	return c[keyRecorded] != "" && s.recordedDates.observe(c[keyRecorded], c[keyTime], c[keyDate]) || depends
 }
 
@@ -189,6 +189,7 @@ func (s *sheet) finish() {
 		s.emit(line, record)
 	}
 	s.closeCases()
+	s.keepEarlierCases()
 	s.settleOverlap()
 }
 
@@ -212,7 +213,7 @@ func (s *sheet) convert(line int, c *cells) {
 		s.report(Finding{Line: line, Skipped: b.skipped})
 	case b.err != nil:
 		s.report(Finding{Line: line, Err: b.err, Unmapped: b.unmapped})
-	default:
+	case event != nil:
 		b.dropFillers(event)
 		b.deliver(event)
 	}

@@ -24,8 +24,9 @@ const skippedByWord = `row whose word means "skip"`
 type Words map[string]meaning
 
 type meaning struct {
-	word string
-	step step // if the source's word is a board's action
+	word     string
+	step     step                     // if the source's word is a board's action
+	statuses []schemas.SanctionStatus // that such an action imposes or lifts
 }
 
 // ParseWords checks a --words setting.
@@ -33,7 +34,7 @@ func ParseWords(setting map[string]string) (Words, error) {
 	words, given := Words{}, map[string]string{}
 	for _, source := range slices.Sorted(maps.Keys(setting)) {
 		word, role := strings.TrimSpace(setting[source]), ""
-		if prefix, rest, _ := strings.Cut(strings.ToLower(word), ":"); prefix == roleCase || prefix == roleSanction {
+		if prefix, rest, _ := strings.Cut(strings.ToLower(word), ":"); prefix == roleCase || prefix == roleSanction || prefix == roleReport {
 			word, role = strings.TrimSpace(rest), prefix
 		}
 		if isFixedWord(word) {
@@ -43,8 +44,9 @@ func ParseWords(setting map[string]string) (Words, error) {
 		if earlier, ok := given[folded]; word == "" || ok && earlier != role+":"+word {
 			return nil, fmt.Errorf("--words must give %q one meaning, such as extreme, withdrawn or skip", source)
 		}
-		words[folded], given[folded] = meaning{word, stepOf(folded, role)}, role+":"+word
+		words[folded], given[folded] = meaning{word, stepOf(folded, role), statusesMeant(folded, role, word)}, role+":"+word
 	}
+	words.addBoardWords()
 	words.linkCases()
 	return words, nil
 }
@@ -56,8 +58,9 @@ func isFixedWord(word string) bool {
 	_, notSeverity := schemas.ParseSeverity(word)
 	_, notKind := schemas.ParseAliasKind(word)
 	_, notFlag := parseFlag(keyWithdrawn, word)
+	_, notStatus := schemas.ParseSanctionStatus(word)
 	word = strings.ToLower(word)
-	return notLevel == nil || notSeverity == nil || notKind == nil || notFlag == nil || word == wordSkip || isActionMeaning(word)
+	return notStatus == nil || notLevel == nil || notSeverity == nil || notKind == nil || notFlag == nil || word == wordSkip || isActionMeaning(word)
 }
 
 // isActionMeaning leaves out the other words for an action, such as "print", which may name an indicator.
