@@ -151,7 +151,7 @@ func PebbleExists(dir string) bool {
 func (p *Pebble) readHead() error {
 	format, err := p.get([]byte(formatKey))
 	if errors.Is(err, pebble.ErrNotFound) {
-		return p.commit(p.db.NewBatch(), pebbleHead{})
+		return p.commit(new(pebble.Batch), pebbleHead{})
 	}
 	if err != nil {
 		return err
@@ -207,7 +207,7 @@ func (p *Pebble) commit(batch *pebble.Batch, head pebbleHead) error {
 	return nil
 }
 
-// write applies a batch and closes it.
+// write applies a batch and closes it. The batch must belong to no database, since a purge may have opened ours again meanwhile.
 func (p *Pebble) write(batch *pebble.Batch, options *pebble.WriteOptions) error {
 	defer batch.Close()
 	if err := p.enter(); err != nil {
@@ -215,7 +215,7 @@ func (p *Pebble) write(batch *pebble.Batch, options *pebble.WriteOptions) error 
 	}
 	defer p.inUse.RUnlock()
 	p.written.Add(int64(batch.Len()))
-	p.disk.try(func() error { return batch.Commit(options) })
+	p.disk.try(func() error { return p.db.Apply(batch, options) })
 	return p.Err()
 }
 
@@ -256,7 +256,7 @@ func (p *Pebble) Append(_ context.Context, after Position, data []byte) (Positio
 	head := p.head
 	head.Last = Position{Seq: head.Last.Seq + 1, Token: newToken()}
 	head.Size.Journal += int64(len(data))
-	batch := p.db.NewBatch()
+	batch := new(pebble.Batch)
 	_ = batch.Set(key(entryPrefix, head.Last.Seq), append(binary.BigEndian.AppendUint64(nil, head.Last.Token), data...), nil)
 	return head.Last, p.commit(batch, head)
 }
@@ -316,7 +316,7 @@ func (p *Pebble) Save(_ context.Context, at Position, write func(emit func([]byt
 	err := write(func(part []byte) error {
 		parts++
 		head.Size.Checkpoint += int64(len(part))
-		batch := p.db.NewBatch()
+		batch := new(pebble.Batch)
 		_ = batch.Set(key(partPrefix, head.Generation, parts), part, nil)
 		return p.write(batch, pebble.NoSync)
 	})
@@ -330,7 +330,7 @@ func (p *Pebble) Save(_ context.Context, at Position, write func(emit func([]byt
 	if err != nil {
 		return err
 	}
-	batch := p.db.NewBatch()
+	batch := new(pebble.Batch)
 	_ = batch.DeleteRange(key(partPrefix), key(partPrefix, head.Generation), nil)
 	// An attempt that crashed may have left more parts in this generation.
 	_ = batch.DeleteRange(key(partPrefix, head.Generation, parts+1), key(partPrefix, head.Generation+1), nil)
@@ -355,7 +355,7 @@ func (p *Pebble) Trim(context.Context) error {
 	defer p.mu.Unlock()
 	head := p.head
 	head.Floor = head.Checkpoint
-	batch := p.db.NewBatch()
+	batch := new(pebble.Batch)
 	_ = batch.DeleteRange(key(entryPrefix), key(entryPrefix, head.Floor.Seq+1), nil)
 	return p.commit(batch, head)
 }

@@ -200,7 +200,7 @@ func (p *Pebble) commitShard(c Commit) (made bool, err error) {
 	if head := p.shardHeads[c.Shard]; head == c.NewHead || head != c.OldHead {
 		return head == c.NewHead, nil
 	}
-	batch := p.db.NewBatch()
+	batch := new(pebble.Batch)
 	_ = batch.Set([]byte(formatKey), formatValue, nil)
 	_ = batch.Set([]byte{shardHeadPrefix, byte(c.Shard)}, []byte(c.NewHead), nil)
 	var name []byte
