@@ -1,3 +1,5 @@
+//go:build unix
+
 package consumers_test
 
 import (
@@ -10,6 +12,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +22,7 @@ import (
 
 // BenchmarkBackup gives each patient a record and five accesses.
 func BenchmarkBackup(b *testing.B) {
-	for _, patients := range []int{20_000, 200_000} {
+	for _, patients := range []int{50_000, 500_000} {
 		dir, path := b.TempDir(), filepath.Join(b.TempDir(), "export")
 		pipeline, err := consumers.Open(b.Context(), dir, consumers.Settings{Now: today})
 		check(b, err)
@@ -36,11 +39,11 @@ func BenchmarkBackup(b *testing.B) {
 		check(b, err)
 		measure := func(name string, do func() error) {
 			b.Run(fmt.Sprint(name, "/", patients), func(b *testing.B) {
-				peak := watchHeap(b)
+				peak, began := watchHeap(b), processorTime(b)
 				for b.Loop() {
 					check(b, do())
 				}
-				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*patients), "µs/patient")
+				b.ReportMetric(float64((processorTime(b)-began).Microseconds())/float64(b.N*patients), "CPU-µs/patient")
 				b.ReportMetric(peak(), "MiB-more-heap")
 			})
 		}
@@ -55,6 +58,12 @@ func BenchmarkBackup(b *testing.B) {
 		measure("trim", func() error { _, err := pipeline.Trim(b.Context()); return err })
 		check(b, errors.Join(file.Close(), pipeline.Close()))
 	}
+}
+
+func processorTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
 // watchHeap returns a function that tells by how many MiB the live heap has grown at most.
