@@ -51,7 +51,7 @@ func (f *file) newObjectDecoder() *objectDecoder {
 func (f *file) fhirDecoder() fhir.Decoder {
 	return fhir.Decoder{
 		Location: f.tables.Location, OnZoneless: f.assumeUTC, AllowZonelessAccess: !f.Durable,
-		PatientSystems: f.patientSystems, ResolveLocal: f.resolveLocal, SharedIDs: f.sharedIDs,
+		PatientSystems: f.patientSystems, ResolveLocal: f.resolveLocal, SharedIDs: f.sharedIDs, OnOtherIdentifier: f.OnOtherIdentifier,
 	}
 }
 

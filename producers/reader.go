@@ -41,6 +41,8 @@ type Reader struct {
 	// AdmitServer, if set, is asked whether the store takes FHIR from a base URL, before the first
 	// resource from there is yielded. An error that is no [*schemas.InvalidError] ends the reading.
 	AdmitServer func(base string) error
+	// OnOtherIdentifier, if set, is as in [fhir.Decoder]. What it gets is patient data.
+	OnOtherIdentifier func(system, value string)
 
 	tables         table.Settings
 	rows           *table.Rows // made at first use

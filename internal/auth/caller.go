@@ -23,13 +23,13 @@ const (
 	Clinician Role = "clinician" // reads verdicts and reasons
 	Patient   Role = "patient"   // runs one patient's audits and recommendations
 	Ingest    Role = "ingest"    // sends events and reads nothing
-	Admin     Role = "admin"     // lists and undoes loads, and reads no patient's data
+	Admin     Role = "admin"     // loads files, undoes loads and erases, and reads no patient's data
 )
 
 // Roles lists every role, those that may read most first.
 func Roles() []Role { return []Role{Officer, Clinician, Patient, Admin, Ingest} }
 
-// A Caller is whoever showed a good token. Only a JWT can give several roles, or none.
+// A Caller is whoever showed a good token. A JWT can give any number of roles.
 type Caller struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`

@@ -23,7 +23,7 @@ const (
 
 // Whats lists every way of reading.
 func Whats() []What {
-	return []What{ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads}
+	return append(adminWhats(), ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads)
 }
 
 // A Read says that patient data was about to be given to a caller.

@@ -20,13 +20,15 @@ type Grant struct {
 	Role     Role
 	Patient  string        // for the role [Patient] alone
 	Lifetime time.Duration // 0 for no end
+	// AlsoAdmin adds the role [Admin], for whoever sets a site up.
+	AlsoAdmin bool
 }
 
 // Validate reports what makes a grant unusable.
 func (g Grant) Validate() error {
 	switch {
 	case !slices.Contains(Roles(), g.Role):
-		return errors.New("--role must be officer, clinician, patient or ingest")
+		return errors.New("--role must be officer, clinician, patient, admin or ingest")
 	case !IsID(g.Name):
 		return fmt.Errorf("--name must be 1 to %d bytes of text with no space around it", schemas.MaxNameBytes)
 	case g.Role == Patient && !IsID(g.Patient):
@@ -72,7 +74,9 @@ type Token struct {
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 	Revoked time.Time `json:"revoked,omitzero"` // for a link, also when it was used
-	Erased  bool      `json:"erased,omitzero"`  // its patient was, and it has lost their id and its name
+
+	AlsoAdmin bool `json:"also_admin,omitzero"`
+	Erased    bool `json:"erased,omitzero"` // its patient was, and it has lost their id and its name
 }
 
 // Check returns a [DeniedError] if the token no longer works.
@@ -88,8 +92,16 @@ func (t Token) Check(now time.Time) error {
 	return nil
 }
 
+// Roles lists what the token may do.
+func (t Token) Roles() []Role {
+	if t.AlsoAdmin {
+		return []Role{t.Role, Admin}
+	}
+	return []Role{t.Role}
+}
+
 func (t Token) caller() Caller {
-	return Caller{ID: t.ID, Name: t.Name, Roles: []Role{t.Role}, Patient: schemas.CleanID(t.Patient), Expires: t.Expires}
+	return Caller{ID: t.ID, Name: t.Name, Roles: t.Roles(), Patient: schemas.CleanID(t.Patient), Expires: t.Expires}
 }
 
 // secretPrefix tells our tokens from JWTs, and lets a scanner find a leaked one.
@@ -97,7 +109,7 @@ const secretPrefix = "credence_"
 
 // mint makes a token and its secret, which has 130 random bits.
 func mint(kind Kind, g Grant, now time.Time) (t Token, secret string) {
-	t = Token{ID: strings.ToLower(rand.Text()[:12]), Kind: kind, Name: g.Name, Role: g.Role, Patient: g.Patient, Created: now.UTC()}
+	t = Token{ID: strings.ToLower(rand.Text()[:12]), Kind: kind, Name: g.Name, Role: g.Role, Patient: g.Patient, Created: now.UTC(), AlsoAdmin: g.AlsoAdmin}
 	if g.Lifetime > 0 {
 		t.Expires = t.Created.Add(g.Lifetime)
 	}

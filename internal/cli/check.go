@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/check"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -13,7 +14,7 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing, nearly match or conflict. It also names the events that would lose to another version. With --format json every list is whole, refusals included. With --data the files are joined to a copy of that state. With --sources on the command line, or with no path, it also reads the first messages of those topics.
+	return `A dry run, which stores and publishes nothing. It refuses what publish would, says how many of the records' practitioners and providers have any evidence, and lists the ids that match nothing, nearly match or conflict. It also names the events that would lose to another version and, given a log with its Patients, the --patient-systems that would link them. With --format json every list is whole, refusals included. With --data the files are joined to a copy of that state. With --sources on the command line, or with no path, it also reads the first messages of those topics.
 
 	credence check export/ board-actions.csv
 	credence check --brokers localhost:9092 --sources sources.toml`
@@ -37,16 +38,8 @@ type checkReport struct {
 	SupersededAt     []string `json:"superseded_at"`
 	SupersededRemedy string   `json:"superseded_remedy,omitzero"`
 
-	Records               int                                 `json:"records"`
-	Accesses              int                                 `json:"accesses"`
-	UnmatchedWithdrawals  int                                 `json:"unmatched_withdrawals"`
-	ReadsWithoutPatient   int                                 `json:"reads_without_patient"`
-	RecordsWithoutPatient int                                 `json:"records_without_patient"`
-	Coverage              map[schemas.Kind]consumers.Coverage `json:"coverage"`
-	NoEvidence            []schemas.Agent                     `json:"no_evidence"`
-	NoRecords             []schemas.Agent                     `json:"no_records"`
-	Conflicts             []consumers.Conflict                `json:"conflicts"`
-	Similar               [][]schemas.Agent                   `json:"similar"`
+	check.Findings
+	PatientSystems []check.Suggestion `json:"patient_systems,omitempty"`
 }
 
 func (c *checkCommand) Run(ctx context.Context, app *app) error {
@@ -59,7 +52,8 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	defer pipeline.Close()
-	in := &intake{keepAll: !app.wantsTable()}
+	in := &intake{keepAll: !app.wantsTable(), systems: check.NewSystemFinder()}
+	reader.OnOtherIdentifier = in.systems.NoteIdentifier
 	topics := 0
 	if len(c.Paths) == 0 || app.ranks["sources"] == fromFlag {
 		if in.sample, topics, err = app.sampleSources(ctx, reader); err != nil {
@@ -69,7 +63,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 	if err := in.ingest(ctx, app, pipeline, reader, c.Paths); err != nil {
 		return err
 	}
-	held, err := holdingsOf(ctx, pipeline)
+	held, err := check.HoldingsOf(ctx, pipeline)
 	if err != nil {
 		return err
 	}
@@ -86,6 +80,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		s.fact("Would hold", fmt.Sprintf("%s, %s and evidence on %s",
 			counted(totals.Records, "record"), counted(totals.Accesses, "access"), counted(totals.Agents, "id")))
 		s.unplaced(totals)
+		s.patientSystems(in.systems.Suggestions())
 		s.joins(held.Status, "compare the lists below, and link ids with alias events")
 		s.doubtfulIDs(ids)
 		s.mismatches(ids)
@@ -96,9 +91,7 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 			UnmappedWords: read.UnmappedWords, UnknownKeys: read.UnknownKeys,
 			Messages: read.Messages, PractitionerFrom: read.PractitionerFrom, ProviderFrom: read.ProviderFrom, OtherAuthorities: read.OtherAuthorities,
 			Superseded: in.superseded, SupersededAt: in.firstSuperseded,
-			Records: totals.Records, Accesses: totals.Accesses, UnmatchedWithdrawals: totals.UnmatchedWithdrawals,
-			ReadsWithoutPatient: totals.ReadsWithoutPatient, RecordsWithoutPatient: totals.RecordsWithoutPatient,
-			Coverage: held.Coverage, NoEvidence: ids.NoEvidence, NoRecords: ids.NoRecords, Conflicts: ids.Conflicts, Similar: ids.Similar,
+			Findings: held.Findings(), PatientSystems: in.systems.Suggestions(),
 		}
 		if in.superseded > 0 {
 			report.SupersededRemedy = consumers.SupersededRemedy
@@ -109,6 +102,15 @@ func (c *checkCommand) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	return outcome(read)
+}
+
+func (s *screen) patientSystems(suggestions []check.Suggestion) {
+	var lines []string
+	for _, found := range suggestions[:min(aFew, len(suggestions))] {
+		lines = append(lines, fmt.Sprintf("%q would link %s of the %s", found.System, number(found.Patients), number(found.Of)))
+	}
+	s.list("Patient ids", "The log has ids that match no chart, but are identifiers of a Patient. If they are the same people, name the system with --patient-systems.",
+		lines, len(suggestions))
 }
 
 func (s *screen) mismatches(m consumers.Mismatches) {

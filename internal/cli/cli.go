@@ -30,12 +30,14 @@ type commands struct {
 	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,kafka,sources,files,model" help:"Show what would be read, skipped and refused."`
 	Explain explainCommand `cmd:"" group:"on-files" uses:"now,format,data,namespace,redis,files,model" help:"Show each step of a score."`
 
-	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,sources,timezone,encoding,shared-ids,patient-authority,staff-authority,model" help:"Run the pipeline, the API and the dashboard."`
+	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,sources,files,model" help:"Run the pipeline, the API and the dashboard."`
 	Publish     publishCommand     `cmd:"" group:"operate" uses:"kafka,files" help:"Send files to Kafka."`
 	Tail        tailCommand        `cmd:"" group:"operate" uses:"kafka" help:"Print topics as JSON Lines."`
 	Status      statusCommand      `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Show topics, lag and store size."`
 	DeadLetters deadLettersCommand `cmd:"" group:"operate" uses:"format,kafka" help:"List refused messages, or send them again."`
 	Loads       loadsCommand       `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"List what was loaded, or undo a load."`
+	Erase       eraseCommand       `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Erase a patient, under all their ids."`
+	Hold        holdCommand        `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Protect a patient from erasure and retention."`
 	Token       tokenCommand       `cmd:"" group:"operate" uses:"format,data,kafka" help:"Make, list and revoke tokens for the API."`
 
 	Demo     demoCommand     `cmd:"" group:"try" uses:"model" help:"Serve the dashboard on a simulated hospital."`

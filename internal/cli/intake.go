@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/check"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
 )
@@ -14,6 +15,7 @@ import (
 type intake struct {
 	load    schemas.Load                     // with no id where it is not kept
 	sample  iter.Seq2[producers.Item, error] // of the sources, to be read after the paths; or nil
+	systems *check.SystemFinder              // or nil
 	keepAll bool                             // list every refusal and every superseded event
 
 	refusals        []refusal // only with keepAll
@@ -46,7 +48,9 @@ func (in *intake) ingest(ctx context.Context, app *app, pipeline *consumers.Embe
 					in.refusals = append(in.refusals, refusal{item.Origin.String(), item.Err.Cause, item.Err.Detail})
 				}
 			default:
-				in.periods.note(item.Event)
+				if in.periods.note(item.Event); in.systems != nil {
+					in.systems.NoteEvent(item.Event)
+				}
 				if !yield(item.Event, item.Origin) {
 					return
 				}
@@ -72,23 +76,4 @@ func (in *intake) items(ctx context.Context, r *producers.Reader, paths []string
 			in.sample(yield)
 		}
 	}
-}
-
-// holdings is what a pipeline holds once its input is in.
-type holdings struct {
-	consumers.Status
-	Mismatches consumers.Mismatches
-}
-
-func holdingsOf(ctx context.Context, pipeline *consumers.Embedded) (holdings, error) {
-	view, err := pipeline.View(ctx)
-	if err != nil {
-		return holdings{}, err
-	}
-	status, err := pipeline.Status(ctx)
-	if err != nil {
-		return holdings{}, err
-	}
-	mismatches, err := view.Mismatches(ctx)
-	return holdings{status, mismatches}, err
 }

@@ -8,14 +8,10 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"slices"
 	"strings"
 
 	"github.com/credence-health/credence/consumers"
-	"github.com/credence-health/credence/consumers/monitor"
-	"github.com/credence-health/credence/internal/control"
-	"github.com/credence-health/credence/internal/orders"
-	"github.com/credence-health/credence/internal/store"
+	"github.com/credence-health/credence/internal/admin"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -37,74 +33,6 @@ func operator() string {
 	return fmt.Sprint("user ", os.Getuid())
 }
 
-// A loadKeeper is a folder, the server that holds one, or the workers.
-type loadKeeper interface {
-	Loads(ctx context.Context) ([]consumers.Load, error)
-	Undo(ctx context.Context, id, by string) error
-}
-
-type folderLoads struct{ *consumers.Embedded }
-
-func (f folderLoads) Loads(ctx context.Context) ([]consumers.Load, error) {
-	view, err := f.View(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return view.Loads(), nil
-}
-
-type workersLoads struct{ *app }
-
-// Loads gives the workers a moment for what was just published, so that it is listed.
-func (w workersLoads) Loads(ctx context.Context) ([]consumers.Load, error) {
-	waiting, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	workers, err := monitor.Workers(waiting, w.Kafka, w.Redis)
-	if err != nil {
-		return nil, err
-	}
-	defer workers.Close()
-	if workers.Wait(waiting) != nil {
-		w.notef("the workers are behind or not running, so the newest loads may be missing: see credence status")
-	}
-	view, err := consumers.Inspect(ctx, w.Redis, w.Kafka.Namespace, w.pipelineSettings())
-	if err != nil {
-		return nil, err
-	}
-	return view.Loads(), view.Close()
-}
-
-func (w workersLoads) Undo(ctx context.Context, id, by string) error {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	return orders.Send(ctx, w.Kafka, schemas.Order{Action: schemas.OrderUndo, Load: id, By: by})
-}
-
-func (a *app) withLoads(ctx context.Context, do func(loadKeeper) error) error {
-	embedded, err := a.embedded()
-	switch {
-	case err != nil:
-		return err
-	case !embedded:
-		if err := a.needServers(); err != nil {
-			return err
-		}
-		return do(workersLoads{a})
-	case !store.PebbleExists(a.Data):
-		return fmt.Errorf("%s holds no Credence store", a.Data)
-	}
-	pipeline, err := consumers.Open(ctx, a.Data, a.pipelineSettings())
-	if errors.Is(err, consumers.ErrLocked) {
-		if server, absent := control.Dial(a.Data); absent == nil {
-			return do(server)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return cmp.Or(do(folderLoads{pipeline}), pipeline.Close())
-}
-
 type listLoadsCommand struct{}
 
 func (*listLoadsCommand) Help() string {
@@ -114,8 +42,8 @@ func (*listLoadsCommand) Help() string {
 }
 
 func (*listLoadsCommand) Run(ctx context.Context, app *app) error {
-	return app.withLoads(ctx, func(keeper loadKeeper) error {
-		loads, err := keeper.Loads(ctx)
+	return app.asAdmin(ctx, func(operator admin.Admin) error {
+		loads, err := operator.Site.Loads(ctx)
 		if err != nil {
 			return err
 		}
@@ -149,16 +77,14 @@ func (*undoLoadCommand) Help() string {
 }
 
 func (c *undoLoadCommand) Run(ctx context.Context, app *app) error {
-	return app.withLoads(ctx, func(keeper loadKeeper) error {
-		loads, err := keeper.Loads(ctx)
+	return app.asAdmin(ctx, func(operator admin.Admin) error {
+		l, err := operator.Load(ctx, c.ID)
+		if errors.Is(err, consumers.ErrUnknownLoad) {
+			return fmt.Errorf("%w: see credence loads list", err)
+		}
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(loads, func(l consumers.Load) bool { return l.ID == c.ID })
-		if i < 0 {
-			return fmt.Errorf("%w: see credence loads list", consumers.ErrUnknownLoad)
-		}
-		l := loads[i]
 		if l.Undone != nil {
 			app.notef("%s undid that load at %s", l.Undone.By, l.Undone.Time.Format(loadTime))
 			return nil
@@ -173,7 +99,7 @@ func (c *undoLoadCommand) Run(ctx context.Context, app *app) error {
 		if !c.Yes && !app.confirm("Undo it?") {
 			return errors.New("nothing was undone: answer yes, or pass --yes")
 		}
-		if err := keeper.Undo(ctx, l.ID, operator()); err != nil {
+		if err := operator.Undo(ctx, l); err != nil {
 			return err
 		}
 		app.notef("undid the load %s", l.ID)

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/check"
 	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -71,7 +72,7 @@ func (c *runCommand) Run(ctx context.Context, app *app) error {
 	return outcome(reader.Summary())
 }
 
-func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.Embedded, reader *producers.Reader) (in *intake, given tally, held holdings, err error) {
+func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.Embedded, reader *producers.Reader) (in *intake, given tally, held check.Holdings, err error) {
 	if in = new(intake); app.Data != "" {
 		in.load = newLoad(c.Paths)
 	}
@@ -87,7 +88,7 @@ func (c *runCommand) assess(ctx context.Context, app *app, pipeline *consumers.E
 	if err := pipeline.AnswerTo(ctx, out); err != nil {
 		return in, given, held, err
 	}
-	held, err = holdingsOf(ctx, pipeline)
+	held, err = check.HoldingsOf(ctx, pipeline)
 	return in, out.tally, held, err
 }
 

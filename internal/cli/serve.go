@@ -27,7 +27,7 @@ type serveCommand struct {
 }
 
 func (*serveCommand) Help() string {
-	return `Runs as one of any number of workers on --brokers and --redis, or alone on --data. It logs JSON to standard error and prints no results. At SIGTERM it answers what it has taken and exits 0.
+	return `Runs as one of any number of workers on --brokers and --redis, or alone on --data. It logs JSON to standard error and prints no results. The settings for reading files hold for what is posted or uploaded, unless its query gives others. At SIGTERM it answers what it has taken and exits 0.
 
 	credence serve --brokers localhost:9092 --redis redis://localhost:6379
 	credence serve --data /var/lib/credence
@@ -45,7 +45,7 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	s := app.service(c.HTTP, slog.LevelInfo)
-	s.web.Dashboard, s.web.Authorities = dashboard.Handler(), app.Files.Authorities
+	s.web.Dashboard, s.web.Reading = dashboard.Handler(), app.Files
 	s.feeds, s.reading = c.Feeds, app.Files
 	if _, terminal := terminalWidth(app.Stderr); terminal {
 		s.web.Terminal = app.Stderr
@@ -96,7 +96,7 @@ func (a *app) service(options web.Options, level slog.Level) service {
 	log := slog.New(slog.NewJSONHandler(a.Stderr, &slog.HandlerOptions{Level: level}))
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s := service{options: options, pipeline: a.pipelineSettings(), web: web.Settings{Log: log, Metrics: registry}}
+	s := service{options: options, pipeline: a.pipelineSettings(), web: web.Settings{Log: log, Metrics: registry, Model: &a.Model}}
 	s.pipeline.Log, s.pipeline.Metrics = log, registry
 	return s
 }

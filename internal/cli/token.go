@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/credence-health/credence/internal/auth"
@@ -82,7 +83,7 @@ func (c *createTokenCommand) Run(ctx context.Context, app *app) error {
 }
 
 type linkTokenCommand struct {
-	Role  auth.Role  `once:"" default:"officer" help:"officer, clinician or patient."`
+	Role  auth.Role  `once:"" default:"officer" help:"officer, clinician, patient or admin."`
 	Grant grantFlags `embed:""`
 	// The link points at where serve is found with the same settings.
 	Listen string `name:"listen" default:"127.0.0.1:8480" placeholder:"HOST:PORT" help:"Address of the server, as for serve."`
@@ -120,7 +121,7 @@ func (c *listTokensCommand) Run(ctx context.Context, app *app) error {
 		if app.wantsTable() {
 			g := newGrid("ID", "Name", "Role", "Patient", "Kind", "Expires")
 			for _, t := range list {
-				g.add(t.ID, t.Name, string(t.Role), t.Patient, string(t.Kind), expiry(t))
+				g.add(t.ID, t.Name, strings.Trim(fmt.Sprint(t.Roles()), "[]"), t.Patient, string(t.Kind), expiry(t))
 			}
 			return g.write(app.screen())
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/credence-health/credence/consumers"
-	"github.com/credence-health/credence/schemas"
+	"github.com/credence-health/credence/internal/admin"
 )
 
 const fileName = "control.json"
@@ -61,21 +61,7 @@ func Serve(ctx context.Context, dir string, pipeline *consumers.Embedded) error 
 func handler(ctx context.Context, secret string, pipeline *consumers.Embedded) http.Handler {
 	mux := http.NewServeMux()
 	handleBackups(ctx, mux, pipeline)
-	mux.HandleFunc("POST /loads", func(w http.ResponseWriter, r *http.Request) {
-		view, err := pipeline.View(r.Context())
-		if err == nil {
-			err = json.MarshalWrite(w, view.Loads())
-		}
-		fail(w, err)
-	})
-	mux.HandleFunc("POST /orders", func(w http.ResponseWriter, r *http.Request) {
-		var order schemas.Order
-		err := json.UnmarshalRead(r.Body, &order)
-		if err == nil {
-			err = pipeline.Undo(r.Context(), order.Load, order.By)
-		}
-		fail(w, err)
-	})
+	handleSite(mux, admin.Local(pipeline))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 {
 			http.Error(w, "that is not the secret in the folder's "+fileName, http.StatusUnauthorized)
@@ -99,24 +85,6 @@ func Dial(dir string) (*Client, error) {
 	}
 	client := new(Client)
 	return client, json.Unmarshal(text, client)
-}
-
-// Loads is [consumers.View.Loads].
-func (c *Client) Loads(ctx context.Context) (loads []consumers.Load, err error) {
-	answer, err := c.call(ctx, "/loads", nil)
-	if err == nil {
-		err = json.Unmarshal(answer, &loads)
-	}
-	return loads, err
-}
-
-// Undo is [consumers.Embedded.Undo].
-func (c *Client) Undo(ctx context.Context, id, by string) error {
-	order, err := json.Marshal(schemas.Order{Action: schemas.OrderUndo, Load: id, By: by})
-	if err == nil {
-		_, err = c.call(ctx, "/orders", order)
-	}
-	return err
 }
 
 func (c *Client) call(ctx context.Context, path string, body []byte) ([]byte, error) {

@@ -27,7 +27,8 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"GET /v1/me":                            anyone,
 		"DELETE /v1/session":                    anyone,
 		"POST /v1/session":                      "", // a link alone
-		"POST /v1/events":                       "ingest",
+		"POST /v1/events":                       "ingest admin",
+		"POST /v1/checks":                       "admin",
 		"POST /v1/fhir":                         "ingest",
 		"PUT /v1/fhir/{type}/{id}":              "ingest",
 		"DELETE /v1/fhir/{type}/{id}":           "ingest",
@@ -40,6 +41,11 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"GET /v1/reads":                         "officer",
 		"GET /v1/loads":                         "admin",
 		"DELETE /v1/loads/{id}":                 "admin",
+		"GET /v1/patients/{id}/erasure":         "admin",
+		"DELETE /v1/patients/{id}":              "admin",
+		"GET /v1/holds":                         "admin",
+		"PUT /v1/patients/{id}/holds":           "admin",
+		"DELETE /v1/patients/{id}/holds":        "admin",
 		"GET /v1/stream":                        "clinician officer patient",
 	}
 	onBoth(t, func(t *testing.T, s *site) {
@@ -56,7 +62,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 				t.Fatalf("say here who may call %s", rt.pattern)
 			}
 			request, body := strings.NewReplacer("{id}", "alice", "{kind}", "practitioner", "{type}", "Patient").Replace(rt.pattern), ""
-			if request == "POST /v1/events" {
+			if request == "POST /v1/events" || request == "POST /v1/checks" {
 				body = record("alice", "r", "alice")
 			}
 			if strings.Contains(request, "/v1/fhir") {
@@ -64,6 +70,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			}
 			if request == "DELETE /v1/loads/alice" {
 				request = "DELETE /v1/loads/" + s.want(200, s.role[auth.Ingest], "POST /v1/events", record("bob", "r", "dr")).at("load").(string)
+			}
+			if request == "DELETE /v1/patients/alice" || request == "GET /v1/patients/alice/erasure" {
+				request = strings.Replace(request, "alice", "zoe", 1) + "?logs=keep" // Alice's token is still needed
 			}
 			for _, token := range []string{"", "nonsense", "a.b.c", expired, revoked, foreign} {
 				s.want(401, token, request, body)
@@ -74,7 +83,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 				case rt.link:
 					status = 401
 				case !strings.Contains(allowed, string(role)):
-				case strings.HasPrefix(request, "DELETE"):
+				case rt.pattern == "DELETE /v1/patients/{id}":
+					status = 200
+				case rt.pattern == "PUT /v1/patients/{id}/holds", strings.HasPrefix(request, "DELETE"):
 					status = 204
 				default:
 					status = 200

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/admin"
 	"github.com/credence-health/credence/internal/connect"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/producers"
@@ -18,11 +19,10 @@ import (
 // A Backend is a pipeline with a way into it and a place for the ledger.
 // The caller runs the pipeline and closes it.
 type Backend interface {
+	admin.Pipeline
 	Ready() error
-	View(context.Context) (*consumers.View, error)
 	Status(context.Context) (consumers.Status, error)
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
-	Undo(ctx context.Context, load, by string) error
 	Undone(schemas.Load) bool
 	AdmitServer(ctx context.Context, load schemas.Load, base string) error
 
@@ -33,6 +33,8 @@ type Backend interface {
 	openLedger() (ledger.Store, error)
 	// folder is where files may be left for the operator, or "".
 	folder() string
+	// brokers is nil unless it runs on Kafka.
+	brokers() *consumers.Kafka
 	mode() string
 	close() error
 }
@@ -107,9 +109,10 @@ func (e embedded) openLedger() (ledger.Store, error) {
 	return ledger.Folder(e.dir), nil
 }
 
-func (e embedded) folder() string { return e.dir }
-func (embedded) mode() string     { return "embedded" }
-func (embedded) close() error     { return nil }
+func (e embedded) folder() string          { return e.dir }
+func (embedded) brokers() *consumers.Kafka { return nil }
+func (embedded) mode() string              { return "embedded" }
+func (embedded) close() error              { return nil }
 
 // Kafka serves a worker that runs on those brokers.
 func Kafka(w *consumers.Worker, k consumers.Kafka) Backend {
@@ -169,8 +172,9 @@ func (k *onKafka) openLedger() (ledger.Store, error) {
 	return ledger.Kafka(k.kafka, connect.LedgerTopics()...)
 }
 
-func (*onKafka) folder() string { return "" }
-func (*onKafka) mode() string   { return "kafka" }
+func (*onKafka) folder() string              { return "" }
+func (k *onKafka) brokers() *consumers.Kafka { return &k.kafka }
+func (*onKafka) mode() string                { return "kafka" }
 
 func (k *onKafka) close() error {
 	k.mu.Lock()

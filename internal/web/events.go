@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/producers"
-	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -76,7 +76,7 @@ func (r *receipt) close(s producers.Summary) {
 }
 
 func (s *Server) postEvents(ctx context.Context, c *call) (any, error) {
-	reader, err := c.reader(s.settings.Authorities)
+	reader, err := c.reader(s.settings.Reading)
 	if err != nil {
 		return nil, err
 	}
@@ -146,14 +146,14 @@ func (s *Server) ingest(ctx context.Context, reader *producers.Reader, load sche
 // loadName is the parameter that names a body in the list of loads.
 const loadName = "name"
 
-// reader is set up from the query. An unknown parameter is refused, since
+// reader has the site's options, as far as the query gives no others. An unknown parameter is refused, since
 // reading on without a mistyped one could store wrong data for good.
-func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
+func (c *call) reader(site producers.Options) (*producers.Reader, error) {
 	if coding := strings.ToLower(c.r.Header.Get("Content-Encoding")); coding != "" && coding != "gzip" && coding != "identity" {
 		return nil, problemf(http.StatusUnsupportedMediaType, "Content-Encoding must be gzip, or left out")
 	}
-	o := producers.Options{Map: map[string]string{}, Words: map[string]string{}, Authorities: site}
-	sharedIDs := "false"
+	o, sharedIDs := site, strconv.FormatBool(site.SharedIDs)
+	o.Map, o.Words = map[string]string{}, map[string]string{}
 	single := map[string]*string{
 		"type": &o.Type, "preset": &o.Preset, "timezone": &o.Timezone, "date-order": &o.DateOrder, "dated": &o.Dated, "encoding": &o.Encoding,
 		"shared-ids": &sharedIDs, loadName: new(string),
@@ -181,6 +181,8 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 			pairs[name][key] = meaning
 		}
 	}
+	inherit(o.Map, site.Map)
+	inherit(o.Words, site.Words)
 	var err error
 	if o.SharedIDs, err = strconv.ParseBool(cmp.Or(sharedIDs, "true")); err != nil { // like a flag, it needs no value
 		return nil, badRequest("shared-ids must be true or false")
@@ -190,6 +192,16 @@ func (c *call) reader(site hl7.Authorities) (*producers.Reader, error) {
 		return nil, badRequest("%s", asParameters(err.Error()))
 	}
 	return reader, nil
+}
+
+// inherit adds the site's pairs that the query has not given in some letter case.
+func inherit(given, site map[string]string) {
+	keys := slices.Collect(maps.Keys(given))
+	for key, value := range site {
+		if !slices.ContainsFunc(keys, func(k string) bool { return strings.EqualFold(k, key) }) {
+			given[key] = value
+		}
+	}
 }
 
 var readerFlag = regexp.MustCompile(`--(type|preset|timezone|date-order|dated|encoding|shared-ids|map|words|patient-authority|staff-authority)\b`)

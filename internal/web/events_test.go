@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/producers/hl7"
 	"github.com/credence-health/credence/schemas"
 )
@@ -76,7 +77,7 @@ func TestHL7AndATNABodies(t *testing.T) {
 }
 
 func TestTheServersAuthorityHoldsForABody(t *testing.T) {
-	s := serve(t, embeddedBackend(t, ""), Options{}, Settings{Authorities: hl7.Authorities{Patient: []string{"CITY"}}}).withRoles()
+	s := serve(t, embeddedBackend(t, ""), Options{}, Settings{Reading: producers.Options{Authorities: hl7.Authorities{Patient: []string{"CITY"}}}}).withRoles()
 	s.want(200, s.role[auth.Ingest], "POST /v1/events", "MSH|^~\\&|||||2026||ADT^A08\rPID|1||7^^^LAB~alice^^^CITY\rAL1|1||nuts")
 	if a := s.want(200, s.role[auth.Officer], "GET /v1/patients/alice/records", ""); !strings.Contains(a.text, "allergy/nuts") {
 		t.Errorf("the records are %s", a.text)

@@ -2,8 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/credence-health/credence/consumers"
@@ -41,12 +39,9 @@ func (s *Server) undoLoad(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.backend.Undo(ctx, id, c.caller.Name)
-	if errors.Is(err, consumers.ErrUnknownLoad) {
-		return nil, problemf(http.StatusNotFound, "%v", err)
-	}
+	load, err := s.admin(c).Load(ctx, id)
 	if err == nil {
-		c.w.WriteHeader(http.StatusNoContent)
+		err = s.admin(c).Undo(ctx, load)
 	}
-	return nil, err
+	return c.ordered(err)
 }

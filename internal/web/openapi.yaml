@@ -81,9 +81,10 @@ paths:
       summary: Take in events
       description: >-
         Takes what `credence run` takes, gzipped or not, and answers once it is
-        durable. The content tells the format. Sending a body again is harmless.
-      security: [{token: [ingest]}]
-      parameters:
+        durable. The content tells the format, and a parameter that is left out has the
+        value that the server was started with. Sending a body again is harmless.
+      security: [{token: [ingest]}, {token: [admin]}]
+      parameters: &reading
         - {name: name, in: query, schema: {type: string}, description: "What to call the body in the list of loads."}
         - {name: type, in: query, schema: {type: string}, description: "The type of a spreadsheet's rows, and of JSON that names none."}
         - {name: timezone, in: query, schema: {type: string}, description: "The zone of times that name none, such as America/Chicago."}
@@ -96,7 +97,7 @@ paths:
         - {name: shared-ids, in: query, schema: {type: boolean}, description: "FHIR resources under different base URLs have one set of ids. By default those of a second server are refused."}
         - {name: patient-authority, in: query, schema: {type: array, items: {type: string}}, description: "The assigning authority that identifies patients in HL7 v2 and ATNA. By default the server's."}
         - {name: staff-authority, in: query, schema: {type: array, items: {type: string}}, description: "The same for practitioners and providers."}
-      requestBody:
+      requestBody: &file
         required: true
         content: {application/x-ndjson: {}, application/json: {}, application/fhir+json: {}, text/csv: {}, x-application/hl7-v2+er7: {}, application/xml: {}, application/octet-stream: {}}
       responses:
@@ -140,6 +141,19 @@ paths:
       parameters: *resource
       responses:
         "204": {description: The deletion is durable.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/checks:
+    post:
+      operationId: check
+      summary: Say what would become of a body, and keep nothing of it
+      description: >-
+        Takes what `/v1/events` takes. Agents' ids and the FHIR server are held against
+        the store. Versions, withdrawals and references are compared within the body alone.
+      security: [{token: [admin]}]
+      parameters: *reading
+      requestBody: *file
+      responses:
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/patients/{id}/records:
     get:
@@ -305,6 +319,69 @@ paths:
       responses:
         "204": {description: "The order is durable, and later calls see its effect."}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/erasure:
+    get:
+      operationId: previewErasure
+      summary: What an erasure would take and leave
+      security: [{token: [admin]}]
+      parameters: &erasure
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - {name: logs, in: query, required: true, schema: {enum: [keep, erase]}, description: Whether the accesses to the patient's data go too.}
+      responses:
+        "200": {description: A receipt in the state `preview`., content: {application/json: {schema: {$ref: "#/components/schemas/ErasureReceipt"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}:
+    delete:
+      operationId: erasePatient
+      summary: Erase a patient under all their ids, for good
+      description: A patient who is under a legal hold gets 423.
+      security: [{token: [admin]}]
+      parameters: *erasure
+      responses:
+        "200": {description: The order is durable., content: {application/json: {schema: {$ref: "#/components/schemas/ErasureReceipt"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/holds:
+    get:
+      operationId: listHolds
+      summary: The legal holds, oldest first, once for each of a patient's ids
+      security: [{token: [admin]}]
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [holds]
+                properties:
+                  holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/holds:
+    put:
+      operationId: placeHold
+      summary: Keep erasure and retention off a patient
+      security: [{token: [admin]}]
+      parameters: &hold
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - {name: name, in: query, schema: {type: string}, description: "What tells the hold from the patient's others, such as a case number."}
+      responses:
+        "204": {description: The order is durable.}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: releaseHold
+      summary: End the hold of that name
+      description: If the patient has none, the answer is 404.
+      security: [{token: [admin]}]
+      parameters: *hold
+      responses:
+        "204": {description: The order is durable.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/stream:
     get:
       operationId: stream
@@ -386,7 +463,7 @@ components:
     Verdict: {enum: [unreliable, uncertain, reliable]}
     Rated: {type: boolean, description: False if the verdict is uncertain only for want of evidence.}
     Role: {enum: [officer, clinician, patient, admin, ingest]}
-    What: {enum: [records, audit, recommendations, stream, reads]}
+    What: {enum: [holdings, holds, undo, erase, hold, release, records, audit, recommendations, stream, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
     Attribution: {type: string, examples: [resource, provenance, encounter, bulk_provenance, OBX-16]}
     Reasons:
@@ -429,6 +506,71 @@ components:
               severity: {enum: [information, warning]}
               code: {enum: [informational, invalid]}
               diagnostics: {type: string}
+    Hold:
+      type: object
+      required: [patient, by, time]
+      properties: {patient: {type: string}, name: {type: string}, by: {type: string}, time: {$ref: "#/components/schemas/Time"}}
+    PatientData:
+      type: object
+      required: [records, questions, accesses]
+      properties:
+        records: {type: integer}
+        questions: {type: integer, description: Audit commands and recommendation requests.}
+        accesses: {type: integer}
+    ErasureReceipt:
+      type: object
+      required: [state, ids, logs, erased, kept, remains]
+      properties:
+        state:
+          enum: [preview, ordered, erased, swept]
+          description: >-
+            `ordered`: the workers have not been seen to carry it out, and the counts are a forecast.
+            `erased`: no answer shows the data. `swept`: nor does the store have a trace of it.
+        ids: {$ref: "#/components/schemas/Names", description: "All the patient's ids, the surviving one first."}
+        logs: {enum: [keep, erase]}
+        erased: {$ref: "#/components/schemas/PatientData"}
+        kept: {$ref: "#/components/schemas/PatientData"}
+        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}, description: Those that bar it.}
+        remains:
+          description: The places that may still hold copies.
+          type: array
+          items:
+            type: object
+            required: [where, what, until]
+            properties:
+              where: {type: string}
+              what: {type: string}
+              until: {type: string}
+              by: {$ref: "#/components/schemas/Time", description: When a topic's retention has removed them at the latest.}
+    AgentIDs:
+      type: array
+      items: {type: object, required: [kind, id], properties: {kind: {$ref: "#/components/schemas/Kind"}, id: {type: string}}}
+    Report:
+      type: object
+      required: [receipt, read, records, accesses, coverage]
+      properties:
+        receipt: {$ref: "#/components/schemas/Receipt", description: What `/v1/events` would answer.}
+        read: {$ref: "#/components/schemas/Counts", description: Events by type.}
+        first_access: {$ref: "#/components/schemas/Time"}
+        last_access: {$ref: "#/components/schemas/Time"}
+        records: {type: integer}
+        accesses: {type: integer}
+        unmatched_withdrawals: {type: integer}
+        reads_without_patient: {type: integer}
+        records_without_patient: {type: integer}
+        coverage:
+          description: By kind, how many ids the body's records name, and how many of those would have evidence.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Counts"}
+        no_evidence: {$ref: "#/components/schemas/AgentIDs", description: Named by its records alone.}
+        no_records: {$ref: "#/components/schemas/AgentIDs", description: Named by its evidence alone.}
+        similar: {type: array, items: {$ref: "#/components/schemas/AgentIDs"}, description: Ids that nearly match.}
+        conflicts:
+          description: Ids that several aliases or resources claim.
+          type: array
+          items:
+            type: object
+            properties: {kind: {$ref: "#/components/schemas/Kind"}, id: {type: string}, resources: {$ref: "#/components/schemas/Names"}}
     Receipt:
       type: object
       required: [taken, refused, refusals]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/credence-health/credence/internal/admin"
 	"github.com/credence-health/credence/internal/auth"
 )
 
@@ -47,7 +48,8 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/me", roles: anyone, handle: me},
 		{pattern: "POST /v1/session", link: true, handle: s.signIn},
 		{pattern: "DELETE /v1/session", roles: anyone, free: true, handle: s.signOut},
-		{pattern: "POST /v1/events", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postEvents},
+		{pattern: "POST /v1/events", roles: []auth.Role{auth.Ingest, auth.Admin}, long: true, handle: s.postEvents},
+		{pattern: "POST /v1/checks", roles: admins, long: true, handle: s.postCheck},
 		{pattern: "POST /v1/fhir", roles: []auth.Role{auth.Ingest}, long: true, handle: s.postNotification},
 		{pattern: "PUT /v1/fhir/{type}/{id}", roles: []auth.Role{auth.Ingest}, long: true, handle: s.putResource},
 		{pattern: "DELETE /v1/fhir/{type}/{id}", roles: []auth.Role{auth.Ingest}, handle: s.deleteResource},
@@ -60,6 +62,11 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/reads", roles: officers, reads: auth.ReadReads, handle: s.listReads},
 		{pattern: "GET /v1/loads", roles: admins, handle: s.listLoads},
 		{pattern: "DELETE /v1/loads/{id}", roles: admins, handle: s.undoLoad},
+		{pattern: "GET /v1/patients/{id}/erasure", roles: admins, handle: s.erasure(admin.Admin.Preview)},
+		{pattern: "DELETE /v1/patients/{id}", roles: admins, handle: s.erasure(admin.Admin.Erase)},
+		{pattern: "GET /v1/holds", roles: admins, handle: s.listHolds},
+		{pattern: "PUT /v1/patients/{id}/holds", roles: admins, handle: s.hold(admin.Admin.Hold)},
+		{pattern: "DELETE /v1/patients/{id}/holds", roles: admins, handle: s.hold(admin.Admin.Release)},
 		{pattern: "GET /v1/stream", roles: readers, reads: auth.ReadStream, long: true, handle: s.stream},
 	}
 }

@@ -22,10 +22,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/net/netutil"
 
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/internal/ledger"
-	"github.com/credence-health/credence/producers/hl7"
+	"github.com/credence-health/credence/producers"
 )
 
 // Settings are what the process lends to a server. The zero value is ready to use.
@@ -36,8 +37,10 @@ type Settings struct {
 	// Terminal is where the first start's sign-in link is printed. It must be
 	// nil unless a person is reading, and no log is kept of it.
 	Terminal io.Writer
-	// Authorities hold for a body of HL7 v2 or ATNA whose query names none.
-	Authorities hl7.Authorities
+	// Reading says how to read a body, as far as its query does not.
+	Reading producers.Options
+	// Model is the pipeline's, for dry runs. Nil is the default one.
+	Model *consumers.Model
 
 	patience time.Duration // tests shorten it
 }
@@ -85,6 +88,9 @@ type Server struct {
 // Listen binds the address. The caller must go on to [Server.Serve].
 func Listen(options Options, backend Backend, settings Settings) (*Server, error) {
 	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if _, err := producers.NewReader(settings.Reading); err != nil {
 		return nil, err
 	}
 	tlsConfig, err := options.tls()

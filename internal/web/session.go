@@ -48,9 +48,9 @@ func (s *Server) signOut(ctx context.Context, c *call) (any, error) {
 	return nil, nil
 }
 
-// Link makes a link that signs the operator in once, as an officer.
+// Link makes a link that signs the operator in once, as an officer and an admin: a new site has nothing to show until a file is loaded.
 func (s *Server) Link(ctx context.Context) (string, error) {
-	_, secret, err := s.tokens.CreateLink(ctx, auth.Grant{Name: "operator", Role: auth.Officer})
+	_, secret, err := s.tokens.CreateLink(ctx, auth.Grant{Name: "operator", Role: auth.Officer, AlsoAdmin: true})
 	if err != nil {
 		return "", err
 	}

@@ -80,7 +80,7 @@ func (s *Server) deleteResource(ctx context.Context, c *call) (any, error) {
 // deliver does not wait to compare versions, since no sender would read the result.
 func (s *Server) deliver(ctx context.Context, c *call, body []byte) (*receipt, error) {
 	maps.DeleteFunc(c.query, func(name string, _ []string) bool { return strings.HasPrefix(name, "_") }) // such as _format
-	reader, err := c.reader(s.settings.Authorities)
+	reader, err := c.reader(s.settings.Reading)
 	if err != nil {
 		return nil, err
 	}

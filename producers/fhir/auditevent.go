@@ -23,6 +23,9 @@ type reading struct {
 	byProcess bool // its reader is no person
 }
 
+// IsAuditEvent reports whether the resource tells of accesses.
+func (r *Resource) IsAuditEvent() bool { return r.kind == auditEvent }
+
 // revealed reports whether anybody got to see data.
 func (a *reading) revealed() bool { return a.action.Reveals() && !a.denied }
 

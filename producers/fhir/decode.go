@@ -40,6 +40,9 @@ type Decoder struct {
 	// and returns the time that counts. Events with equal content would be one access.
 	ResolveLocal func(t time.Time, id string, content func() string) time.Time
 
+	// OnOtherIdentifier, if set, gets each identifier of a Patient that is dropped, and would be kept if its system were named.
+	OnOtherIdentifier func(system, value string)
+
 	// SharedIDs says that all servers have one set of ids, so that no resource has a [Resource.Server].
 	SharedIDs bool
 }

@@ -27,6 +27,8 @@ func (j *patientJSON) read(r *Resource) error {
 	for _, id := range j.Identifier.identifiers() {
 		if slices.Contains(j.decoder.PatientSystems, id.system) {
 			r.identifiers = append(r.identifiers, id)
+		} else if j.decoder.OnOtherIdentifier != nil && id.system != "" {
+			j.decoder.OnOtherIdentifier(id.system, id.value)
 		}
 	}
 	for _, l := range j.Link {

@@ -32,8 +32,9 @@ export async function request(path, { query = {}, body, token: given, ...options
   const token = given ?? keptToken();
   const headers = { Authorization: `Bearer ${token ?? ""}` };
   if (given === undefined) headers["Credence-Caller"] = shownCaller ? encodeURIComponent(shownCaller) : "nobody";
-  if (body) headers["Content-Type"] = "application/json";
-  const response = await fetch(`v1/${path}?${encode(query)}`, { ...options, headers, body: JSON.stringify(body) })
+  const isFile = body instanceof Blob;
+  if (body && !isFile) headers["Content-Type"] = "application/json";
+  const response = await fetch(`v1/${path}?${encode(query)}`, { ...options, headers, body: isFile ? body : JSON.stringify(body) })
     .catch(() => Promise.reject(new Problem(0, "the server cannot be reached")));
   if (response.ok) return response;
 

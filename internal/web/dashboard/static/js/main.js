@@ -2,6 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { address, here, name } from "./links.js";
+import { adminPage } from "./pages/admin.js";
 import { agentPage } from "./pages/agent.js";
 import { agentsPage } from "./pages/agents.js";
 import { arrivalPage, missingPage, otherPatientPage, unconfirmedPage, waitingPage } from "./pages/notices.js";
@@ -21,6 +22,7 @@ const routes = [
   { page: "agent", title: "Agent", roles: ["officer", "clinician"], build: agentPage, under: "agents" },
   { page: "privacy", title: "Privacy", roles: ["officer", "patient"], build: privacyPage },
   { page: "reads", title: "Log of reads", roles: ["officer"], build: readsPage },
+  { page: "admin", title: "Admin", roles: ["admin"], build: adminPage },
 ];
 
 const main = document.querySelector("main");

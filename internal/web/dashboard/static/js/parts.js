@@ -38,6 +38,11 @@ export const empty = (title, ...advice) =>
 export const notice = (kind, ...content) =>
   h("div", { class: `notice ${kind}`, key: "notice", role: kind === "problem" && "alert" }, content);
 
+/** Asks before something that is hard to take back. Cancel comes first, so that is where the focus lands. */
+export const confirmation = (question, deed, onConfirm, onCancel) =>
+  h("div", { class: "notice note", key: "confirmation" }, h("p", {}, question),
+    h("div", { class: "aside" }, h("button", { onclick: onCancel }, "Cancel"), h("button", { class: "primary", onclick: onConfirm }, deed)));
+
 /** Each row is {key, tone, cells}. On a narrow screen a row stacks, and its cells take the columns as labels. */
 export const table = (columns, rows) =>
   h("table", {},

@@ -22,6 +22,14 @@ export const score = (value) => (value === null ? "none" : twoDecimals(value));
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+const eventNouns = { fhir: ["FHIR resource", "FHIR resources"], access: ["access", "accesses"], alias: ["alias", "aliases"] };
+
+/** Writes counts of events by type. */
+export const tally = (byType) =>
+  Object.entries(byType)
+    .map(([type, n]) => (eventNouns[type] ? `${number(n)} ${eventNouns[type][n === 1 ? 0 : 1]}` : count(n, type.replaceAll("_", " "))))
+    .join(", ") || "no events";
+
 /** Turns a fixed word such as "missing_field" into a label. */
 export const label = (word) => word[0].toUpperCase() + word.slice(1).replaceAll("_", " ");
 

@@ -14,7 +14,7 @@ export const missingPage = (home) =>
       h("p", { class: "muted" }, "The address is wrong, or the page is not open to your role."),
       link(home.page, {}, `Go to ${home.title}`))
     : prompt("Nothing to show",
-      h("p", { class: "muted" }, "This token reads nothing. Sign out, and use that of an officer, a clinician or a patient."));
+      h("p", { class: "muted" }, "This token reads nothing. Sign out, and use that of an officer, a clinician, a patient or an admin."));
 
 export const arrivalPage = (patient, open) =>
   prompt("Open this patient?",

@@ -15,7 +15,7 @@ const keptSamples = 31;
 const shownAgents = 5;
 const shownRefusals = 5;
 
-export function overviewPage({ tour, signal }) {
+export function overviewPage({ is, tour, signal }) {
   let samples = [];
   async function load() {
     const [overview, { agents }] = await Promise.all([
@@ -26,7 +26,7 @@ export function overviewPage({ tour, signal }) {
     return { overview, agents };
   }
   const draw = ({ overview, agents }) => [
-    samples.at(-1).taken === 0 && firstSteps(overview),
+    samples.at(-1).taken === 0 && firstSteps(overview, is("admin")),
     tiles(overview, samples),
     gaps(overview),
     verdictCards(overview),
@@ -49,10 +49,10 @@ function tourLinks({ doubtful, practitioner, snooped }) {
     snooped && stop(address("privacy", { patient: snooped }), "An unusual read", "Find out who looked"));
 }
 
-const firstSteps = ({ mode }) =>
+const firstSteps = ({ mode }, isAdmin) =>
   notice("note", h("p", {}, h("strong", {}, "Nothing has been taken in yet. "),
-    "Make a token with ", h("code", {}, "credence token create"), " for the role ingest, and send events to ", h("code", {}, "POST /v1/events"),
-    mode === "kafka" && [", or use ", h("code", {}, "credence publish")], "."));
+    isAdmin ? link("admin", {}, "Load a file") : ["Load a file on the admin’s page, to which ", h("code", {}, "credence token link"), " gives a link for the role admin"],
+    ", or send events to ", h("code", {}, "POST /v1/events"), mode === "kafka" && [" or with ", h("code", {}, "credence publish")], "."));
 
 const tile = (title, value, note, chart) =>
   h("div", { class: "card tile" }, h("dt", {}, title), h("dd", { class: "figure" }, value, chart), h("dd", { class: "muted" }, note));

@@ -13,10 +13,18 @@ const deeds = {
   recommendations: "Got recommended audits",
   stream: "Followed live results",
   reads: "Read this log",
+  holdings: "Previewed an erasure",
+  holds: "Listed the legal holds",
+  undo: "Undid a load",
+  erase: "Ordered an erasure",
+  hold: "Placed a legal hold",
+  release: "Released a legal hold",
 };
 
+const unnamed = { undo: "Those of the load", erase: "Not kept", holds: "Those under a hold" };
+
 // The live feed logs every patient that passes by, which would bury these.
-const lookUps = ["records", "audit", "recommendations"];
+const lookUps = ["holdings", "undo", "erase", "hold", "release", "records", "audit", "recommendations"];
 
 export function readsPage(view) {
   const { params, signal } = view;
@@ -56,6 +64,6 @@ const readTable = (reads) =>
       moment(read.time),
       read.reader ? [name(read.name), h("small", {}, `${label(read.role)} · `, name(read.reader))] : "The patient",
       deeds[read.what],
-      read.patient ? patientLink("reads", read.patient) : read.erased ? "An erased patient" : "All patients",
+      read.patient ? patientLink("reads", read.patient) : read.erased ? "An erased patient" : unnamed[read.what] ?? "All patients",
     ],
   })));
