@@ -13,7 +13,6 @@ import (
 	"github.com/credence-health/credence/internal/control"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/orders"
-	"github.com/credence-health/credence/internal/store"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -38,19 +37,11 @@ func (a *app) asAdmin(ctx context.Context, do func(admin.Admin) error) error {
 		}
 		return at(workersSite{a.inspect(false), a}, ledgers, &a.Kafka)
 	}
-	if !store.PebbleExists(a.Data) {
-		return fmt.Errorf("%s holds no Credence store", a.Data)
-	}
-	pipeline, err := consumers.Open(ctx, a.Data, a.pipelineSettings())
-	if errors.Is(err, consumers.ErrLocked) {
-		if server, absent := control.Dial(a.Data); absent == nil {
-			return at(server, ledger.Folder(a.Data), nil)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return cmp.Or(at(folderSite{admin.Local(pipeline), pipeline}, ledger.Folder(a.Data), nil), pipeline.Close())
+	return a.withFolder(ctx,
+		func(pipeline *consumers.Embedded) error {
+			return at(folderSite{admin.Local(pipeline), pipeline}, ledger.Folder(a.Data), nil)
+		},
+		func(server *control.Client) error { return at(server, ledger.Folder(a.Data), nil) })
 }
 
 // A folderSite has no running pipeline.

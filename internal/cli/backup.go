@@ -12,7 +12,6 @@ import (
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/backup"
 	"github.com/credence-health/credence/internal/control"
-	"github.com/credence-health/credence/internal/store"
 )
 
 // A folderKeeper is a folder, or the server that holds one.
@@ -21,20 +20,10 @@ type folderKeeper interface {
 	Trim(ctx context.Context) (consumers.Trimmed, error)
 }
 
-func (a *app) withFolder(ctx context.Context, do func(folderKeeper) error) error {
-	if !store.PebbleExists(a.Data) {
-		return fmt.Errorf("%s holds no Credence store", a.Data)
-	}
-	pipeline, err := consumers.Open(ctx, a.Data, a.pipelineSettings())
-	if errors.Is(err, consumers.ErrLocked) {
-		if server, absent := control.Dial(a.Data); absent == nil {
-			return do(server)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return cmp.Or(do(pipeline), pipeline.Close())
+func (a *app) withKeeper(ctx context.Context, do func(folderKeeper) error) error {
+	return a.withFolder(ctx,
+		func(pipeline *consumers.Embedded) error { return do(pipeline) },
+		func(server *control.Client) error { return do(server) })
 }
 
 func (a *app) withBackups(do func(*consumers.Backups) error) error {
@@ -79,7 +68,7 @@ func (c *exportCommand) Run(ctx context.Context, app *app) error {
 	var header consumers.ExportHeader
 	export := func(to io.Writer) error {
 		if embedded {
-			return app.withFolder(ctx, func(folder folderKeeper) (err error) { header, err = folder.Export(ctx, to); return err })
+			return app.withKeeper(ctx, func(folder folderKeeper) (err error) { header, err = folder.Export(ctx, to); return err })
 		}
 		return app.withBackups(func(workers *consumers.Backups) (err error) { header, err = workers.Export(ctx, to); return err })
 	}
@@ -259,7 +248,7 @@ func (c *trimCommand) ofFolder(ctx context.Context, app *app, export io.Reader) 
 			return err
 		}
 	}
-	return app.withFolder(ctx, func(folder folderKeeper) error {
+	return app.withKeeper(ctx, func(folder folderKeeper) error {
 		s := app.screenOn(app.Stderr)
 		s.fact("Goes", "what the files of "+app.Data+" still have of data that was erased, replaced or has expired")
 		if err := c.ask(app, s); err != nil {

@@ -13,16 +13,6 @@ import (
 	"github.com/credence-health/credence/internal/store"
 )
 
-// fails returns standard error, and fails the test unless the command exits 1.
-func (env shell) fails(t *testing.T, stdin string, args ...string) string {
-	t.Helper()
-	process, _, stderr := env.process(stdin)
-	if status := Main(t.Context(), process, args); status != exitFailed {
-		t.Fatalf("credence %s exited %d:\n%s", strings.Join(args, " "), status, stderr)
-	}
-	return stderr.String()
-}
-
 func wantText(t *testing.T, got, want string) {
 	t.Helper()
 	if !strings.Contains(got, want) {
@@ -41,12 +31,12 @@ func TestAFolderThatIsServedMovesToServersThatAreThenTrimmed(t *testing.T) {
 	t.Cleanup(func() { _ = serve.Wait() }) // it reports the kill
 	pollUntil(t, appears(filepath.Join(folder["CREDENCE_DATA"], "control.json")))
 	export := folder.call(t, "", "export")
-	wantText(t, folder.fails(t, export, "import"), "stop it first")
-	wantText(t, folder.fails(t, "no\n", "trim"), "nothing was trimmed")
+	folder.fails(t, exitFailed, "stop it first", export, "import")
+	folder.fails(t, exitFailed, "nothing was trimmed", "no\n", "trim")
 	folder.call(t, "yes\n", "trim")
 
 	servers, _ := onServers(t)
-	wantText(t, servers.fails(t, export[:len(export)-1], "import"), "cut short")
+	servers.fails(t, exitFailed, "cut short", export[:len(export)-1], "import")
 	servers.call(t, export, "import")
 	if got := servers.call(t, "", explain...); got != want {
 		t.Errorf("the servers explain\n%s\nand the folder\n%s", got, want)
@@ -59,7 +49,7 @@ func TestAFolderThatIsServedMovesToServersThatAreThenTrimmed(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the export is %v, with the error %v", info, err)
 	}
-	shown := servers.fails(t, "", "trim", path)
+	shown := servers.fails(t, exitFailed, "nothing was trimmed", "", "trim", path)
 	wantText(t, strings.Join(strings.Fields(shown), " "), "credence.ratings 1 0")
 	wantText(t, servers.call(t, "", "tail", "ratings"), "lab")
 	servers.call(t, "", "trim", "--yes", path)
@@ -71,9 +61,7 @@ func TestAFolderThatIsServedMovesToServersThatAreThenTrimmed(t *testing.T) {
 func TestAnExportReplacesNoOtherFile(t *testing.T) {
 	folder, path := shell{"CREDENCE_DATA": t.TempDir()}, filepath.Join(t.TempDir(), "accesses.csv")
 	must(t, os.WriteFile(path, []byte("time,doctor\n"), 0o600))
-	process, _, stderr := folder.process("")
-	Main(t.Context(), process, []string{"export", path})
-	wantText(t, stderr.String(), "is no export")
+	folder.fails(t, exitUsage, "is no export", "", "export", path)
 }
 
 func pollUntil(t *testing.T, condition func() bool) {

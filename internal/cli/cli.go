@@ -38,6 +38,9 @@ type commands struct {
 	Loads       loadsCommand       `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"List what was loaded, or undo a load."`
 	Erase       eraseCommand       `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Erase a patient, under all their ids."`
 	Hold        holdCommand        `cmd:"" group:"operate" uses:"format,data,kafka,redis,model" help:"Protect a patient from erasure and retention."`
+	Export      exportCommand      `cmd:"" group:"operate" uses:"data,kafka,redis,model" help:"Write a backup of everything."`
+	Import      importCommand      `cmd:"" group:"operate" uses:"data,kafka,redis" help:"Restore a backup, into a folder or Redis."`
+	Trim        trimCommand        `cmd:"" group:"operate" uses:"data,kafka,redis,model" help:"Delete the raw copies that a backup covers."`
 	Token       tokenCommand       `cmd:"" group:"operate" uses:"format,data,kafka" help:"Make, list and revoke tokens for the API."`
 
 	Demo     demoCommand     `cmd:"" group:"try" uses:"model" help:"Serve the dashboard on a simulated hospital."`

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,13 +17,14 @@ const twoCharts = `{"type":"record","id":"r","patient":"zoe","fields":[{"name":"
 {"type":"record","id":"r","patient":"bob","fields":[{"name":"pulse"}]}
 `
 
-// fails runs a command that must end with a status, and say something.
-func (env shell) fails(t *testing.T, status int, says, stdin string, args ...string) {
+// fails runs a command that must end with a status, and say something. It returns standard error.
+func (env shell) fails(t *testing.T, status int, says, stdin string, args ...string) string {
 	t.Helper()
 	process, _, stderr := env.process(stdin)
 	if got := Main(t.Context(), process, args); got != status || !strings.Contains(stderr.String(), says) {
 		t.Errorf("%q exited %d, want %d and %q:\n%s", args, got, status, says, stderr)
 	}
+	return stderr.String()
 }
 
 func TestHoldAndErase(t *testing.T) {
@@ -42,9 +41,7 @@ func TestHoldAndErase(t *testing.T) {
 		"while it is served": func(t *testing.T) shell {
 			env := folder(t)
 			env.start(t, "serve")
-			for info, err := os.Stat(""); err != nil || info.Size() == 0; info, err = os.Stat(filepath.Join(env["CREDENCE_DATA"], "control.json")) {
-				time.Sleep(10 * time.Millisecond)
-			}
+			pollUntil(t, appears(filepath.Join(env["CREDENCE_DATA"], "control.json")))
 			return env
 		},
 		"on Kafka": func(t *testing.T) shell {
