@@ -124,6 +124,12 @@ func (in *intake) hasNewLeader(run broker.Run) (changed bool) {
 // can hold the same messages. Then one entry loses, and its sender tries again
 // with what is left.
 func (in *intake) take(ctx context.Context, runs []broker.Run) error {
+	// An import sends its order before it ends. Reading the journal waits for that end.
+	if slices.ContainsFunc(runs, func(run broker.Run) bool { return run.Topic == schemas.OrderTopic().Name }) {
+		if err := in.replica.catchUp(ctx); err != nil {
+			return err
+		}
+	}
 	for counted := false; ; {
 		in.batch.Reset()
 		in.dead, in.load, in.orders, in.guesses = in.dead[:0], namedLoad{}, batchOrders{}, in.guesses[:0]

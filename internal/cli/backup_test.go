@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/credence-health/credence/internal/control"
 	"github.com/credence-health/credence/internal/store"
 )
 
@@ -20,16 +22,23 @@ func wantText(t *testing.T, got, want string) {
 	}
 }
 
+// serveFolder has another process hold a folder until the test ends.
+func serveFolder(t *testing.T, dir string) {
+	t.Helper()
+	serve := exec.CommandContext(t.Context(), "credence", "serve", "--data", dir, "--listen", "127.0.0.1:0")
+	must(t, serve.Start())
+	t.Cleanup(func() { _ = serve.Wait() }) // it reports the kill
+	pollUntil(t, func() bool { _, err := control.Dial(dir); return err == nil })
+}
+
 func TestAFolderThatIsServedMovesToServersThatAreThenTrimmed(t *testing.T) {
 	t.Parallel()
 	folder := shell{"CREDENCE_DATA": t.TempDir(), "CREDENCE_NOW": "2026-12-31"}
 	folder.call(t, "", "run", "../../examples/story")
 	explain := []string{"explain", "--practitioner", "dr-tony", "--format", "json"}
-	want := folder.call(t, "", explain...)
-	serve := exec.CommandContext(t.Context(), "credence", "serve", "--data", folder["CREDENCE_DATA"], "--listen", "127.0.0.1:0")
-	must(t, serve.Start())
-	t.Cleanup(func() { _ = serve.Wait() }) // it reports the kill
-	pollUntil(t, appears(filepath.Join(folder["CREDENCE_DATA"], "control.json")))
+	revision := regexp.MustCompile(`"revision":\d+`) // which is the time of asking
+	want := revision.ReplaceAllString(folder.call(t, "", explain...), "")
+	serveFolder(t, folder["CREDENCE_DATA"])
 	export := folder.call(t, "", "export")
 	folder.fails(t, exitFailed, "stop it first", export, "import")
 	folder.fails(t, exitFailed, "nothing was trimmed", "no\n", "trim")
@@ -38,7 +47,7 @@ func TestAFolderThatIsServedMovesToServersThatAreThenTrimmed(t *testing.T) {
 	servers, _ := onServers(t)
 	servers.fails(t, exitFailed, "cut short", export[:len(export)-1], "import")
 	servers.call(t, export, "import")
-	if got := servers.call(t, "", explain...); got != want {
+	if got := revision.ReplaceAllString(servers.call(t, "", explain...), ""); got != want {
 		t.Errorf("the servers explain\n%s\nand the folder\n%s", got, want)
 	}
 

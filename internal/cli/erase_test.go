@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,8 +39,7 @@ func TestHoldAndErase(t *testing.T) {
 		"on a folder": folder,
 		"while it is served": func(t *testing.T) shell {
 			env := folder(t)
-			env.start(t, "serve")
-			pollUntil(t, appears(filepath.Join(env["CREDENCE_DATA"], "control.json")))
+			serveFolder(t, env["CREDENCE_DATA"])
 			return env
 		},
 		"on Kafka": func(t *testing.T) shell {

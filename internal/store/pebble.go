@@ -81,7 +81,7 @@ func OpenPebble(dir string, fatal func(error)) (*Pebble, error) {
 func openPebble(dir string, disk vfs.FS, fatal func(error)) (*Pebble, error) {
 	path := filepath.Join(dir, databaseFolder)
 	if err := makeFolder(disk, path); err != nil {
-		return nil, fmt.Errorf("create the data folder: %w", err)
+		return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
 	}
 	p := &Pebble{dir: dir, disk: newFailStopFS(disk), fatal: fatal}
 	var err error

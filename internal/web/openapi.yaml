@@ -822,3 +822,4 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         what: {$ref: "#/components/schemas/What"}
         patient: {type: string, description: Absent where this log was read with no filter.}
+        erased: {type: boolean, description: "The patient has been erased since, and the entry no longer names them."}

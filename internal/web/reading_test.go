@@ -118,7 +118,7 @@ func TestEachReadIsRecordedAndStaysOutOfLogsAndMetrics(t *testing.T) {
 		s.want(200, officer, "GET /v1/patients/bob/records", "")
 		s.want(200, s.role[auth.Patient], "POST /v1/patients/alice/audits", "")
 		s.want(200, officer, "GET /v1/patients/alice/recommendations", "")
-		s.want(404, officer, "GET /v1/patients/alice", "")
+		s.want(404, officer, "GET /v1/patients/alice/nothing", "")
 		same(t, s.collect(officer, "GET /v1/reads?patient=alice&limit=1", "reads", "what"), "recommendations", "audit", "records", "stream")
 		same(t, s.collect(officer, "GET /v1/reads?what=audit&what=stream", "reads", "name"), "patient", "clinician")
 		if told := s.log.String() + s.want(200, "", "GET /metrics", "").text; strings.Contains(told, "alice") || !strings.Contains(told, "{id}/records") {
@@ -136,9 +136,12 @@ func TestWhatCannotBeRecordedIsNotServed(t *testing.T) {
 		t.Errorf("streamed %s", data.text)
 	}
 	for _, rt := range s.routes() {
-		if strings.Contains(rt.pattern, "patients") {
+		if strings.Contains(rt.pattern, "patients") && slices.Contains(rt.roles, auth.Officer) {
 			s.want(503, s.role[auth.Officer], strings.Replace(rt.pattern, "{id}", "alice", 1), "")
 		}
+	}
+	for _, order := range []string{"GET /v1/patients/alice/erasure?logs=keep", "DELETE /v1/patients/alice?logs=keep", "PUT /v1/patients/alice/holds"} {
+		s.want(503, s.role[auth.Admin], order, "")
 	}
 	if log := s.log.String(); strings.Contains(log, "alice") || !strings.Contains(log, "a call failed") {
 		t.Errorf("the log:\n%s", log)
