@@ -40,7 +40,6 @@ func ExampleHistory_Recommend() {
 	}
 	// Output:
 	// ["CD4 count" "viral load"] 1 similar_patients
-	// ["weight"] 0.25 own_record
 }
 
 // With Eq. 2's weights a shared rare disease outweighs a common second one.

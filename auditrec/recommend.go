@@ -8,8 +8,9 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// Recommend tells a patient what to audit, in three tiers that are filled in
-// order up to the limit.
+// Recommend tells a patient what to audit, up to the limit: what similar patients
+// audited, and then what many who share the indicators did. Only where that is
+// nothing does it fall back on the patient's own record.
 //
 // A window with an end needs more than the index has: see [Index.NeedsFirstReads]
 // and [Index.NeedsProfiles].
@@ -34,8 +35,8 @@ func (x *Index) Recommend(q *Query) *schemas.Recommendation {
 	if !p.SimilarOnly && !list.full() {
 		list.fill(schemas.SharedIndicators, s.fromSharedIndicators(p))
 	}
-	if !p.SimilarOnly && !list.full() {
-		list.fill(schemas.OwnRecord, s.fromOwnRecord(list.chosen))
+	if !p.SimilarOnly && len(list.chosen) == 0 {
+		list.fill(schemas.OwnRecord, s.fromOwnRecord())
 	}
 	for _, o := range list.chosen {
 		indicators := make([]*Indicator, len(o.indicators))
@@ -125,8 +126,12 @@ func (s *search) fromSimilarPatients(p Params) []offer {
 // fromSharedIndicators offers what enough other patients audited, at any time,
 // of indicators that were all read in this patient's window. The priority is the
 // share who audited the set, among the patients of whom all of it was ever read.
+//
+// In a large hospital a few patients have audited almost anything. So a set is
+// left out if its share is far below the best one's.
 func (s *search) fromSharedIndicators(p Params) []offer {
 	var offers []offer
+	var best float64
 	for _, j := range s.own.keys {
 		for _, t := range s.indicators[j].sets {
 			set := &s.sets[t]
@@ -139,25 +144,20 @@ func (s *search) fromSharedIndicators(p Params) []offer {
 			}
 			share := float64(set.holdingUsers) / max(s.holders(t), 1)
 			offers = append(offers, offer{indicators: set.indicators, priority: round(share)})
+			best = max(best, round(share))
 		}
 	}
-	return offers
+	return slices.DeleteFunc(offers, func(o offer) bool { return o.priority < best*leastOfBest })
 }
 
-// fromOwnRecord offers each of the patient's indicators that is in no earlier
-// recommendation, rarest first.
-func (s *search) fromOwnRecord(earlier []offer) []offer {
-	covered := make(map[uint32]bool)
-	for _, o := range earlier {
-		for _, j := range o.indicators {
-			covered[j] = true
-		}
-	}
+// leastOfBest is the part of the highest share that another must reach.
+const leastOfBest = 0.25
+
+// fromOwnRecord offers each of the patient's indicators, rarest first.
+func (s *search) fromOwnRecord() []offer {
 	var offers []offer
 	for _, j := range s.own.keys {
-		if !covered[j] {
-			offers = append(offers, offer{indicators: []uint32{j}, priority: round(s.inverse(j))})
-		}
+		offers = append(offers, offer{indicators: []uint32{j}, priority: round(s.inverse(j))})
 	}
 	return offers
 }

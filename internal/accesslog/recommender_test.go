@@ -20,6 +20,7 @@ import (
 )
 
 // clinic has six patients whose sugar was read on day 1 and day 9, and who audit it.
+// Their pulse was read too, and so was that of a seventh, loner, who is like none of them.
 func clinic(t *testing.T) *site {
 	s := newSite(t)
 	for n := range 6 {
@@ -27,16 +28,26 @@ func clinic(t *testing.T) *site {
 		s.add(read(day(1), "ng", patient, "sugar", "pulse"), read(day(9), "ng", patient, "sugar", "pulse"))
 		s.addCommand(&schemas.AuditCommand{Time: day(2), Patient: patient, Indicators: []string{"sugar"}})
 	}
+	s.add(read(day(1), "ng", "loner", "pulse"), read(day(9), "ng", "loner", "pulse"))
 	s.file()
 	return s
 }
 
-func wantAdvice(t *testing.T, got *schemas.Recommendation, pulseHolders float64) {
+// wantSugar checks the advice to one of the six, which rests on the rosters.
+func wantSugar(t *testing.T, got *schemas.Recommendation) {
 	t.Helper()
-	if want := []schemas.Suggestion{
-		{Indicators: []string{"sugar"}, Priority: 1, Basis: schemas.SimilarPatients},
-		{Indicators: []string{"pulse"}, Priority: float64(int(1e9/pulseHolders+0.5)) / 1e9, Basis: schemas.OwnRecord},
-	}; !reflect.DeepEqual(got.Recommendations, want) {
+	wantAdvice(t, got, schemas.Suggestion{Indicators: []string{"sugar"}, Priority: 1, Basis: schemas.SimilarPatients})
+}
+
+// wantPulse checks the advice to loner, whose priority shows the count of those whose pulse was read.
+func wantPulse(t *testing.T, got *schemas.Recommendation, holders float64) {
+	t.Helper()
+	wantAdvice(t, got, schemas.Suggestion{Indicators: []string{"pulse"}, Priority: float64(int(1e9/holders+0.5)) / 1e9, Basis: schemas.OwnRecord})
+}
+
+func wantAdvice(t *testing.T, got *schemas.Recommendation, want ...schemas.Suggestion) {
+	t.Helper()
+	if !reflect.DeepEqual(got.Recommendations, want) {
 		t.Errorf("got %v, want %v", got.Recommendations, want)
 	}
 }
@@ -48,7 +59,7 @@ func TestFollowWaitsForTheFirstRequest(t *testing.T) {
 	if err := rc.Follow(t.Context(), s.reader()); err != nil || gets > 0 {
 		t.Errorf("got %v after %d reads", err, gets)
 	}
-	wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0"}), 6)
+	wantSugar(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0"}))
 
 	s.add(read(day(9), "ng", "new", "pulse"))
 	s.file()
@@ -56,7 +67,7 @@ func TestFollowWaitsForTheFirstRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	gets = 0
-	if wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0"}), 7); gets != 1 {
+	if wantPulse(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "loner"}), 8); gets != 1 {
 		t.Errorf("%d reads, want only that of the patient's log", gets)
 	}
 }
@@ -68,19 +79,19 @@ func TestAPastWindowCountsThoseWhoseReadsReachIt(t *testing.T) {
 		access  *schemas.Access
 		holders float64
 	}{
-		{read(day(9), "ng", "new", "pulse"), 6},
-		{read(day(6), "ng", "new", "pulse"), 6},
-		{read(day(5).Add(time.Hour), "ng", "new", "pulse"), 7},
-		{withdrawal(read(day(5).Add(time.Hour), "ng", "new", "pulse")), 6},
-		{read(day(0), "ng", "old", "pulse"), 6},
-		{read(day(8), "ng", "old", "pulse"), 7}, // before the window and after it
-		{withdrawal(read(day(0), "ng", "old", "pulse")), 6},
+		{read(day(9), "ng", "new", "pulse"), 7},
+		{read(day(6), "ng", "new", "pulse"), 7},
+		{read(day(5).Add(time.Hour), "ng", "new", "pulse"), 8},
+		{withdrawal(read(day(5).Add(time.Hour), "ng", "new", "pulse")), 7},
+		{read(day(0), "ng", "old", "pulse"), 7},
+		{read(day(8), "ng", "old", "pulse"), 8}, // before the window and after it
+		{withdrawal(read(day(0), "ng", "old", "pulse")), 7},
 	} {
 		s.add(step.access)
 		s.tables.beforeScan = nil
 		s.file()
 		s.tables.beforeScan = func(context.Context) error { t.Error("a pass over the logs"); return nil }
-		wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)}), step.holders)
+		wantPulse(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "loner", To: day(5)}), step.holders)
 	}
 }
 
@@ -102,12 +113,12 @@ func TestARequestAboutThePastHoldsUpNoOther(t *testing.T) {
 			}
 			var askers sync.WaitGroup
 			for range 2 {
-				askers.Go(func() { wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)}), 6) })
+				askers.Go(func() { wantSugar(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p0", To: day(5)})) })
 			}
 			if synctest.Wait(); !waiting.Load() {
 				t.Error("nobody made the slow read")
 			}
-			wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p1"}), 6)
+			wantSugar(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: "p1"}))
 			close(release)
 			askers.Wait()
 		})
@@ -125,7 +136,7 @@ func TestTheFirstRequestReadsNoLogButItsPatients(t *testing.T) {
 		}
 		return nil
 	}
-	wantAdvice(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}), 6)
+	wantSugar(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}))
 }
 
 // neighbours returns patients of one shard.
@@ -150,7 +161,7 @@ func TestAChangeToOneAuditorRewritesFewOthers(t *testing.T) {
 	for i, patient := range patients {
 		s.add(read(day(2), schemas.DoctorUnknown, patient, "sugar", "pulse"))
 		if s.file(); i%100 == 99 {
-			wantAdvice(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: patient}), 1000)
+			wantSugar(t, s.recommend(rc, &schemas.RecommendationRequest{Patient: patient}))
 		}
 	}
 	if each, stored := s.tables.written/len(patients), s.bytes(rostersKey); each > whole/20 || stored > 2*whole {
@@ -170,7 +181,7 @@ func TestRostersAreMergedUnderAReader(t *testing.T) {
 		}
 		return nil
 	}
-	if wantAdvice(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}), 6); merges == 0 {
+	if wantSugar(t, s.recommend(NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"})); merges == 0 {
 		t.Error("no roster was read")
 	}
 }
@@ -197,7 +208,7 @@ func TestARecommenderRecoversFromAFailedRead(t *testing.T) {
 // The tally keeps only so many rows of changes.
 func TestARecommenderThatWasLeftAloneStartsOver(t *testing.T) {
 	s := clinic(t)
-	rc, request := NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "p0"}
+	rc, request := NewRecommender(defaults), &schemas.RecommendationRequest{Patient: "loner"}
 	s.recommend(rc, request)
 	before := rc.index
 	s.add(read(day(9), "ng", "new", "pulse"))
@@ -205,7 +216,7 @@ func TestARecommenderThatWasLeftAloneStartsOver(t *testing.T) {
 		s.add(read(day(10+n), schemas.DoctorUnknown, "p5", "pulse"))
 		s.file()
 	}
-	if wantAdvice(t, s.recommend(rc, request), 7); rc.index == before {
+	if wantPulse(t, s.recommend(rc, request), 8); rc.index == before {
 		t.Error("it did not have to start over")
 	}
 }
@@ -219,8 +230,12 @@ func TestAskersBesideAnOwner(t *testing.T) {
 		s.add(read(day(10+n), "ng", fmt.Sprint("p", n%6), "sugar", "pulse"))
 		s.file()
 		r := s.reader()
-		for _, request := range []*schemas.RecommendationRequest{{Patient: "p1"}, {Patient: "p2", To: day(3 + n%6)}} {
-			askers.Go(func() { wantAdvice(t, must(rc.Recommend(t.Context(), r, request, Chart{}))(t), 6) })
+		ask := func(patient string, to time.Time) *schemas.Recommendation {
+			return must(rc.Recommend(t.Context(), r, &schemas.RecommendationRequest{Patient: patient, To: to}, Chart{}))(t)
+		}
+		for _, to := range []time.Time{{}, day(3 + n%6)} {
+			askers.Go(func() { wantSugar(t, ask("p1", to)) })
+			askers.Go(func() { wantPulse(t, ask("loner", to), 7) })
 		}
 	}
 	askers.Wait()

@@ -255,7 +255,7 @@ func (o *Oracle) sharedIndicators(p auditrec.Params, patient string, from, to ti
 // Recommend answers a request.
 func (o *Oracle) Recommend(p auditrec.Params, r *schemas.RecommendationRequest) []schemas.Suggestion {
 	var list []schemas.Suggestion
-	taken, covered := map[string]bool{}, map[string]bool{}
+	taken := map[string]bool{}
 	fill := func(basis schemas.Basis, priorities map[string]float64) {
 		for _, set := range slices.SortedFunc(maps.Keys(priorities), func(a, b string) int {
 			return cmp.Or(cmp.Compare(round(priorities[b]), round(priorities[a])), cmp.Compare(a, b))
@@ -264,9 +264,6 @@ func (o *Oracle) Recommend(p auditrec.Params, r *schemas.RecommendationRequest) 
 				indicators := strings.Split(set, separator)
 				list = append(list, schemas.Suggestion{Indicators: indicators, Priority: priorities[set], Basis: basis})
 				taken[set] = true
-				for _, j := range indicators {
-					covered[j] = true
-				}
 			}
 		}
 	}
@@ -275,12 +272,17 @@ func (o *Oracle) Recommend(p auditrec.Params, r *schemas.RecommendationRequest) 
 	if p.SimilarOnly {
 		return list
 	}
-	fill(schemas.SharedIndicators, o.sharedIndicators(p, r.Patient, from, r.To))
+	shared, best := o.sharedIndicators(p, r.Patient, from, r.To), 0.0
+	for _, share := range shared {
+		best = max(best, round(share))
+	}
+	maps.DeleteFunc(shared, func(_ string, share float64) bool { return 4*round(share) < best })
+	if fill(schemas.SharedIndicators, shared); len(list) > 0 {
+		return list
+	}
 	b, holders, own := o.matrix(from, r.To), o.holdersOnDays(from, r.To), map[string]float64{}
 	for j := range b[r.Patient] {
-		if !covered[j] {
-			own[j] = 1 / holders[j]
-		}
+		own[j] = 1 / holders[j]
 	}
 	fill(schemas.OwnRecord, own)
 	return list

@@ -15,7 +15,7 @@ import (
 
 // TestTargets holds the targets on the first two reporting seeds.
 func TestTargets(t *testing.T) {
-	for name, targets := range map[string]int{"doctors": 5, "recommendations": 3} {
+	for name, targets := range map[string]int{"doctors": 5, "recommendations": 4} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := run(t, name)

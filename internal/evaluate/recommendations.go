@@ -107,7 +107,7 @@ func (x *recommendations) section() Section {
 	for j, cohort := range cohorts {
 		recall.add(cohort.name, x.marks[0][j].recall(), x.marks[1][j].recall(), x.marks[2][j].recall())
 	}
-	credence, paper := x.marks[0][0], x.marks[1][0]
+	credence, paper, atDefault := x.marks[0][0], x.marks[1][0], x.marks[3][0]
 	return Section{
 		Title:  "Recommendations",
 		Tables: []Table{overall, recall},
@@ -115,6 +115,10 @@ func (x *recommendations) section() Section {
 			{"Precision is at least 0.9", Index.format(credence.precision()), credence.precision() >= 0.9},
 			{"Recall is at least 0.9", Index.format(credence.recall()), credence.recall() >= 0.9},
 			{"That is at least twice the recall of RABM", against(Index, credence.recall(), paper.recall()), credence.recall() >= 2*paper.recall()},
+			{
+				"At the default limit, both are at least 0.85", Index.format(atDefault.precision()) + " and " + Index.format(atDefault.recall()),
+				min(atDefault.precision(), atDefault.recall()) >= 0.85,
+			},
 		},
 		plots: []Plot{barPlot("recommendations.svg", "Audits worth running that were recommended", recall)},
 	}
