@@ -23,7 +23,11 @@ var hospitals = [...]struct {
 }
 
 // snoopers holds the rules for reads, and a baseline, against each hospital's truth.
-type snoopers struct{ trials [len(hospitals)]trials }
+type snoopers struct {
+	trials [len(hospitals)]trials
+	// sparse is the log alone, in the hospital of [sparseLog].
+	sparse flagging
+}
 
 // trials pools what was found in one kind of hospital.
 type trials struct {
@@ -94,7 +98,7 @@ func flaggedByRules(l *ehr.Log, withContext bool) pairSet {
 func (*snoopers) name() string { return "snoopers" }
 
 // observe plays one hospital. Of every four seeds that a hospital gets, one also
-// tries added readers, and two the ranking of cases.
+// tries added readers, two the ranking of cases, and one a sparse log.
 func (x *snoopers) observe(ctx context.Context, seed uint64) error {
 	i, round := seed%uint64(len(hospitals)), seed/uint64(len(hospitals))%4
 	c := ehr.DefaultConfig()
@@ -113,6 +117,11 @@ func (x *snoopers) observe(ctx context.Context, seed uint64) error {
 	case 1, 3:
 		return t.rank(c)
 	}
+	l, err := sparseLog(seed)
+	if err != nil {
+		return err
+	}
+	x.sparse.mark(l, scoredPairs(l), flaggedByRules(l, false))
 	return nil
 }
 

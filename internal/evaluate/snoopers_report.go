@@ -49,13 +49,16 @@ func (x *snoopers) byHospital(title string, columns []Column, row func(*trials) 
 	return t
 }
 
+func logColumns() []Column {
+	return []Column{{"Snooping pairs it can show", Count}, {"Caught", Share}, {"Proper pairs", Count}, {"Flagged", Share}}
+}
+
+func (f *flagging) logRow() []float64 {
+	return []float64{float64(f.inLog.trials), f.inLog.share(), float64(f.proper.trials), f.proper.share()}
+}
+
 func (x *snoopers) section() Section {
-	byLog := x.byHospital("From the log alone", []Column{
-		{"Snooping pairs it can show", Count}, {"Caught", Share}, {"Proper pairs", Count}, {"Flagged", Share},
-	}, func(t *trials) []float64 {
-		f := &t.byLog
-		return []float64{float64(f.inLog.trials), f.inLog.share(), float64(f.proper.trials), f.proper.share()}
-	})
+	byLog := x.byHospital("From the log alone", logColumns(), func(t *trials) []float64 { return t.byLog.logRow() })
 	withContext := x.byHospital("With context", []Column{
 		{"All snooping pairs", Count}, {"Caught", Share}, {"Caught by the log alone", Share}, {"Proper pairs flagged", Share},
 	}, func(t *trials) []float64 {
@@ -83,6 +86,11 @@ func (x *snoopers) section() Section {
 	if len(ranked.Rows) > 0 {
 		s.Tables = append(s.Tables, ranked)
 		s.Targets = append(s.Targets, atLeast("10 of a week's top 20 cases are real, from the log alone", ranked, 1, topCases/2))
+	}
+	if x.sparse.proper.trials > 0 {
+		sparse := Table{Title: "Another simulator", Columns: logColumns()}
+		sparse.add("Doctors only", x.sparse.logRow()...)
+		s.Tables = append(s.Tables, sparse)
 	}
 	return s
 }

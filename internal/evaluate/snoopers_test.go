@@ -71,6 +71,17 @@ func TestRulesBeatTheBaseline(t *testing.T) {
 	}
 }
 
+func TestRulesHoldOnASparseLog(t *testing.T) {
+	l, err := sparseLog(101)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var f flagging
+	if f.mark(l, scoredPairs(l), flaggedByRules(l, false)); f.inLog.share() < 0.35 || f.proper.share() > 0.025 {
+		t.Errorf("caught %v and flagged %v, want a third caught and at most 2.5%% flagged", f.inLog, f.proper)
+	}
+}
+
 func TestTargetsGoByTheWorstHospital(t *testing.T) {
 	table := Table{Columns: []Column{{"Caught", Share}}, Rows: []Row{{"a", []float64{0.9}}, {"b", []float64{0.7}}, {"c", []float64{0.95}}}}
 	if got, want := atLeast("", table, 0, 0.8), (Target{Measured: "70.0% (b)"}); got != want {

@@ -73,6 +73,7 @@ type visitor struct {
 	id            string
 	opened, wrote daySet
 	hours         hourSet // of openings
+	since         int64   // their first opening from two days before the judged one, in Unix seconds, or zero
 	wroteUndated  bool
 	brokeGlass    bool // on the judged day
 }
@@ -100,6 +101,9 @@ func NewChart(d Day, facts PatientFacts) *Chart {
 		if on := d.dayOf(o.Time); on != 0 {
 			v := visitorOf(o.Reader)
 			v.opened, v.hours = v.opened|on, v.hours|d.hourOf(o.Time)
+			if at := o.Time.Unix(); on >= today>>2 && (v.since == 0 || at < v.since) {
+				v.since = at
+			}
 			v.brokeGlass = v.brokeGlass || on == today && BreaksGlass(o.Purpose)
 		}
 	}

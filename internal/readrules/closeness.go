@@ -36,7 +36,10 @@ type peer struct {
 	shared int
 	// overall and lately are the overlaps with the reader over the habit's span, and on its last day.
 	overall, lately float64
-	compared        bool
+	// ever counts the patients whom both opened in the habit's span, however far apart.
+	ever int
+	// seasoned says that their habit reaches back over a week, and so that the log does.
+	seasoned, compared bool
 }
 
 // A comparer measures how closely other readers work with one reader.
@@ -95,15 +98,16 @@ func overlap(common int, mine, theirs float64) float64 {
 // past weeks, and that of the current shift, which places floats and newcomers. It is
 // about 1 for two who work side by side, and near 0 for two on different wards.
 func (c *comparer) closeness(p *peer) float64 {
-	if !p.compared {
-		c.compare(p)
-	}
+	c.compare(p)
 	return p.overall + max(p.lately, overlap(p.shared, float64(c.unhurried), float64(max(p.shared, p.habit.Daily))))
 }
 
 // compare counts the patients whom both opened within a day of each other. Counting
 // them at any time would make every ward a colleague of the emergency department.
 func (c *comparer) compare(p *peer) {
+	if p.compared {
+		return
+	}
 	p.compared = true
 	var common, commonYesterday, theirsYesterday int
 	for _, t := range p.habit.Sample {
@@ -111,10 +115,15 @@ func (c *comparer) compare(p *peer) {
 		if theirs&yesterday != 0 {
 			theirsYesterday++
 		}
+		p.seasoned = p.seasoned || theirs&(today>>7-1) != 0
 		if word, bit := c.bit(t.Hash); *word&bit == 0 {
 			continue
 		}
-		if mine := c.past[t.Hash]; mine != nil && mine.days&pastDays&theirs.widen() != 0 {
+		mine := c.past[t.Hash]
+		if mine == nil {
+			continue
+		}
+		if p.ever++; mine.days&pastDays&theirs.widen() != 0 {
 			common++
 			if mine.days&theirs&yesterday != 0 && !mine.isGlance() {
 				commonYesterday++

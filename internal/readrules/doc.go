@@ -28,6 +28,9 @@
 //   - Is it routine? A day full of charts whose care has ended is a coder's. Glances
 //     that come faster than the reader's habit has them make no routine.
 //
+// In a sparse log, where people open a few charts a day, closeness cannot be measured.
+// It is then enough to have one other patient in common with the chart's users.
+//
 // # What a new fact makes due
 //
 // A fact dated on day f changes the findings of these readers' days, and of no others:

@@ -39,7 +39,7 @@ func (w *Workday) Judge(charts map[string]*Chart, colleague func(id string) Coll
 		}
 	} else {
 		settings := w.settings(charts, colleague)
-		n := w.newNorm(settings)
+		n := newNorm(settings)
 		for i := range settings {
 			s, f := &settings[i], &findings[i]
 			f.decide(w.ground(s, n))
@@ -129,43 +129,6 @@ func (w *Workday) inDepartment(s *setting) bool {
 	})
 }
 
-// infer judges a read by the log.
-func (w *Workday) infer(s *setting, n *norm) *ground {
-	least := w.leastFit(s, n)
-	fits := s.fit >= max(least, acquainted) && (!s.chart.watched || s.fit >= teammates) && !w.standsOut(s, n)
-	switch {
-	case fits && !s.attended && s.strangers < several && w.keepsToOwnPatients() && n.expectsAttendance():
-		return onlyGlances // colleagues who look together do not explain each other
-	case fits:
-		return worksWithTeam
-	case s.hasty && w.hasHabit() && (w.overload || w.keepsToOwnPatients() && n.hasty > n.strays[s.care]):
-		return browsing
-	case s.chart.watched && (s.care == careNow || !n.isRoutine(carePast)):
-		return noKnownPart
-	case s.care == careNow && s.fit < least && n.isArriving(s) && s.isGlance():
-		return justArriving
-	case s.care == careNow && s.fit < least && !n.isRoutine(careNow):
-		return otherTeam
-	case n.isRoutine(careNone):
-		return readsWithoutCare
-	case s.care != careNone && n.isRoutine(carePast):
-		return readsAfterCare
-	case s.care != careNow && n.isAmongPrepared(s):
-		return preparingVisits
-	case s.care != careNow && s.isGlance() && !s.hasty && n.isClinicDay():
-		return glanceInClinic
-	case w.workingDays < 2 && n.reads <= several && (s.care != careNone || s.days.count() < several):
-		return tooLittleHistory
-	case s.care == careNone:
-		return noCare
-	case s.care == carePast:
-		return careEnded
-	case !w.hasHabit():
-		return tooLittleHistory
-	}
-	return careGoingOn
-}
-
 func (w *Workday) addCircumstances(f *Finding, s *setting, n *norm) {
 	if s.self.brokeGlass {
 		f.add(brokeGlass)
@@ -179,10 +142,11 @@ func (w *Workday) addCircumstances(f *Finding, s *setting, n *norm) {
 		holds  bool
 	}{
 		{watched, s.chart.watched},
-		{midStay, s.care == careNow && s.midStay && s.fit < w.leastFit(s, n)*2/3},
-		{cameBack, !uncared && s.last-s.first > fullDay},
+		{midStay, s.care == careNow && s.midStay && !w.offShift && n.relativeFit(s) < 0.2},
+		{inCrowd, s.care == careNow && !w.offShift && n.isCrowded(s)},
+		{cameBack, !uncared && s.last-s.first > fullDay && (f.Reasons[0] != otherTeam.Reason || !s.attends())},
 		{keptLooking, uncared && s.days.count() > 1 && s.last-s.first > 2*companyHours*hour},
-		{outOfPlace, s.care != careNow && n.strays[carePast]+n.strays[careNone] == 1 && len(n.prepared) == 0},
+		{outOfPlace, s.care != careNow && n.byCare[carePast]+n.byCare[careNone] == 1 && len(n.prepared) == 0},
 		{offDuty, len(w.reads) < several && w.habit.Daily > several},
 	} {
 		if c.holds {

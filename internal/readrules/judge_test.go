@@ -176,15 +176,29 @@ func TestGrounds(t *testing.T) {
 		also            func(*story)
 		want            string
 	}{
-		"a nurse on her ward":     {"east0", own, nil, "explained works_with_team"},
-		"a nurse on another ward": {"east0", other, nil, "unusual other_team mid_stay"},
-		"a nurse after discharge": {"east0", left, nil, "unusual care_ended out_of_place"},
-		"a nurse, dormant chart":  {"east0", "neighbour", nil, "unusual no_care out_of_place"},
-		"a coder after discharge": {"coder", left, nil, "explained reads_after_care"},
-		"a coder, dormant chart":  {"coder", "neighbour", nil, "unusual no_care"},
-		"a pharmacist in care":    {"pharmacist", other, nil, "explained works_with_team"},
-		"a pharmacist, dormant":   {"pharmacist", "neighbour", nil, "unusual no_care out_of_place"},
-		"a stranger's one read":   {"new", other, nil, "unjudged too_little_history"},
+		"a nurse on her ward":          {"east0", own, nil, "explained works_with_team"},
+		"a nurse on another ward":      {"east0", other, nil, "unusual other_team mid_stay"},
+		"a nurse after discharge":      {"east0", left, nil, "unusual care_ended out_of_place"},
+		"a nurse, dormant chart":       {"east0", "neighbour", nil, "unusual no_care out_of_place"},
+		"a coder after discharge":      {"coder", left, nil, "explained reads_after_care"},
+		"a coder, dormant chart":       {"coder", "neighbour", nil, "unusual no_care"},
+		"a pharmacist in care":         {"pharmacist", other, nil, "explained works_with_team"},
+		"a pharmacist, dormant":        {"pharmacist", "neighbour", nil, "unusual no_care out_of_place"},
+		"a stranger's one read":        {"new", other, nil, "unusual not_at_work"},
+		"a consultant, who comes back": {"new", other, func(s *story) { s.open("new", other, at(day, 16)) }, "unjudged too_little_history"},
+		"following up her own ward's patient": {"east5", inpatient("east", 0, day-10), func(s *story) {
+			for bed := range 6 {
+				for d := day - 4; d <= day; d++ {
+					s.open("east5", inpatient("east", bed, d), at(d, 8), at(d, 15))
+				}
+			}
+		}, "explained following_up"},
+		"a doctor who wrote for another team's patient too": {"east0", other, func(s *story) {
+			for _, reader := range []string{"east0", "north0", "north1", "north2"} {
+				s.open(reader, "north patient", noon)
+			}
+			s.patient("north patient").Notes = []Note{{noon, "east0"}}
+		}, "explained works_with_team"},
 		"a float's first shift": {"new", other, func(s *story) {
 			for bed := range 4 {
 				s.open("new", inpatient("west", bed, day), at(day, 8), at(day, 15))
@@ -263,7 +277,7 @@ func TestGrounds(t *testing.T) {
 		}, "unusual no_known_part watched"},
 		"a watch that has ended": {"new", other, func(s *story) {
 			s.patient(other).Watches = []Watch{{at(1, 0), at(2, 0)}}
-		}, "unjudged too_little_history"},
+		}, "unusual not_at_work"},
 		"breaking the glass explains nothing": {"east0", other, func(s *story) {
 			s.patient(other).Openings = append(s.patient(other).Openings, Opening{noon, "east0", "BTG"})
 		}, "unusual other_team break_the_glass mid_stay"},
@@ -301,6 +315,37 @@ func TestOneGlanceInAClinicIsNotJudged(t *testing.T) {
 	s.open("desk", "caller", at(9, 15))
 	if f := s.finding(t, "desk", "caller", 10); !f.Unusual {
 		t.Errorf("a second look is %s", summary(f))
+	}
+}
+
+// Doctors who see each patient every other week never open a chart on the same day.
+func TestSparseLogGoesByAnyCommonPatient(t *testing.T) {
+	s := newStory()
+	for _, team := range []string{"heart", "lung"} {
+		for doctor := range 4 {
+			for patient := range 5 {
+				s.open(fmt.Sprint(team, doctor), fmt.Sprint(team, "-patient", patient), at(-15+5*doctor+patient, 10))
+			}
+		}
+	}
+	s.open("heart0", "heart-patient1", at(11, 10))
+	s.open("heart0", "lung-patient1", at(11, 11))
+	for patient, want := range map[string]string{"heart-patient1": "explained works_with_team", "lung-patient1": "unusual other_team"} {
+		if got := summary(s.finding(t, "heart0", patient, 11)); got != want {
+			t.Errorf("the read of %s is %q, want %q", patient, got, want)
+		}
+	}
+}
+
+// On a log's first days everybody looks as if they seldom worked.
+func TestYoungLogFlagsNoConsultant(t *testing.T) {
+	s := newStory()
+	for nurse := range 8 {
+		s.open(fmt.Sprint("nurse", nurse), "p", at(9, 8), at(9, 15), at(10, 8))
+	}
+	s.open("consultant", "p", at(10, 12))
+	if got := summary(s.finding(t, "consultant", "p", 10)); got != "unjudged too_little_history" {
+		t.Errorf("the read is %s", got)
 	}
 }
 

@@ -9,13 +9,16 @@ type norm struct {
 	// teamFit is the fit that three quarters of the reads reach. It is zero if the
 	// reader spent the day with no one team.
 	teamFit float64
-	// usualFit and usualPeople are the medians of the reads' fits, and of their charts' other users.
-	usualFit    float64
-	usualPeople int
-	// strays counts, by care, the reads that no team accounts for.
-	strays [careNone + 1]int
-	// amongStrangers counts the reads of charts whose other users nearly all are strangers.
-	amongStrangers int
+	// These are medians over the reads.
+	usualFit                  float64
+	usualPeople, usualPassers int
+	// byCare counts the reads by when their patients were in care.
+	byCare [careNone + 1]int
+	// foreign counts the reads of patients in care with whose team the reader shares next to
+	// nothing, and wroteForeign those of them with a note by the reader.
+	foreign, wroteForeign int
+	// lone counts the reads of charts that hardly anyone else used, and wroteLone those with a note by the reader.
+	lone, wroteLone int
 	// unattended counts the reads of charts that others at most glanced at.
 	unattended int
 	// midStay counts those of patients who were in the middle of a stay.
@@ -33,95 +36,87 @@ const (
 	teammates  = 0.15
 )
 
-func (w *Workday) newNorm(settings []setting) *norm {
+func newNorm(settings []setting) *norm {
 	n := new(norm)
-	var fits, allFits []float64
-	var people []int
+	var fits []float64
+	var people, passers []int
 	for i := range settings {
 		if s := &settings[i]; !s.hasty {
-			allFits, people = append(allFits, s.fit), append(people, s.people)
-			if s.isAmongStrangers() {
-				n.amongStrangers++
-			}
-			if !s.attended {
-				n.unattended++
-			}
-			if s.midStay {
-				n.midStay++
-			}
-			if s.ahead {
-				n.prepared = append(n.prepared, s.from.Unix())
-			}
-			if n.reads++; s.fit > 0 {
-				fits = append(fits, s.fit)
-			}
+			n.count(s)
+			fits, people, passers = append(fits, s.fit), append(people, s.people), append(passers, s.passers)
 		}
 	}
-	n.hasty, n.usualFit, n.usualPeople = len(settings)-n.reads, median(allFits), median(people)
+	n.hasty = len(settings) - n.reads
+	n.usualFit, n.usualPeople, n.usualPassers = median(fits), median(people), median(passers)
 	slices.Sort(n.prepared)
 	slices.Sort(fits)
+	fits = slices.DeleteFunc(fits, func(fit float64) bool { return fit == 0 })
 	// The lowest is passed over, since it may be the read in question.
 	if i := min(max(1, len(fits)/4), len(fits)-1); i >= 0 && fits[i] >= teammates {
 		n.teamFit = fits[i]
 	}
 	for i := range settings {
-		if s := &settings[i]; !s.hasty && (s.care != careNow || s.fit < w.leastFit(s, n)) {
-			n.strays[s.care]++
-			// A note shows that such a chart is the reader's work, so it counts twice.
-			if s.care != careNow && s.self.wrote&nearToday != 0 {
-				n.strays[s.care]++
+		if s := &settings[i]; !s.hasty && s.care == careNow && n.isForeign(s) {
+			if n.foreign++; s.self.wrote&nearToday != 0 {
+				n.wroteForeign++
 			}
 		}
 	}
 	return n
 }
 
-// leastFit is the fit below which a patient belongs to another team than the reader's.
-// It asks more of those who keep to their own patients, of those who are very close to
-// their team, and where more people used the chart, since the fit is then better known.
-func (w *Workday) leastFit(s *setting, n *norm) float64 {
-	least := n.teamFit * (w.returns/2 + (n.teamFit-teammates)/5)
-	if n.reads < fullNorm && w.hasHabit() { // as on a day off
-		least = max(least, w.returns/10)
+func (n *norm) count(s *setting) {
+	n.reads++
+	n.byCare[s.care]++
+	if s.isLone() {
+		if n.lone++; s.self.wrote&nearToday != 0 {
+			n.wroteLone++
+		}
 	}
-	least *= max(s.team-1, 0) / (s.team + 2)
-	// A thin log leaves all of those low. The day's one read among strangers still stands out.
-	if s.isAmongStrangers() && n.amongStrangers == 1 {
-		least = max(least, n.teamFit/3)
+	if !s.attended {
+		n.unattended++
 	}
-	// One who spent the day within a close team has no call on a patient who is settled with another.
-	if s.settled && n.usualFit >= 2*teammates && w.seesPatientsAgain() {
-		least = max(least, 0.3*n.usualFit)
+	if s.midStay {
+		n.midStay++
 	}
-	return least
+	if s.ahead {
+		n.prepared = append(n.prepared, s.from.Unix())
+	}
 }
 
-// isArriving reports whether a patient has no team yet that the reader is a stranger to.
-// The staff of any ward that may get such a patient look at the chart.
-func (n *norm) isArriving(s *setting) bool {
-	hasTeam := s.settled || s.strangers >= 10 || (s.midStay || s.isAmongStrangers()) && s.people >= n.usualPeople
-	return !hasTeam
+// relativeFit is a read's fit as a part of the day's usual one. A ward's staff fit another
+// ward's patients better in a small hospital than in a large one, and their own too.
+func (n *norm) relativeFit(s *setting) float64 { return s.fit / (n.usualFit + 0.02) }
+
+func (n *norm) isForeign(s *setting) bool { return s.strangers >= several && n.relativeFit(s) <= 0.1 }
+
+// isConsulting reports whether other teams' patients were part of the day's work.
+func (n *norm) isConsulting() bool {
+	return n.wroteForeign > 0 || n.foreign > several && 6*n.foreign >= n.reads
 }
 
-// standsOut reports whether a reader who keeps to a team fits a watched patient's far less than their others'.
-func (w *Workday) standsOut(s *setting, n *norm) bool {
-	return s.chart.watched && w.seesPatientsAgain() && s.fit < n.usualFit/2
-}
+// isCrowded reports whether far more people glanced at a chart than at the reader's others.
+func (n *norm) isCrowded(s *setting) bool { return s.passers >= 2*n.usualPassers+2*several }
 
-// isRoutine reports whether reads of a kind make up too much of the day to be lapses.
-func (n *norm) isRoutine(c care) bool {
-	// One who opens charts without care comes upon some with care too.
-	alike, own := n.strays[c], n.strays[c]
-	if c != careNow {
-		alike = n.strays[carePast] + n.strays[careNone]
+// isWardDay reports whether a good part of the reader's patients were in the middle of a stay.
+func (n *norm) isWardDay() bool { return 3*n.midStay > n.reads }
+
+// isRoutine reports whether charts without care make up too much of the day to be lapses.
+func (n *norm) isRoutine(s *setting) bool {
+	switch {
+	case s.care == careNone && 2*n.byCare[carePast] > n.reads && 6*n.byCare[careNone] <= n.reads:
+		return false // a coder's charts have all had care
+	case n.lone >= fullNorm:
+		return 6*n.lone >= n.reads
 	}
-	return alike >= several && own >= 2 && 6*own >= n.reads
+	// A note in one such chart shows that they are the reader's work.
+	return (n.lone > several || n.wroteLone > 0) && !n.isWardDay() && s.days.count() == 1
 }
 
 // expectsAttendance reports whether the reader's patients have others who do more
 // than glance at their charts.
 func (n *norm) expectsAttendance() bool {
-	return n.reads >= fullNorm && n.unattended < several && len(n.prepared) == 0
+	return n.reads >= fullNorm && len(n.prepared) == 0 && n.unattended < several && n.isWardDay()
 }
 
 // isAmongPrepared reports whether a read was one of a batch of charts that were being
@@ -131,8 +126,6 @@ func (n *norm) isAmongPrepared(s *setting) bool {
 	return len(batch) >= several && !s.hasty && s.days.count() < several
 }
 
-// isClinicDay reports whether the reader spent a full day in a close team whose patients
-// come and go. Calls and missed visits leave such staff a few charts that show no care.
-func (n *norm) isClinicDay() bool {
-	return n.reads >= 2*fullNorm && 4*n.midStay < n.reads && n.teamFit > 0.4 && n.unattended >= 2
-}
+// isClinicDay reports whether the reader's patients come and go. Calls and missed
+// visits leave such staff a few charts that show no care.
+func (n *norm) isClinicDay() bool { return n.reads >= several && 6*n.midStay < n.reads }

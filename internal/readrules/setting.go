@@ -16,16 +16,24 @@ type setting struct {
 	// midStay says that several people were using the chart the day before too. Charts
 	// of patients who are just arriving are opened by many who end up with no part.
 	midStay bool
-	// settled says that a whole ward's worth of people were.
-	settled bool
+	// forerunners is the weight of those who were using the chart well before the read.
+	forerunners float64
 	// fit is the reader's mean closeness to those who used the chart, at the time
 	// around the read when it is highest.
 	fit float64
-	// team is the weight of those who used the chart within a day of the read.
-	team float64
-	// people counts those who used the chart near the read, and strangers those of them
-	// who share no patients with the reader at all.
-	people, strangers int
+	// pastFit is their mean closeness to those who used it in the two weeks before, if care has ended.
+	pastFit float64
+	// people counts those who used the chart near the read. Strangers share no patients
+	// with the reader at all, and passers looked just once, within a day of the read.
+	people, strangers, passers int
+	// logIsSeasoned says that the log is old enough to tell a reader who seldom works.
+	logIsSeasoned bool
+
+	// sparse says that the reader and most of the chart's other users open only a few charts
+	// a day. Such people seldom meet within a day, so fit says little.
+	sparse bool
+	// acquainted says, of a sparse chart, that one of them has had another of the reader's patients.
+	acquainted bool
 }
 
 // care says when the patient was in care, as seen from a read.
@@ -78,6 +86,12 @@ func (w *Workday) settings(charts map[string]*Chart, colleague func(id string) C
 	for i := range all {
 		all[i].findCare(peersOf[i])
 		all[i].findFit(peersOf[i], c)
+		if all[i].care != careNow {
+			all[i].findPastFit(peersOf[i], c)
+		}
+		if w.habit.Patients > 0 && w.habit.Daily <= several {
+			all[i].findAcquaintance(peersOf[i], c)
+		}
 	}
 	return all
 }
@@ -85,14 +99,17 @@ func (w *Workday) settings(charts map[string]*Chart, colleague func(id string) C
 // near returns the days on which care would account for the read.
 func (s *setting) near() daySet { return nearToday | s.days }
 
-func (s *setting) isAmongStrangers() bool {
-	return s.strangers >= several && 4*s.strangers >= 3*s.people
-}
+// attends reports whether the reader uses the chart as a carer does: again within a shift, or day after day.
+func (s *setting) attends() bool { return s.lingered || s.days.count() > several }
+
+// isLone reports whether at most one other person used the chart near the read.
+func (s *setting) isLone() bool { return s.people < 2 }
 
 // findCare takes an encounter, someone else's note, or two people's openings
 // within a day or so, as the sign of care.
 func (s *setting) findCare(peers []*peer) {
-	const twoPeople = 1.5 // of whom one may be busy
+	const twoPeople = 1.5  // of whom one may be busy
+	const arrivalHours = 7 // about a stay in an emergency department
 	var openers [chartDays]float64
 	var dayBefore float64
 	cared, used, attended := s.chart.documented, s.chart.documented, s.chart.documented
@@ -105,6 +122,9 @@ func (s *setting) findCare(peers []*peer) {
 			if v.opened&yesterday != 0 {
 				dayBefore += p.asCarer
 			}
+			if v.since != 0 && v.since < s.from.Unix()-arrivalHours*hour {
+				s.forerunners += p.asCarer
+			}
 			for d := range v.opened.widen().all() {
 				if openers[d] += p.asCarer; openers[d] >= twoPeople {
 					cared |= 1 << d
@@ -112,7 +132,7 @@ func (s *setting) findCare(peers []*peer) {
 			}
 		}
 	}
-	s.attended, s.midStay, s.settled = attended&s.near() != 0, dayBefore > several, dayBefore > 2*several
+	s.attended, s.midStay = attended&s.near() != 0, dayBefore > several
 	switch {
 	case cared&s.near() != 0:
 		s.care, s.ahead = careNow, used&nearToday&(pastDays|today) == 0
@@ -139,8 +159,12 @@ func (s *setting) findFit(peers []*peer, c *comparer) {
 		if s.people++; closeness == 0 {
 			s.strangers++
 		}
+		s.logIsSeasoned = s.logIsSeasoned || p.seasoned
 		if v.passedBy() {
 			weight /= 2
+			if v.opened&today.widen() != 0 {
+				s.passers++
+			}
 		}
 		if v.hours&hours != 0 {
 			company.add(weight, closeness)
@@ -149,10 +173,42 @@ func (s *setting) findFit(peers []*peer, c *comparer) {
 			byDay[d].add(weight, closeness)
 		}
 	}
-	s.fit, s.team = company.fit(), byDay[careDays].weight
+	s.fit = company.fit()
 	for d := range s.near().all() {
 		s.fit = max(s.fit, byDay[d].fit())
 	}
+}
+
+func (s *setting) findPastFit(peers []*peer, c *comparer) {
+	const twoWeeks = pastDays &^ (today>>14 - 1)
+	var team gathering
+	for i, p := range peers {
+		if v := &s.chart.visitors[i]; p.asCarer > 0 && v.opened&twoWeeks != 0 && !v.passedBy() {
+			team.add(p.asTeam, c.closeness(p))
+		}
+	}
+	s.pastFit = team.fit()
+}
+
+func (s *setting) findAcquaintance(peers []*peer, c *comparer) {
+	const habitSpan = pastDays &^ (today>>habitDays - 1)
+	var all, light int
+	for i, p := range peers {
+		if p.asCarer == 0 {
+			continue
+		}
+		if all++; p.habit.Daily > several {
+			continue
+		}
+		light++
+		c.compare(p)
+		thisOne := 0
+		if s.days&pastDays != 0 && s.chart.visitors[i].opened&habitSpan != 0 {
+			thisOne = 1
+		}
+		s.acquainted = s.acquainted || p.ever > thisOne
+	}
+	s.sparse = all >= several && 4*light >= 3*all
 }
 
 // passedBy reports whether the visitor looked once and wrote nothing, as other

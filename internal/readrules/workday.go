@@ -20,6 +20,8 @@ type Workday struct {
 	// returns is the share of the habit's charts that the reader came back to. It is
 	// near 1 for a ward nurse, and near 0 for a clerk whom anybody may walk up to.
 	returns float64
+	// offShift says that the reader opened only a few charts on the day and in the hours around it.
+	offShift bool
 	// overload says that the day has far more glances than the reader's job brings.
 	overload bool
 }
@@ -57,8 +59,28 @@ func NewWorkday(reader string, d Day, timeline []Stop, staff Staff) *Workday {
 			}
 		}
 	}
+	w.offShift = w.isOffShift(timeline)
 	w.markHaste(active)
 	return w
+}
+
+// isOffShift looks beyond the day, since midnight in UTC may cut off the end of a shift.
+func (w *Workday) isOffShift(timeline []Stop) bool {
+	const most, around = 2 * several, 4 * hour
+	if len(w.reads) == 0 || len(w.reads) > most {
+		return false
+	}
+	from, to := w.reads[0].from.Unix(), w.reads[0].to.Unix()
+	for _, r := range w.reads {
+		from, to = min(from, r.from.Unix()), max(to, r.to.Unix())
+	}
+	opened := map[string]bool{}
+	for _, s := range timeline {
+		if at := s.Time.Unix(); from-around <= at && at <= to+around {
+			opened[s.Patient] = true
+		}
+	}
+	return len(opened) <= most
 }
 
 func (w *Workday) read(patient string) *read {
@@ -95,3 +117,6 @@ func (w *Workday) keepsToOwnPatients() bool { return w.returns >= 0.5 }
 
 // seesPatientsAgain reports whether the reader comes back to a fair part of them, as a laboratory does not.
 func (w *Workday) seesPatientsAgain() bool { return w.returns >= 0.25 }
+
+// servesAllComers reports whether they hardly ever do, as at a desk or on the telephone.
+func (w *Workday) servesAllComers() bool { return w.hasHabit() && w.returns < 0.12 }
