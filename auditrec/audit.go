@@ -5,26 +5,22 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/internal/pack"
+	"github.com/credence-health/credence/internal/readrules"
 	"github.com/credence-health/credence/schemas"
 )
 
 // Audit answers a command with the entries of its patient's log that are in its
 // period and touch any of its indicators or the whole chart. It leaves Revision to
-// the caller, and the judgement of the reads to the review.
-//
-// Covered is the period of all patients' logs. Wrote reports whether a doctor wrote
-// in this patient's record, and may be nil where that is not known.
-func Audit(p Params, c *schemas.AuditCommand, log Log, covered Period, displays Displays, wrote func(doctor string) bool) (*schemas.AuditResult, *Review) {
+// the caller, and the judgement of the reads too. Covered is the period of all patients' logs.
+func Audit(c *schemas.AuditCommand, log Log, covered Period, displays Displays) *schemas.AuditResult {
 	out := &schemas.AuditResult{ID: c.ID, Patient: c.Patient, Accesses: []schemas.AuditedAccess{}, OtherAccesses: []schemas.AuditedAccess{}}
 	if covered != (Period{}) {
 		out.LogFrom, out.LogTo = covered.First.Time(), covered.Last.Time()
 	}
-	review := &Review{p: p, wrote: wrote, times: map[string][]Moment{}, overlaps: map[*Outline]overlap{}}
 	l := newListing(c, displays)
 	for e := range log {
 		out.PatientKnown = true
 		l.add(e)
-		review.add(e)
 	}
 	l.finish()
 
@@ -34,6 +30,7 @@ func Audit(p Params, c *schemas.AuditCommand, log Log, covered Period, displays 
 		a := schemas.AuditedAccess{
 			Time: e.Time.Time(), Doctor: e.Doctor, DoctorName: cmp.Or(e.DoctorName, l.doctorNames[e.Doctor]),
 			Action: e.Kind.action(), Denied: e.Kind&denied != 0,
+			Purpose: e.Purpose, BreakTheGlass: readrules.BreaksGlass(e.Purpose), Restricted: e.Restricted,
 		}
 		a.Indicators, a.Displays = l.show(e.Indicators)
 		switch {
@@ -45,7 +42,7 @@ func Audit(p Params, c *schemas.AuditCommand, log Log, covered Period, displays 
 			out.Accesses = append(out.Accesses, a)
 		}
 	}
-	return out, review
+	return out
 }
 
 // A listing picks from a log the accesses that a command asks for.
@@ -78,7 +75,7 @@ func newListing(c *schemas.AuditCommand, displays Displays) *listing {
 
 func (l *listing) add(e *Entry) {
 	l.addEntry(e)
-	if !e.Derived && isPerson(e.Doctor) {
+	if !e.Derived && IsPerson(e.Doctor) {
 		keepLeast(l.doctorNames, e.Doctor, e.DoctorName)
 	}
 	if !l.period.holds(e.Time) {
@@ -89,7 +86,7 @@ func (l *listing) add(e *Entry) {
 		l.last = *e
 		l.last.DoctorName = ""
 	}
-	if e.Derived {
+	if l.last.absorbUse(e); e.Derived {
 		l.last.takeDerivedTexts(e)
 	}
 	l.lastAsked = l.lastAsked || l.asksFor(e.Indicators)

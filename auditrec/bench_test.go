@@ -58,13 +58,13 @@ func BenchmarkQuestions(b *testing.B) {
 		h, anyone, now := s.history(), s.anyone(), day(0)
 		for range 1000 { // builds the indexes
 			adviceFor(h, anyone())
-			s.auditAll(h, anyone())
+			auditOf(h, anyone())
 		}
 		for _, q := range []struct {
 			name string
 			ask  func()
 		}{
-			{"audit", func() { s.auditAll(h, anyone()) }},
+			{"audit", func() { auditOf(h, anyone()) }},
 			{"recommend", func() { adviceFor(h, anyone()) }},
 			{"recommend up to a new date", func() {
 				now = now.Add(time.Second)

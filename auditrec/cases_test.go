@@ -49,7 +49,7 @@ func TestReferenceCase(t *testing.T) {
 			ask = *e
 		case *schemas.AuditCommand:
 			if h.AddCommand(e); !e.History {
-				check = h.Audit(defaults, e, nil)
+				check = h.Audit(e)
 			}
 		default:
 			t.Fatalf("got %T, %v", event, err)

@@ -11,8 +11,8 @@
 // elsewhere and load only what a question needs:
 //
 //   - A [Log] is one patient's accesses.
-//   - A [Review] lists a log for an audit. It judges each read by a [Sample] of the
-//     reader's other patients, of each of whom it needs an [Outline].
+//   - [Audit] lists a log. Whether a read is unusual takes other patients' logs, so a
+//     pipeline judges that. [Restrictions] cut a log down to what a proxy may see.
 //   - An [Index] has the commands and the [Profile] of each patient who audits, and
 //     [ReadCounts] over all patients. It answers a [Query] with a recommendation.
 //   - A [Roster] is commands and profiles in the form that is stored, and that an Index loads.

@@ -16,13 +16,12 @@ func ExampleHistory_Audit() {
 	h.Add(&schemas.Access{Time: march(5), Doctor: "eve", Patient: "alice"}) // the whole chart
 
 	command := &schemas.AuditCommand{Patient: "alice", Indicators: []string{"cholesterol"}}
-	wrote := func(doctor string) bool { return doctor == "bob" }
-	for _, a := range h.Audit(auditrec.DefaultParams(), command, wrote).Accesses {
-		fmt.Println(a.Time.Format(time.DateOnly), a.Doctor, a.Indicators, *a.Unusual, a.Reasons[0].Code)
+	for _, a := range h.Audit(command).Accesses {
+		fmt.Println(a.Time.Format(time.DateOnly), a.Doctor, a.Indicators)
 	}
 	// Output:
-	// 2026-03-02 bob [Cholesterol weight] false wrote_in_record
-	// 2026-03-05 eve [] false too_little_history
+	// 2026-03-02 bob [Cholesterol weight]
+	// 2026-03-05 eve []
 }
 
 func ExampleHistory_Recommend() {

@@ -19,10 +19,9 @@ type History struct {
 	// Displays, if set, returns the [Displays] of a patient. It must not use the history.
 	Displays func(patient string) Displays
 
-	charts     map[string]*chart // by patient
-	timelines  map[string]*timeline
+	charts     map[string]*chart     // by patient
+	readers    map[string]string     // one copy of each id
 	indicators map[string]*Indicator // by name as written
-	outliner   Outliner
 
 	// A change takes its chart out of all that follows. The next question puts it back.
 	changed  []*chart
@@ -41,18 +40,11 @@ type chart struct {
 	commands []*schemas.AuditCommand
 	changed  bool
 	summary  Summary
-	outline  *Outline // nil until it is needed
-}
-
-type timeline struct {
-	reader string
-	stops  []Stop
-	sorted bool
 }
 
 // NewHistory returns an empty history.
 func NewHistory() *History {
-	return &History{charts: map[string]*chart{}, timelines: map[string]*timeline{}, indicators: map[string]*Indicator{}}
+	return &History{charts: map[string]*chart{}, readers: map[string]string{}, indicators: map[string]*Indicator{}}
 }
 
 // Add stores an access. One with the same patient, doctor, millisecond, action,
@@ -104,18 +96,10 @@ func (h *History) Size() (patients, accesses int) {
 	return h.patients, h.total.Accesses
 }
 
-// Audit answers a command as [Audit] does, and says of each read whether it is
-// unusual. It does not remember the command. Wrote must not use the history.
-func (h *History) Audit(p Params, c *schemas.AuditCommand, wrote func(doctor string) bool) *schemas.AuditResult {
+// Audit answers a command as [Audit] does. It does not remember the command.
+func (h *History) Audit(c *schemas.AuditCommand) *schemas.AuditResult {
 	h.settle()
-	out, review := Audit(p, c, h.log(c.Patient), h.total.Covered, h.displays(c.Patient), wrote)
-	for i := range out.Accesses {
-		if a := &out.Accesses[i]; !review.Explain(a) {
-			walk := NewWalk(a.Doctor, MomentOf(a.Time).Tick(), h.timelines[a.Doctor].inOrder())
-			review.Judge(a, walk.Sample(c.Patient, h.outline))
-		}
-	}
-	return out
+	return Audit(c, h.log(c.Patient), h.total.Covered, h.displays(c.Patient))
 }
 
 // Recommend tells a patient what to audit. The parameters must be valid.
@@ -170,24 +154,13 @@ func (h *History) indicator(written string) *Indicator {
 }
 
 func (h *History) append(c *chart, e Entry) {
-	t := h.timelines[e.Doctor]
-	if t == nil {
-		t = &timeline{reader: strings.Clone(e.Doctor)}
-		h.timelines[t.reader] = t
+	reader, known := h.readers[e.Doctor]
+	if !known {
+		reader = strings.Clone(e.Doctor)
+		h.readers[reader] = reader
 	}
-	e.Doctor, e.DoctorName = t.reader, strings.Clone(e.DoctorName)
+	e.Doctor, e.DoctorName, e.Purpose = reader, strings.Clone(e.DoctorName), strings.Clone(e.Purpose)
 	c.entries = append(c.entries, e)
-	if e.IsStop() {
-		t.stops, t.sorted = append(t.stops, Stop{e.Time.Tick(), c.patient}), false
-	}
-}
-
-func (t *timeline) inOrder() []Stop {
-	if !t.sorted {
-		slices.SortFunc(t.stops, Stop.Compare)
-		t.stops, t.sorted = slices.Compact(t.stops), true
-	}
-	return t.stops
 }
 
 // change returns a patient's chart for the caller to change.
@@ -198,7 +171,7 @@ func (h *History) change(patient string) *chart {
 		h.charts[c.patient] = c
 	}
 	if !c.changed {
-		c.changed, c.outline, h.changed = true, nil, append(h.changed, c)
+		c.changed, h.changed = true, append(h.changed, c)
 		h.patients -= min(len(c.entries), 1)
 		h.total.Accesses -= c.summary.Accesses
 		if h.index != nil {
@@ -296,12 +269,4 @@ func (h *History) displays(patient string) Displays {
 		return nil
 	}
 	return h.Displays(patient)
-}
-
-func (h *History) outline(patient string) *Outline {
-	c := h.charts[patient]
-	if c.outline == nil {
-		c.outline = h.outliner.Outline(c.log)
-	}
-	return c.outline
 }

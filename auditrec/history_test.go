@@ -39,7 +39,7 @@ func TestWhatCannotBeSeenMakesNoOtherIndicator(t *testing.T) {
 	} {
 		h := auditrec.NewHistory()
 		h.Add(&schemas.Access{Time: time.Unix(1e9, 0), Doctor: "bob", Patient: "alice", Indicators: []string{written}})
-		got := h.Audit(defaults, &schemas.AuditCommand{Patient: "alice", Indicators: []string{"pulse"}}, nil).Accesses
+		got := h.Audit(&schemas.AuditCommand{Patient: "alice", Indicators: []string{"pulse"}}).Accesses
 		if len(got) != 1 || !slices.Equal(got[0].Indicators, []string{shown}) {
 			t.Errorf("an audit of pulse shows the read of %q as %+v", written, got)
 		}
@@ -50,7 +50,7 @@ func TestAnyKindOfSpaceMakesOneIndicator(t *testing.T) {
 	for _, written := range []string{"viral\u00a0load", "viral\u202fload", "viral\tload"} {
 		h := auditrec.NewHistory()
 		h.Add(&schemas.Access{Time: time.Unix(1e9, 0), Doctor: "bob", Patient: "alice", Indicators: []string{written}})
-		if got := h.Audit(defaults, &schemas.AuditCommand{Patient: "alice", Indicators: []string{"viral load"}}, nil).Accesses; len(got) != 1 {
+		if got := h.Audit(&schemas.AuditCommand{Patient: "alice", Indicators: []string{"viral load"}}).Accesses; len(got) != 1 {
 			t.Errorf("an audit of viral load shows the read of %q as %+v", written, got)
 		}
 	}
@@ -146,13 +146,11 @@ func TestValidateNamesTheSetting(t *testing.T) {
 		t.Error(err)
 	}
 	for setting, spoil := range map[string]func(*auditrec.Params){
-		"window-days":     func(p *auditrec.Params) { p.WindowDays = 0 },
-		"similarity":      func(p *auditrec.Params) { p.Similarity = math.NaN() },
-		"weights":         func(p *auditrec.Params) { p.Weights = "log" },
-		"min-patients":    func(p *auditrec.Params) { p.MinPatients = 0 },
-		"limit":           func(p *auditrec.Params) { p.Limit = 101 },
-		"colleague-share": func(p *auditrec.Params) { p.ColleagueShare = 0 },
-		"cover-days":      func(p *auditrec.Params) { p.CoverDays = -1 },
+		"window-days":  func(p *auditrec.Params) { p.WindowDays = 0 },
+		"similarity":   func(p *auditrec.Params) { p.Similarity = math.NaN() },
+		"weights":      func(p *auditrec.Params) { p.Weights = "log" },
+		"min-patients": func(p *auditrec.Params) { p.MinPatients = 0 },
+		"limit":        func(p *auditrec.Params) { p.Limit = 101 },
 	} {
 		p := defaults
 		spoil(&p)
@@ -213,7 +211,7 @@ func TestAnUnsetTimeDoesNotMoveTheStartOfTheLog(t *testing.T) {
 		h.Add(read(unset, "ng", "ann"))
 		h.SetDerived("ann", []auditrec.Derived{{Access: *read(unset, "li", "ann")}})
 		h.Add(read(day(3), "ng", "bea"))
-		got := h.Audit(defaults, &schemas.AuditCommand{Patient: "ann"}, nil)
+		got := h.Audit(&schemas.AuditCommand{Patient: "ann"})
 		if len(got.Accesses) != 2 || !got.LogFrom.Equal(day(3)) {
 			t.Errorf("with the year %d Ann has %d accesses, and the log starts at %v", year, len(got.Accesses), got.LogFrom)
 		}
@@ -225,7 +223,7 @@ func TestAWithdrawalTakesADerivedAccessOutOfTheAudit(t *testing.T) {
 	h.SetDerived("ann", []auditrec.Derived{{Access: *a, Terms: []auditrec.Term{{Name: "loinc|2", Display: "Viral load"}}}})
 	a.Withdrawn = true
 	h.Add(a)
-	got := h.Audit(defaults, &schemas.AuditCommand{Patient: "ann", Indicators: []string{"viral load"}}, nil)
+	got := h.Audit(&schemas.AuditCommand{Patient: "ann", Indicators: []string{"viral load"}})
 	if len(got.Accesses) != 0 || len(got.WithdrawnAccesses) != 1 {
 		t.Errorf("got %v, and as withdrawn %v", got.Accesses, got.WithdrawnAccesses)
 	}

@@ -22,7 +22,7 @@ func read(t time.Time, doctor, patient string, indicators ...string) *schemas.Ac
 }
 
 func auditOf(h *auditrec.History, patient string, indicators ...string) []schemas.AuditedAccess {
-	return h.Audit(defaults, &schemas.AuditCommand{Patient: patient, Indicators: indicators}, nil).Accesses
+	return h.Audit(&schemas.AuditCommand{Patient: patient, Indicators: indicators}).Accesses
 }
 
 func adviceFor(h *auditrec.History, patient string) []schemas.Suggestion {
@@ -33,7 +33,6 @@ func adviceFor(h *auditrec.History, patient string) []schemas.Suggestion {
 type hospital struct {
 	audittest.Oracle
 	patients []string
-	writers  map[[2]string]bool // by patient and doctor
 }
 
 func newHospital(tb testing.TB, patients int, auditors float64) *hospital {
@@ -44,7 +43,7 @@ func newHospital(tb testing.TB, patients int, auditors float64) *hospital {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	s := &hospital{writers: map[[2]string]bool{}}
+	s := &hospital{}
 	for p := range simulated.Patients() {
 		s.patients = append(s.patients, p.ID)
 		for _, e := range p.Events {
@@ -53,8 +52,6 @@ func newHospital(tb testing.TB, patients int, auditors float64) *hospital {
 				s.Stored = append(s.Stored, *e)
 			case *schemas.AuditCommand:
 				s.Commands = append(s.Commands, *e)
-			case *schemas.Record:
-				s.writers[[2]string{e.Patient, e.Practitioner}] = true
 			}
 		}
 	}
@@ -76,11 +73,6 @@ func (s *hospital) addCommands(h *auditrec.History) {
 	}
 }
 
-func (s *hospital) auditAll(h *auditrec.History, patient string) *schemas.AuditResult {
-	wrote := func(doctor string) bool { return s.writers[[2]string{patient, doctor}] }
-	return h.Audit(defaults, &schemas.AuditCommand{Patient: patient}, wrote)
-}
-
 // Here the filters of the search have real work: rare indicators, second
 // diseases and windows that start anywhere.
 func TestHospitalRecommendationsEqualBruteForce(t *testing.T) {
@@ -99,8 +91,7 @@ func TestHospitalRecommendationsEqualBruteForce(t *testing.T) {
 	}
 }
 
-// Logs that give only dates put many patients at one distance from a read, and
-// the choice among them must not follow their arrival.
+// Logs that give only dates have many ties, which must not be settled by arrival.
 func TestHospitalResultsIgnoreArrival(t *testing.T) {
 	s := newHospital(t, 500, 0.5)
 	for i := range s.Stored {
@@ -118,12 +109,12 @@ func TestHospitalResultsIgnoreArrival(t *testing.T) {
 			shuffled.Add(&a)
 		}
 		if n%50 == 0 { // so that the indexes have to follow
-			s.auditAll(shuffled, a.Patient)
+			auditOf(shuffled, a.Patient)
 			adviceFor(shuffled, a.Patient)
 		}
 	}
 	for _, patient := range s.patients {
-		if got, want := s.auditAll(shuffled, patient), s.auditAll(inOrder, patient); !reflect.DeepEqual(got, want) {
+		if got, want := auditOf(shuffled, patient), auditOf(inOrder, patient); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got  %v\nwant %v", got, want)
 		}
 		if got, want := adviceFor(shuffled, patient), adviceFor(inOrder, patient); !reflect.DeepEqual(got, want) {

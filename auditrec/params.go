@@ -17,7 +17,7 @@ const (
 // maxDays keeps a period's length far from overflow.
 const maxDays = 36500
 
-// Params are the settings of recommendations and of unusual reads. None
+// Params are the settings of recommendations. None
 // affects what a [History] stores, so they may differ from one call to the next.
 type Params struct {
 	WindowDays    int     `default:"90"      help:"Days before a patient's latest access that the default window reaches back."`
@@ -27,14 +27,11 @@ type Params struct {
 	Limit         int     `default:"5"       help:"Recommendations given where a request names no limit."`
 	KeepUnrelated bool    `help:"Also recommend similar patients' audits that touch none of the patient's own indicators."`
 	SimilarOnly   bool    `help:"Recommend from similar patients alone, leaving out the other two tiers."`
-
-	ColleagueShare float64 `default:"0.3" help:"Share of a reader's patients that someone else must also read to count as their colleague."`
-	CoverDays      int     `default:"3" help:"Days around a read in which reads of the same team's other patients explain it."`
 }
 
 // DefaultParams returns the settings for real use.
 func DefaultParams() Params {
-	return Params{WindowDays: 90, Similarity: 0.8, Weights: Inverse, MinPatients: 3, Limit: 5, ColleagueShare: 0.3, CoverDays: 3}
+	return Params{WindowDays: 90, Similarity: 0.8, Weights: Inverse, MinPatients: 3, Limit: 5}
 }
 
 // PaperParams returns the paper's method as published: the first tier alone,
@@ -59,10 +56,6 @@ func (p Params) Validate() error {
 		return errors.New("min-patients must be at least 1")
 	case p.Limit < 1 || p.Limit > 100:
 		return errors.New("limit must be from 1 to 100")
-	case !(p.ColleagueShare > 0 && p.ColleagueShare <= 1):
-		return errors.New("colleague-share must be above 0 and at most 1")
-	case p.CoverDays < 0 || p.CoverDays > maxDays:
-		return fmt.Errorf("cover-days must be from 0 to %d", maxDays)
 	}
 	return nil
 }

@@ -206,7 +206,7 @@ func TestSimilaritiesEqualBruteForce(t *testing.T) {
 func TestAuditsEqualBruteForce(t *testing.T) {
 	checkWorlds(t, func(t *rapid.T, w *world) {
 		c := anyCommand.Draw(t, "audit")
-		got := w.history.Audit(defaults, &c, nil)
+		got := w.history.Audit(&c)
 		var want [3][]schemas.Access
 		for _, a := range w.Audit(&c) {
 			list := slices.Index([]bool{a.Withdrawn, !audittest.Revealed(a), true}, true)
@@ -251,7 +251,7 @@ func TestResultsDependOnTheSetOfInputAlone(t *testing.T) {
 		if got, want := w.history.Recommend(p, r), fresh.Recommend(p, r); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got  %v\nwant %v", got, want)
 		}
-		if got, want := w.history.Audit(p, &c, nil), fresh.Audit(p, &c, nil); !reflect.DeepEqual(got, want) {
+		if got, want := w.history.Audit(&c), fresh.Audit(&c); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got  %v\nwant %v", got, want)
 		}
 	})

@@ -30,6 +30,7 @@ type Embedded struct {
 	filer    *filer
 	reads    *readSide
 	answerer *answerer
+	casework *casework
 	metrics  *metrics
 
 	folder   store.Store // nil if there is none
@@ -111,6 +112,7 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 	}
 	e.filer.superseded = e.noteSuperseded
 	e.answerer = &answerer{replica: r, filer: e.filer, reads: e.reads, driver: e, metrics: e.metrics}
+	e.casework = newCasework(e.filer, e.reads, e, caseWatchers{e})
 	r.with(func(s *state.State) {
 		s.Agents().ForgetNamed()
 		e.published = s.Witnessed().UnixMilli() + 1 // the clock may have been set back since
@@ -154,6 +156,7 @@ func (e *Embedded) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return e.answerer.run(running) })
 	group.Go(func() error { return e.filer.run(running) })
+	group.Go(func() error { return e.casework.run(running) })
 	group.Go(func() error { return every(running, notePeriod, e.keepHouse) })
 	group.Go(func() error { return every(running, followPeriod, e.reads.followAuditors) })
 	group.Go(func() error { return every(running, expiryPeriod, e.expireLoads) })
@@ -218,7 +221,7 @@ func (e *Embedded) broadcast(result schemas.Result) error {
 
 // View returns a view of all that has been ingested.
 func (e *Embedded) View(context.Context) (*View, error) {
-	return &View{reads: e.reads, await: e.awaitShards, sweep: e.sweep, lifetime: context.Background()}, nil
+	return &View{reads: e.reads, await: e.awaitShards, sweep: e.sweep, findCases: e.findCasesUnlessRunning, lifetime: context.Background()}, nil
 }
 
 // Status reports what the pipeline holds.

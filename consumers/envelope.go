@@ -46,6 +46,7 @@ func newEnvelopes(b brokerClient, namespace string) *envelopes {
 			e.notices = append(e.notices, routeOf(topic, schemas.TypeErasure))
 		}
 	}
+	e.routes[schemas.TypeCase] = routeOf(schemas.CaseTopic(), schemas.TypeCase)
 	return e
 }
 
@@ -65,7 +66,7 @@ func (e *envelopes) seal(answers []publication.Answer, now time.Time) (first, la
 		if err != nil {
 			return nil, nil, fmt.Errorf("encode a %s result: %w", a.Result.Type(), err)
 		}
-		if a.Receipt.Kind == publication.Notice {
+		if a.Result.Type() == schemas.TypeErasure {
 			e.addNotices(a, key, e.keep(encoded), sent)
 			continue
 		}
@@ -114,7 +115,7 @@ func (e *envelopes) head(route route, a publication.Answer, sent []byte, part in
 	start := len(e.headers)
 	e.headers = append(append(e.headers, route.headers...),
 		kgo.RecordHeader{Key: schemas.HeaderID, Value: id}, kgo.RecordHeader{Key: schemas.HeaderTime, Value: sent})
-	if withReceipt {
+	if withReceipt && a.Result.Type() != schemas.TypeCase { // which is its own receipt
 		e.headers = append(e.headers, kgo.RecordHeader{Key: schemas.HeaderSaid, Value: e.keep(a.Receipt.AppendHeader(e.bytes))})
 	}
 	return e.headers[start:len(e.headers):len(e.headers)]

@@ -141,6 +141,10 @@ func (e *Embedded) order(ctx context.Context, order schemas.Order) error {
 	// In order, so that no hold comes between the look at the holds and the erasure.
 	return e.replica.inOrder(ctx, func() error {
 		var batch state.Batch
+		if order.Action == schemas.OrderReview {
+			batch.Review(order, e.nextMillisecond().UTC())
+			return e.replica.append(ctx, &batch)
+		}
 		if order.Action != schemas.OrderErase {
 			batch.Hold(order, time.Now().UTC())
 			return e.replica.append(ctx, &batch)

@@ -38,11 +38,13 @@ func readEvent(t failer, at time.Time, doctor string, targets ...string) schemas
 func aMarkedEvent(t *rapid.T) schemas.Event {
 	patient, at := rapid.SampledFrom([]string{marked, markedBefore}).Draw(t, "patient"), aTime.Draw(t, "time").AddDate(0, 0, -1)
 	id, doctor, text := anID.Draw(t, "id")+mark, aDoctor.Draw(t, "doctor"), rapid.SampledFrom([]string{"hiv" + mark, "glucose"}).Draw(t, "text")
-	switch rapid.IntRange(0, 10).Draw(t, "type") {
+	switch rapid.IntRange(0, 12).Draw(t, "type") {
+	case 10, 11:
+		return aContext(t, id, patient, text, at)
 	case 0, 1:
 		return &schemas.Record{ID: id, Patient: patient, Practitioner: doctor, Fields: []schemas.Field{{Name: text, Display: text}}, Recorded: at, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 2, 3:
-		return &schemas.Access{Time: at, Doctor: doctor, Patient: patient, Indicators: []string{text}, Withdrawn: rarely.Draw(t, "withdrawn")}
+		return &schemas.Access{Time: at, Doctor: doctor, Patient: patient, Indicators: []string{text}, Purpose: text, Withdrawn: rarely.Draw(t, "withdrawn")}
 	case 4:
 		return &schemas.AuditCommand{ID: id, Time: at, Patient: patient, Indicators: []string{text, "weight"}}
 	case 5:
@@ -51,7 +53,7 @@ func aMarkedEvent(t *rapid.T) schemas.Event {
 		return resourceOf(t, `{"resourceType":"Observation","id":%q,"code":{"text":%q},"subject":{"reference":"Patient/%s"},"encounter":{"reference":"Encounter/%s"}}`, id, text, patient, id)
 	case 7:
 		return resourceOf(t, `{"resourceType":"Encounter","id":%q,"identifier":[{"value":"visit%s"}],"subject":{"reference":"Patient/%s"},
-			"participant":[{"individual":{"reference":"Practitioner/%s"}}]}`, id, id, patient, doctor)
+			"period":{"start":"2026-12-01"},"participant":[{"individual":{"reference":"Practitioner/%s"}}]}`, id, id, patient, doctor)
 	case 8:
 		return resourceOf(t, `{"resourceType":"Patient","id":%q,"identifier":[{"system":"mrn","value":"5%s"}]}`, patient, mark)
 	case 9:

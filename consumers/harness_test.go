@@ -168,6 +168,7 @@ func (b *bench) fresh() map[string]string {
 		add(b.audit(patient))
 		add(b.recommend(patient))
 	}
+	maps.Copy(all, b.openCases())
 	agents, _ := b.view().Agents(AgentFilter{}, 100)
 	for _, r := range agents {
 		add(r)

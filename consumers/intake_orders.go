@@ -47,13 +47,24 @@ func (in *intake) addOrder(m *kgo.Record) error {
 		in.orders.erasures = append(in.orders.erasures, givenOrder{order, given})
 	case schemas.OrderHold, schemas.OrderRelease:
 		in.batch.Hold(order, given)
-		for _, id := range order.Patients {
-			if in.holds().Release(id, order.Hold); order.Action == schemas.OrderHold {
-				in.holds().Hold(erasure.Hold{Patient: id, Name: order.Hold})
-			}
+		in.noteHold(order)
+	case schemas.OrderReview:
+		in.batch.Review(order, given)
+		if hold, ok := order.HoldOfReview(); ok {
+			in.noteHold(hold)
 		}
 	}
 	return nil
+}
+
+// noteHold takes an order to hold or to release, for the erasures later in the batch.
+func (in *intake) noteHold(order schemas.Order) {
+	for _, id := range order.Patients {
+		id = schemas.CleanID(id)
+		if in.holds().Release(id, order.Hold); order.Action == schemas.OrderHold {
+			in.holds().Hold(erasure.Hold{Patient: id, Name: order.Hold})
+		}
+	}
 }
 
 func (in *intake) holds() *erasure.Rules {

@@ -8,6 +8,7 @@ import (
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
@@ -18,11 +19,10 @@ import (
 // A readSide reads any shard, as far as the replica knows it to be committed. It
 // keeps what a process's readers share, and is safe for concurrent use.
 type readSide struct {
-	replica     *replica
-	tables      store.Tables
-	params      auditrec.Params
-	heads       shard.HeadCache
-	recommender *accesslog.Recommender
+	replica *replica
+	tables  store.Tables
+	heads   shard.HeadCache
+	shared  patients.Shared
 
 	authors   *shard.Follower
 	following *semaphore.Weighted // held while authors is used
@@ -30,7 +30,8 @@ type readSide struct {
 
 func newReadSide(r *replica, tables store.Tables, p auditrec.Params) *readSide {
 	return &readSide{
-		replica: r, tables: tables, params: p, recommender: accesslog.NewRecommender(p), following: semaphore.NewWeighted(1),
+		replica: r, tables: tables, following: semaphore.NewWeighted(1),
+		shared:  patients.Shared{Recommender: accesslog.NewRecommender(p), Marks: cases.NewFollower()},
 		authors: patients.FollowAuthors(func(use func(*agents.Registry)) { r.with(func(s *state.State) { use(s.Agents()) }) }),
 	}
 }
@@ -43,7 +44,7 @@ func (rs *readSide) shards() (r *shard.Reader) {
 func (rs *readSide) patients() *patients.Reader {
 	var policy *erasure.Policy
 	rs.replica.with(func(s *state.State) { policy = s.Rules().Policy() })
-	return patients.NewReader(rs.shards(), rs.replica.lend, policy, rs.params, rs.recommender)
+	return patients.NewReader(rs.shards(), rs.replica.lend, policy, rs.shared)
 }
 
 // read calls use again after an outage, and while a shard that has rolled back is being mended.
@@ -73,7 +74,7 @@ func (rs *readSide) census(ctx context.Context) (shard.Totals, error) {
 
 // followAuditors keeps the index of recommendations from falling so far behind that it must be built again.
 func (rs *readSide) followAuditors(ctx context.Context) error {
-	return rs.replica.retry(ctx, "get", func() error { return rs.recommender.Follow(ctx, rs.shards()) })
+	return rs.replica.retry(ctx, "get", func() error { return rs.shared.Recommender.Follow(ctx, rs.shards()) })
 }
 
 // A shardBarrier returns once some shards have committed their entries up to a goal,

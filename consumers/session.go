@@ -58,6 +58,7 @@ type session struct {
 	filer     *filer
 	reads     *readSide
 	answerer  *answerer
+	casework  *casework
 	envelopes *envelopes
 	receipts  state.Batch                    // reused by the answering stage
 	ends      atomic.Pointer[broker.Extents] // as last listed, for the lag
@@ -94,6 +95,7 @@ func (s *session) start(ctx context.Context) error {
 	s.replica, s.filer, s.reads = r, newFiler(r, s.store, s.broker.Shards), newReadSide(r, s.store, s.settings.Model.Audit)
 	r.register, s.filer.acceptLoss = s.register, s.acceptLoss
 	s.answerer = &answerer{replica: r, filer: s.filer, reads: s.reads, driver: s, metrics: s.metrics}
+	s.casework = newCasework(s.filer, s.reads, s, &caseTopic{session: s})
 	s.envelopes = newEnvelopes(s.broker, s.namespace)
 	s.checking, s.rereading = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	if err := s.reconcile(ctx); err != nil {
@@ -118,6 +120,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return s.follow(ctx) })
 	group.Go(func() error { return s.answerer.run(ctx) })
 	group.Go(func() error { return s.filer.run(ctx) })
+	group.Go(func() error { return s.casework.run(ctx) })
 	group.Go(func() error { return every(ctx, followPeriod, s.reads.followAuditors) })
 	group.Go(func() error { return every(ctx, time.Minute, s.dropOldShards) })
 	group.Go(func() error { return every(ctx, notePeriod, s.publishProgress) })
@@ -131,7 +134,7 @@ func (s *session) run(ctx context.Context) error {
 	group.Go(func() error { return every(ctx, expiryPeriod, s.extendHolds) })
 	group.Go(func() error { return every(ctx, renewalPeriod, newSnapshotWatch(s.replica, snapshotLease).look) })
 	group.Go(func() error {
-		return every(ctx, sweepPeriod, sweeper{s.replica, s.filer, s.reads, s.awaitShards}.sweep)
+		return every(ctx, sweepPeriod, sweeper{s.replica, s.filer, s.reads, s.casework, s.awaitShards}.sweep)
 	})
 	return group.Wait()
 }

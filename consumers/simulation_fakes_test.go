@@ -257,7 +257,10 @@ func (*simBroker) Divergence(context.Context, state.Partition, state.Mark) (int6
 	return 0, fmt.Errorf("%w: it sees a loss where there is none", broker.ErrStop)
 }
 
-func (*simBroker) OffsetsSince(context.Context, string, time.Time) (state.Offsets, error) {
+func (*simBroker) OffsetsSince(_ context.Context, topic string, _ time.Time) (state.Offsets, error) {
+	if topic == schemas.CaseTopic().Name { // a run is shorter than the margin for clocks
+		return state.Offsets{}, nil
+	}
 	return nil, fmt.Errorf("%w: it sees a loss where there is none", broker.ErrStop)
 }
 

@@ -57,7 +57,7 @@ func TestSimulation(t *testing.T) {
 		}
 	}
 	t.Log(faults)
-	for _, fault := range []string{"crash", "zombie", "lost message", "rollback", "flush", "checkpoint", "conflict", "reset"} {
+	for _, fault := range []string{openCases, reviewedCases, "crash", "zombie", "lost message", "rollback", "flush", "checkpoint", "conflict", "reset"} {
 		if *seeds >= 10 && faults[fault] == 0 {
 			t.Errorf("no %s happened", fault)
 		}
@@ -83,6 +83,7 @@ type simulation struct {
 	erased  bool // the leaver
 	refused int
 	probes  int
+	reviews []schemas.Order
 }
 
 func (sim *simulation) check(err error) {
@@ -132,9 +133,13 @@ func (sim *simulation) run() {
 		}
 	}
 	sim.check(clean.Ingest(sim.t.Context(), slices.Values(kept)))
+	for _, review := range sim.reviews {
+		sim.check(clean.order(sim.t.Context(), review))
+	}
 	sim.checkState(clean)
 	sim.checkResults(clean)
 	sim.checkErasure()
+	sim.checkCases(clean)
 }
 
 func (sim *simulation) verdictsGiven() (n int) {
@@ -177,7 +182,9 @@ func (sim *simulation) happen() {
 		patient = "patient0"
 	}
 	evidence := schemas.Evidence{ID: sim.pick("e", 4), Time: now, Practitioner: doctor, Withdrawn: sim.dice.IntN(3) == 0}
-	switch n := sim.dice.IntN(133) - 33; {
+	switch n := sim.dice.IntN(145) - 45; {
+	case n < -33:
+		sim.publishContext(now, doctor, patient)
 	case n < -30:
 		sim.undo()
 	case n < 0:
@@ -385,7 +392,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 		for _, m := range log {
 			if p.Topic == schemas.DeadLetterTopic().Name {
 				answered[string(m.Value)] = true
-			} else if !broker.IsInput(p.Topic) {
+			} else if !broker.IsInput(p.Topic) && p.Topic != schemas.CaseTopic().Name {
 				result, err := schemas.DecodeResult(m.Value)
 				sim.check(err)
 				answered[sim.checkProbe(result)] = true
@@ -400,8 +407,17 @@ func (sim *simulation) checkResults(clean *Embedded) {
 		}
 	}
 	current := assessAll(sim.t, clean, sim.events)
+	underOtherIDs := map[string]string{} // a list has each person once
+	for _, result := range current {
+		if r, ok := result.(*schemas.Reputation); ok {
+			for _, id := range r.SameAs {
+				now, _ := says(r)
+				underOtherIDs[keyOf(&schemas.Reputation{Agent: schemas.Agent{Kind: r.Kind, ID: id}})] = now.says
+			}
+		}
+	}
 	for key, newest := range said {
-		if current[key] == nil && newest.says != "" && !(sim.erased && strings.Contains(key, leaver)) {
+		if current[key] == nil && newest.says != underOtherIDs[key] && !(sim.erased && strings.Contains(key, leaver)) {
 			sim.t.Errorf("not kept current: the newest %s says %q, and it is withdrawn", key, newest.says)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
@@ -18,6 +19,7 @@ type sweeper struct {
 	replica *replica
 	filer   *filer
 	reads   *readSide
+	cases   *casework
 	await   shardBarrier
 }
 
@@ -74,6 +76,11 @@ func (sw sweeper) sweepShards(ctx context.Context, due shard.Set, edition erasur
 	}
 	if err := sw.filer.flush(ctx, true); err != nil {
 		return err
+	}
+	if due.Has(cases.Shard) {
+		if err := sw.cases.forget(ctx, held); err != nil {
+			return err
+		}
 	}
 	for s := range due.Each() {
 		if err := sw.filer.with(ctx, func(o *patients.Owner) error {
@@ -167,7 +174,9 @@ func (v *View) AwaitSwept(ctx context.Context) error {
 	return nil
 }
 
-func (e *Embedded) sweeper() sweeper { return sweeper{e.replica, e.filer, e.reads, e.awaitShards} }
+func (e *Embedded) sweeper() sweeper {
+	return sweeper{e.replica, e.filer, e.reads, e.casework, e.awaitShards}
+}
 
 // sweep is [sweeper.sweep], one call at a time, with the checkpoint that ends it.
 func (e *Embedded) sweep(ctx context.Context) error {

@@ -47,7 +47,19 @@ func (b *bench) undo(id string, at time.Time) {
 func aFurtherEvent(t *rapid.T) schemas.Event {
 	id, doctor, at := anID.Draw(t, "id"), aDoctor.Draw(t, "doctor"), aTime.Draw(t, "time")
 	var text string
-	switch rapid.IntRange(0, 3).Draw(t, "type") {
+	switch rapid.IntRange(0, 8).Draw(t, "type") {
+	case 4, 5:
+		return aContext(t, id, aPatient.Draw(t, "patient"), "ICU", at)
+	case 6:
+		return &schemas.Staff{
+			ID: doctor, Time: at, Department: rapid.SampledFrom([]string{"", "ICU"}).Draw(t, "department"), Service: rarely.Draw(t, "service"),
+			OwnPatient: rapid.SampledFrom([]string{"", "sara"}).Draw(t, "own chart"), Ended: rapid.SampledFrom([]time.Time{{}, at}).Draw(t, "ended"), Withdrawn: rarely.Draw(t, "withdrawn"),
+		}
+	case 7:
+		return &schemas.Access{Time: at, Doctor: doctor, Patient: aPatient.Draw(t, "patient"), Purpose: rapid.SampledFrom([]string{"", "BTG"}).Draw(t, "purpose")}
+	case 8:
+		text = fmt.Sprintf(`{"resourceType":"Encounter","id":%q,"subject":{"reference":"Patient/%s"},"period":{"start":%q},
+			"participant":[{"individual":{"reference":"Practitioner/%s"}}]}`, id, rapid.SampledFrom(somePatients[:2]).Draw(t, "patient"), at.Format(time.RFC3339), doctor)
 	case 0:
 		return &schemas.Access{
 			Time: today, Doctor: "tony", DoctorName: rapid.SampledFrom([]string{"", "Tony", "Dr Tony"}).Draw(t, "name"), Patient: "sara",

@@ -29,11 +29,13 @@ type (
 // pipeline has taken. It stores nothing and publishes nothing.
 // It is safe for concurrent use, for as long as its pipeline is open.
 type View struct {
-	reads    *readSide
-	await    shardBarrier                // nil waits for nothing
-	sweep    func(context.Context) error // see AwaitSwept; nil from Inspect
-	lifetime context.Context             // of the replica
-	close    func() error                // nil but from Inspect
+	reads     *readSide
+	await     shardBarrier                // nil waits for nothing
+	sweep     func(context.Context) error // see AwaitSwept; nil from Inspect
+	findCases func(context.Context) error // nil where a running pipeline does that
+	audience  patients.Audience
+	lifetime  context.Context // of the replica
+	close     func() error    // nil but from Inspect
 }
 
 // Inspect returns a view of what the workers have stored in Redis, which the caller
@@ -137,7 +139,7 @@ func (v *View) Audit(ctx context.Context, command *schemas.AuditCommand) (*schem
 func (v *View) AuditPage(ctx context.Context, command *schemas.AuditCommand, trim func(*schemas.AuditResult)) (result *schemas.AuditResult, err error) {
 	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
 		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
-			result, err = r.Audit(ctx, command, trim)
+			result, err = r.Audit(ctx, command, v.audience, trim)
 			return err
 		})
 	})
@@ -148,7 +150,7 @@ func (v *View) AuditPage(ctx context.Context, command *schemas.AuditCommand, tri
 func (v *View) Recommend(ctx context.Context, request *schemas.RecommendationRequest) (result *schemas.Recommendation, err error) {
 	err = v.after(ctx, shard.All, true, func(ctx context.Context) error {
 		return v.reads.read(ctx, func(r *patients.Reader) (err error) {
-			result, err = r.Recommend(ctx, request)
+			result, err = r.Recommend(ctx, request, v.audience)
 			return err
 		})
 	})

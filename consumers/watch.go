@@ -18,7 +18,7 @@ func (w *Worker) Watch(ctx context.Context, ready func(), see func(schemas.Resul
 		return err
 	}
 	var topics []string
-	for _, topic := range schemas.ResultTopics() {
+	for _, topic := range append(schemas.ResultTopics(), schemas.CaseTopic()) {
 		topics = append(topics, topic.In(w.kafka.Namespace))
 	}
 	// By time, since "the end" would be wherever it is once the client has connected.

@@ -30,6 +30,7 @@ func runWorkerTests(t *testing.T, open func(*testing.T) *cluster) {
 		"undo":               testUndo,
 		"second FHIR server": testSecondServer,
 		"erasure":            testErasure,
+		"cases":              testCases,
 		"two workers":        testTwoWorkers,
 		"trimmed topic":      testTrimmed,
 		"recreated topic":    testRecreated,

@@ -111,7 +111,7 @@ func companionKind(data []byte) string {
 	isResult := func(t schemas.Topic) bool { return t.Type == object.Type }
 	switch {
 	case json.Unmarshal(data, &object) != nil:
-	case slices.ContainsFunc(schemas.ResultTopics(), isResult):
+	case slices.ContainsFunc(append(schemas.ResultTopics(), schemas.CaseTopic()), isResult):
 		return "Credence result"
 	case object.Type == "" && object.TransactionTime != "":
 		return "bulk export manifest"

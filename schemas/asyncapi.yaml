@@ -51,6 +51,26 @@ channels:
     parameters: *namespace
     bindings: *forever
     messages: {alias: {$ref: '#/components/messages/alias'}}
+  staff:
+    address: '{namespace}.staff'
+    parameters: *namespace
+    bindings: *forever
+    messages: {staff: {$ref: '#/components/messages/staff'}}
+  encounters:
+    address: '{namespace}.encounters'
+    parameters: *namespace
+    bindings: *forever
+    messages: {encounter: {$ref: '#/components/messages/encounter'}}
+  relationships:
+    address: '{namespace}.relationships'
+    parameters: *namespace
+    bindings: *forever
+    messages: {relationship: {$ref: '#/components/messages/relationship'}}
+  watches:
+    address: '{namespace}.watches'
+    parameters: *namespace
+    bindings: *forever
+    messages: {watch: {$ref: '#/components/messages/watch'}}
   accesses:
     address: '{namespace}.accesses'
     parameters: *namespace
@@ -104,6 +124,12 @@ channels:
     parameters: *namespace
     bindings: *forever
     messages: {recommendation: {$ref: '#/components/messages/recommendation'}, erasure: {$ref: '#/components/messages/erasure'}}
+  cases:
+    address: '{namespace}.cases'
+    description: For privacy officers alone.
+    parameters: *namespace
+    bindings: *forever
+    messages: {case: {$ref: '#/components/messages/case'}}
   dead-letters:
     address: '{namespace}.dead-letters'
     parameters: *namespace
@@ -119,6 +145,10 @@ operations:
   receive-sanctions: {action: receive, channel: {$ref: '#/channels/sanctions'}}
   receive-confirmations: {action: receive, channel: {$ref: '#/channels/confirmations'}}
   receive-aliases: {action: receive, channel: {$ref: '#/channels/aliases'}}
+  receive-staff: {action: receive, channel: {$ref: '#/channels/staff'}}
+  receive-encounters: {action: receive, channel: {$ref: '#/channels/encounters'}}
+  receive-relationships: {action: receive, channel: {$ref: '#/channels/relationships'}}
+  receive-watches: {action: receive, channel: {$ref: '#/channels/watches'}}
   receive-accesses: {action: receive, channel: {$ref: '#/channels/accesses'}}
   receive-fhir: {action: receive, channel: {$ref: '#/channels/fhir'}}
   receive-records: {action: receive, channel: {$ref: '#/channels/records'}}
@@ -129,6 +159,7 @@ operations:
   send-reputation: {action: send, channel: {$ref: '#/channels/reputation'}}
   send-audit-results: {action: send, channel: {$ref: '#/channels/audit-results'}}
   send-recommendations: {action: send, channel: {$ref: '#/channels/recommendations'}}
+  send-cases: {action: send, channel: {$ref: '#/channels/cases'}}
   send-dead-letters: {action: send, channel: {$ref: '#/channels/dead-letters'}}
 
 components:
@@ -153,6 +184,18 @@ components:
       payload: {$ref: json/confirmation.schema.json}
     alias:
       payload: {$ref: json/alias.schema.json}
+      bindings: *any-key
+    staff:
+      payload: {$ref: json/staff.schema.json}
+      bindings: *any-key
+    encounter:
+      payload: {$ref: json/encounter.schema.json}
+      bindings: *any-key
+    relationship:
+      payload: {$ref: json/relationship.schema.json}
+      bindings: *any-key
+    watch:
+      payload: {$ref: json/watch.schema.json}
       bindings: *any-key
     access:
       payload: {$ref: json/access.schema.json}
@@ -199,6 +242,12 @@ components:
       bindings:
         kafka:
           key: {type: string, description: The patient.}
+    case:
+      payload: {$ref: json/case.schema.json}
+      headers: {$ref: '#/components/schemas/resultHeaders'}
+      bindings:
+        kafka:
+          key: {type: string, description: The case's id.}
     erasure:
       payload: {$ref: json/erasure.schema.json}
       headers: {$ref: '#/components/schemas/resultHeaders'}

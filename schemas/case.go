@@ -100,3 +100,14 @@ func (*Case) Type() Type { return TypeCase }
 
 // Key is the case's id.
 func (c *Case) Key() string { return c.ID }
+
+// halved returns the case with half of its patients, or else of its reviews, if it has several.
+func (c *Case) halved() (shorter *Case, ok bool) {
+	shorter = new(*c)
+	if keep := len(c.Patients) / 2; keep > 0 {
+		shorter.Patients, shorter.PatientsOmitted = c.Patients[:keep], c.PatientsOmitted+len(c.Patients)-keep
+		return shorter, true
+	}
+	shorter.Reviews = c.Reviews[len(c.Reviews)/2:]
+	return shorter, len(c.Reviews) > 1
+}

@@ -151,3 +151,28 @@ func (c *check) somebody(key, id string) {
 	c.required(key, id)
 	c.notFiller(key, id)
 }
+
+func (d *Decoder) context(typ Type) Event {
+	withdrawn := d.flag(keyWithdrawn)
+	switch typ {
+	case TypeStaff:
+		return &Staff{
+			ID: d.id(keyID), Time: d.time(keyTime, DayEdge(withdrawn)), Name: d.word(keyName), Role: d.word(keyRole), Department: d.word(keyDepartment),
+			Service: d.flag(keyService), OwnPatient: d.id(keyOwnPatient), Ended: d.time(keyEnded, EndOfDay), Recorded: d.recorded(), Withdrawn: withdrawn,
+		}
+	case TypeEncounter:
+		return &Encounter{
+			ID: d.id(keyID), Patient: d.id(keyPatient), From: d.time(keyFrom, StartOfDay), To: d.time(keyTo, EndOfDay),
+			Department: d.word(keyDepartment), Staff: d.ids(keyStaff), Recorded: d.recorded(), Withdrawn: withdrawn,
+		}
+	case TypeRelationship:
+		return &Relationship{
+			Time: d.time(keyTime, DayEdge(withdrawn)), Doctor: d.id(keyDoctor), Patient: d.id(keyPatient), Kind: parse(d, keyKind, ParseTie),
+			Recorded: d.recorded(), Withdrawn: withdrawn,
+		}
+	default:
+		return &Watch{
+			Time: d.time(keyTime, StartOfDay), Patient: d.id(keyPatient), Until: d.time(keyUntil, EndOfDay), Recorded: d.recorded(), Withdrawn: withdrawn,
+		}
+	}
+}

@@ -23,7 +23,7 @@ func compile(t *testing.T) map[Type]*jsonschema.Schema {
 	t.Helper()
 	compiler, all := jsonschema.NewCompiler(), map[Type]*jsonschema.Schema{}
 	compiler.AssertFormat()
-	for _, topic := range slices.Concat(InputTopics(), ResultTopics()) {
+	for _, topic := range slices.Concat(InputTopics(), ResultTopics(), []Topic{CaseTopic()}) {
 		if topic.Type == TypeFHIR {
 			continue
 		}

@@ -114,6 +114,8 @@ func (d *Decoder) build(typ Type) Event {
 		return d.sanction()
 	case TypeConfirmation:
 		return d.confirmation()
+	case TypeStaff, TypeEncounter, TypeRelationship, TypeWatch:
+		return d.context(typ)
 	case TypeAlias:
 		withdrawn := d.flag(keyWithdrawn)
 		return &Alias{
@@ -131,7 +133,7 @@ func (d *Decoder) build(typ Type) Event {
 		return &Access{
 			Time: d.time(keyTime, StartOfDay), Doctor: d.id(keyDoctor), DoctorName: d.id(keyDoctorName),
 			Patient: d.id(keyPatient), PatientUnknown: d.flag(keyPatientUnknown), Indicators: d.ids(keyIndicators),
-			Action: parse(d, keyAction, ParseAction), Denied: d.denied(),
+			Action: parse(d, keyAction, ParseAction), Denied: d.denied(), Purpose: d.purpose(), Restricted: d.restricted(d.take(keyRestricted)),
 			Recorded: d.recorded(), Withdrawn: d.flag(keyWithdrawn),
 		}
 	case TypeAuditCommand:
@@ -206,7 +208,7 @@ func (d *Decoder) fields() []Field {
 			id := func(k key) string { return d.idOf(k, values[k]) }
 			fields[i] = Field{
 				Name: id(keyName), Display: id(keyDisplay), Status: d.wordOf(keyStatus, values[keyStatus]),
-				Provider: id(keyProvider), Practitioner: id(keyPractitioner),
+				Provider: id(keyProvider), Practitioner: id(keyPractitioner), Restricted: d.restricted(values[keyRestricted]),
 			}
 		} else {
 			fields[i].Name = d.idOf(keyName, entry)

@@ -74,10 +74,12 @@ func DecodeResult(data []byte) (Result, error) {
 		r = new(AuditResult)
 	case TypeRecommendation:
 		r = new(Recommendation)
+	case TypeCase:
+		r = new(Case)
 	case TypeErasure:
 		r = new(Erasure)
 	default:
-		return nil, refuse(CauseUnknownType, `"type" must be reliability, reputation, audit_result or recommendation`)
+		return nil, refuse(CauseUnknownType, `"type" must be reliability, reputation, audit_result, recommendation or case`)
 	}
 	if err := json.Unmarshal(data, r); err != nil {
 		return nil, refuse(CauseInvalid, "the JSON does not have the form of a result of type %s", head.Type)

@@ -37,6 +37,10 @@ func sampleResults() []Result {
 			Split: Split{1, 2},
 		},
 		&Reliability{ID: "r", Patient: "p", Verdict: Uncertain, Withdrawn: true, Fields: []FieldReliability{}},
+		&Case{
+			ID: "c", Revision: 3, Doctor: "al", Position: Position{"Al", "Nurse", "ICU"}, Patients: []string{"p"}, From: morning, To: morning,
+			Risk: 0.5, Reasons: reasons, State: CaseProper, Reviews: []Decision{{morning, "olga", CaseProper, "asked"}},
+		},
 		&Reputation{
 			Agent: Agent{Provider, "mc"}, SameAs: []string{"x"}, SameAsOmitted: 1, Revision: 2, Score: 0.5,
 			Verdict: Uncertain, Reasons: reasons, BaseRate: 0.123456789, Route: External,

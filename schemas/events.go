@@ -116,6 +116,8 @@ type Field struct {
 	// Status is set where the entry does not assert what its name says, such as
 	// "refuted" or "not-done".
 	Status string `json:"status,omitzero"`
+	// Restricted keeps every access to the field from the patient's proxies.
+	Restricted bool `json:"restricted,omitzero"`
 }
 
 // Doctors with a meaning of their own.
@@ -149,6 +151,8 @@ type Access struct {
 	Indicators []string  `json:"indicators,omitempty"`
 	Action     Action    `json:"action,omitzero"`
 	Denied     bool      `json:"denied,omitzero"`
+	Purpose    string    `json:"purpose,omitzero"`    // as the reader stated it, such as HL7's TREAT or BTG
+	Restricted bool      `json:"restricted,omitzero"` // it and its indicators are kept from the patient's proxies
 	// PatientUnknown stands in for Patient where the log does not say whose data it
 	// was. No audit can show such an access, so the pipeline counts them.
 	PatientUnknown bool      `json:"patient_unknown,omitzero"`

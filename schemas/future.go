@@ -28,6 +28,14 @@ func CheckDate(e Event, published time.Time) error {
 		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
 	case *Access:
 		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
+	case *Staff:
+		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
+	case *Relationship:
+		happened, recorded, withdrawn = e.Time, e.Recorded, e.Withdrawn
+	case *Encounter: // which may be planned
+		recorded, withdrawn = e.Recorded, e.Withdrawn
+	case *Watch:
+		recorded, withdrawn = e.Recorded, e.Withdrawn
 	case *Record:
 		recorded, withdrawn = e.Recorded, e.Withdrawn
 	case *AuditCommand:

@@ -92,6 +92,12 @@ func DropFillers(event Event) {
 		for i := range e.Fields {
 			drop(&e.Fields[i].Provider, &e.Fields[i].Practitioner)
 		}
+	case *Staff:
+		drop(&e.OwnPatient)
+	case *Encounter:
+		if slices.ContainsFunc(e.Staff, IsFiller) {
+			e.Staff = slices.DeleteFunc(slices.Clone(e.Staff), IsFiller)
+		}
 	case *Access:
 		if IsFiller(e.Doctor) {
 			e.Doctor = DoctorUnknown

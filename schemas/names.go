@@ -44,6 +44,14 @@ const (
 	keyUntil
 	keyRecord
 	keyField
+	keyRole
+	keyDepartment
+	keyService
+	keyOwnPatient
+	keyEnded
+	keyStaff
+	keyPurpose
+	keyRestricted
 	keyResourceType
 
 	keyCount
@@ -59,6 +67,8 @@ var keyNames = [keyCount]string{
 	keyRecorded: "recorded", keyAction: "action", keyDenied: "denied", keyPatientUnknown: "patient_unknown",
 	keyStatus: "status", keyProviderFrom: "provider_from", keyPractitionerFrom: "practitioner_from", keyResourceType: "resourceType",
 	keyUntil: "until", keyRecord: "record", keyField: "field",
+	keyRole: "role", keyDepartment: "department", keyService: "service", keyOwnPatient: "own_patient", keyEnded: "ended",
+	keyStaff: "staff", keyPurpose: "purpose", keyRestricted: "restricted",
 }
 
 func (k key) String() string { return keyNames[k] }
@@ -133,6 +143,22 @@ func keyNamed(name []byte) key {
 		return keyRecord
 	case "field":
 		return keyField
+	case "role":
+		return keyRole
+	case "department":
+		return keyDepartment
+	case "service":
+		return keyService
+	case "own_patient":
+		return keyOwnPatient
+	case "ended":
+		return keyEnded
+	case "staff":
+		return keyStaff
+	case "purpose":
+		return keyPurpose
+	case "restricted":
+		return keyRestricted
 	case "resourcetype":
 		return keyResourceType
 	}
@@ -143,8 +169,8 @@ type keySet uint64
 
 const (
 	allKeys   keySet = 1<<keyCount - 1
-	fieldKeys keySet = 1<<keyName | 1<<keyDisplay | 1<<keyProvider | 1<<keyPractitioner | 1<<keyStatus
-	listKeys  keySet = 1<<keySameAs | 1<<keyFields | 1<<keyIndicators
+	fieldKeys keySet = 1<<keyName | 1<<keyDisplay | 1<<keyProvider | 1<<keyPractitioner | 1<<keyStatus | 1<<keyRestricted
+	listKeys  keySet = 1<<keySameAs | 1<<keyFields | 1<<keyIndicators | 1<<keyStaff
 )
 
 func (s keySet) has(k key) bool { return s&(1<<k) != 0 }

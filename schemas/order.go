@@ -18,6 +18,7 @@ type Order struct {
 	Until    time.Time  `json:"until,omitzero"`    // of an erasure: the end of what it takes, if the patient has data from after the order
 	Hold     string     `json:"hold,omitzero"`     // tells a hold from the patient's others, as by a case number
 	Export   string     `json:"export,omitzero"`   // the id of the one that was imported
+	Review   *Review    `json:"review,omitzero"`
 }
 
 // An OrderAction is what an order asks for.
@@ -30,6 +31,7 @@ const (
 	OrderHold    OrderAction = "hold"    // protects a patient from erasure and retention
 	OrderRelease OrderAction = "release" // ends a hold
 	OrderImport  OrderAction = "import"  // stops a rebuild that lacks the events of an export
+	OrderReview  OrderAction = "review"  // closes a case
 )
 
 // A LogsChoice says whether an erasure takes the patient's accesses too. The law decides that, so it has no default.
@@ -57,10 +59,15 @@ func (o Order) Validate() error {
 		c.fail(CheckLoadID(o.Load))
 	case OrderErase, OrderHold, OrderRelease:
 		o.checkPatients(&c)
+	case OrderReview:
+		if o.Review == nil {
+			return missing("review")
+		}
+		c.fail(o.Review.Validate())
 	case OrderImport:
 		c.required("export", o.Export)
 	default:
-		return refuse(CauseUnknownType, `"order" must be undo, erase, hold, release or import`)
+		return refuse(CauseUnknownType, `"order" must be undo, erase, hold, release, review or import`)
 	}
 	if o.By == "" || len(o.By) > MaxNameBytes {
 		return refuse(CauseMissing, `"by" must say who gave the order, in at most %d bytes`, MaxNameBytes)
@@ -82,6 +89,14 @@ func (o Order) checkPatients(c *check) {
 	if o.Action == OrderErase && o.Logs != KeepLogs && o.Logs != EraseLogs {
 		c.fail(refuse(CauseMissing, `"logs" must be %s or %s`, KeepLogs, EraseLogs))
 	}
+}
+
+// HoldOfReview returns the legal hold that a review entails, if it confirms a violation.
+func (o Order) HoldOfReview() (hold Order, ok bool) {
+	if o.Action != OrderReview || o.Review.Outcome != CaseViolation {
+		return hold, false
+	}
+	return Order{Action: OrderHold, By: o.By, Patients: o.Review.Patients, Hold: "case " + o.Review.Case}, true
 }
 
 // TypeErasure is that of an [Erasure], which has no topic of its own.

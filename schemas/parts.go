@@ -16,6 +16,7 @@ import (
 // A reputation is never split, because its topic keeps one message a key. What is
 // left out of SameAs is counted in SameAsOmitted, and each of those ids has a reputation
 // of its own. If that is not enough, the earliest sanctions are left out.
+// A case likewise counts its PatientsOmitted, and then leaves out its earliest reviews.
 //
 // It fails only if maxBytes is too small for one field or indicator, which
 // 64 KiB never is for results of valid events.
@@ -38,6 +39,10 @@ func EncodeParts(r Result, maxBytes int) ([][]byte, error) {
 	case *Recommendation:
 		part := *r
 		return split(&part, &part.Split, halveSuggestion, maxBytes, &part.Recommendations)
+	case *Case:
+		if shorter, ok := r.halved(); ok {
+			return EncodeParts(shorter, maxBytes)
+		}
 	case *Reputation:
 		if keep := len(r.SameAs) / 2; len(r.SameAs) > 0 {
 			shorter := *r

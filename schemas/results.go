@@ -187,13 +187,21 @@ type AuditedAccess struct {
 	Time       time.Time `json:"time"`
 	Doctor     string    `json:"doctor"`
 	DoctorName string    `json:"doctor_name,omitzero"`
+	Role       string    `json:"role,omitzero"` // of the reader, like the next, from the staff feed
+	Department string    `json:"department,omitzero"`
 	Action     Action    `json:"action"`
 	Denied     bool      `json:"denied,omitzero"`
-	Indicators []string  `json:"indicators"`
+	Purpose    string    `json:"purpose,omitzero"`
+	// BreakTheGlass says that the purpose claims emergency access.
+	BreakTheGlass bool     `json:"break_the_glass,omitzero"`
+	Restricted    bool     `json:"restricted,omitzero"` // proxies do not see it
+	Indicators    []string `json:"indicators"`
 	// Displays gives the display text of those indicators that have one.
 	Displays map[string]string `json:"displays,omitempty"`
 	// Unusual is nil where it is withheld from the reader of the result, and outside Accesses.
-	Unusual *bool    `json:"unusual,omitzero"`
+	Unusual *bool `json:"unusual,omitzero"`
+	// Judged is false where nothing speaks for or against the read, and otherwise nil.
+	Judged  *bool    `json:"judged,omitzero"`
 	Reasons []Reason `json:"reasons,omitempty"`
 	// Continued marks more indicators of the entry before, in a split result.
 	Continued bool `json:"continued,omitzero"`

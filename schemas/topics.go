@@ -56,6 +56,10 @@ func InputTopics() []Topic {
 		{Name: "sanctions", Type: TypeSanction, Number: 11},
 		{Name: "confirmations", Type: TypeConfirmation, Number: 12},
 		{Name: "aliases", Type: TypeAlias, Number: 2},
+		{Name: "staff", Type: TypeStaff, Number: 13},
+		{Name: "encounters", Type: TypeEncounter, Number: 14},
+		{Name: "relationships", Type: TypeRelationship, Number: 15},
+		{Name: "watches", Type: TypeWatch, Number: 16},
 		{Name: "accesses", Type: TypeAccess, Number: 1},
 		{Name: "fhir", Type: TypeFHIR, Number: 5},
 		{Name: "records", Type: TypeRecord, Number: 9},
@@ -81,10 +85,14 @@ func ResultTopics() []Topic {
 	}
 }
 
+// CaseTopic carries each [Case]. It is apart from the [ResultTopics], since it is for
+// privacy officers alone and nobody asks for what it has.
+func CaseTopic() Topic { return Topic{Name: "cases", Type: TypeCase} }
+
 // DeadLetterTopic takes what was refused. It holds raw input, so it expires.
 func DeadLetterTopic() Topic { return Topic{Name: "dead-letters", RetentionDays: 30} }
 
 // Topics lists every topic of the contract.
 func Topics() []Topic {
-	return append(append(SourceTopics(), ResultTopics()...), DeadLetterTopic())
+	return append(append(SourceTopics(), ResultTopics()...), CaseTopic(), DeadLetterTopic())
 }

@@ -125,6 +125,7 @@ func (e *Access) Validate() error {
 		c.notFiller("doctor", e.Doctor)
 	}
 	c.name("doctor_name", e.DoctorName)
+	c.name("purpose", e.Purpose)
 	switch {
 	case !e.PatientUnknown:
 		c.required("patient", e.Patient)

@@ -11,11 +11,13 @@ import (
 // ParseType reads the type of an event other than a FHIR resource.
 func ParseType(s string) (Type, error) {
 	if t, ok := match(s, TypeRating, TypeExperience, TypeReport, TypeAccess, TypeRecord,
-		TypeSanction, TypeConfirmation, TypeAlias, TypeAuditCommand, TypeRecommendationRequest); ok {
+		TypeSanction, TypeConfirmation, TypeAlias, TypeAuditCommand, TypeRecommendationRequest,
+		TypeStaff, TypeEncounter, TypeRelationship, TypeWatch); ok {
 		return t, nil
 	}
 	return "", refuse(CauseUnknownType,
-		`"type" must be experience, rating, report, sanction, alias, record, confirmation, access, audit_command or recommendation_request`)
+		`"type" must be experience, rating, report, sanction, alias, record, confirmation, access, staff, encounter, relationship, watch, `+
+			`audit_command or recommendation_request`)
 }
 
 // ParseKind reads a kind of agent.

@@ -9,6 +9,7 @@ usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FI
   worker     credence serve and credence status
   publisher  credence publish, or an EHR
   reader     credence tail, or a consumer of results
+  officer    a consumer of cases
   operator   listing dead letters and sending them again
   admin      credence loads; whoever has it can undo any load
   tokens     credence token; whoever has it can make a token for any role
@@ -25,7 +26,7 @@ shift 2
 connection=("$@")
 namespace=${CREDENCE_NAMESPACE:-credence}
 
-inputs=(experiences ratings malpractice-reports sanctions confirmations aliases accesses fhir records audit-commands recommendation-requests)
+inputs=(experiences ratings malpractice-reports sanctions confirmations aliases staff encounters relationships watches accesses fhir records audit-commands recommendation-requests)
 results=(reliability reputation audit-results recommendations)
 
 # allow OPERATION RESOURCE-FLAGS... Kafka lets whoever may read or write describe too.
@@ -42,20 +43,21 @@ allow_topics() {
 case $role in
 worker)
 	# A worker reads its results back, and its HTTP API publishes events and orders.
-	allow_topics Read "${inputs[@]}" "${results[@]}" orders ledger reads erasures
-	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads erasures dead-letters
-	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders dead-letters ledger reads erasures # for their retention and size limits
+	allow_topics Read "${inputs[@]}" "${results[@]}" orders ledger reads erasures cases
+	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads erasures cases dead-letters
+	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders cases dead-letters ledger reads erasures # for their retention and size limits
 	allow Read --group "$namespace"
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
 reader) allow_topics Read "${results[@]}" ;;
+officer) allow_topics Read cases ;;
 operator)
 	allow_topics Read dead-letters
 	allow_topics Write "${inputs[@]}"
 	;;
 admin)
 	allow_topics Write orders
-	allow_topics Describe "${inputs[@]}" "${results[@]}" dead-letters # to see whether the workers are behind
+	allow_topics Describe "${inputs[@]}" "${results[@]}" cases dead-letters # to see whether the workers are behind
 	;;
 tokens)
 	allow_topics Read ledger

@@ -1,6 +1,7 @@
 package accesslog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,40 +50,38 @@ func TestAnAuditGoesOnWhenItsPagesAreReplaced(t *testing.T) {
 	}
 }
 
-// onCall has Eve read Ann's record, and a year of others that Ann's team has not read.
-// The access that it returns would explain the read.
-func onCall(s *site) *schemas.Access {
-	s.add(read(day(0), "ng", "ann"), read(day(0), "wu", "ann"), read(day(5), "eve", "ann"), read(day(0), "ng", "bea"), read(day(0), "wu", "bea"))
+// busyReader has Eve read Ann's record, and another every three hours for a year. It returns one more of her reads.
+func busyReader(s *site) *schemas.Access {
+	s.add(read(day(0), "ng", "ann"), read(day(5), "eve", "ann"))
 	for n := range 3000 {
 		s.add(read(day(0).Add(time.Duration(n)*3*time.Hour), "eve", fmt.Sprint("p", n)))
 	}
 	return read(day(5).Add(time.Hour), "eve", "bea")
 }
 
-func reasonForEve(result *schemas.AuditResult) string { return result.Accesses[2].Reasons[0].Code }
+// evesWeek has 56 of those reads, and that of Ann's record.
+func evesWeek(s *site) ([][]auditrec.Stop, error) {
+	from := day(2).Add(90 * time.Minute)
+	return Timelines(context.Background(), s.reader(), []string{"eve"}, auditrec.Period{First: auditrec.MomentOf(from), Last: auditrec.MomentOf(from.AddDate(0, 0, 7))})
+}
 
-func TestASampleGoesOnWhenItsTimelineIsReplaced(t *testing.T) {
+func TestATimelineIsReadAgainWhenItsPagesAreReplaced(t *testing.T) {
 	s := newSite(t)
-	cover := onCall(s)
+	more := busyReader(s)
 	s.file()
 	s.onFirstGet("wp", func() {
-		s.add(cover)
+		s.add(withdrawal(more)) // which is a stop like any other
 		s.file()
 	})
-	if got := reasonForEve(s.audit(&schemas.AuditCommand{Patient: "ann"})); got != auditrec.ReasonCoveringTeam {
-		t.Errorf("got %s", got)
-	}
-	s.add(withdrawal(cover))
-	s.file()
-	if got := reasonForEve(s.audit(&schemas.AuditCommand{Patient: "ann"})); got != auditrec.ReasonFewSharedPatients {
-		t.Errorf("after the withdrawal got %s", got)
+	if stops := must(evesWeek(s))(t)[0]; len(stops) != 58 || !slices.IsSortedFunc(stops, auditrec.Stop.Compare) {
+		t.Errorf("got %d stops: %v", len(stops), stops)
 	}
 }
 
-func TestALostPageIsAnErrorAndNoShorterAudit(t *testing.T) {
+func TestALostPageIsAnErrorAndNoShorterList(t *testing.T) {
 	for owner, table := range map[string]*table{"ann": logs, "eve": timelines} {
 		s := newSite(t)
-		onCall(s)
+		busyReader(s)
 		for n := range 5000 {
 			s.add(read(day(9).Add(time.Duration(n)*time.Second), schemas.DoctorSelf, "ann"))
 		}
@@ -90,46 +89,23 @@ func TestALostPageIsAnErrorAndNoShorterAudit(t *testing.T) {
 		d := s.directory(table, owner)
 		s.tx.Set(d.pageCell(d.older[0].hash), "")
 		s.commit()
-		if _, err := NewAuditor(s.reader(), defaults).Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}, nil); !errors.Is(err, pack.ErrCorrupt) {
-			t.Errorf("without a page of %s's got %v", owner, err)
-		}
-	}
-}
-
-func TestALongLogLinksNobodyWhoeverAskedBefore(t *testing.T) {
-	s := newSite(t)
-	s.add(onCall(s))
-	accesses := 3 // Bea's
-	for _, c := range []struct {
-		accesses int
-		want     string
-	}{
-		{auditrec.LongLog, auditrec.ReasonCoveringTeam},
-		{auditrec.LongLog + 1, auditrec.ReasonFewSharedPatients},
-		{auditrec.LongLog + 5000, auditrec.ReasonFewSharedPatients},
-	} {
-		for ; accesses < c.accesses; accesses++ {
-			s.add(read(day(9).Add(time.Duration(accesses)*time.Second), "ng", "bea"))
-		}
-		s.file()
-		ann, auditor := &schemas.AuditCommand{Patient: "ann"}, NewAuditor(s.reader(), defaults)
-		must(auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "bea", To: day(8)}, Chart{}, nil))(t)
-		if got := must(auditor.Audit(t.Context(), ann, Chart{}, nil))(t); reasonForEve(got) != c.want || !reflect.DeepEqual(got, s.audit(ann)) {
-			t.Errorf("with %d accesses got %s, want %s", accesses, reasonForEve(got), c.want)
+		_, ofLog := NewAuditor(s.reader()).Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{})
+		if _, ofTimeline := evesWeek(s); !errors.Is(cmp.Or(ofLog, ofTimeline), pack.ErrCorrupt) {
+			t.Errorf("without a page of %s's got %v and %v", owner, ofLog, ofTimeline)
 		}
 	}
 }
 
 func TestOnlyAuditsOfLongLogsWaitTheirTurn(t *testing.T) {
 	s := newSite(t)
-	s.add(onCall(s))
+	s.add(busyReader(s))
 	for i := range auditrec.LongLog + 5000 {
 		s.add(read(day(9).Add(time.Duration(i)*time.Second), "ng", "bea"))
 	}
 	s.file()
-	auditor := NewAuditor(s.reader(), defaults)
+	auditor := NewAuditor(s.reader())
 	auditor.Heavy = make(Heavy) // as if others had every turn
-	must(auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}, nil))(t)
+	must(auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}))(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	s.tables.beforeGet = func(cells []store.Cell) error {
@@ -138,26 +114,8 @@ func TestOnlyAuditsOfLongLogsWaitTheirTurn(t *testing.T) {
 		}
 		return nil
 	}
-	if _, err := auditor.Audit(ctx, &schemas.AuditCommand{Patient: "bea"}, Chart{}, nil); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := auditor.Audit(ctx, &schemas.AuditCommand{Patient: "bea"}, Chart{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the audit of the long log gives %v", err)
-	}
-}
-
-func TestOnlyTheReadsThatTrimLeavesAreJudged(t *testing.T) {
-	s := newSite(t)
-	onCall(s)
-	s.file()
-	whole := s.audit(&schemas.AuditCommand{Patient: "ann"})
-	s.tables.beforeGet = func(cells []store.Cell) error {
-		if slices.Contains(cells, timelines.directoryCell("eve")) {
-			t.Error("Eve's read is judged")
-		}
-		return nil
-	}
-	trim := func(r *schemas.AuditResult) { r.Accesses = r.Accesses[1:2] }
-	got := must(NewAuditor(s.reader(), defaults).Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}, trim))(t)
-	if !reflect.DeepEqual(got.Accesses, whole.Accesses[1:2]) {
-		t.Errorf("got %v, want %v", got.Accesses, whole.Accesses[1:2])
 	}
 }
 
@@ -184,12 +142,12 @@ func (s *site) failEach(start func() (ask func() (any, error))) {
 
 func TestAnAuditorRecoversFromAFailedRead(t *testing.T) {
 	s := newSite(t)
-	s.add(onCall(s))
+	s.add(busyReader(s))
 	s.file()
 	s.failEach(func() func() (any, error) {
-		auditor := NewAuditor(s.reader(), defaults)
+		auditor := NewAuditor(s.reader())
 		return func() (any, error) {
-			return auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{}, nil)
+			return auditor.Audit(t.Context(), &schemas.AuditCommand{Patient: "ann"}, Chart{})
 		}
 	})
 }

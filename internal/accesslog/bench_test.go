@@ -150,9 +150,9 @@ func BenchmarkRound(b *testing.B) {
 	b.Run("shards", func(b *testing.B) {
 		for b.Loop() {
 			r := s.reader()
-			auditor, rc := NewAuditor(r, defaults), NewRecommender(defaults)
+			auditor, rc := NewAuditor(r), NewRecommender(defaults)
 			round(b,
-				func(c *schemas.AuditCommand) { must(auditor.Audit(b.Context(), c, h.chart(c.Patient), nil))(b) },
+				func(c *schemas.AuditCommand) { must(auditor.Audit(b.Context(), c, Chart{}))(b) },
 				func(q *schemas.RecommendationRequest) { must(rc.Recommend(b.Context(), r, q, Chart{}))(b) })
 		}
 	})
@@ -168,7 +168,7 @@ func BenchmarkRound(b *testing.B) {
 			}
 			b.StartTimer()
 			round(b,
-				func(c *schemas.AuditCommand) { history.Audit(defaults, c, h.chart(c.Patient).Wrote) },
+				func(c *schemas.AuditCommand) { history.Audit(c) },
 				func(q *schemas.RecommendationRequest) { history.Recommend(defaults, q) })
 		}
 	})
@@ -191,11 +191,10 @@ func BenchmarkLongLog(b *testing.B) {
 			s.file()
 		}
 	})
-	b.Run("a page of its audit", func(b *testing.B) {
+	b.Run("its audit", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			trim := func(r *schemas.AuditResult) { r.Accesses = r.Accesses[:100] }
-			must(NewAuditor(s.reader(), defaults).Audit(b.Context(), &schemas.AuditCommand{Patient: "busy"}, Chart{}, trim))(b)
+			must(NewAuditor(s.reader()).Audit(b.Context(), &schemas.AuditCommand{Patient: "busy"}, Chart{}))(b)
 		}
 	})
 	b.Run("recommend", func(b *testing.B) {

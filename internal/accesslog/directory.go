@@ -235,8 +235,10 @@ func replacePages[T any](tx *shard.Tx, c codec[T], w *rewrite, merge func(touche
 }
 
 // save writes the directory, if it has changed.
-func (w *rewrite) save(tx *shard.Tx) {
-	if row := w.pack(); row != w.row {
+func (w *rewrite) save(tx *shard.Tx) (changed bool) {
+	row := w.pack()
+	if changed = row != w.row; changed {
 		tx.Set(w.table.directoryCell(w.owner), row)
 	}
+	return changed
 }

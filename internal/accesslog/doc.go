@@ -5,13 +5,13 @@
 //
 //   - The patient's log has each access once, in order of time.
 //   - The reader's timeline, in the reader's shard, says whose records they opened
-//     when. It is only a hint, and keeps the stops of withdrawn accesses.
+//     when. It is only a hint, and keeps the stops of undone accesses.
 //   - The tallies [shard.Reads] and [shard.FirstReads] count patients by indicator,
 //     and by the day of its last and of its first read.
 //   - The shard's rosters have the commands and the profile of each patient who audits.
 //
-// Logs and timelines are both cut into pages: see [directory]. An [Auditor] loads the
-// few that an audit needs. A [Recommender] keeps the tallies and the rosters in memory.
+// Logs and timelines are both cut into pages: see [directory]. An [Auditor] lists one
+// patient's log, and [Logs] and [Timelines] load what judging a read takes. A [Recommender] keeps the tallies and the rosters in memory.
 //
 // A shard has these keys, each a hash:
 //

@@ -27,6 +27,7 @@ type logChange struct {
 	horizon         auditrec.Moment // the first that is kept, or 0
 	forget          bool            // the log may have accesses from before that
 	keptOut         int64           // arrivals from before it
+	dropped         []auditrec.Day  // of arrivals that are undone or retracted, whose stops may be on the timelines even if they never were in the log
 	commandsChanged bool
 	commands        []*schemas.AuditCommand // if they have changed: those that name indicators
 
@@ -77,6 +78,7 @@ type factValues struct {
 	log             *logChange
 	patient, doctor []byte
 	doctorID, name  string
+	use             use
 
 	time      auditrec.Moment
 	stamp     schemas.Stamp
@@ -96,13 +98,19 @@ func (c *changes) read(r *pack.Reader) error {
 			v.log, v.doctorID = c.log(v.patient), string(v.doctor)
 		case (fact == factAccess || fact == factDerived || fact == factRetracted) && v.log != nil:
 			a := c.readArrival(r, &v, fact != factAccess)
-			if a.retracted = fact == factRetracted; c.undone.Covers(a.stamp) {
+			undone := c.undone.Covers(a.stamp)
+			if a.retracted = fact == factRetracted; undone || a.retracted {
+				v.log.dropped = append(v.log.dropped, a.Time.Day())
+			}
+			if undone {
 				v.log.undo = v.log.undo.Join(auditrec.Period{First: a.Time, Last: a.Time})
 			} else if a.Time < v.log.horizon {
 				v.log.keptOut += int64(pack.Bit(fact == factAccess, 1))
 			} else {
 				v.log.arrivals = append(v.log.arrivals, a)
 			}
+		case fact == factUse:
+			v.use = unpackUse(r.Text())
 		case fact == factUndo:
 			l := c.log([]byte(r.Text()))
 			l.undo = l.undo.Join(auditrec.Period{First: auditrec.Moment(r.Uint()), Last: auditrec.Moment(r.Uint())})
@@ -129,7 +137,7 @@ func (c *changes) readArrival(r *pack.Reader, v *factValues, derived bool) *arri
 		r.Fail()
 	}
 	a := &allocate(&c.arrivals, 1)[0]
-	a.Time, a.Doctor, a.DoctorName = v.time, v.doctorID, v.name
+	a.Time, a.Doctor, a.DoctorName, a.Purpose, a.Restricted = v.time, v.doctorID, v.name, v.use.purpose, v.use.restricted
 	flags := r.Byte()
 	a.Kind, a.Withdrawn, a.Derived = auditrec.Kind(flags&kindMask), flags&withdrawnBit != 0, derived
 	if flags&recordedBit != 0 {

@@ -30,7 +30,31 @@ type Outcome struct {
 	// earliest time among the changes.
 	Revised map[string]time.Time
 	Loaded  []Loaded
+	// Days has each day on which a shard's logs have changed, and Stops each on which a reader's timeline has.
+	Days  map[ShardDay]DayChange
+	Stops []ReaderDay
 }
+
+// A ShardDay is a day in one shard.
+type ShardDay struct {
+	Shard store.Shard
+	Day   auditrec.Day
+}
+
+// A ReaderDay is a day on one timeline.
+type ReaderDay struct {
+	Reader string
+	Day    auditrec.Day
+}
+
+// A DayChange sums up what has happened to the accesses of one day, withdrawn ones included.
+type DayChange struct {
+	Day    auditrec.Day
+	Gained int  // on balance
+	Lost   bool // some access is gone
+}
+
+func (c *DayChange) add(more DayChange) { c.Gained, c.Lost = c.Gained+more.Gained, c.Lost || more.Lost }
 
 // Loaded says that a load has added to a period of a patient's log: see [Packer.Undo].
 type Loaded struct {
@@ -43,7 +67,7 @@ type Loaded struct {
 // totals. It takes a few reads of the store for all patients together. It takes more only where an
 // access is lost that was the first or the last of its shard, or of an indicator in a log of many pages.
 func Fold(ctx context.Context, tx *shard.Tx, inboxes []Inbox, commandsOf Commands, undone versions.Undone, policy *erasure.Policy) (Outcome, error) {
-	f := &folder{tx: tx, merger: merger{undone: undone}}
+	f := &folder{tx: tx, merger: merger{undone: undone}, out: Outcome{Days: map[ShardDay]DayChange{}}}
 	c, err := readFacts(inboxes, &f.codec.names, undone, policy)
 	if err != nil {
 		return Outcome{}, err
@@ -186,7 +210,14 @@ func (f *folder) foldTimeline(t *timelineChange) error {
 	if err != nil {
 		return err
 	}
-	t.save(f.tx)
+	if !t.save(f.tx) {
+		return nil
+	}
+	for i, s := range t.stops {
+		if d := s.Tick.Start().Day(); i == 0 || d != t.stops[i-1].Tick.Start().Day() {
+			f.out.Stops = append(f.out.Stops, ReaderDay{t.reader, d})
+		}
+	}
 	return nil
 }
 
@@ -232,6 +263,12 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 		l.save(f.tx)
 		return nil
 	}
+	for _, change := range m.days {
+		f.noteDay(s, change)
+	}
+	for _, d := range l.dropped {
+		f.noteDay(s, DayChange{Day: d, Lost: true})
+	}
 	if m.revised != 0 {
 		if f.out.Revised == nil {
 			f.out.Revised = map[string]time.Time{}
@@ -245,6 +282,11 @@ func (f *folder) foldLog(ctx context.Context, l *logChange) error {
 	l.notes = packNotes(f.noteAuditor(l, audited), len(l.older) > 0, f.reads)
 	l.save(f.tx)
 	return nil
+}
+
+func (f *folder) noteDay(s store.Shard, change DayChange) {
+	change.add(f.out.Days[ShardDay{s, change.Day}])
+	f.out.Days[ShardDay{s, change.Day}] = change
 }
 
 func (f *folder) countTotals(l *logChange, wasEmpty bool) {

@@ -57,7 +57,7 @@ func FuzzRows(f *testing.F) {
 				i++
 			}
 		}
-		auditrec.Audit(defaults, &schemas.AuditCommand{Indicators: []string{"glucose"}}, log, auditrec.Period{}, nil, nil)
+		auditrec.Audit(&schemas.AuditCommand{Indicators: []string{"glucose"}}, log, auditrec.Period{}, nil)
 		new(auditrec.Index).Recommend(auditrec.NewQuery(defaults, &schemas.RecommendationRequest{}, log, nil))
 		loadRoster(t, auditrec.Roster(row))
 	})

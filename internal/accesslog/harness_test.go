@@ -168,7 +168,7 @@ func (s *site) commandsOf(_ context.Context, _ shard.Source, patients []string) 
 }
 
 func (s *site) audit(c *schemas.AuditCommand) *schemas.AuditResult {
-	return must(NewAuditor(s.reader(), defaults).Audit(context.Background(), c, Chart{}, nil))(s.t)
+	return must(NewAuditor(s.reader()).Audit(context.Background(), c, Chart{}))(s.t)
 }
 
 func (s *site) recommend(rc *Recommender, request *schemas.RecommendationRequest) *schemas.Recommendation {

@@ -32,22 +32,7 @@ func (l *loader) readJoined(ctx context.Context, r shard.Source, directories []d
 			return err
 		}
 	}
-	slices.SortStableFunc(all, func(a, b auditrec.Entry) int { return a.Compare(&b) })
-	use(func(yield func(*auditrec.Entry) bool) {
-		for rest := all; len(rest) > 0; {
-			// Two feeds may log one access under two ids. It counts unless both have withdrawn it.
-			forms, withdrawn := 0, true
-			for ; forms < len(rest) && rest[forms].Compare(&rest[0]) == 0; forms++ {
-				withdrawn = withdrawn && rest[forms].Withdrawn
-			}
-			for i := range forms {
-				if rest[i].Repeat, rest[i].Withdrawn = i > 0, withdrawn; !yield(&rest[i]) {
-					return
-				}
-			}
-			rest = rest[forms:]
-		}
-	})
+	use(auditrec.LogOf(all))
 	return nil
 }
 

@@ -73,10 +73,9 @@ func eachLog(ctx context.Context, from shard.Source, s store.Shard, visit func(*
 	return nil
 }
 
-// many lets use go once through each of many patients' logs, in few reads of the store. Where the directory tells
-// that a log is longer than [auditrec.LongLog], use gets nil instead. Pages that are wholly
-// outside the period may be left out.
-func (l *loader) many(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, use func(i int, log auditrec.Log)) error {
+// many lets use go once through each of many patients' logs, in few reads of the store. For a log
+// that is to be skipped, use gets nil instead. Pages that are wholly outside the period may be left out.
+func (l *loader) many(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, skip func(*directory) bool, use func(i int, log auditrec.Log)) error {
 	for done := 0; done < len(patients); {
 		directories, err := logs.get(ctx, r, patients[done:min(done+pagesAtOnce, len(patients))])
 		if err != nil {
@@ -86,8 +85,8 @@ func (l *loader) many(ctx context.Context, r shard.Source, patients []string, pe
 			var cells []store.Cell
 			var ends []int // of each log's cells
 			for i := 0; i < len(directories) && len(cells) < pagesAtOnce; i++ {
-				if d := &directories[i]; !d.isLong() {
-					d.narrow(period)
+				if d := &directories[i]; !skip(d) {
+					d.narrow(int64(period.First), int64(period.Last))
 					cells = d.appendCells(cells, d.older[:min(len(d.older), pagesAtOnce)])
 				}
 				ends = append(ends, len(cells))
@@ -98,7 +97,7 @@ func (l *loader) many(ctx context.Context, r shard.Source, patients []string, pe
 			}
 			start := 0
 			for i, end := range ends {
-				if d := &directories[i]; d.isLong() {
+				if d := &directories[i]; skip(d) {
 					use(done, nil)
 				} else if err := l.read(ctx, r, d, pages[start:end], func(log auditrec.Log) { use(done, log) }); err != nil {
 					return err
@@ -113,9 +112,9 @@ func (l *loader) many(ctx context.Context, r shard.Source, patients []string, pe
 
 var allTime = auditrec.Period{Last: auditrec.EndOfTime}
 
-// profiles gives use each patient's profile for windows inside a period.
+// profiles gives use each patient's profile for windows inside a period, or nil for a long log.
 func (l *loader) profiles(ctx context.Context, r shard.Source, patients []string, period auditrec.Period, use func(i int, p auditrec.Profile)) error {
-	return l.many(ctx, r, patients, period, func(i int, log auditrec.Log) {
+	return l.many(ctx, r, patients, period, (*directory).isLong, func(i int, log auditrec.Log) {
 		if log == nil {
 			use(i, nil)
 		} else {
@@ -124,12 +123,12 @@ func (l *loader) profiles(ctx context.Context, r shard.Source, patients []string
 	})
 }
 
-// narrow drops the pages of a log that are wholly outside a period.
-func (d *directory) narrow(period auditrec.Period) {
-	if last := slices.IndexFunc(d.older, func(ref pageRef) bool { return ref.boundTime > int64(period.Last) }); last >= 0 {
-		d.older, d.newest = d.older[:last+1], ""
+// narrow drops the pages that are wholly outside two times, which count as the list's codec has them.
+func (d *directory) narrow(first, last int64) {
+	if end := slices.IndexFunc(d.older, func(ref pageRef) bool { return ref.boundTime > last }); end >= 0 {
+		d.older, d.newest = d.older[:end+1], ""
 	}
-	for len(d.older) > 0 && d.older[0].boundTime < int64(period.First) {
+	for len(d.older) > 0 && d.older[0].boundTime < first {
 		d.older = d.older[1:]
 	}
 }

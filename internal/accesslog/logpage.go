@@ -26,7 +26,7 @@ type entry struct {
 
 // A page of a log is
 //
-//	counts | readers' ids | their names | indicators | their descriptions | entry...
+//	counts | readers' ids | their names | indicators | their descriptions | the readers' uses | entry...
 //
 // and an entry is
 //
@@ -50,13 +50,21 @@ const (
 	contestBit = 1 << 7
 )
 
+// A pageReader is listed once on its page.
+type pageReader struct {
+	id, name string
+	use      use
+}
+
+func readerOf(e *entry) pageReader { return pageReader{e.Doctor, e.DoctorName, useOf(&e.Entry)} }
+
 // A logCodec packs and unpacks logs' pages, and reuses its memory. The zero value is ready.
 type logCodec struct {
 	names indicatorCache
 
-	readerNumbers    map[[2]string]uint64
+	readerNumbers    map[pageReader]uint64
 	indicatorNumbers map[*auditrec.Indicator]uint64
-	lists            [4]pack.TextList  // in the order of a page
+	lists            [5]pack.TextList  // in the order of a page
 	loads            []schemas.LoadKey // of the page so far
 	body, page       pack.Writer
 
@@ -86,7 +94,7 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 	references := 0
 	c.loads = append(c.loads[:0], 0)
 	for ; n < len(entries); n++ {
-		e, bytes := &entries[n], len(c.body)+l[0].Bytes()+l[1].Bytes()+l[2].Bytes()+l[3].Bytes()
+		e, bytes := &entries[n], len(c.body)+l[0].Bytes()+l[1].Bytes()+l[2].Bytes()+l[3].Bytes()+l[4].Bytes()
 		if !e.Repeat && isFull(bytes, logPageBytes, n, len(entries)-n) {
 			break
 		}
@@ -109,7 +117,7 @@ func (c *logCodec) Pack(entries []entry) (page string, n int) {
 func (c *logCodec) packEntry(e, last, published *entry) {
 	w, elapsed, sameReader := &c.body, int64(e.Time), false
 	if last != nil {
-		elapsed, sameReader = int64(e.Time-last.Time), e.Doctor == last.Doctor && e.DoctorName == last.DoctorName
+		elapsed, sameReader = int64(e.Time-last.Time), readerOf(e) == readerOf(last)
 	}
 	rare := byte(e.Kind) | pack.Bit(e.Withdrawn, withdrawnBit) | pack.Bit(e.recorded != 0, recordedBit) |
 		pack.Bit(e.Repeat, repeatBit) | pack.Bit(e.contest != nil, contestBit)
@@ -179,11 +187,12 @@ func unpackLoad(r *pack.Reader, loads *[]schemas.LoadKey) schemas.LoadKey {
 }
 
 func (c *logCodec) readerNumber(e *entry) uint64 {
-	reader := [2]string{e.Doctor, e.DoctorName}
+	reader := readerOf(e)
 	n, known := c.readerNumbers[reader]
 	if !known {
 		n = c.lists[0].Add(e.Doctor)
 		c.lists[1].Add(e.DoctorName)
+		c.lists[4].Add(reader.use.pack())
 		c.readerNumbers[reader] = n
 	}
 	return n
@@ -207,7 +216,7 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 	r := pack.NewReader(page)
 	n, references, readers, indicators := r.Len(), r.Len(), r.Len(), r.Len()
 	c.texts, c.indicators = c.texts[:0], c.indicators[:0]
-	for _, count := range [...]int{readers, readers, indicators, indicators} {
+	for _, count := range [...]int{readers, readers, indicators, indicators, readers} {
 		c.texts = r.TextList(c.texts, count)
 	}
 	for i, rest := 0, c.texts[2*readers:]; i < indicators; i++ {
@@ -245,6 +254,8 @@ func (c *logCodec) Unpack(to []entry, page string) ([]entry, error) {
 			Time: at, Doctor: c.texts[reader], DoctorName: c.texts[readers+reader], Indicators: lists[:count:count],
 			Kind: auditrec.Kind(rare & kindMask), Derived: flags&derivedBit != 0, Withdrawn: rare&withdrawnBit != 0, Repeat: rare&repeatBit != 0,
 		}}
+		u := unpackUse(c.texts[2*(readers+indicators)+reader])
+		e.Purpose, e.Restricted = u.purpose, u.restricted
 		for k := range count {
 			lists[k] = c.indicators[r.Number(indicators)]
 		}

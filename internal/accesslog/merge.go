@@ -19,6 +19,7 @@ type merger struct {
 	revised      auditrec.Moment // the earliest access that was undone or derived anew, or 0
 	superseded   []schemas.Stamp
 	loaded       []Loaded
+	days         []DayChange // in order
 
 	merged  []entry
 	changed bool // merged is not the page as it was
@@ -40,6 +41,7 @@ func (d *difference) add(e *entry) {
 // begin starts on another log, whose pages must then be merged in order.
 func (m *merger) begin(undoing bool) {
 	m.undoing, m.horizon, m.revised, m.superseded, m.loaded = undoing, 0, 0, m.superseded[:0], m.loaded[:0]
+	m.days = m.days[:0]
 	m.gained.reset()
 	m.lost.reset()
 }
@@ -66,6 +68,7 @@ func (m *merger) merge(old []entry, arrivals []*arrival) (merged []entry, change
 			if m.changed = true; !old[0].Withdrawn {
 				m.lost.add(&old[0])
 			}
+			m.noteDay(old[:forms], nil)
 		case news > 0 || m.undoing:
 			m.mergeAccess(old[:forms], arrivals[:news])
 		default:
@@ -96,6 +99,22 @@ func (m *merger) mergeAccess(old []entry, arrivals []*arrival) {
 	} else if counted && !counts {
 		m.lost.add(&old[0])
 	}
+	m.noteDay(old, forms)
+}
+
+// noteDay takes the forms of an access before and after. Either may be none.
+func (m *merger) noteDay(before, after []entry) {
+	if slices.EqualFunc(before, after, func(a, b entry) bool { return a.Withdrawn == b.Withdrawn && a.CompareWords(&b.Entry) == 0 }) {
+		return
+	}
+	forms := after
+	if len(forms) == 0 {
+		forms = before
+	}
+	if d := forms[0].Time.Day(); len(m.days) == 0 || m.days[len(m.days)-1].Day != d {
+		m.days = append(m.days, DayChange{Day: d})
+	}
+	m.days[len(m.days)-1].add(DayChange{Gained: min(len(after), 1) - min(len(before), 1), Lost: len(after) == 0})
 }
 
 // mergePublished keeps a form for each load, so that undoing one leaves just what the others gave.

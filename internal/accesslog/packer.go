@@ -22,6 +22,7 @@ const (
 	factUndo
 	factForget
 	factStart // no fact after it refers to one before it
+	factUse   // the purpose of the accesses that follow, and whether they are restricted
 )
 
 // These share a byte with an access's kind, in facts and in pages.
@@ -33,6 +34,29 @@ const (
 
 // newLoadBit says in a fact that its load follows, since it is not that of the access before.
 const newLoadBit = 1 << 6
+
+// A use is what an access says of itself beyond who read what. It seldom changes
+// between the rows of one reader, so it is stored with the reader.
+type use struct {
+	purpose    string
+	restricted bool
+}
+
+func useOf(e *auditrec.Entry) use { return use{e.Purpose, e.Restricted} }
+
+func (u use) pack() string {
+	if u == (use{}) {
+		return ""
+	}
+	return string(rune(pack.Bit(u.restricted, 1))) + u.purpose
+}
+
+func unpackUse(packed string) use {
+	if packed == "" {
+		return use{}
+	}
+	return use{packed[1:], packed[0] == 1}
+}
 
 // A Packer writes facts to the lane [shard.Accesses]. The zero value is ready.
 //
@@ -46,6 +70,7 @@ type Packer struct {
 // lastAccess has the values that a section's next access is written against.
 type lastAccess struct {
 	patient, doctor, name string
+	use                   use
 	time                  auditrec.Moment // 0 before the first
 	stamp                 schemas.Stamp
 	indicator             string
@@ -63,7 +88,7 @@ func (p *Packer) Access(to *shard.Sections, a *schemas.Access, stamp schemas.Sta
 	patient := schemas.CleanID(a.Patient)
 	e := auditrec.Entry{
 		Time: auditrec.MomentOf(a.Time), Doctor: schemas.CleanID(a.Doctor), DoctorName: a.DoctorName,
-		Kind: auditrec.KindOf(a), Withdrawn: a.Withdrawn,
+		Kind: auditrec.KindOf(a), Withdrawn: a.Withdrawn, Purpose: a.Purpose, Restricted: a.Restricted,
 	}
 	if patient == "" && !e.Kind.Reveals() {
 		return // without a patient, only reads are counted
@@ -138,7 +163,7 @@ func (p *Packer) derived(to *shard.Sections, fact byte, patient string, e *audit
 func Stops(to *shard.Sections, patient string, accesses []auditrec.Derived) {
 	for i := range accesses {
 		a := &accesses[i].Access
-		if e := (auditrec.Entry{Time: auditrec.MomentOf(a.Time), Doctor: schemas.CleanID(a.Doctor), Kind: auditrec.KindOf(a)}); e.IsStop() {
+		if e := (auditrec.Entry{Time: auditrec.MomentOf(a.Time), Doctor: schemas.CleanID(a.Doctor), Kind: auditrec.KindOf(a)}); e.IsOpening() {
 			writeStop(to, schemas.CleanID(patient), &e)
 		}
 	}
@@ -175,8 +200,13 @@ func (p *Packer) begin(to *shard.Sections, fact byte, patient string, e *auditre
 		w.Text(e.DoctorName)
 		last.patient, last.doctor, last.name, last.stopped = patient, e.Doctor, e.DoctorName, false
 	}
+	if u := useOf(e); u != last.use {
+		w.Byte(factUse)
+		w.Text(u.pack())
+		last.use = u
+	}
 
-	if tick := e.Time.Tick(); fact == factAccess && patient != "" && e.IsStop() && (!last.stopped || last.stop != tick) {
+	if tick := e.Time.Tick(); fact == factAccess && patient != "" && e.IsOpening() && (!last.stopped || last.stop != tick) {
 		last.stopped, last.stop = true, tick
 		writeStop(to, patient, e)
 		w = to.To(shard.Accesses, s)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/audittest"
-	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
 	"github.com/credence-health/credence/internal/simulate"
 	"github.com/credence-health/credence/internal/store"
@@ -59,6 +58,8 @@ var (
 		return schemas.Access{
 			Time:       anyTime.Draw(t, "time"),
 			Doctor:     rapid.SampledFrom([]string{"d0", "d1", "d2", "d3", schemas.DoctorSelf, schemas.DoctorUnknown}).Draw(t, "doctor"),
+			Purpose:    rapid.SampledFrom([]string{"", "", "TREAT", "BTG", "AUDIT"}).Draw(t, "purpose"),
+			Restricted: rapid.IntRange(0, 5).Draw(t, "restricted") == 5,
 			DoctorName: rapid.SampledFrom(append(padded("Dr ", 3, 2500), "")).Draw(t, "name"),
 			Patient:    anyPatient.Draw(t, "patient"),
 			Indicators: anyNames.Draw(t, "indicators"),
@@ -232,7 +233,7 @@ func (w *world) check(t *rapid.T) {
 	if totals != want {
 		t.Fatalf("the totals are %+v, want %+v", totals, want)
 	}
-	auditor := NewAuditor(w.reader(), w.params)
+	auditor := NewAuditor(w.reader())
 	for range 3 {
 		w.checkAudit(t, auditor, history, &oracle)
 		w.checkRecommendation(t, history, &oracle)
@@ -244,8 +245,8 @@ func (w *world) checkAudit(t *rapid.T, auditor *Auditor, history *auditrec.Histo
 	if rapid.IntRange(0, 4).Draw(t, "by term") == 4 {
 		c.Indicators = []string{"SCT|9"}
 	}
-	got := must(auditor.Audit(context.Background(), c, Chart{}, nil))(t)
-	if want := history.Audit(w.params, c, nil); !reflect.DeepEqual(got, want) {
+	got := must(auditor.Audit(context.Background(), c, Chart{}))(t)
+	if want := history.Audit(c); !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %.20v\nwant %.20v", got, want)
 	}
 	if n, want := len(got.Accesses)+len(got.OtherAccesses)+len(got.WithdrawnAccesses), len(oracle.Audit(c)); n != want && !slices.Contains(c.Indicators, "SCT|9") {
@@ -312,13 +313,12 @@ type hospital struct {
 	patients []string
 	accesses []*schemas.Access
 	commands []*schemas.AuditCommand
-	writers  map[[2]string]bool // by patient and doctor
 }
 
 func newHospital(tb testing.TB, patients int) *hospital {
 	config := simulate.DefaultConfig()
 	config.Patients = patients
-	h := &hospital{writers: map[[2]string]bool{}}
+	h := &hospital{}
 	for p := range must(simulate.New(config))(tb).Patients() {
 		h.patients = append(h.patients, p.ID)
 		for _, e := range p.Events {
@@ -327,20 +327,13 @@ func newHospital(tb testing.TB, patients int) *hospital {
 				h.accesses = append(h.accesses, e)
 			case *schemas.AuditCommand:
 				h.commands = append(h.commands, e)
-			case *schemas.Record:
-				h.writers[[2]string{e.Patient, e.Practitioner}] = true
 			}
 		}
 	}
 	return h
 }
 
-func (h *hospital) chart(patient string) Chart {
-	return Chart{Wrote: func(doctor string) bool { return h.writers[[2]string{patient, doctor}] }}
-}
-
-// Here samples have real work. The history never sees the accesses that are withdrawn or
-// replaced, whose stops stay on the timelines.
+// Here logs and timelines have many pages. The history never sees the accesses that are replaced.
 func TestHospitalResultsAreThoseOfAPlainHistory(t *testing.T) {
 	for _, precision := range []time.Duration{time.Millisecond, 30 * 24 * time.Hour} {
 		h, s, history, dice := newHospital(t, 600), newSite(t), auditrec.NewHistory(), rand.New(rand.NewPCG(1, 2))
@@ -367,24 +360,21 @@ func TestHospitalResultsAreThoseOfAPlainHistory(t *testing.T) {
 		}
 		s.file()
 
-		auditor, rc, unusual := NewAuditor(s.reader(), defaults), NewRecommender(defaults), 0
+		auditor, rc := NewAuditor(s.reader()), NewRecommender(defaults)
 		for i, id := range h.patients {
 			patient := id + strings.Repeat(".", 300)
-			c, chart := &schemas.AuditCommand{Patient: patient}, h.chart(id)
-			got := must(auditor.Audit(t.Context(), c, chart, nil))(t)
-			if want := history.Audit(defaults, c, chart.Wrote); !reflect.DeepEqual(got, want) {
+			c := &schemas.AuditCommand{Patient: patient}
+			got := must(auditor.Audit(t.Context(), c, Chart{}))(t)
+			if want := history.Audit(c); !reflect.DeepEqual(got, want) {
 				t.Fatalf("got  %v\nwant %v", got, want)
-			}
-			for _, a := range got.Accesses {
-				unusual += int(pack.Bit(*a.Unusual, 1))
 			}
 			r := &schemas.RecommendationRequest{Patient: patient, To: []time.Time{{}, day(-20), day(-50).Add(time.Hour)}[i%3]}
 			if got, want := s.recommend(rc, r), history.Recommend(defaults, r); !reflect.DeepEqual(got, want) {
 				t.Fatalf("got  %v\nwant %v", got, want)
 			}
 		}
-		if unusual == 0 || s.checkPages(timelines) == 0 {
-			t.Errorf("%d reads are unusual, and timelines have %d pages", unusual, s.checkPages(timelines))
+		if s.checkPages(timelines) == 0 {
+			t.Error("no timeline has pages")
 		}
 	}
 }

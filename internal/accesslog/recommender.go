@@ -2,6 +2,7 @@ package accesslog
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -95,7 +96,10 @@ func (rc *Recommender) Recommend(ctx context.Context, r *shard.Reader, request *
 	if err != nil {
 		return nil, err
 	}
-	if err := l.readJoined(ctx, r, directories, func(log auditrec.Log) { q = auditrec.NewQuery(rc.params, &clean, log, chart.Displays) }); err != nil {
+	if err := l.readJoined(ctx, r, directories, func(log auditrec.Log) {
+		log, displays := chart.visible(log)
+		q = auditrec.NewQuery(rc.params, &clean, log, displays)
+	}); err != nil {
 		return nil, err
 	}
 	rc.started.Store(true)
@@ -109,7 +113,12 @@ func (rc *Recommender) Recommend(ctx context.Context, r *shard.Reader, request *
 	}
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	return rc.index.Recommend(q), nil
+	out := rc.index.Recommend(q)
+	// Similar patients' audits can name what the patient's own log no longer does.
+	out.Recommendations = slices.DeleteFunc(out.Recommendations, func(s schemas.Suggestion) bool {
+		return chart.Hidden != nil && slices.ContainsFunc(s.Indicators, chart.Hidden.Hides)
+	})
+	return out, nil
 }
 
 // Follow brings the index up to a reader's progress, so that the next request has little

@@ -49,7 +49,7 @@ func aliasVersionOf(e *schemas.Alias, stamp schemas.Stamp) aliasVersion {
 		slices.Sort(ids)
 		w.Texts(ids)
 	}
-	return aliasVersion{Content: packedAlias(w), Made: madeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), First: stamp}
+	return aliasVersion{Content: packedAlias(w), Made: versions.MadeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), First: stamp}
 }
 
 // sameAs returns nothing for a withdrawal, or for no version at all.

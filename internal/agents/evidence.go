@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"cmp"
 	"encoding/binary"
 	"time"
 
@@ -43,7 +42,7 @@ type evidenceItem struct {
 func (p evidenceItem) exists() bool { return p.recorded != 0 }
 
 func (p evidenceItem) version() versions.Version[claim] {
-	made := madeOrDated(versions.Made{Micros: p.recorded}, time.Time{}, p.vote == 0)
+	made := versions.MadeOrDated(versions.Made{Micros: p.recorded}, time.Time{}, p.vote == 0)
 	return versions.Version[claim]{Content: claim{p.micros, p.vote}, Made: made, First: p.first, Inherited: p.inherited}
 }
 
@@ -101,16 +100,6 @@ func ItemOf(event schemas.Event, stamp schemas.Stamp) (item Item, ok bool) {
 	}
 	item.Provider, item.Practitioner, item.Time, item.Recorded, item.Stamp = e.Provider, e.Practitioner, e.Time, e.Recorded, stamp
 	return item, true
-}
-
-// madeOrDated says when a version of evidence or of an alias was made, which is
-// its time unless it tells otherwise. A withdrawal wins a tie.
-func madeOrDated(recorded versions.Made, dated time.Time, withdrawn bool) versions.Made {
-	made := cmp.Or(recorded, versions.At(dated))
-	if withdrawn {
-		made.Rank = 1
-	}
-	return made
 }
 
 // An arrival is an item on its way to one agent.

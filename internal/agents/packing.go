@@ -65,7 +65,7 @@ func (list *Items) Reset() { *list = Items{Packed: list.Packed[:0]} }
 // Add packs an item.
 func (list *Items) Add(item *Item) {
 	p := evidenceItem{
-		micros: item.Time.UnixMicro(), recorded: madeOrDated(versions.At(item.Recorded), item.Time, false).Micros,
+		micros: item.Time.UnixMicro(), recorded: versions.MadeOrDated(versions.At(item.Recorded), item.Time, false).Micros,
 		vote: item.Vote, first: item.Stamp, inherited: item.Inherited, matched: item.Matched || item.Vote != 0,
 	}
 	p.matchedForGood = p.matched && p.first.Load == 0

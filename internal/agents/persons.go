@@ -71,7 +71,7 @@ func (a *Registry) regroup() {
 			a.makePerson(members)
 		}
 	}
-	a.relinked = a.relinked[:0]
+	a.relinked, a.groups = a.relinked[:0], nil
 }
 
 // neighbours calls visit with each id that shares a link with n. It passes over

@@ -33,8 +33,9 @@ type Registry struct {
 	decrees map[uint32]decrees // by agent, of the few that have any
 
 	links    map[linkKey]*link
-	relinked []uint32  // agents whose links changed since Settle
-	uncount  []*person // persons whose tally changed since Settle
+	groups   map[string]int64 // see PractitionerGroups; nil until it is asked for
+	relinked []uint32         // agents whose links changed since Settle
+	uncount  []*person        // persons whose tally changed since Settle
 
 	community *assessment.Community
 	now       time.Time

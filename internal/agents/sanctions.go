@@ -26,7 +26,7 @@ func WriteSanction(w *pack.Writer, e *schemas.Sanction, stamp schemas.Stamp) {
 	}
 	// A start that lies ahead does not say when the version was made. If it did, nothing could correct it before then.
 	if !e.Recorded.IsZero() || e.Time.Before(time.UnixMilli(stamp.Millis).Add(schemas.MaxAhead)) || e.Withdrawn {
-		v.Made = madeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn)
+		v.Made = versions.MadeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn)
 	}
 	for _, who := range [...]schemas.Agent{{Kind: schemas.Provider, ID: e.Provider}, {Kind: schemas.Practitioner, ID: e.Practitioner}} {
 		if who.ID = schemas.CleanID(who.ID); who.ID != "" {

@@ -22,19 +22,23 @@ const (
 	Officer   Role = "officer"   // reads everything
 	Clinician Role = "clinician" // reads verdicts and reasons
 	Patient   Role = "patient"   // runs one patient's audits and recommendations
+	Proxy     Role = "proxy"     // does that for a parent or a carer, without what is restricted
 	Ingest    Role = "ingest"    // sends events and reads nothing
 	Admin     Role = "admin"     // loads files, undoes loads and erases, and reads no patient's data
 )
 
 // Roles lists every role, those that may read most first.
-func Roles() []Role { return []Role{Officer, Clinician, Patient, Admin, Ingest} }
+func Roles() []Role { return []Role{Officer, Clinician, Patient, Proxy, Admin, Ingest} }
+
+// IsBound reports whether the role reaches one patient only.
+func (r Role) IsBound() bool { return r == Patient || r == Proxy }
 
 // A Caller is whoever showed a good token. A JWT can give any number of roles.
 type Caller struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 	Roles   []Role    `json:"roles"`
-	Patient string    `json:"patient,omitzero"` // whom the role [Patient] is bound to
+	Patient string    `json:"patient,omitzero"` // whom the roles [Patient] and [Proxy] are bound to
 	Expires time.Time `json:"expires,omitzero"`
 }
 

@@ -79,7 +79,7 @@ func (r *Read) mask(erased *erasure.Policy) (changed bool) {
 	if !erasedSince(erased, r.Patient, r.Time) {
 		return false
 	}
-	if r.Patient, r.Erased = "", true; r.Role == Patient {
+	if r.Patient, r.Erased = "", true; r.Role.IsBound() {
 		r.Reader, r.Name = "", ""
 	}
 	return true

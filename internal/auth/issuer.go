@@ -127,11 +127,11 @@ func (o OIDC) caller(token registeredClaims, all claims) Caller {
 		if len(o.Roles) > 0 {
 			role = o.Roles[name]
 		}
-		if !slices.Contains(Roles(), role) || role == Patient && patient == "" {
+		if !slices.Contains(Roles(), role) || role.IsBound() && patient == "" {
 			continue
 		}
 		c.Roles = append(c.Roles, role)
-		if role == Patient {
+		if role.IsBound() {
 			c.Patient = patient
 		}
 	}

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/credence-health/credence/internal/ledger"
@@ -18,12 +19,15 @@ const (
 	ReadAudit           What = "audit"
 	ReadRecommendations What = "recommendations"
 	ReadStream          What = "stream"
-	ReadReads           What = "reads" // this log itself
+	ReadCases           What = "cases" // the worklist
+	ReadCase            What = "case"
+	ReadReader          What = "reader" // all that one reader opened
+	ReadReads           What = "reads"  // this log itself
 )
 
 // Whats lists every way of reading.
 func Whats() []What {
-	return append(adminWhats(), ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadReads)
+	return append(adminWhats(), ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadCases, ReadCase, ReadReader, ReadReads)
 }
 
 // A Read says that patient data was about to be given to a caller.
@@ -63,15 +67,21 @@ func (rs Reads) Record(ctx context.Context, c Caller, as Role, what What, patien
 
 // A ReadFilter picks reads. Empty values match all.
 type ReadFilter struct {
-	Patient string
-	What    []What
-	Before  int64 // what [Reads.Page] returned for the page before
+	Patient  string
+	Reader   string // the id or the name of a caller, in any letter case
+	From, To time.Time
+	What     []What
+	Before   int64 // what [Reads.Page] returned for the page before
 }
 
 // matches cleans the id of a read, since an earlier release logged it as the caller spelled it.
 func (f ReadFilter) matches(r Read) bool {
-	return (f.Patient == "" || f.Patient == schemas.CleanID(r.Patient)) && (len(f.What) == 0 || slices.Contains(f.What, r.What))
+	return (f.Patient == "" || f.Patient == schemas.CleanID(r.Patient)) && (len(f.What) == 0 || slices.Contains(f.What, r.What)) &&
+		(f.Reader == "" || f.Reader == r.Reader || strings.EqualFold(f.Reader, r.Name)) && !r.Time.Before(f.From) && (f.To.IsZero() || !r.Time.After(f.To))
 }
+
+// maxClockSkew is how far out of order the reads of several workers may be in the log.
+const maxClockSkew = 24 * time.Hour
 
 // Page returns up to limit reads, newest first, and where the next page starts:
 // 0 after the last. It holds only the page and a few megabytes of the log in memory.
@@ -101,6 +111,9 @@ func (rs Reads) Page(ctx context.Context, f ReadFilter, limit int) (page []Read,
 	for entry, err := range rs.log.Backward(ctx, 0, end) {
 		if err != nil {
 			return nil, 0, err
+		}
+		if entry.Value.Time.Add(maxClockSkew).Before(f.From) {
+			break
 		}
 		if entry.Value.mask(erased); f.matches(entry.Value) {
 			page = append(page, entry.Value)

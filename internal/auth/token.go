@@ -18,7 +18,7 @@ import (
 type Grant struct {
 	Name     string // who will use it, as the log of reads will show
 	Role     Role
-	Patient  string        // for the role [Patient] alone
+	Patient  string        // for the roles [Patient] and [Proxy] alone
 	Lifetime time.Duration // 0 for no end
 	// AlsoAdmin adds the role [Admin], for whoever sets a site up.
 	AlsoAdmin bool
@@ -28,15 +28,15 @@ type Grant struct {
 func (g Grant) Validate() error {
 	switch {
 	case !slices.Contains(Roles(), g.Role):
-		return errors.New("--role must be officer, clinician, patient, admin or ingest")
+		return errors.New("--role must be officer, clinician, patient, proxy, admin or ingest")
 	case !IsID(g.Name):
 		return fmt.Errorf("--name must be 1 to %d bytes of text with no space around it", schemas.MaxNameBytes)
-	case g.Role == Patient && !IsID(g.Patient):
-		return fmt.Errorf("the role patient needs --patient: an id of 1 to %d bytes with no space around it", schemas.MaxNameBytes)
+	case g.Role.IsBound() && !IsID(g.Patient):
+		return fmt.Errorf("the role %s needs --patient: an id of 1 to %d bytes with no space around it", g.Role, schemas.MaxNameBytes)
 	case schemas.IsFiller(g.Patient):
 		return errors.New("--patient is what systems write where they have no id, such as 0 or unknown: give the patient's own id")
-	case g.Role != Patient && g.Patient != "":
-		return errors.New("--patient binds only the role patient: other roles reach every patient")
+	case !g.Role.IsBound() && g.Patient != "":
+		return errors.New("--patient binds only the roles patient and proxy: other roles reach every patient")
 	case g.Lifetime < 0:
 		return errors.New("--expires must not be negative")
 	}

@@ -28,6 +28,7 @@ type Process struct {
 type commands struct {
 	Run     runCommand     `cmd:"" group:"on-files" uses:"now,format,data,files,model" help:"Assess files, with no server."`
 	Check   checkCommand   `cmd:"" group:"on-files" uses:"format,data,kafka,sources,files,model" help:"Show what would be read, skipped and refused."`
+	Cases   casesCommand   `cmd:"" group:"on-files" uses:"format,data,kafka,redis,files,model" help:"List the reads that nothing explains."`
 	Explain explainCommand `cmd:"" group:"on-files" uses:"now,format,data,namespace,redis,files,model" help:"Show each step of a score."`
 
 	Serve       serveCommand       `cmd:"" group:"operate" uses:"now,data,kafka,redis,sources,files,model" help:"Run the pipeline, the API and the dashboard."`

@@ -61,6 +61,7 @@ func Serve(ctx context.Context, dir string, pipeline *consumers.Embedded) error 
 func handler(ctx context.Context, secret string, pipeline *consumers.Embedded) http.Handler {
 	mux := http.NewServeMux()
 	handleBackups(ctx, mux, pipeline)
+	handleCases(mux, pipeline)
 	handleSite(mux, admin.Local(pipeline))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 {

@@ -60,6 +60,8 @@ type Filer struct {
 	Loaded func(store.Cell, schemas.LoadKey)
 	// Superseded is told of each alias that lost to another version as it arrived.
 	Superseded func(store.Shard, schemas.Stamp)
+	// Changing, unless nil, is called before and after statements change which ids they join. It gets those ids, and a shard of the owner's.
+	Changing func(ctx context.Context, in store.Shard, ids []string) error
 }
 
 // File applies facts. Filing them again, or in another order, changes no outcome.
@@ -81,6 +83,7 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 		return err
 	}
 	histories := make(map[store.Cell]history, len(cells))
+	var changed []string
 	for i, s := range facts.statements {
 		h, read := histories[s.cell]
 		if !read {
@@ -88,12 +91,35 @@ func (fr Filer) File(ctx context.Context, facts *Facts) error {
 				return fmt.Errorf("read a patient's other ids in shard %d: %w", s.cell.Shard, err)
 			}
 		}
+		before := joinedBy(h)
 		histories[s.cell] = fr.apply(h, s)
+		if after := joinedBy(histories[s.cell]); before.pack() != after.pack() {
+			changed = append(append(append(changed, idOf(s.cell)), before.named()...), after.named()...)
+		}
+	}
+	if err := fr.tell(ctx, cells[0].Shard, changed); err != nil {
+		return err
 	}
 	for cell, h := range histories {
 		fr.Tx.Set(cell, packHistory(h))
 	}
-	return nil
+	return fr.tell(ctx, cells[0].Shard, changed)
+}
+
+// joinedBy returns the winning statement without its time.
+func joinedBy(h history) Statement {
+	if len(h) == 0 {
+		return Statement{}
+	}
+	s := h[0].Content.unpack()
+	return Statement{Claims: s.Claims, Survivors: s.Survivors, Identifiers: s.Identifiers}
+}
+
+func (fr Filer) tell(ctx context.Context, in store.Shard, ids []string) error {
+	if fr.Changing == nil || ids == nil {
+		return nil
+	}
+	return fr.Changing(ctx, in, ids)
 }
 
 func (fr Filer) apply(h history, s statementFact) history {

@@ -125,7 +125,7 @@ func keepEarliest[K comparable](origins map[K]uint64, key K, origin uint64) (add
 }
 
 func (f *filing) makeDue(a fhir.Address, origin uint64) {
-	if (a.IsRecord() || a.IsAuditEvent()) && keepEarliest(f.origins, a, origin) {
+	if a.IsLinked() && keepEarliest(f.origins, a, origin) {
 		f.due = append(f.due, a)
 	}
 }

@@ -30,7 +30,7 @@ func (c *Content) time() time.Time { return versions.Made{Micros: c.Time}.Time()
 // A FieldList is a record's fields, packed.
 type FieldList string
 
-// appendFieldList ends with the fields' statuses only if there is one, as seldom is.
+// appendFieldList ends with the fields' statuses, and then with which are restricted, only as far as any needs it.
 func appendFieldList(w *pack.Writer, fields []schemas.Field) {
 	w.Len(len(fields))
 	for _, f := range fields {
@@ -39,9 +39,14 @@ func appendFieldList(w *pack.Writer, fields []schemas.Field) {
 		w.Text(f.Provider)
 		w.Text(f.Practitioner)
 	}
-	if slices.ContainsFunc(fields, func(f schemas.Field) bool { return f.Status != "" }) {
+	if slices.ContainsFunc(fields, func(f schemas.Field) bool { return f.Status != "" || f.Restricted }) {
 		for _, f := range fields {
 			w.Text(f.Status)
+		}
+	}
+	if slices.ContainsFunc(fields, func(f schemas.Field) bool { return f.Restricted }) {
+		for _, f := range fields {
+			w.Bool(f.Restricted)
 		}
 	}
 }
@@ -54,6 +59,9 @@ func (l FieldList) unpack(fields []schemas.Field) []schemas.Field {
 	}
 	for i := first; i < len(fields) && r.More(); i++ {
 		fields[i].Status = r.Text()
+	}
+	for i := first; i < len(fields) && r.More(); i++ {
+		fields[i].Restricted = r.Bool()
 	}
 	return fields
 }

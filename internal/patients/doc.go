@@ -1,7 +1,8 @@
 // Package patients keeps the patients' side of Credence in the store's shards:
 // records, audit commands, recommendation requests, and what was published of
 // each. Their accesses are the business of package accesslog, and FHIR resources
-// that of package links. Package identity says which ids are one patient.
+// that of package links. Package identity says which ids are one patient, and
+// package cases which reads nothing explains.
 //
 // A [Packer] turns events into facts for the journal. The [Owner] of a shard files
 // those facts, notes a task for each result that may now be needed, and works

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/links"
@@ -57,6 +58,9 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 	if err := o.identities().File(ctx, &rest.identities); err != nil {
 		return err
 	}
+	if err := o.contexts(o.policy).File(ctx, &rest.contexts); err != nil {
+		return err
+	}
 	if err := o.link(ctx, &rest.resources, &batch); err != nil {
 		return err
 	}
@@ -85,6 +89,7 @@ func (o *Owner) File(ctx context.Context, batch Batch) error {
 type otherFacts struct {
 	resources  links.Facts
 	identities identity.Facts
+	contexts   cases.Facts
 	erased     []store.Cell // of the notices
 	sightings  []sighting
 	recoded    []recoding
@@ -100,6 +105,8 @@ func (o *Owner) sort(section numberedSection, rest *otherFacts) error {
 		return nil
 	case shard.Identities:
 		return rest.identities.Read(section.Facts)
+	case shard.Context:
+		return rest.contexts.Read(section.Section)
 	case shard.Resources, shard.Links:
 		return rest.resources.Read(section.Section, section.entry)
 	}
@@ -208,13 +215,20 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 func (o *Owner) changeVersions(r *record, change func()) {
 	var room [2][4]schemas.Agent
 	s, before := r.cell.Shard, r.content().agents(room[0][:0])
+	var old Content
 	if r.live() {
+		old = *r.content()
 		o.tx.Change(s).Records--
 	}
 	if change(); r.live() {
 		o.tx.Change(s).Records++
 	}
 	after := r.content().agents(room[1][:0])
+	if !r.live() || r.content().Time != old.Time || !slices.Equal(before, after) {
+		if o.markNotes(s, old, before, true); r.live() {
+			o.markNotes(s, *r.content(), after, false)
+		}
+	}
 	if slices.Equal(before, after) {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/pack"
@@ -64,13 +65,13 @@ func (o *Owner) erase(ctx context.Context, notices []store.Cell) error {
 }
 
 // patientPrefixes begin the keys that hold one patient's data, but for the vocabulary, which goes with the records.
-var patientPrefixes = []string{recordsPrefix, questionsPrefix, sightingsPrefix, identity.Prefix}
+var patientPrefixes = []string{recordsPrefix, questionsPrefix, sightingsPrefix, identity.Prefix, cases.ContextPrefix}
 
 // forgetKeys takes what is forgotten out of some keys that each begin with one of the patientPrefixes.
 func (o *Owner) forgetKeys(ctx context.Context, policy *erasure.Policy, keys []store.Scan) error {
 	slices.SortFunc(keys, func(a, b store.Scan) int { return strings.Compare(a.Key, b.Key) })
 	keys = slices.DeleteFunc(slices.Compact(keys), func(key store.Scan) bool {
-		return key.Key[:1] != identity.Prefix && horizonOf(policy, key.Key).IsZero()
+		return key.Key[:1] != identity.Prefix && key.Key[:1] != cases.ContextPrefix && horizonOf(policy, key.Key).IsZero()
 	})
 	if len(keys) == 0 {
 		return nil
@@ -84,6 +85,8 @@ func (o *Owner) forgetKeys(ctx context.Context, policy *erasure.Policy, keys []s
 			err = o.forgetQuestions(key, rows[i], h)
 		case sightingsPrefix:
 			err = o.forgetSightings(key, rows[i], h)
+		case cases.ContextPrefix:
+			err = o.contexts(policy).Forget(ctx, key, rows[i])
 		default:
 			err = o.identities().Forget(key, rows[i])
 		}

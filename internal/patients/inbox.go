@@ -122,6 +122,7 @@ func (o *Owner) Fold(ctx context.Context, shards shard.Set) (rest shard.Set, err
 	if err != nil {
 		return rest, err
 	}
+	o.markFolded(outcome)
 	for _, l := range outcome.Loaded {
 		o.touchLog(l.Patient, l.Load, l.Period)
 	}

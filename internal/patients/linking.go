@@ -3,6 +3,7 @@ package patients
 import (
 	"context"
 
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/links"
 	"github.com/credence-health/credence/internal/pack"
@@ -48,6 +49,9 @@ func (o *Owner) linker() links.Filer {
 			for i := range linked.Records {
 				o.outbox.from(origin).linkedRecord(&linked.Records[i])
 			}
+			for i := range linked.Encounters {
+				cases.PackLinked(&o.outbox.from(origin).Sections, &linked.Encounters[i])
+			}
 			for _, s := range linked.Sightings {
 				o.outbox.from(origin).sighting(s, origin)
 			}
@@ -57,7 +61,7 @@ func (o *Owner) linker() links.Filer {
 
 func (o *Owner) identities() identity.Filer {
 	return identity.Filer{
-		Tx: o.tx, Undone: o.undone, Policy: o.policy,
+		Tx: o.tx, Undone: o.undone, Policy: o.policy, Changing: o.markJoined,
 		Loaded:     func(cell store.Cell, load schemas.LoadKey) { o.touchRow(touchedStatement, cell, load) },
 		Superseded: func(s store.Shard, stamp schemas.Stamp) { o.noteSuperseded(s, true, stamp) },
 	}

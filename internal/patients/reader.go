@@ -7,6 +7,7 @@ import (
 
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/shard"
@@ -20,19 +21,36 @@ import (
 // It keeps the logs that it has read, so it serves one request or one round, and
 // is not safe for concurrent use.
 type Reader struct {
-	shards      *shard.Reader
-	lend        Lend
-	policy      *erasure.Policy
-	auditor     *accesslog.Auditor
-	recommender *accesslog.Recommender
+	shards  *shard.Reader
+	lend    Lend
+	policy  *erasure.Policy
+	shared  Shared
+	auditor *accesslog.Auditor
+	judge   *cases.Judge // nil until it is needed
 }
 
-// NewReader reads through a reader of shards. All readers of a process share one recommender.
-func NewReader(shards *shard.Reader, lend Lend, policy *erasure.Policy, p auditrec.Params, recommender *accesslog.Recommender) *Reader {
-	auditor := accesslog.NewAuditor(shards, p)
-	auditor.Heavy = recommender.Heavy
-	return &Reader{shards, lend, policy, auditor, recommender}
+// Shared is what all readers of a process have in common.
+type Shared struct {
+	Recommender *accesslog.Recommender
+	Marks       *cases.Follower
 }
+
+// NewReader reads through a reader of shards.
+func NewReader(shards *shard.Reader, lend Lend, policy *erasure.Policy, shared Shared) *Reader {
+	auditor := accesslog.NewAuditor(shards)
+	auditor.Heavy = shared.Recommender.Heavy
+	return &Reader{shards: shards, lend: lend, policy: policy, shared: shared, auditor: auditor}
+}
+
+// An Audience is whom an audit or a recommendation is for.
+type Audience int
+
+// The audiences. The first gets the reads judged, and the last nothing that is restricted.
+const (
+	ForOfficer Audience = iota
+	ForPatient
+	ForProxy
+)
 
 func keysOf(prefix string, patients []string) []store.Scan {
 	keys := make([]store.Scan, len(patients))
@@ -106,14 +124,12 @@ type chart struct {
 	joined     []string // the patient's other ids
 	hasRecords bool
 	fieldLists map[FieldList]bool
-	writers    map[string]bool // the ids of the practitioners, as the records give them
 }
 
 // chartsAtOnce bounds the records that are in memory together.
 const chartsAtOnce = 32
 
 func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart, err error) {
-	var named []schemas.Agent
 	groups, err := r.AllIDs(ctx, patients)
 	if err != nil {
 		return nil, err
@@ -121,15 +137,9 @@ func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart
 	for some := range slices.Chunk(groups, chartsAtOnce) {
 		err := r.liveRecords(ctx, some, func(records []*record) {
 			joined := slices.DeleteFunc(slices.Clone(groups[len(charts)]), func(id string) bool { return id == patients[len(charts)] })
-			c := &chart{joined, len(records) > 0, map[FieldList]bool{}, map[string]bool{}}
+			c := &chart{joined, len(records) > 0, map[FieldList]bool{}}
 			for _, record := range records {
 				c.fieldLists[record.content().Fields] = true
-				named = record.content().agents(named[:0])
-				for _, who := range named {
-					if who.Kind == schemas.Practitioner {
-						c.writers[who.ID] = true
-					}
-				}
 			}
 			charts = append(charts, c)
 		})
@@ -140,47 +150,62 @@ func (r *Reader) charts(ctx context.Context, patients []string) (charts []*chart
 	return charts, nil
 }
 
-// forLog returns the chart as package accesslog takes it.
-func (r *Reader) forLog(c *chart) accesslog.Chart {
-	wrote := map[string]bool{}
-	return accesslog.Chart{
-		Joined: c.joined,
-		Wrote: func(doctor string) bool {
-			if _, known := wrote[doctor]; !known && len(c.writers) > 0 {
-				var ids []string
-				r.lend(func(a *Assessor) { ids = a.Agents.AllIDs(schemas.Agent{Kind: schemas.Practitioner, ID: doctor}) })
-				wrote[doctor] = slices.ContainsFunc(ids, func(id string) bool { return c.writers[id] })
+// fields yields the fields of the records, some perhaps twice.
+func (c *chart) fields(yield func(schemas.Field) bool) {
+	var fields []schemas.Field
+	for list := range c.fieldLists {
+		fields = list.unpack(fields[:0])
+		for _, f := range fields {
+			if !yield(f) {
+				return
 			}
-			return wrote[doctor]
-		},
-		Displays: func(yield func(name, display string) bool) {
-			var fields []schemas.Field
-			for list := range c.fieldLists {
-				fields = list.unpack(fields[:0])
-				for _, f := range fields {
-					if f.Display != "" && !yield(f.Name, f.Display) {
-						return
-					}
-				}
-			}
-		},
+		}
 	}
+}
+
+// forLog returns the chart as package accesslog takes it.
+func (c *chart) forLog(audience Audience) accesslog.Chart {
+	out := accesslog.Chart{Joined: c.joined, Displays: func(yield func(name, display string) bool) {
+		c.fields(func(f schemas.Field) bool { return f.Display == "" || yield(f.Name, f.Display) })
+	}}
+	if audience == ForProxy {
+		out.Hidden = auditrec.Restrictions{}
+		for f := range c.fields {
+			if f.Restricted {
+				out.Hidden.AddField(f)
+			}
+		}
+	}
+	return out
 }
 
 // Audit answers a command without remembering it. Trim, unless nil, cuts the result
 // down to a page before the reads on it are judged.
-func (r *Reader) Audit(ctx context.Context, command *schemas.AuditCommand, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
+func (r *Reader) Audit(ctx context.Context, command *schemas.AuditCommand, audience Audience, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
 	clean := *command
 	clean.Patient = schemas.CleanID(command.Patient)
 	charts, err := r.charts(ctx, []string{clean.Patient})
 	if err != nil {
 		return nil, err
 	}
-	return r.audit(ctx, &clean, charts[0], trim)
+	return r.audit(ctx, &clean, charts[0], audience, trim)
 }
 
-func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *chart, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
-	result, err := r.auditor.Audit(ctx, command, r.forLog(c), trim)
+func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *chart, audience Audience, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
+	result, err := r.auditor.Audit(ctx, command, c.forLog(audience))
+	if err != nil {
+		return nil, err
+	}
+	if trim != nil {
+		trim(result)
+	}
+	judge, err := r.Judge(ctx)
+	if err == nil {
+		err = judge.Introduce(ctx, result)
+	}
+	if err == nil && audience == ForOfficer {
+		err = judge.Review(ctx, result)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -195,18 +220,18 @@ func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *ch
 }
 
 // Recommend answers a request.
-func (r *Reader) Recommend(ctx context.Context, request *schemas.RecommendationRequest) (*schemas.Recommendation, error) {
+func (r *Reader) Recommend(ctx context.Context, request *schemas.RecommendationRequest, audience Audience) (*schemas.Recommendation, error) {
 	clean := *request
 	clean.Patient = schemas.CleanID(request.Patient)
 	charts, err := r.charts(ctx, []string{clean.Patient})
 	if err != nil {
 		return nil, err
 	}
-	return r.recommend(ctx, &clean, charts[0])
+	return r.recommend(ctx, &clean, charts[0], audience)
 }
 
-func (r *Reader) recommend(ctx context.Context, request *schemas.RecommendationRequest, c *chart) (*schemas.Recommendation, error) {
-	return r.recommender.Recommend(ctx, r.shards, request, r.forLog(c))
+func (r *Reader) recommend(ctx context.Context, request *schemas.RecommendationRequest, c *chart, audience Audience) (*schemas.Recommendation, error) {
+	return r.shared.Recommender.Recommend(ctx, r.shards, request, c.forLog(audience))
 }
 
 // commandsOf returns the audit commands of each patient.

@@ -92,7 +92,7 @@ func (r replier) audit(ctx context.Context) error {
 	if !r.needsAudit() && (r.task.kind != reviseAudit || command == nil) {
 		return nil
 	}
-	result, err := r.reader.audit(ctx, command, r.chart, func(all *schemas.AuditResult) { all.WithdrawnAccesses = nil })
+	result, err := r.reader.audit(ctx, command, r.chart, ForOfficer, func(all *schemas.AuditResult) { all.WithdrawnAccesses = nil })
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (r replier) recommend(ctx context.Context) error {
 	} else {
 		request = r.request.unpack(request.Patient)
 	}
-	result, err := r.reader.recommend(ctx, request, r.chart)
+	result, err := r.reader.recommend(ctx, request, r.chart, ForOfficer)
 	if err != nil {
 		return err
 	}
@@ -156,6 +156,8 @@ func auditOutcome(result *schemas.AuditResult, q *question) publication.Outcome 
 			}
 			rest.Text(string(a.Action))
 			rest.Bool(a.Denied)
+			rest.Bool(a.Restricted)
+			rest.Texts([]string{a.Purpose, a.Role, a.Department})
 			writeDisplays(&rest, a.Indicators, a.Displays)
 			for _, reason := range a.Reasons {
 				rest.Text(reason.Code)

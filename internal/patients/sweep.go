@@ -195,6 +195,7 @@ func (o *Owner) liveTouches(ctx context.Context, items []string) (kept []string,
 		switch kind, r := items[i][0], pack.NewReader(items[i][1:]); kind {
 		case touchedResource:
 			gone = !stored[fhir.ReadAddress(r)]
+		case touchedStaff: // which is no patient's
 		case touchedLog:
 			patient, period := readTouchedLog(r)
 			gone = o.policy.Horizon(erasure.Accesses, patient).Erases(period.Last.Time())

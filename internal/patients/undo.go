@@ -3,8 +3,10 @@ package patients
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/credence-health/credence/auditrec"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/identity"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/shard"
@@ -27,10 +29,22 @@ const (
 	touchedLog
 	touchedResource
 	touchedStatement
+	touchedContext
+	touchedStaff
 )
 
 // touchedPrefixes begin the keys of the rows that an item gives by patient and field.
-var touchedPrefixes = map[byte]string{touchedRecord: recordsPrefix, touchedQuestion: questionsPrefix, touchedStatement: identity.Prefix}
+var touchedPrefixes = map[byte]string{
+	touchedRecord: recordsPrefix, touchedQuestion: questionsPrefix, touchedStatement: identity.Prefix, touchedContext: cases.ContextPrefix,
+}
+
+// touchedKindOf takes a cell of package cases.
+func touchedKindOf(c store.Cell) byte {
+	if strings.HasPrefix(c.Key, cases.ContextPrefix) {
+		return touchedContext
+	}
+	return touchedStaff
+}
 
 func touchedBy(s store.Shard, load schemas.LoadKey) shard.List {
 	var name pack.Writer
@@ -188,6 +202,11 @@ func (o *Owner) undoItem(item string, origin uint64, rest *otherFacts, logs *Pac
 		rest.resources.Undo(fhir.ReadAddress(r), origin)
 	case touchedStatement:
 		rest.identities.Undo(r.Text(), identity.Source(r.Text()))
+	case touchedContext:
+		rest.contexts.LookOver(patientCell(cases.ContextPrefix, r.Text(), r.Text()))
+	case touchedStaff:
+		r.Text() // the rest of its key
+		rest.contexts.LookOver(cases.StaffCell(r.Keep()))
 	default:
 		r.Fail()
 	}

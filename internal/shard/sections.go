@@ -20,6 +20,7 @@ const (
 	Flips      // agents whose verdict has changed; every shard gets the same section
 	Expiries   // of loads that can no longer be undone
 	Identities // what aliases and FHIR's Patients say of their ids
+	Context    // staff, encounters, relationships, watches and reviews
 	Erasures   // the ids of patients who are to be forgotten at once
 
 	// Filing these makes further facts, for any shard.

@@ -20,6 +20,7 @@ const (
 	Authors    Tally = iota // how many records name each agent
 	Reads                   // patients by indicator and day of its last read
 	FirstReads              // the same by the day of its first read
+	Marks                   // what the finding of cases has yet to look at
 	tallies
 )
 

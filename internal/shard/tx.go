@@ -145,7 +145,11 @@ func (tx *Tx) Peek(ctx context.Context, cells []store.Cell) ([]string, error) {
 
 // Rows implements [Source]. It costs a pass over the writes to the keys' shards.
 func (tx *Tx) Rows(ctx context.Context, keys []store.Scan) ([][]store.Row, error) {
-	rows, err := scanAll(ctx, tx.tables, keys, tx.check)
+	return tx.rows(ctx, keys, tx.check)
+}
+
+func (tx *Tx) rows(ctx context.Context, keys []store.Scan, check store.HeadCheck) ([][]store.Row, error) {
+	rows, err := scanAll(ctx, tx.tables, keys, check)
 	if err != nil {
 		return nil, err
 	}
@@ -209,4 +213,22 @@ func (tx *Tx) Commit(ctx context.Context, version int64) error {
 	}
 	tx.dirty, tx.bytes = Set{}, 0
 	return nil
+}
+
+// Peeking returns a source for rows of any shard, as [Tx.Peek] gives them.
+func (tx *Tx) Peeking() Source { return peeker{tx} }
+
+type peeker struct{ tx *Tx }
+
+func (p peeker) Get(ctx context.Context, cells []store.Cell) ([]string, error) {
+	return p.tx.Peek(ctx, cells)
+}
+
+func (p peeker) Rows(ctx context.Context, keys []store.Scan) ([][]store.Row, error) {
+	return p.tx.rows(ctx, keys, func(s store.Shard, head string) error {
+		if !p.tx.owned.Has(s) {
+			return nil
+		}
+		return p.tx.check(s, head)
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/credence-health/credence/internal/agents"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/pack"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/publication"
@@ -176,6 +177,8 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 		b.Patients.Confirmation(e, stamp)
 	case *schemas.Record:
 		b.Patients.Record(e, stamp)
+	case *schemas.Staff, *schemas.Encounter, *schemas.Relationship, *schemas.Watch:
+		cases.Pack(&b.Patients.Sections, e, stamp)
 	case *schemas.Access:
 		b.Patients.Access(e, stamp)
 	case *schemas.AuditCommand:
@@ -196,6 +199,14 @@ func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 		b.loads[stamp.Load].Taken[event.Type()]++
 	}
 	return nil
+}
+
+// Review carries out an order that closes a case. A violation also puts its patients under a legal hold.
+func (b *Batch) Review(order schemas.Order, given time.Time) {
+	cases.PackReview(&b.Patients.Sections, order.Review, order.By, given)
+	if hold, ok := order.HoldOfReview(); ok {
+		b.Hold(hold, given)
+	}
 }
 
 // AddEvidence packs one version of an item of evidence.

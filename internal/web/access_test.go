@@ -21,7 +21,7 @@ import (
 )
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
-	const anyone = "ingest admin clinician officer patient"
+	const anyone = "ingest admin clinician officer patient proxy"
 	policy := map[string]string{
 		"GET /v1/openapi.yaml":                  anyone,
 		"GET /v1/me":                            anyone,
@@ -33,11 +33,16 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"PUT /v1/fhir/{type}/{id}":              "ingest",
 		"DELETE /v1/fhir/{type}/{id}":           "ingest",
 		"GET /v1/patients/{id}/records":         "clinician officer",
-		"POST /v1/patients/{id}/audits":         "officer patient",
-		"GET /v1/patients/{id}/recommendations": "officer patient",
+		"POST /v1/patients/{id}/audits":         "officer patient proxy",
+		"GET /v1/patients/{id}/recommendations": "officer patient proxy",
 		"GET /v1/agents":                        "clinician officer",
 		"GET /v1/agents/{kind}/{id}":            "clinician officer",
 		"GET /v1/overview":                      "officer",
+		"GET /v1/cases":                         "officer",
+		"GET /v1/cases/{id}":                    "officer",
+		"GET /v1/cases/{id}/care":               "officer",
+		"POST /v1/cases/{id}/reviews":           "officer",
+		"GET /v1/readers/{id}/accesses":         "officer",
 		"GET /v1/reads":                         "officer",
 		"GET /v1/loads":                         "admin",
 		"DELETE /v1/loads/{id}":                 "admin",
@@ -68,6 +73,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			if strings.Contains(request, "/v1/fhir") {
 				body = `{"resourceType":"Patient","id":"alice"}`
 			}
+			if strings.Contains(request, "/v1/cases/") {
+				request, body = strings.Replace(request, "alice", s.openCase(), 1), `{"outcome":"proper"}`
+			}
 			if request == "DELETE /v1/loads/alice" {
 				request = "DELETE /v1/loads/" + s.want(200, s.role[auth.Ingest], "POST /v1/events", record("bob", "r", "dr")).at("load").(string)
 			}
@@ -94,6 +102,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			}
 			if strings.Contains(rt.pattern, "patients") {
 				s.want(403, s.role[auth.Patient], strings.Replace(request, "alice", "bob", 1), "")
+				s.want(403, s.role[auth.Proxy], strings.Replace(request, "alice", "bob", 1), "")
 				s.want(403, s.role[auth.Patient], strings.Replace(request, "alice", "-", 1)+"?id=bob", "")
 			}
 		}

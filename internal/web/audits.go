@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/producers"
 	"github.com/credence-health/credence/schemas"
@@ -22,10 +23,26 @@ type auditPage struct {
 	Type schemas.Type `json:"type"`
 	*schemas.AuditResult
 	// The length of each list, over all pages.
-	Total          int    `json:"total"`
-	OtherTotal     int    `json:"other_total"`
-	WithdrawnTotal int    `json:"withdrawn_total,omitzero"`
-	Next           string `json:"next,omitzero"`
+	Total          int             `json:"total"`
+	OtherTotal     int             `json:"other_total"`
+	WithdrawnTotal int             `json:"withdrawn_total,omitzero"`
+	LogGaps        []consumers.Gap `json:"log_gaps,omitempty"`
+	Next           string          `json:"next,omitzero"`
+
+	from, to time.Time // as they were asked for
+	isFirst  bool
+}
+
+// viewFor returns a view whose audits and recommendations have only what a role may see.
+func (s *Server) viewFor(ctx context.Context, role auth.Role) (*consumers.View, error) {
+	view, err := s.backend.View(ctx)
+	switch {
+	case err != nil || role == auth.Officer:
+		return view, err
+	case role == auth.Patient:
+		return view.ForPatient(), nil
+	}
+	return view.ForProxy(), nil
 }
 
 // audit remembers a patient's command alone. Recommendations are made from what
@@ -49,7 +66,7 @@ func (s *Server) audit(ctx context.Context, c *call) (any, error) {
 			return nil, err
 		}
 	}
-	view, err := s.backend.View(ctx)
+	view, err := s.viewFor(ctx, c.role)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +84,11 @@ func (s *Server) audit(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	page.AuditResult = shown(audit)
+	page.AuditResult, page.from, page.to = shown(audit), command.From, command.To
+	if page.LogGaps, err = view.LogGaps(ctx, command.From, command.To); err != nil {
+		return nil, err
+	}
+	page.isFirst = p.after == ""
 	return page, nil
 }
 

@@ -24,6 +24,7 @@ type Backend interface {
 	Status(context.Context) (consumers.Status, error)
 	Watch(ctx context.Context, ready func(), see func(schemas.Result)) error
 	Undone(schemas.Load) bool
+	Review(ctx context.Context, id string, r consumers.Review, by string) (*schemas.Case, error)
 	AdmitServer(ctx context.Context, load schemas.Load, base string) error
 
 	// take returns once the events are durable, evidence before questions.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,8 @@ type call struct {
 
 	caller  auth.Caller
 	role    auth.Role // in which the caller acts
-	patient string    // whose data is asked for; always set for the role patient
+	patient string    // whose data is asked for; always set for the roles patient and proxy
+	shown   []string  // further patients whom the answer names
 	quota   *quota    // the caller's, once the call counts against it
 }
 
@@ -64,9 +66,17 @@ func (s *Server) answer(ctx context.Context, rt route, c *call) (any, error) {
 	defer release()
 	body, err := rt.handle(ctx, c)
 	if err == nil && rt.reads != "" {
-		err = s.reads.Record(ctx, c.caller, c.role, rt.reads, c.patient)
+		err = s.reads.Record(ctx, c.caller, c.role, rt.reads, c.patients()...)
 	}
 	return body, err
+}
+
+// patients returns whom a call has read, each once. That is "" for a list that is about nobody.
+func (c *call) patients() []string {
+	if c.patient == "" && len(c.shown) > 0 {
+		return slices.Compact(slices.Sorted(slices.Values(c.shown)))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(c.shown, c.patient))))
 }
 
 // admit finds who is calling and for whom, and refuses all that the route does not allow.
@@ -105,7 +115,7 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	} else if c.query.Has("patient") {
 		c.patient, err = parseID(c.query.Get("patient"))
 	}
-	if err != nil || c.role != auth.Patient {
+	if err != nil || !c.role.IsBound() {
 		return err
 	}
 	return s.bindPatient(c)

@@ -37,7 +37,7 @@ paths:
     get:
       operationId: openAPI
       summary: This document
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [proxy]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "200": {description: The document., content: {application/yaml: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -45,7 +45,7 @@ paths:
     get:
       operationId: me
       summary: Whose token this is
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [proxy]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -71,7 +71,7 @@ paths:
       operationId: signOut
       summary: Revoke a token that came from a sign-in link
       description: Any other token stays as it is.
-      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [admin]}, {token: [ingest]}]
+      security: [{token: [officer]}, {token: [clinician]}, {token: [patient]}, {token: [proxy]}, {token: [admin]}, {token: [ingest]}]
       responses:
         "204": {description: Signed out.}
         default: {$ref: "#/components/responses/Problem"}
@@ -185,9 +185,9 @@ paths:
       summary: Who read a patient's data
       description: >-
         A patient's audit is an audit command, and shapes recommendations. An
-        officer's does not. A page holds the next `limit` accesses by time, of all
+        officer's or a proxy's does not. A page holds the next `limit` accesses by time, of all
         the lists together. For the next page, send the same body with `after`.
-      security: [{token: [officer]}, {token: [patient]}]
+      security: [{token: [officer]}, {token: [patient]}, {token: [proxy]}]
       parameters:
         - $ref: "#/components/parameters/PathID"
         - $ref: "#/components/parameters/QueryID"
@@ -205,18 +205,22 @@ paths:
                 to: {type: [string, "null"], description: Included. A date means its end.}
                 indicators: {$ref: "#/components/schemas/Names", maxItems: 200}
       responses:
-        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/AuditResult"}}}}
+        "200":
+          description: A page. As CSV, the first also has a row for each time of which the log says nothing.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/AuditResult"}}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/patients/{id}/recommendations:
     get:
       operationId: recommend
       summary: Audits that a patient should run
-      security: [{token: [officer]}, {token: [patient]}]
+      security: [{token: [officer]}, {token: [patient]}, {token: [proxy]}]
       parameters:
         - $ref: "#/components/parameters/PathID"
         - $ref: "#/components/parameters/QueryID"
-        - {name: from, in: query, schema: {type: string}, description: An RFC 3339 time or a date.}
-        - {name: to, in: query, schema: {type: string}, description: Included. A date means its end.}
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100}}
       responses:
         "200": {description: Best first., content: {application/json: {schema: {$ref: "#/components/schemas/Recommendation"}}}}
@@ -265,6 +269,103 @@ paths:
       responses:
         "200": {description: It names no patient., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/cases:
+    get:
+      operationId: listCases
+      summary: The worklist, the riskiest case first
+      description: The period is that of the last read of a case.
+      security: [{token: [officer]}]
+      parameters:
+        - {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/CaseState"}}, description: All if there is none.}
+        - {name: doctor, in: query, schema: {type: string}}
+        - {name: patient, in: query, schema: {type: string}}
+        - {name: reason, in: query, schema: {type: string}, description: The code of any of its reasons.}
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Worklist"}}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cases/{id}:
+    get:
+      operationId: getCase
+      summary: One case
+      security: [{token: [officer]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+      responses:
+        "200":
+          description: The case.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Case"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cases/{id}/care:
+    get:
+      operationId: getCare
+      summary: What went on with a patient in the weeks around a case
+      security: [{token: [officer]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - {name: patient, in: query, schema: {type: string}, description: One of those of the case. The first by default.}
+      responses:
+        "200":
+          description: The care.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Care"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/cases/{id}/reviews:
+    post:
+      operationId: reviewCase
+      summary: Close a case
+      description: A violation puts the patients of the case under a legal hold.
+      security: [{token: [officer]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [outcome]
+              properties:
+                outcome: {enum: [proper, violation]}
+                note: {type: string, description: "At most 2,000 bytes."}
+                revision: {type: integer, description: That of the case as it was shown. The answer is 412 if it has changed since.}
+      responses:
+        "200":
+          description: The case after the review.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Case"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/readers/{id}/accesses:
+    get:
+      operationId: listReadsBy
+      summary: All that one reader opened, newest first
+      security: [{token: [officer]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ReaderPage"}}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/reads:
     get:
       operationId: listReads
@@ -273,6 +374,9 @@ paths:
       security: [{token: [officer]}]
       parameters:
         - {name: patient, in: query, schema: {type: string}}
+        - {name: reader, in: query, schema: {type: string}, description: "The id of a caller, or their name in any letter case."}
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
         - {name: what, in: query, schema: {type: array, items: {$ref: "#/components/schemas/What"}}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/After"
@@ -280,6 +384,7 @@ paths:
         "200":
           description: A page.
           content:
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
             application/json:
               schema:
                 type: object
@@ -423,6 +528,8 @@ components:
       in: query
       schema: {type: string}
       description: Where the path has `-`. It serves any id, also `.`, `..` and `/`, which a path cannot carry.
+    From: {name: from, in: query, schema: {type: string}, description: An RFC 3339 time or a date.}
+    To: {name: to, in: query, schema: {type: string}, description: Included. A date means its end.}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     After: {name: after, in: query, schema: {type: string}, description: The `next` of the page before.}
   responses:
@@ -462,8 +569,8 @@ components:
     Kind: {enum: [provider, practitioner]}
     Verdict: {enum: [unreliable, uncertain, reliable]}
     Rated: {type: boolean, description: False if the verdict is uncertain only for want of evidence.}
-    Role: {enum: [officer, clinician, patient, admin, ingest]}
-    What: {enum: [holdings, holds, undo, erase, hold, release, records, audit, recommendations, stream, reads]}
+    Role: {enum: [officer, clinician, patient, proxy, admin, ingest]}
+    What: {enum: [holdings, holds, undo, erase, hold, release, records, audit, recommendations, stream, cases, case, reader, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
     Attribution: {type: string, examples: [resource, provenance, encounter, bulk_provenance, OBX-16]}
     Reasons:
@@ -476,7 +583,7 @@ components:
         id: {type: string, description: "The token's id, or `oidc:` and the JWT's subject."}
         name: {type: string}
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
-        patient: {type: string, description: Whom the role patient is bound to.}
+        patient: {type: string, description: Whom the role patient or proxy is bound to.}
         expires: {$ref: "#/components/schemas/Time"}
     Load:
       type: object
@@ -719,6 +826,10 @@ components:
         patient_known: {type: boolean, description: "False where Credence holds no access and no record of this id, which may be mistyped."}
         log_from: {$ref: "#/components/schemas/Time", description: The start of the whole stored log. The audit says nothing of earlier times.}
         log_to: {$ref: "#/components/schemas/Time", description: Its end.}
+        log_gaps:
+          description: The whole days in UTC, inside the log and the period, on which no chart has an access. Not in the stream.
+          type: array
+          items: {type: object, required: [from, to], properties: {from: {$ref: "#/components/schemas/Time"}, to: {$ref: "#/components/schemas/Time"}}}
         accesses: {$ref: "#/components/schemas/Accesses", description: "Reads, searches and disclosures."}
         other_accesses: {$ref: "#/components/schemas/Accesses", description: "Writes, deletions and denied attempts."}
         withdrawn_accesses: {$ref: "#/components/schemas/Accesses", description: "What a source took back. For officers alone, and not in the stream."}
@@ -738,13 +849,90 @@ components:
           time: {$ref: "#/components/schemas/Time"}
           doctor: {type: string, description: "Who made the access, or received the disclosure."}
           doctor_name: {type: string}
+          role: {type: string}
+          department: {type: string}
+          purpose: {type: string, description: As the reader stated it.}
+          break_the_glass: {type: boolean, description: The purpose claims emergency access.}
+          restricted: {type: boolean, description: Proxies do not see it.}
+          patient: {type: string, description: On the page of a reader alone.}
+          withdrawn: {type: boolean, description: Likewise.}
           action: {enum: [read, search, disclose, write, delete]}
           denied: {type: boolean, description: The attempt was refused.}
           indicators: {$ref: "#/components/schemas/Names", description: Empty for the whole chart.}
           displays: {$ref: "#/components/schemas/Displays"}
           unusual: {type: boolean, description: "For officers alone, and in `accesses` alone."}
+          judged: {const: false, description: For officers alone. Nothing speaks for or against the read.}
           reasons: {$ref: "#/components/schemas/Reasons", description: For officers alone.}
           continued: {type: boolean}
+    CSV: {type: string, description: "For `Accept: text/csv`. The header `Link` leads to the next page."}
+    CaseState: {enum: [open, proper, violation, explained]}
+    Case:
+      type: object
+      required: [type, id, revision, doctor, patients, from, to, risk, reasons, state]
+      properties:
+        type: {const: case}
+        id: {type: string}
+        revision: {type: integer}
+        doctor: {type: string}
+        doctor_name: {type: string}
+        role: {type: string}
+        department: {type: string}
+        patients: {$ref: "#/components/schemas/Names"}
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+        risk: {type: number, description: "From 0 to 1. It orders cases, and is no probability."}
+        reasons: {$ref: "#/components/schemas/Reasons"}
+        state: {$ref: "#/components/schemas/CaseState"}
+        reviews:
+          description: Oldest first.
+          type: array
+          items:
+            type: object
+            required: [time, by, outcome]
+            properties: {time: {$ref: "#/components/schemas/Time"}, by: {type: string}, outcome: {enum: [proper, violation]}, note: {type: string}}
+    Worklist:
+      type: object
+      required: [cases, counts]
+      properties:
+        cases: {type: array, items: {$ref: "#/components/schemas/Case"}}
+        counts: {$ref: "#/components/schemas/Counts", description: "All cases by state, or those of the `doctor` or `patient`."}
+        pending: {type: boolean, description: Some of the newest facts may not have been judged yet.}
+        next: {$ref: "#/components/schemas/Next"}
+    Care:
+      type: object
+      required: [patient, from, to, encounters, activity]
+      properties:
+        patient: {type: string}
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+        encounters:
+          type: array
+          items: {type: object, required: [from], properties: {from: {$ref: "#/components/schemas/Time"}, to: {$ref: "#/components/schemas/Time"}, department: {type: string}}}
+        activity:
+          description: The latest 2,000 openings of the chart and notes in it, by time.
+          type: array
+          items:
+            type: object
+            required: [time, doctor]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              doctor: {type: string}
+              doctor_name: {type: string}
+              role: {type: string}
+              department: {type: string}
+              wrote: {type: boolean}
+    ReaderPage:
+      type: object
+      required: [doctor, accesses]
+      properties:
+        doctor: {type: string}
+        doctor_name: {type: string}
+        role: {type: string}
+        department: {type: string}
+        service: {type: boolean, description: The account is that of a program.}
+        ended: {$ref: "#/components/schemas/Time", description: When their employment did.}
+        accesses: {$ref: "#/components/schemas/Accesses", description: "Reads, searches and disclosures, newest first."}
+        next: {$ref: "#/components/schemas/Next"}
     Recommendation:
       type: object
       required: [type, id, patient, from, to, recommendations]

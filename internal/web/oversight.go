@@ -7,6 +7,7 @@ import (
 
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/internal/sheet"
 )
 
 type overview struct {
@@ -34,12 +35,23 @@ type readsPage struct {
 	Next  string      `json:"next,omitzero"`
 }
 
+func (p readsPage) rows() ([][]string, string) {
+	rows := [][]string{{"time", "reader", "name", "role", "what", "patient", "erased"}}
+	for _, r := range p.Reads {
+		rows = append(rows, []string{sheet.Time(r.Time), r.Reader, r.Name, string(r.Role), string(r.What), r.Patient, strconv.FormatBool(r.Erased)})
+	}
+	return rows, p.Next
+}
+
 func (s *Server) listReads(ctx context.Context, c *call) (any, error) {
 	p, err := c.page()
 	if err != nil {
 		return nil, err
 	}
-	filter := auth.ReadFilter{Patient: c.patient}
+	filter := auth.ReadFilter{Patient: c.patient, Reader: c.query.Get("reader")}
+	if filter.From, filter.To, err = period(c.query.Get("from"), c.query.Get("to")); err != nil {
+		return nil, err
+	}
 	if filter.Before, err = p.position(); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (s *Server) recommend(ctx context.Context, c *call) (_ any, err error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
-	view, err := s.backend.View(ctx)
+	view, err := s.viewFor(ctx, c.role)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func forPatient(r *schemas.AuditResult) *schemas.AuditResult {
 func withoutFlags(accesses []schemas.AuditedAccess) []schemas.AuditedAccess {
 	plain := slices.Clone(accesses)
 	for i := range plain {
-		plain[i].Unusual, plain[i].Reasons = nil, nil
+		plain[i].Unusual, plain[i].Judged, plain[i].Reasons = nil, nil, nil
 	}
 	return plain
 }

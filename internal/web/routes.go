@@ -39,7 +39,7 @@ func (s *Server) routes() []route {
 		anyone   = auth.Roles()
 		readers  = []auth.Role{auth.Officer, auth.Clinician, auth.Patient}
 		staff    = []auth.Role{auth.Officer, auth.Clinician}
-		auditors = []auth.Role{auth.Officer, auth.Patient}
+		auditors = []auth.Role{auth.Officer, auth.Patient, auth.Proxy}
 		admins   = []auth.Role{auth.Admin}
 		officers = []auth.Role{auth.Officer}
 	)
@@ -59,6 +59,11 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/agents", roles: staff, handle: s.listAgents},
 		{pattern: "GET /v1/agents/{kind}/{id}", roles: staff, handle: s.getAgent},
 		{pattern: "GET /v1/overview", roles: officers, handle: s.overview},
+		{pattern: "GET /v1/cases", roles: officers, reads: auth.ReadCases, handle: s.listCases},
+		{pattern: "GET /v1/cases/{id}", roles: officers, reads: auth.ReadCase, handle: s.getCase},
+		{pattern: "GET /v1/cases/{id}/care", roles: officers, reads: auth.ReadCase, handle: s.getCare},
+		{pattern: "POST /v1/cases/{id}/reviews", roles: officers, reads: auth.ReadCase, handle: s.reviewCase},
+		{pattern: "GET /v1/readers/{id}/accesses", roles: officers, reads: auth.ReadReader, handle: s.listReadsBy},
 		{pattern: "GET /v1/reads", roles: officers, reads: auth.ReadReads, handle: s.listReads},
 		{pattern: "GET /v1/loads", roles: admins, handle: s.listLoads},
 		{pattern: "DELETE /v1/loads/{id}", roles: admins, handle: s.undoLoad},

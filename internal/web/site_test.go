@@ -86,7 +86,7 @@ func serve(t testing.TB, backend Backend, options Options, settings Settings) *s
 func (s *site) withRoles() *site {
 	for _, role := range auth.Roles() {
 		g := auth.Grant{Name: string(role), Role: role}
-		if role == auth.Patient {
+		if role.IsBound() {
 			g.Patient = "alice"
 		}
 		_, s.role[role] = s.grant(g)

@@ -97,11 +97,17 @@ func (g *Group) Accesses() (all []auditrec.Derived) {
 	for i, a := range accounts {
 		if last := len(all) - 1; i > 0 && a.compareAccess(accounts[i-1]) == 0 {
 			all[last].Terms = mergeTerms(slices.Concat(all[last].Terms, a.Terms))
+			absorbUse(&all[last].Access, &a.Access)
 		} else {
 			all = append(all, a.Derived)
 		}
 	}
 	return all
+}
+
+// absorbUse keeps the purpose and the label that only one log of an access has.
+func absorbUse(kept, other *schemas.Access) {
+	kept.Purpose, kept.Restricted = auditrec.PreferredPurpose(kept.Purpose, other.Purpose), kept.Restricted || other.Restricted
 }
 
 // An account is one log's version of one person's access.
@@ -113,6 +119,7 @@ type account struct {
 func accountOf(s *Sighting, who seenReader) account {
 	a := account{rank: who.rank}
 	a.Time, a.Patient, a.Action, a.Denied = s.time, s.Patient, s.action, s.denied
+	a.Purpose, a.Restricted = s.purpose, s.restricted
 	a.Doctor, a.DoctorName, a.Terms = who.ID, who.Name, s.allTerms()
 	for _, term := range a.Terms {
 		a.Indicators = append(a.Indicators, term.Name)
@@ -151,6 +158,7 @@ func mergeAccounts(accounts []account) (merged []account) {
 			if !seen[a.Doctor] && a.comparableTo(best) {
 				seen[a.Doctor], merged = true, append(merged, a)
 			}
+			absorbUse(&best.Access, &a.Access)
 		}
 		best.Time = start
 		merged, accounts = append(merged, best), accounts[n:]

@@ -18,6 +18,9 @@ type auditAgentJSON struct {
 	AltID     token           `json:"altId,omitzero"`
 	Name      string          `json:"name,omitzero"`
 	Requestor bool            `json:"requestor"`
+
+	PurposeOfUse  tolerated[*conceptJSON] `json:"purposeOfUse,omitzero"`
+	Authorization tolerated[*conceptJSON] `json:"authorization,omitzero"` // R5's purposeOfUse
 }
 
 // readAgents adds the event's reader, and its sender and requestor if they are others.

@@ -30,6 +30,8 @@ type entityJSON struct {
 	Description string          `json:"description,omitzero"`
 	Query       string          `json:"query,omitzero"`
 	Detail      []detailJSON    `json:"detail,omitzero"`
+
+	SecurityLabel tolerated[*conceptJSON] `json:"securityLabel,omitzero"`
 }
 
 type detailJSON struct {

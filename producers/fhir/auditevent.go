@@ -18,7 +18,8 @@ type reading struct {
 	action    schemas.Action
 	request   string       // the X-Request-Id that client and server share
 	codes     []identifier // what a search asked for, sorted
-	unnamed   bool         // some data was read that no reference leads to
+	purpose   string
+	unnamed   bool // some data was read that no reference leads to
 	denied    bool
 	byProcess bool // its reader is no person
 }
@@ -44,6 +45,8 @@ type auditJSON struct {
 	OccurredPeriod   periodJSON                        `json:"occurredPeriod,omitzero"`
 	Patient          *referenceJSON                    `json:"patient,omitzero"`
 	Encounter        *referenceJSON                    `json:"encounter,omitzero"`
+	PurposeOfEvent   tolerated[*conceptJSON]           `json:"purposeOfEvent,omitzero"`
+	Authorization    tolerated[*conceptJSON]           `json:"authorization,omitzero"` // R5's purposeOfEvent
 	Extension        tolerated[referenceExtensionJSON] `json:"extension,omitzero"`
 	Agent            []auditAgentJSON                  `json:"agent,omitzero"`
 	Entity           []entityJSON                      `json:"entity,omitzero"`
@@ -59,8 +62,8 @@ type referenceExtensionJSON struct {
 }
 
 type periodJSON struct {
-	Start string `json:"start"`
-	End   string `json:"end"`
+	Start string `json:"start,omitzero"`
+	End   string `json:"end,omitzero"`
 }
 
 // outcomeJSON is a code in R4, and holds a Coding in R5.
@@ -103,6 +106,7 @@ func (j *auditJSON) read(r *Resource) error {
 		unnamed: found.unnamed || r.targets == nil && !found.impersonal(),
 	}
 	j.readAgents(r, found, inner)
+	j.readUse(r)
 	if !r.matters() {
 		return nil
 	}
@@ -155,6 +159,9 @@ func (j *auditJSON) write(r *Resource) {
 		j.Outcome.Code.Code = seriousFailure
 	}
 	j.Recorded = r.reading.time.Format(time.RFC3339Nano)
+	if r.reading.purpose != "" {
+		j.PurposeOfEvent = []*conceptJSON{conceptOf("", token(r.reading.purpose))}
+	}
 	j.writeAgents(r)
 	j.writeEntities(r)
 }

@@ -188,7 +188,7 @@ func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 		r = deletion(kind, r.id)
 		return r, nil, header.Meta.read(r, d.Location)
 	}
-	header.decoder = d
+	header.decoder, r.restricted = d, !slices.Contains(unlabelledKinds, kind) && restricts(header.Meta.Security)
 	if err := s.read(r); err != nil || kind == auditEvent { // which has no versions
 		return r, header.Contained, err
 	}

@@ -240,7 +240,7 @@ func (m *mirror) audit(patient, indicator string) int {
 	h := auditrec.NewHistory()
 	h.SetDerived(patient, m.accesses[patient])
 	command := &schemas.AuditCommand{ID: "a", Patient: patient, Indicators: []string{indicator}}
-	return len(h.Audit(auditrec.DefaultParams(), command, nil).Accesses)
+	return len(h.Audit(command).Accesses)
 }
 
 func equal[T any](t testing.TB, what string, got, want T) {

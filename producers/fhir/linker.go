@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/credence-health/credence/schemas"
 )
 
 // Options say how references become ids. They apply to what is linked, never to
@@ -29,10 +31,12 @@ type Linker struct {
 	err error
 }
 
-// Links are what follows from a record or an AuditEvent.
+// Links are what follows from a record, an AuditEvent or an Encounter.
 type Links struct {
 	Records   []Record
 	Sightings []*Sighting
+	// Encounters each replace the one given before under the same patient and id.
+	Encounters []schemas.Encounter
 	// Orphan says that a record is about no patient, or that a read may be missing from somebody's audit.
 	Orphan bool
 }
@@ -42,6 +46,11 @@ func (links Links) Patients() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range links.Records {
 			if !yield(links.Records[i].Patient) {
+				return
+			}
+		}
+		for i := range links.Encounters {
+			if !yield(links.Encounters[i].Patient) {
 				return
 			}
 		}
@@ -59,6 +68,8 @@ func (l *Linker) Link(v *Versions, former []string) (links Links, err error) {
 	l.err = nil
 	switch r := l.open(v); {
 	case v == nil:
+	case v.Type == encounter:
+		links = l.linkEncounter(r, v.ID, former)
 	case r == nil && v.IsRecord():
 		links = l.linkRecord(deletion(v.Type, v.ID), v, former)
 	case r == nil:

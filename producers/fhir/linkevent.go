@@ -22,10 +22,11 @@ type resolvedEvent struct {
 
 // An exposure is what an event did to one patient's data.
 type exposure struct {
-	named   bool            // the event names the patient, and not only their data
-	data    []uint64        // as the event's, but theirs alone
-	terms   []auditrec.Term // of their own records that were read
-	uncoded bool            // something of theirs was read that has no code
+	named        bool            // the event names the patient, and not only their data
+	data         []uint64        // as the event's, but theirs alone
+	terms        []auditrec.Term // of their own records that were read
+	unrestricted bool            // something of theirs was read that has no restricting label
+	uncoded      bool            // something of theirs was read that has no code
 }
 
 // maxIndicators bounds what one search by code files, since each of its patients
@@ -35,7 +36,7 @@ const maxIndicators = schemas.MaxItems
 func (l *Linker) linkEvent(r *Resource, inherited bool, former []string) (links Links) {
 	e, a := l.resolveEvent(r), r.reading
 	links.Orphan = e.lost
-	shared := Sighting{Event: r.id, time: a.time, action: a.action, denied: a.denied, request: a.request}
+	shared := Sighting{Event: r.id, time: a.time, action: a.action, denied: a.denied, request: a.request, purpose: a.purpose}
 	links.Sightings = goneSightings(r.id, a, slices.DeleteFunc(slices.Clone(former), func(patient string) bool { return e.patients[patient] != nil }))
 
 	codes := a.codes
@@ -47,6 +48,8 @@ func (l *Linker) linkEvent(r *Resource, inherited bool, former []string) (links 
 	for _, patient := range slices.Sorted(maps.Keys(e.patients)) {
 		s, x := shared, e.patients[patient]
 		s.Patient, s.reader, s.sender, s.requestor = patient, reader.seenBy(patient), sender.seenBy(patient), requestor.seenBy(patient).ID
+		// Where only some of it is restricted, the records say which indicators are.
+		s.restricted = r.restricted || len(x.data) > 0 && !x.unrestricted
 		if s.data = e.data; len(e.patients) > 1 {
 			s.data = sortedSet(x.data)
 		}
@@ -151,7 +154,7 @@ func (l *Linker) addData(e *resolvedEvent, r *Resource) (owned bool) {
 			continue
 		}
 		x := e.exposureOf(owner)
-		owned, x.data = true, append(x.data, digest)
+		owned, x.data, x.unrestricted = true, append(x.data, digest), x.unrestricted || !r.restricted
 		var concepts []concept
 		if r.IsRecord() && f == r.first(asSubject) {
 			concepts = l.concepts(r)

@@ -18,7 +18,7 @@ type Record struct {
 	// Gone says that the patient has no such record: it was entered in error, deleted
 	// or now has another patient. It has nothing else then, and may never have been given.
 	Gone                     bool
-	Fields                   []schemas.Field // with Name, Display and Status
+	Fields                   []schemas.Field // with Name, Display, Status and Restricted
 	Codings                  Codings
 	Providers, Practitioners Authors
 	Revised                  time.Time // when its version was made, or zero if there has been no other and it does not say
@@ -71,7 +71,7 @@ func fieldsOf(r *Resource, concepts []concept) []schemas.Field {
 		}
 	}
 	for i := range fields {
-		fields[i].Status = r.status
+		fields[i].Status, fields[i].Restricted = r.status, r.restricted
 	}
 	return fields
 }

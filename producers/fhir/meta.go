@@ -13,7 +13,7 @@ type metaJSON struct {
 	VersionID   token  `json:"versionId,omitzero"`
 	LastUpdated string `json:"lastUpdated,omitzero"`
 
-	// These are read for what they mean, and never written.
+	// These are read for what they mean. Only a restriction is written.
 	Tag       many[*conceptJSON] `json:"tag,omitzero"`
 	Security  many[*conceptJSON] `json:"security,omitzero"`
 	Extension extensionsJSON     `json:"extension,omitzero"`
@@ -62,6 +62,9 @@ func (r *Resource) meta() metaJSON {
 	j := metaJSON{VersionID: token(r.version)}
 	if r.version == "" && r.made.Rank != 0 {
 		j.VersionID = token(strconv.FormatInt(r.made.Rank-1, 10))
+	}
+	if r.restricted {
+		j.Security = many[*conceptJSON]{restrictedLabel()}
 	}
 	if r.made.Micros != 0 {
 		j.LastUpdated = r.made.Time().Format(time.RFC3339Nano)

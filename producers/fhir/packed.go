@@ -18,7 +18,7 @@ type packer struct{ *pack.Writer }
 // Bits that say which of a resource's rarer parts follow.
 const (
 	isWithdrawn = 1 << iota
-	isBulk
+	isBulk      // of a Provenance; any other resource is restricted
 	hasNames
 	hasContained
 	isDated // an AuditEvent has its reading, and any other resource a time
@@ -32,6 +32,7 @@ const (
 	isUnnamed = 1 << iota
 	isDenied
 	isByProcess
+	hasPurpose
 )
 
 // refHasVersion is a bit beside a reference's form.
@@ -48,7 +49,7 @@ func (p packer) resource(r *Resource) {
 	p.Text(r.kind)
 	p.Text(r.id)
 	named := r.url != "" || r.name != "" || len(r.identifiers) > 0
-	p.Byte(bit(r.withdrawn, isWithdrawn) | bit(r.bulk, isBulk) | bit(named, hasNames) |
+	p.Byte(bit(r.withdrawn, isWithdrawn) | bit(r.bulk || r.restricted, isBulk) | bit(named, hasNames) |
 		bit(len(r.contained) > 0, hasContained) | bit(r.reading != nil || !r.written.IsZero(), isDated) |
 		bit(r.secondHand, isSecondHand) | bit(r.version != "", hasVersion) | bit(r.status != "", hasStatus))
 	if r.version != "" {
@@ -79,9 +80,14 @@ func (p packer) resource(r *Resource) {
 		p.Text(string(a.action))
 		p.Text(a.request)
 		p.identifiers(a.codes)
-		p.Byte(bit(a.unnamed, isUnnamed) | bit(a.denied, isDenied) | bit(a.byProcess, isByProcess))
+		p.Byte(bit(a.unnamed, isUnnamed) | bit(a.denied, isDenied) | bit(a.byProcess, isByProcess) | bit(a.purpose != "", hasPurpose))
+		if a.purpose != "" {
+			p.Text(a.purpose)
+		}
 	} else if !r.written.IsZero() {
-		p.Time(r.written)
+		if p.Time(r.written); r.kind == encounter {
+			p.Time(r.ended)
+		}
 	}
 	p.Len(len(r.targets))
 	for _, f := range r.targets {
@@ -149,7 +155,10 @@ func (u unpacker) resource() *Resource { return u.member(true) }
 func (u unpacker) member(mayContain bool) *Resource {
 	r := &Resource{kind: u.text(), id: u.text()}
 	flags := u.Byte()
-	r.withdrawn, r.bulk, r.secondHand = flags&isWithdrawn != 0, flags&isBulk != 0, flags&isSecondHand != 0
+	r.withdrawn, r.secondHand = flags&isWithdrawn != 0, flags&isSecondHand != 0
+	if flags&isBulk != 0 {
+		r.bulk, r.restricted = r.kind == provenance, r.kind != provenance
+	}
 	if flags&hasVersion != 0 {
 		r.version = u.text()
 	}
@@ -170,11 +179,16 @@ func (u unpacker) member(mayContain bool) *Resource {
 		}
 	}
 	if flags&isDated != 0 && r.kind != auditEvent {
-		r.written = u.Time()
+		if r.written = u.Time(); r.kind == encounter {
+			r.ended = u.Time()
+		}
 	} else if flags&isDated != 0 {
 		r.reading = &reading{time: u.Time(), action: schemas.Action(u.text()), request: u.text(), codes: u.identifiers()}
 		bits := u.Byte()
 		r.reading.unnamed, r.reading.denied, r.reading.byProcess = bits&isUnnamed != 0, bits&isDenied != 0, bits&isByProcess != 0
+		if bits&hasPurpose != 0 {
+			r.reading.purpose = u.text()
+		}
 	}
 	coded := r.IsRecord() || r.kind == medication
 	if !usable(r.kind) || r.id == "" || coded != (len(r.concepts) > 0) || (r.kind == auditEvent) != (r.reading != nil) {

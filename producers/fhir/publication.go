@@ -25,6 +25,9 @@ func (a Address) IsRecord() bool { return isRecord(a.Type) }
 // IsAuditEvent reports whether the resource tells of accesses.
 func (a Address) IsAuditEvent() bool { return a.Type == auditEvent }
 
+// IsLinked reports whether [Linker.Link] can give anything for the resource.
+func (a Address) IsLinked() bool { return a.IsRecord() || a.IsAuditEvent() || a.Type == encounter }
+
 // IsAgent reports whether the resource belongs in a [Directory].
 func (a Address) IsAgent() bool { return a.Type == practitioner || a.Type == organization }
 
@@ -87,7 +90,7 @@ func (r *Resource) eventID() string {
 
 func (r *Resource) appendPatients(patients []string) []string {
 	var refs []ref
-	if r.IsRecord() {
+	if r.IsRecord() || r.kind == encounter && !r.written.IsZero() {
 		refs = []ref{r.first(asSubject)}
 	} else if r.kind == auditEvent {
 		refs = r.targets

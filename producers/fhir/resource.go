@@ -17,9 +17,11 @@ type Resource struct {
 	kind, id    string
 	url         string // its Bundle entry's fullUrl, where the id does not imply it
 	server      string // see [Resource.Server]; it is not stored with the resource
-	name        string // of a Practitioner or an Organization
+	name        string // of a Practitioner or an Organization, or an Encounter's department
 	made        versions.Made
 	written     time.Time // when a record or a verifier's Provenance was, if it says
+	ended       time.Time // of an Encounter, which began when written says
+	restricted  bool      // it has a label that keeps it from proxies
 	version     string    // a record's meta.versionId, which a Provenance may target
 	withdrawn   bool      // entered in error, or deleted
 	status      string    // of a record that does not assert what its code says
@@ -57,6 +59,7 @@ const (
 	asReplaced   // by this Patient
 	asSurvivor   // the Patient that has replaced this one
 	asVerifier
+	asParticipant // of an Encounter, who is not taken for the author of its records
 )
 
 // Type returns [schemas.TypeFHIR].

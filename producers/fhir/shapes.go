@@ -64,6 +64,7 @@ type encounterJSON struct {
 	Subject         *referenceJSON    `json:"subject,omitzero"`
 	Participant     []participantJSON `json:"participant,omitzero"`
 	ServiceProvider *referenceJSON    `json:"serviceProvider,omitzero"`
+	stayJSON
 }
 
 type participantJSON struct {
@@ -85,6 +86,7 @@ func (j *encounterJSON) read(r *Resource) error {
 	) {
 		r.add(asActor, author(cmp.Or(p.Individual, p.Actor), j.Subject))
 	}
+	j.readStay(r)
 	return nil
 }
 
@@ -112,6 +114,7 @@ func (j *encounterJSON) write(r *Resource) {
 	for f := range r.all(asActor) {
 		j.Participant = append(j.Participant, participantJSON{Individual: f.json()})
 	}
+	j.writeStay(r)
 }
 
 type medicationJSON struct {

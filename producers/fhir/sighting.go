@@ -16,11 +16,13 @@ type Sighting struct {
 	Event, Patient string
 	Gone           bool // the event no longer leads to this patient
 
-	time    time.Time
-	action  schemas.Action
-	denied  bool
-	request string // the X-Request-Id that client and server share
-	target  uint64 // see [resolvedEvent.target]
+	time       time.Time
+	action     schemas.Action
+	denied     bool
+	purpose    string
+	restricted bool
+	request    string // the X-Request-Id that client and server share
+	target     uint64 // see [resolvedEvent.target]
 
 	reader, sender seenReader
 	terms          []auditrec.Term // of the patient's records that were read
@@ -62,6 +64,8 @@ func (s *Sighting) Write(w *pack.Writer) {
 	w.Text(string(s.action))
 	w.Bool(s.denied)
 	w.Hash(s.target)
+	w.Text(s.purpose)
+	w.Bool(s.restricted)
 	for _, who := range [...]seenReader{s.reader, s.sender} {
 		w.Text(who.ID)
 		w.Text(who.Name)
@@ -86,6 +90,7 @@ func ReadSighting(patient string, r *pack.Reader) *Sighting {
 		return s
 	}
 	s.action, s.denied, s.target = schemas.Action(r.Text()), r.Bool(), r.Hash()
+	s.purpose, s.restricted = r.Text(), r.Bool()
 	for _, who := range [...]*seenReader{&s.reader, &s.sender} {
 		*who = seenReader{Author{r.Text(), r.Text()}, rank(r.Byte())}
 	}

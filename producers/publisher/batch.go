@@ -69,6 +69,14 @@ func keyID(event schemas.Event) string {
 		return e.Patient
 	case *schemas.Alias:
 		return e.ID
+	case *schemas.Staff:
+		return e.ID
+	case *schemas.Encounter:
+		return e.Patient
+	case *schemas.Relationship:
+		return e.Patient
+	case *schemas.Watch:
+		return e.Patient
 	case *schemas.Access:
 		return e.Patient
 	case *schemas.Record:

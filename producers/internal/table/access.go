@@ -21,6 +21,7 @@ var errMayBeReport = refuse(schemas.CauseAmbiguous,
 func (b *builder) access() *schemas.Access {
 	a := &schemas.Access{
 		Time: b.when(schemas.StartOfDay), Doctor: b.id(keyDoctor), DoctorName: b.text(keyDoctorName), Indicators: b.indicators(),
+		Purpose: schemas.ShortPurpose(b.text(keyPurpose)), Restricted: schemas.SaysRestricted(b.cells[keyRestricted]),
 	}
 	if patients := b.patients(); len(patients) > 0 {
 		a.Patient, b.otherPatients = patients[len(patients)-1], patients[:len(patients)-1]

@@ -49,6 +49,15 @@ const (
 	keyStatus
 	keyUntil
 	keyRecord
+	keyPurpose
+	keyRestricted
+	keyName
+	keyRole
+	keyDepartment
+	keyService
+	keyOwnPatient
+	keyEnded
+	keyStaff
 	// Only presets have these.
 	keyEvent
 	keyLogFrom
@@ -98,6 +107,15 @@ var keyNames = [keyCount][]string{
 	keyStatus:            {"status", "sanction"},
 	keyUntil:             {"until", "end_date", "reinstatement_date"},
 	keyRecord:            {"record"},
+	keyPurpose:           {"purpose", "purpose_of_use", "access_reason", "reason_for_access"},
+	keyRestricted:        {"restricted", "is_restricted", "sensitive", "confidential"},
+	keyName:              {"name", "full_name", "employee_name", "staff_name"},
+	keyRole:              {"role", "job_title", "title", "position"},
+	keyDepartment:        {"department", "dept", "unit", "ward"},
+	keyService:           {"service", "service_account", "is_service_account"},
+	keyOwnPatient:        {"own_patient", "own_mrn", "employee_mrn"},
+	keyEnded:             {"ended", "termination_date", "end_date", "leaving_date"},
+	keyStaff:             {"staff", "care_team", "attending"},
 	keyBusiness:          {"business"},
 	keySurname:           {"surname"},
 	keyEvent:             {"event"},
@@ -114,8 +132,19 @@ var fallbackNames = map[key][]string{
 	keyLevel:    {"hospital_overall_rating", "overall_rating", "star_rating"},
 }
 
+// contextNames are tried in a table of one type, for which they say more than the usual names do.
+var contextNames = map[schemas.Type]map[key][]string{
+	schemas.TypeStaff: {keyID: {"staff_id", "employee_id", "user_id", "user"}},
+	schemas.TypeEncounter: {
+		keyID:   {"encounter_id", "visit_id", "csn"},
+		keyFrom: {"admitted", "admit_date", "admission_date", "start"},
+		keyTo:   {"discharged", "discharge_date", "stop", "end"},
+	},
+	schemas.TypeRelationship: {keyKind: {"relationship", "relation"}, keyDoctor: {"staff_id", "employee_id"}},
+}
+
 // vagueKeys have names that exports also use for other things. See [layout.guessed].
-var vagueKeys = []key{keyRecorded, keyAction, keyDenied, keySuccess, keyComments, keyRecipient}
+var vagueKeys = []key{keyRecorded, keyAction, keyDenied, keySuccess, keyComments, keyRecipient, keyPurpose, keyRestricted}
 
 func (k key) String() string { return keyNames[k][0] }
 
@@ -134,6 +163,11 @@ func (s shape) isEvidence() bool {
 	return slices.Contains([]schemas.Type{schemas.TypeExperience, schemas.TypeRating, schemas.TypeReport, schemas.TypeSanction, schemas.TypeAlias}, s.eventType)
 }
 
+// isSnapshot reports whether a table of the type can say how things stand, with no date in its rows.
+func (s shape) isSnapshot() bool {
+	return s.isEvidence() || slices.Contains([]schemas.Type{schemas.TypeStaff, schemas.TypeRelationship, schemas.TypeWatch}, s.eventType)
+}
+
 func (s shape) keys() []key {
 	return slices.Concat(slices.Concat(s.needs...), s.optional, []key{keyType})
 }
@@ -149,14 +183,24 @@ var shapes = func() []shape {
 		{eventType: schemas.TypeAlias, needs: [][]key{id, when, {keyKind}, {keySameAs}}, optional: versioned()},
 		{
 			eventType: schemas.TypeAccess, needs: [][]key{when, {keyDoctor}, patient},
-			optional: versioned(keyDoctorName, keyIndicators, keyAction, keyDenied, keySuccess, keyPatientUnknown),
+			optional: versioned(keyDoctorName, keyIndicators, keyAction, keyDenied, keySuccess, keyPatientUnknown, keyPurpose, keyRestricted),
 		},
 		{
 			eventType: schemas.TypeRecord, needs: [][]key{id, patient, {keyField, keyFields}},
-			optional: slices.Concat(when, subject, versioned(keyDisplay, keyFieldProvider, keyFieldPractitioner, keyFieldStatus)),
+			optional: slices.Concat(when, subject, versioned(keyDisplay, keyFieldProvider, keyFieldPractitioner, keyFieldStatus, keyRestricted)),
 		},
 		{eventType: schemas.TypeConfirmation, needs: [][]key{when, patient, {keyRecord}, {keyPractitioner}}, optional: versioned(keyField)},
 		{eventType: schemas.TypeSanction, needs: [][]key{when, subject, {keyStatus}}, optional: versioned(keyID, keyUntil), signs: []key{keyUntil}},
+		{eventType: schemas.TypeRelationship, needs: [][]key{when, {keyDoctor}, patient, {keyKind}}, optional: versioned()},
+		{
+			eventType: schemas.TypeStaff, needs: [][]key{id, when},
+			optional: versioned(keyName, keyRole, keyDepartment, keyService, keyOwnPatient, keyEnded), signs: []key{keyRole, keyOwnPatient, keyEnded},
+		},
+		{
+			eventType: schemas.TypeEncounter, needs: [][]key{id, patient, {keyFrom}},
+			optional: versioned(keyTo, keyDepartment, keyStaff), signs: []key{keyDepartment, keyStaff},
+		},
+		{eventType: schemas.TypeWatch, needs: [][]key{when, patient}, optional: versioned(keyUntil), signs: []key{keyUntil}},
 		{
 			eventType: schemas.TypeAuditCommand, needs: [][]key{id, when, patient},
 			optional: versioned(keyFrom, keyTo, keyIndicators, keyHistory), signs: []key{keyFrom, keyTo, keyHistory},

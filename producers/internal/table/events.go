@@ -69,6 +69,14 @@ func (b *builder) build() schemas.Event {
 		}
 	case schemas.TypeAccess:
 		return b.access()
+	case schemas.TypeStaff:
+		return b.staff()
+	case schemas.TypeEncounter:
+		return b.encounter()
+	case schemas.TypeRelationship:
+		return b.relationship()
+	case schemas.TypeWatch:
+		return b.watch()
 	case schemas.TypeAuditCommand:
 		return &schemas.AuditCommand{
 			ID: b.id(keyID), Time: b.when(schemas.StartOfDay), Patient: b.patient(),
@@ -110,6 +118,7 @@ func (b *builder) fields() (fields []schemas.Field) {
 	for _, name := range names {
 		fields = append(fields, schemas.Field{
 			Name: schemas.CleanID(name), Provider: b.id(keyFieldProvider), Practitioner: b.id(keyFieldPractitioner), Status: b.fieldStatus(),
+			Restricted: schemas.SaysRestricted(b.cells[keyRestricted]),
 		})
 	}
 	if len(fields) == 1 {

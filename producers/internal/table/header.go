@@ -60,6 +60,12 @@ func (h *headerSearch) layouts(header, folded []string) (layouts []*layout) {
 		if h.Type != "" && h.Type != s.eventType {
 			continue
 		}
+		if _, hasNames := contextNames[s.eventType]; h.Type == "" && (hasNames || s.eventType == schemas.TypeWatch) {
+			if l := h.bind(header, folded, s, nil); l.showsContext() {
+				layouts = append(layouts, l)
+			}
+			continue
+		}
 		for _, p := range presets {
 			// Whoever names a column for the severity wants reports of a list of sanctions.
 			if _, graded := h.Columns[keySeverity.String()]; p.eventType != s.eventType || graded && s.eventType == schemas.TypeSanction {

@@ -67,7 +67,7 @@ func (s Settings) excuses(l *layout, k key) bool {
 	case keyOutcome, keyLevel, keySeverity, keySameAs, keyField: // in a table of nothing but withdrawals
 		return s.Type != "" && l.has(keyWithdrawn)
 	case keyTime:
-		return s.Dated != "" && l.isEvidence() || s.Type == schemas.TypeAuditCommand && l.has(keyWithdrawn)
+		return s.Dated != "" && l.isSnapshot() || s.Type == schemas.TypeAuditCommand && l.has(keyWithdrawn)
 	}
 	return false
 }
@@ -89,7 +89,7 @@ func (l *layout) claimByName(keys []key) {
 	}
 	for _, k := range keys {
 		if !l.has(k) {
-			l.guess(k, keyNames[k][1:]...)
+			l.guess(k, slices.Concat(contextNames[l.eventType][k], keyNames[k][1:])...)
 		}
 	}
 	for _, oneOf := range l.needs {

@@ -17,7 +17,7 @@ func (b *builder) whenText() string {
 	}
 	text := cmp.Or(clock, day)
 	switch {
-	case !b.layout.isEvidence():
+	case !b.layout.isSnapshot():
 		return text
 	case text == "" && !b.layout.has(keyTime) && !b.layout.has(keyDate):
 		return b.Dated
