@@ -46,6 +46,25 @@ func TestColumnsThatOnlyShareAName(t *testing.T) {
 	read(t, none, "time,user,patient,recorded\n03/04/2026,d,p,\n13/04/2026,d,p,04/14/2026\n").wantRefusals(t)
 }
 
+func TestALoadWithNoIDsIsToldThatItMayMeetAnEarlierOne(t *testing.T) {
+	for content, want := range map[string]int{
+		"time,practitioner,outcome\n2026-03-04,a,good\n2026-03-04,b,good": 1,
+		"id,time,practitioner,outcome\ne1,2026-03-04,a,good":              0,
+		"time,practitioner,rater,level\n2026-03-04,a,sam,4":               0,
+	} {
+		reader, told := newReader(t, none), 0
+		reader.Durable, reader.Notice = true, func(text string) { told += strings.Count(text, "earlier load") }
+		for _, err := range reader.Stream(t.Context(), "a.csv", strings.NewReader(content)) {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if told != want {
+			t.Errorf("%q gave %d notices, want %d", content, told, want)
+		}
+	}
+}
+
 func TestColumnsThatAskForADeletion(t *testing.T) {
 	const (
 		counts    = `{"type":"rating","id":"r","time":"2026-03-04T09:30:00Z","provider":"h","level":4}`

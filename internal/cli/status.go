@@ -159,6 +159,9 @@ func (s *screen) setAside(totals consumers.Totals) {
 	if n := totals.Superseded; n > 0 {
 		s.fact("Superseded", counted(n, "event")+` lost to another version. To make one count, send it with a later "recorded".`)
 	}
+	if n := totals.KeptOut; n > 0 {
+		s.fact("Kept out", counted(n, "event")+" from before an erasure, or past the retention")
+	}
 	s.unplaced(totals)
 }
 

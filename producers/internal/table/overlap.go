@@ -49,6 +49,9 @@ func (b *builder) holdIfEqual(e *schemas.Evidence) bool {
 	about := b.subject()
 	rows := b.overlap.subjects[about]
 	if rows == nil {
+		if b.Durable { // no row can show whether an earlier load was the same list
+			b.notice(b.line, "the rows have no ids, so one that equals a row of an earlier load counts once: if such rows are other events, add an \"id\" column")
+		}
 		if rows = new(subjectRows); b.overlap.subjects == nil {
 			b.overlap.subjects = map[subject]*subjectRows{}
 		}
