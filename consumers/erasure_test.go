@@ -23,8 +23,10 @@ const mark = "ZQXJ"
 
 const marked, markedBefore = "zoe" + mark, "old" + mark
 
+var resourceDecoder = fhir.Decoder{PatientSystems: []string{"mrn"}}
+
 func resourceOf(t failer, format string, args ...any) schemas.Event {
-	resources, _, err := fhir.Decoder{PatientSystems: []string{"mrn"}}.Decode(fmt.Appendf(nil, format, args...))
+	resources, _, err := resourceDecoder.Decode(fmt.Appendf(nil, format, args...))
 	check(t, err)
 	return resources[0]
 }
@@ -278,9 +280,7 @@ func TestRetentionSparesWhatIsNewAndWhoIsHeld(t *testing.T) {
 		t.Fatalf("erasing a held patient under another id gave %v", err)
 	}
 	expire := func(retain Retention) {
-		b.retain = retain
-		b.restart(*DefaultModel())
-		check(t, b.view().AwaitSwept(t.Context()))
+		b.expire(retain)
 		if results := b.answer(); len(results) > 0 {
 			t.Errorf("an expiry gave %v", results)
 		}

@@ -24,7 +24,7 @@ listeners=PLAINTEXT://127.0.0.1:%s,CONTROLLER://127.0.0.1:%s,SASL_PLAINTEXT://12
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
-  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_operator="%[4]s" user_admin="%[4]s" user_tokens="%[4]s";
+  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_operator="%[4]s" user_admin="%[4]s" user_backup="%[4]s" user_tokens="%[4]s";
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS
 `
@@ -62,7 +62,7 @@ func startGuardedKafka(t *testing.T) (admin, users, log string) {
 	if err := os.WriteFile(tool, []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for _, role := range []string{"worker", "publisher", "reader", "operator", "admin", "tokens"} {
+	for _, role := range []string{"worker", "publisher", "reader", "operator", "admin", "backup", "tokens"} {
 		grant := exec.Command("acl/kafka.sh", role, "User:"+role, "--bootstrap-server", admin)
 		grant.Env = []string{"PATH=" + os.Getenv("PATH"), "KAFKA_ACLS=" + tool, "JARS=" + stacktest.KafkaJars(t)}
 		succeed(t, grant)
@@ -113,6 +113,10 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 	wantOutput(as("tokens", "token", "link"), "#sign-in=")
 
 	load := regexp.MustCompile(`"id":"([^"]+)"`).FindStringSubmatch(succeed(t, as("admin", "loads", "list")))[1]
+	wantOutput(as("admin", "erase", "--patient", "p1", "--logs", "erase", "--yes"), `"erased":{"records":1,`)
+	export := filepath.Join(t.TempDir(), "export")
+	succeed(t, as("backup", "export", export))
+	wantOutput(as("backup", "trim", "--yes", export), "deleted")
 	wantNoRedisDenial(t, redisPort)
 	for line := range strings.Lines(read(t, brokerLog)) {
 		if strings.Contains(line, "is Denied") {
@@ -123,7 +127,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 	for _, cmd := range []*exec.Cmd{
 		as("publisher", "tail", "records"), as("publisher", "tail", "reliability"),
 		as("reader", "publish", "-"), as("reader", "tail", "dead-letters"), as("operator", "token", "link"),
-		as("publisher", "loads", "undo", "--yes", load),
+		as("publisher", "loads", "undo", "--yes", load), as("admin", "trim", "--yes", export),
 	} {
 		// Kafka hides a topic from a user who has no right on it at all.
 		refusal := regexp.MustCompile(`(?i)authorization|does not exist`)

@@ -11,7 +11,8 @@ usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FI
   reader     credence tail, or a consumer of results
   officer    a consumer of cases
   operator   listing dead letters and sending them again
-  admin      credence loads; whoever has it can undo any load
+  admin      credence loads, erase and hold; whoever has it can erase any patient
+  backup     credence export, import and trim; whoever has it can delete any input
   tokens     credence token; whoever has it can make a token for any role
 
 PRINCIPAL is as Kafka has it, such as User:credence. CREDENCE_NAMESPACE is the
@@ -56,8 +57,17 @@ operator)
 	allow_topics Write "${inputs[@]}"
 	;;
 admin)
-	allow_topics Write orders
+	allow_topics Write orders reads # where each order is logged
+	allow_topics Read erasures
 	allow_topics Describe "${inputs[@]}" "${results[@]}" cases dead-letters # to see whether the workers are behind
+	allow_topics DescribeConfigs "${results[@]}" cases dead-letters reads erasures # for the receipt of an erasure
+	;;
+backup)
+	allow_topics Read ledger reads erasures
+	allow_topics Write ledger reads erasures orders
+	allow_topics Delete "${inputs[@]}" orders ledger reads
+	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders cases dead-letters ledger reads erasures
+	allow_topics Describe "${results[@]}" cases dead-letters
 	;;
 tokens)
 	allow_topics Read ledger

@@ -47,7 +47,7 @@ const brokerPatience = 5 * time.Second
 // expiringTopics are those that Credence never trims.
 func expiringTopics(ctx context.Context, kafka consumers.Kafka) (list []Remainder) {
 	var names []string
-	for _, topic := range append(schemas.ResultTopics(), schemas.DeadLetterTopic()) {
+	for _, topic := range append(schemas.ResultTopics(), schemas.CaseTopic(), schemas.DeadLetterTopic()) {
 		if topic.Type == schemas.TypeReputation { // which names no patient
 			continue
 		}

@@ -43,7 +43,7 @@ func describeExport(h consumers.ExportHeader) string {
 
 func (a *app) warnOfNotices(notices int, command string) {
 	if notices > 0 {
-		a.notef("it still has the id in %s of erasure that nobody was given: print those with credence run --data, and %s again", counted(notices, "notice"), command)
+		a.notef("it still has the id in %s of erasure that nobody was given: print those with credence run --data DIR --format json, and %s again", counted(notices, "notice"), command)
 	}
 }
 

@@ -73,6 +73,7 @@ func (fr Filer) Forget(key store.Scan, rows []store.Row, origin uint64) error {
 		if err != nil {
 			return err
 		}
+		fg.Unneeded = len(h.audiences) == 0
 		if h.dirty, err = fg.Listing(&h.listing, h.patientsOf); err != nil {
 			return err
 		}

@@ -195,7 +195,7 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 
 	for i := range records {
 		r := &records[i]
-		o.tx.Set(r.cell, o.packRecord(r, o.forgetRecord(r, horizonOf(o.policy, r.cell.Key))))
+		o.tx.Set(r.cell, o.packRecord(r, o.forgetRecord(r, o.filingHorizon(r.cell, r.row != ""))))
 	}
 
 	// An undo needs a revision, and a receipt may be of a result that a crashed or paused worker gave, on old evidence.
@@ -291,7 +291,7 @@ func (o *Owner) fileQuestions(ctx context.Context) error {
 	var asked []ask
 	for i := range questions {
 		q := &questions[i]
-		o.tx.Set(q.cell, o.packQuestion(q, q.forget(horizonOf(o.policy, q.cell.Key))))
+		o.tx.Set(q.cell, o.packQuestion(q, q.forget(o.filingHorizon(q.cell, q.stored))))
 		if q.needsAudit() || q.needsRecommendation() {
 			asked = append(asked, ask{q.asks.latest(), int32(i)})
 		}

@@ -128,33 +128,51 @@ func dateIn[T comparable](history versions.History[T], v versions.Version[T], da
 }
 
 // keepsOut reports whether a version must not join the history in a cell, and counts it if so. One that
-// has only expired may still be a correction, and then takes what it corrects with it.
+// has only expired may still be a correction of what is stored.
 func keepsOut[T comparable](o *Owner, cell store.Cell, history versions.History[T], v versions.Version[T], dateOf dating[T]) bool {
 	h := horizonOf(o.policy, cell.Key)
 	if h.IsZero() {
 		return false
 	}
 	dated := dateIn(history, v, dateOf)
-	out := h.Erases(dated) || len(history) == 0 && h.Forgets(dated, v.First.Millis)
+	out := h.OfErasure().Forgets(dated, v.First.Millis) || len(history) == 0 && h.Forgets(dated, v.First.Millis)
 	if out {
 		o.tx.Change(cell.Shard).KeptOut++
 	}
 	return out
 }
 
-// withoutForgotten returns a history without its forgotten versions, or with none if the winner is one.
-func withoutForgotten[T comparable](history versions.History[T], h erasure.Horizon, dateOf dating[T]) versions.History[T] {
-	forgotten := func(v versions.Version[T]) bool { return h.Forgets(dateIn(history, v, dateOf), v.First.Millis) }
-	if len(history) > 0 && forgotten(history[0]) {
-		return nil
+// filingHorizon returns what filing forgets of a row. Only a sweep expires what is
+// stored already, since only that knows the ids which were just joined to one under a hold.
+func (o *Owner) filingHorizon(cell store.Cell, stored bool) erasure.Horizon {
+	h := horizonOf(o.policy, cell.Key)
+	if stored {
+		return h.OfErasure()
 	}
-	return slices.DeleteFunc(history, forgotten)
+	return h
 }
 
-// forgetsReceipt reports whether a row that has nothing but the receipt of a result is to go. A receipt
+// withoutForgotten returns a history without its forgotten versions. A winner that has only
+// expired stays while another version has not: it may be misdated, and an undo must find the other.
+func withoutForgotten[T comparable](history versions.History[T], h erasure.Horizon, dateOf dating[T]) versions.History[T] {
+	all := slices.Clone(history)
+	before := func(h erasure.Horizon) func(versions.Version[T]) bool {
+		return func(v versions.Version[T]) bool { return h.Forgets(dateIn(all, v, dateOf), v.First.Millis) }
+	}
+	if history = slices.DeleteFunc(history, before(h.OfErasure())).Settle(); len(history) == 0 {
+		return nil
+	}
+	losers := slices.DeleteFunc(history[1:], before(h))
+	if len(losers) == 0 && before(h)(history[0]) {
+		return nil
+	}
+	return history[:1+len(losers)]
+}
+
+// forgetsReceipt reports whether a row that has at most the receipt of a result is to go. A receipt
 // never brings an erased patient back, even that of a result which was on its way at the erasure.
 func forgetsReceipt(h erasure.Horizon, isNew bool, revision int64) bool {
-	return isNew && h.Erased() || !h.IsZero() && time.UnixMicro(revision).Before(h.Time())
+	return isNew && h.Erased() || !h.IsZero() && (revision == 0 || time.UnixMicro(revision).Before(h.Time()))
 }
 
 // forgetRecord drops the versions from before a horizon, and reports whether the row is to go.

@@ -66,11 +66,6 @@ func (q *question) undo(undone versions.Undone) (askedAgain bool) {
 	return true
 }
 
-// isBlank reports whether there is nothing to store, as when its only fact was kept out.
-func (q *question) isBlank() bool {
-	return len(q.commands) == 0 && !q.asks.any() && q.audit.Revision+q.recommendation.Revision == 0
-}
-
 func (q *question) subject(kind publication.Kind) publication.Subject {
 	return publication.Subject{Kind: kind, Owner: patientOf(q.cell), ID: q.cell.Field}
 }

@@ -15,6 +15,9 @@ import (
 type Forgetter struct {
 	Policy  *erasure.Policy
 	Options Options
+	// Unneeded says that the resources have been linked, and that no other refers to them. Only then
+	// does an Encounter or the like expire, or a resource with no patient, who might be under a hold.
+	Unneeded bool
 
 	dropped []Mention // of the versions that it has dropped or changed
 }
@@ -116,7 +119,11 @@ func (fg *Forgetter) content(content string, made versions.Made, published int64
 
 func (fg *Forgetter) cutDown(r *Resource, published int64, linked []string) (left *Resource, changed bool) {
 	forgets := func(kind erasure.Kind, patient string) bool {
-		return fg.Policy.Horizon(kind, patient).Forgets(r.happened(), published)
+		h := fg.Policy.Horizon(kind, patient)
+		if !fg.Unneeded && r.kind != auditEvent && slices.Contains(supportingKinds, r.kind) {
+			h = h.OfErasure()
+		}
+		return h.Forgets(r.happened(), published)
 	}
 	forgetsRef := func(kind erasure.Kind, f ref) bool {
 		switch {
@@ -124,22 +131,30 @@ func (fg *Forgetter) cutDown(r *Resource, published int64, linked []string) (lef
 			return false
 		case f.form == byContainedID:
 			return forgets(kind, r.Key()+"#"+f.value)
-		case f.form == byURL && len(linked) == 1:
-			return forgets(kind, linked[0])
 		}
 		return forgets(kind, f.identifier.plain(fg.Options.IsBare).String())
 	}
+	nobodys := fg.Unneeded && linked == nil && r.Patient() == ""
 	switch r.kind {
 	case patient:
 		return r.withoutIDs(func(id string) bool { return forgets(erasure.Identity, id) })
+	case provenance: // which is a patient's if it targets them
+		if slices.ContainsFunc(r.targets, func(f ref) bool {
+			return f.mayBePatient() && fg.Policy.Horizon(erasure.Identity, f.identifier.plain(fg.Options.IsBare).String()).Forgets(r.happened(), published)
+		}) {
+			return nil, true
+		}
 	case auditEvent:
-		if linked == nil && r.Patient() == "" {
+		if nobodys {
 			linked = []string{""} // which only retention applies to
 		}
 		lost := len(linked) > 0 && !slices.ContainsFunc(linked, func(id string) bool { return !forgets(erasure.Accesses, id) })
 		return r.withoutReadsOf(func(f ref) bool { return forgetsRef(erasure.Accesses, f) }, lost)
 	}
 
+	if nobodys && isRecord(r.kind) && forgets(erasure.Records, "") {
+		return nil, true
+	}
 	subjects := slices.DeleteFunc(slices.Clone(r.links), func(l link) bool { return l.role != asSubject })
 	forgotten := func(l link) bool { return l.role == asSubject && forgetsRef(erasure.Records, l.ref) }
 	if !slices.ContainsFunc(subjects, forgotten) {
