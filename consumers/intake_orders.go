@@ -44,7 +44,8 @@ func (in *intake) addOrder(m *kgo.Record) error {
 		if len(in.holds().HoldsOn(order.Patients)) > 0 {
 			return &schemas.InvalidError{Cause: schemas.CauseInvalid, Detail: ErrHeld.Error()}
 		}
-		in.orders.erasures = append(in.orders.erasures, givenOrder{order, given})
+		// It also takes what came within its own millisecond.
+		in.orders.erasures = append(in.orders.erasures, givenOrder{order, given.Add(time.Millisecond)})
 	case schemas.OrderHold, schemas.OrderRelease:
 		in.batch.Hold(order, given)
 		in.noteHold(order)
