@@ -138,11 +138,13 @@ func (f fixture) mustBeWhole(journal wholeStore) {
 }
 
 // forgetInheritedNames allows for format 1, which did not store whose access had
-// named a reader. A patient keeps the names that their audits showed then.
+// named a reader. A patient keeps the names that their audits showed then. Nor did
+// it store when a record was written, by which reads are judged.
 func forgetInheritedNames(stored, clean *schemas.AuditResult) {
 	for i := range min(len(stored.Accesses), len(clean.Accesses)) {
-		if clean.Accesses[i].DoctorName == "" {
-			stored.Accesses[i].DoctorName = ""
+		a, want := &stored.Accesses[i], &clean.Accesses[i]
+		if a.Unusual, a.Judged, a.Reasons = want.Unusual, want.Judged, want.Reasons; want.DoctorName == "" {
+			a.DoctorName = ""
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -235,6 +236,21 @@ var faultCases = map[string]faultCase{
 		o.wantReports("A200", [5]int64{3: 1})
 	}},
 
+	// Reads that nothing explains.
+	"pharmacist-vouches": {check: func(o *runOutcome) {
+		o.want("with the pharmacist", o.unusualReaders("vip q"), []string{"snoop"})
+		alone := newRunOutcome(o.T)
+		alone.run("", "testdata/faults/pharmacist-vouches/ward.jsonl")
+		o.want("without", alone.unusualReaders("vip q"), []string{"snoop"})
+	}},
+	"dormant-chart": {check: func(o *runOutcome) {
+		o.want("unusual readers", o.unusualReaders("ex-wife q"), slices.Repeat([]string{"w3-u5"}, 20))
+	}},
+	"restricted-test": {stdin: `{"type":"audit_command","id":"q","time":"2027-01-01","patient":"teen"}`, check: func(o *runOutcome) {
+		first := o.audit("teen q").Accesses[0] // TestAProxyNeverLearnsOfARestrictedTest has what a proxy sees
+		o.want("purpose, break the glass and restricted", fmt.Sprint(first.Purpose, " ", first.BreakTheGlass, first.Restricted), "BTG true true")
+	}},
+
 	// Ordinary files refused, or the cause not named.
 	"date-spellings": {flags: []string{"--timezone", "America/New_York"}, file: "log.csv", stdin: auditOfP1, check: func(o *runOutcome) {
 		o.wantReads("p1 a", "15:00 d1", "15:01 d1", "15:02 d1", "15:03 d1", "15:04 d1")
@@ -265,4 +281,15 @@ func (o *runOutcome) wantSanctions(agent string, verdict schemas.Verdict, want .
 	}
 	o.want("sanctions on "+agent, got, want)
 	o.want("verdict on "+agent, o.agent(agent).Verdict, verdict)
+}
+
+// unusualReaders has an entry for each unusual read.
+func (o *runOutcome) unusualReaders(audit string) (readers []string) {
+	o.Helper()
+	for _, a := range o.audit(audit).Accesses {
+		if *a.Unusual {
+			readers = append(readers, a.Doctor)
+		}
+	}
+	return readers
 }

@@ -23,7 +23,7 @@ type settings struct {
 	HelpAll bool `once:"" group:"general" help:"Show help with every setting."`
 
 	Config string  `group:"general" placeholder:"FILE" help:"TOML file of settings. Flags and CREDENCE_* variables outrank it."`
-	Format format  `group:"general" placeholder:"NAME" help:"table or json; run also has csv and fhir. By default table on a terminal, else json."`
+	Format format  `group:"general" placeholder:"NAME" help:"table or json; run also has csv and fhir, and cases csv. By default table on a terminal, else json."`
 	Now    instant `group:"general" placeholder:"TIME" help:"Fix the clock that evidence ages by, such as 2026-12-31."`
 	Data   string  `group:"general" placeholder:"DIR" help:"Folder that keeps the state, in place of Kafka and Redis."`
 
@@ -118,8 +118,9 @@ func (a *app) settle(call *kong.Context) error {
 	if _, err := call.Apply(); err != nil {
 		return err
 	}
-	if command := call.Selected().Name; command != "run" && a.ranks["format"] == fromFlag && (a.Format == formatCSV || a.Format == formatFHIR) {
-		return fmt.Errorf("--format %s is for run alone: use table or json", a.Format)
+	onlyFor := map[format][]string{formatCSV: {"run", "cases"}, formatFHIR: {"run"}}[a.Format]
+	if onlyFor != nil && a.ranks["format"] == fromFlag && !slices.Contains(onlyFor, call.Selected().Name) {
+		return fmt.Errorf("--format %s is for %s alone: use table or json", a.Format, strings.Join(onlyFor, " and "))
 	}
 	a.Files.PatientSystems = a.Model.FHIR.PatientSystems
 	return errors.Join(call.Validate(), a.Retain.Validate(), a.Kafka.Validate(), a.Model.Reliability.Validate(), a.Model.Audit.Validate())
