@@ -85,14 +85,28 @@ var hl7Samples = map[string]tally{
 	"simhospital/messages-excerpt.hl7": {messages: 46, obx: 254, merges: 1, results: 164, documents: 2, allergies: 4},
 }
 
+// sampleMerges has one for each of the set's six MRG segments.
+var sampleMerges = []string{
+	"urn:oid:1.3.6.1.4.1.21367.2005.1.1|PDQ113XX03 into urn:oid:1.3.6.1.4.1.21367.2005.1.1|PDQ113XX35",
+	"urn:oid:2.16.840.1.113883.3.37.4.1.1.2.611.1|7200117359 into urn:oid:2.16.840.1.113883.3.37.4.1.1.2.611.1|7200117317",
+	"BCBS|56789 into BCBS|12345",
+	"BCBS|569 into BCBS|145",
+	"BCBS|MR102 into GOOD HEALTH HOSPITAL|MR101",
+	"SIMULATOR MRN|618454581 into SIMULATOR MRN|2777246431",
+}
+
 func TestHL7Samples(t *testing.T) {
+	var merges []string
 	for _, name := range sampleNames(t, "hl7-v2") {
 		out := readNamed(t, none, name, bytes.NewReader(sample(t, "hl7-v2", name))).wantRefusals(t)
 		events, skipped := strings.Join(out.events, "\n"), out.summary.Skipped
 		kind := func(kind string) int { return strings.Count(events, `"id":"`+kind+"/") }
 		got := tally{
-			merges: skipped["HL7 patient merge (not read yet)"], withdrawn: strings.Count(events, `"withdrawn":true`),
+			merges: strings.Count(events, `"type":"alias"`), withdrawn: strings.Count(events, `"withdrawn":true`),
 			results: kind("result"), documents: kind("document"), vaccinations: kind("vaccination"), diagnoses: kind("diagnosis"), allergies: kind("allergy"),
+		}
+		for _, merge := range regexp.MustCompile(`"id":"([^"]+)".*"same_as":\["([^"]+)"\]`).FindAllStringSubmatch(events, -1) {
+			merges = append(merges, merge[1]+" into "+merge[2])
 		}
 		got.obx = got.results + skipped["HL7 OBX with no result"] + skipped["HL7 OBX outside a result message"] + skipped["HL7 entry with no code or text"]
 		for _, n := range out.summary.Messages {
@@ -101,6 +115,10 @@ func TestHL7Samples(t *testing.T) {
 		if got != hl7Samples[name] || len(out.events)+len(skipped) == 0 {
 			t.Errorf("%s: %+v, want %+v", name, got, hl7Samples[name])
 		}
+	}
+
+	if !slices.Equal(merges, sampleMerges) {
+		t.Errorf("the merges are\n%s", strings.Join(merges, "\n"))
 	}
 
 	r := newReader(t, none)

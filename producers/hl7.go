@@ -146,13 +146,14 @@ func (h *hl7File) endOpenBatch() {
 	}
 }
 
-// takeHL7 yields all the records of one message, or else one refusal.
+// takeHL7 yields all the events of one message, or else one refusal.
 func (f *file) takeHL7(line int, data []byte) {
 	m, err := f.hl7.Decode(data)
 	if m.Type != "" {
 		count(f.summary.Messages, m.Type, 1)
 	}
-	if len(m.Records) > 0 && schemas.CheckDate(m.Records[0], f.now) != nil { // they share MSH-7
+	events := m.Events()
+	if len(events) > 0 && schemas.CheckDate(events[0], f.now) != nil { // they share MSH-7
 		err = errFutureHeader
 	}
 	if err != nil {
@@ -165,12 +166,14 @@ func (f *file) takeHL7(line int, data []byte) {
 	for _, text := range m.Notices {
 		f.notice(text)
 	}
-	if m.AssumedUTC && len(m.Records) > 0 {
+	if m.AssumedUTC && len(events) > 0 {
 		f.assumeUTC()
 	}
 	for _, record := range m.Records {
 		f.summary.countSources(record)
-		f.emit(line, record)
+	}
+	for _, event := range events {
+		f.emit(line, event)
 	}
 }
 

@@ -80,6 +80,10 @@ type Report struct {
 	Severity Severity `json:"severity,omitzero"`
 }
 
+// MergedPatientKind is the kind of an [Alias] whose ID has been merged into the patient in SameAs. It is for
+// senders that know of one merge at a time, and so cannot list all the ids that a survivor has taken over.
+const MergedPatientKind Kind = "merged_patient"
+
 // An Alias says that ID and the ids in SameAs are one agent. A later alias with
 // the same Kind and ID replaces it.
 type Alias struct {

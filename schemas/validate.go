@@ -67,7 +67,7 @@ func (e *Alias) Validate() error {
 	c.moment("time", e.Time)
 	c.years("recorded", e.Recorded)
 	switch e.Kind {
-	case Provider, Practitioner, PatientKind:
+	case Provider, Practitioner, PatientKind, MergedPatientKind:
 	case "":
 		c.fail(missing("kind"))
 	default:

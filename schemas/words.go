@@ -33,7 +33,7 @@ const PatientKind Kind = "patient"
 
 // ParseAliasKind reads the kind of an alias.
 func ParseAliasKind(s string) (Kind, error) {
-	if k, ok := match(s, Provider, Practitioner, PatientKind); ok {
+	if k, ok := match(s, Provider, Practitioner, PatientKind, MergedPatientKind); ok {
 		return k, nil
 	}
 	return "", errAliasKind()

@@ -81,6 +81,24 @@ func TestACorrectionCountsInTheHourThatRepeats(t *testing.T) {
 	}
 }
 
+// Sara was registered three times, and the last merge also names an account of another patient.
+func TestMergesJoinAnAudit(t *testing.T) {
+	input := ""
+	for i, id := range []string{"sara", "temp-1", "temp-2", "maya"} {
+		input += fmt.Sprintf(`{"type":"access","time":"2026-03-01T10:0%d:00Z","doctor":"dr-of-%s","patient":%[2]q}`+"\n", i, id)
+	}
+	adt := func(event, sent, retired string) string {
+		return "MSH|^~\\&|EHR|CITY|||" + sent + "+0000||ADT^" + event + "|1|P|2.5\rPID|1||sara^^^CITY\rMRG|" + retired + "^^^CITY\r"
+	}
+	merges := filepath.Join(t.TempDir(), "merges.hl7")
+	must(t, os.WriteFile(merges, []byte(adt("A40", "20260302", "temp-1")+adt("A40", "20260303", "temp-2")+adt("A44", "20260304", "maya")), 0o600))
+	printed := shell{}.call(t, input+`{"type":"audit_command","id":"a","time":"2026-04-01","patient":"sara"}`, "run", "--patient-authority", "CITY", merges, "-")
+	want := []string{"sara 03-01 10:00 dr-of-sara read denied=false", "sara 03-01 10:01 dr-of-temp-1 read denied=false", "sara 03-01 10:02 dr-of-temp-2 read denied=false"}
+	if got := storyOutcome(t, printed); !slices.Equal(got, want) {
+		t.Errorf("the audit is %q", got)
+	}
+}
+
 // privateInExample are the example's clinical values, its notes, and the patient's name, birthday and national number.
 var privateInExample = []string{"97.25", "92.75", "6.875", "Hives", "Haemolysed", "Lindqvist", "19840312", "219-09-9999"}
 

@@ -9,7 +9,7 @@
 //
 // A shard has one key for each id, a hash:
 //
-//	m ID    "alias", "fhir": the versions of its own statements
+//	m ID    "alias", "merge", "fhir": the versions of its own statements
 //	        "<" OTHER: a hint that a statement of the other id has named it
 //
 // A hint is never taken back. A reader asks the other id whether it still holds.
@@ -31,6 +31,7 @@ type Source string
 // The sources.
 const (
 	FromAlias Source = "alias"
+	FromMerge Source = "merge" // an alias of the kind [schemas.MergedPatientKind]
 	FromFHIR  Source = "fhir"
 )
 

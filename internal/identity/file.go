@@ -129,7 +129,7 @@ func (fr Filer) apply(h history, s statementFact) history {
 	for _, v := range fr.withoutErased(idOf(s.cell), history{*s.version}) {
 		var superseded bool
 		// A Patient that loses is counted with the other FHIR resources.
-		if h, superseded = h.Add(v); superseded && s.cell.Field == string(FromAlias) {
+		if h, superseded = h.Add(v); superseded && s.cell.Field != string(FromFHIR) {
 			fr.Superseded(s.cell.Shard, v.First)
 		}
 		fr.Loaded(s.cell, v.First.Load)
@@ -184,7 +184,7 @@ func (fr Filer) ForgetHints(ctx context.Context, key store.Scan, rows []store.Ro
 		if !isHint || !fr.erased(id, time.Time{}) && !fr.erased(other, time.Time{}) {
 			continue
 		}
-		statements, err := fr.Tx.Peek(ctx, []store.Cell{cellOf(other, string(FromAlias)), cellOf(other, string(FromFHIR))})
+		statements, err := fr.Tx.Peek(ctx, []store.Cell{cellOf(other, string(FromAlias)), cellOf(other, string(FromMerge)), cellOf(other, string(FromFHIR))})
 		if err != nil {
 			return err
 		}

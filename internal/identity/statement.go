@@ -64,10 +64,13 @@ func unpackHistory(row string) (h history, err error) {
 	return h, r.Err()
 }
 
-// PackAlias writes the facts of an alias of the kind [schemas.PatientKind].
+// PackAlias writes the facts of an alias of the kind [schemas.PatientKind] or [schemas.MergedPatientKind].
 func PackAlias(to *shard.Sections, e *schemas.Alias, stamp schemas.Stamp) {
-	s := Statement{Time: e.Time, Withdrawn: e.Withdrawn, Claims: e.SameAs}
-	Pack(to, FromAlias, e.ID, s, versions.MadeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), stamp)
+	from, s := FromAlias, Statement{Time: e.Time, Withdrawn: e.Withdrawn, Claims: e.SameAs}
+	if e.Kind == schemas.MergedPatientKind {
+		from, s.Claims, s.Survivors = FromMerge, nil, e.SameAs
+	}
+	Pack(to, from, e.ID, s, versions.MadeOrDated(versions.At(e.Recorded), e.Time, e.Withdrawn), stamp)
 }
 
 // Pack writes one version of a statement to the shard of its id, and a hint to that of each id that it names.

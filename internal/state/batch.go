@@ -165,7 +165,7 @@ func appendSection[Facts string | []byte](w *pack.Writer, section shard.Section,
 func (b *Batch) Add(event schemas.Event, stamp schemas.Stamp) error {
 	switch e := event.(type) {
 	case *schemas.Alias:
-		if e.Kind == schemas.PatientKind {
+		if e.Kind == schemas.PatientKind || e.Kind == schemas.MergedPatientKind {
 			b.Patients.Alias(e, stamp)
 		} else {
 			b.AddAlias(e, stamp, false)

@@ -22,20 +22,33 @@ type Decoder struct {
 	OnOtherAuthority func(choice string)
 }
 
-// A Message is what Credence takes of one. Each of its records is valid.
+// A Message is what Credence takes of one. Each of its events is valid.
 type Message struct {
 	Type    string // such as ORU^R01
 	Records []*schemas.Record
-	Skipped map[string]int // the parts that give no record, by cause
+	Merges  []*schemas.Alias
+	Skipped map[string]int // the parts that give no event, by cause
 
 	AssumedUTC bool     // a time had no offset, and the Decoder no Location
 	Notices    []string // of other assumptions; they quote nothing
 }
 
+// Events lists all that the message gives.
+func (m Message) Events() (events []schemas.Event) {
+	for _, merge := range m.Merges {
+		events = append(events, merge)
+	}
+	for _, record := range m.Records {
+		events = append(events, record)
+	}
+	return events
+}
+
 // The causes for which a part of a message is skipped.
 const (
 	skippedEncounter   = "HL7 encounter (not read yet)"
-	skippedMerge       = "HL7 patient merge (not read yet)"
+	skippedNoMerge     = "HL7 MRG that merges no patients"
+	skippedNoRetired   = "HL7 MRG with no other id of the patient"
 	skippedNoResult    = "HL7 OBX with no result"
 	skippedStatusOnly  = "HL7 OBX that only changes a status"
 	skippedDetail      = "HL7 OBX outside a result message"
@@ -86,6 +99,7 @@ type reading struct {
 	header      segment
 	code, event string // MSH-9.1 and MSH-9.2
 	sent        time.Time
+	occurred    time.Time // the trigger event, by EVN
 	zone        *time.Location
 	sender      source
 	// messageID stands in for the id of an entry that has none. It is the same when the
@@ -128,7 +142,7 @@ func (r *reading) readBody(segments []segment) error {
 			return inSegment(i+1, s.name(), err)
 		}
 	}
-	if len(r.Records) == 0 && len(r.Skipped) == 0 {
+	if len(r.Events()) == 0 && len(r.Skipped) == 0 {
 		r.skip(skippedEmptyPrefix + r.code)
 	}
 	return nil
@@ -136,6 +150,10 @@ func (r *reading) readBody(segments []segment) error {
 
 func (r *reading) readSegment(s segment, following []segment) error {
 	switch s.name() {
+	case "EVN":
+		if r.code == "ADT" {
+			r.occurred = cmp.Or(r.timeOf(s.field(6)), r.timeOf(s.field(2)))
+		}
 	case "PID":
 		r.pid, r.patient, r.visit, r.order = s, "", "", order{}
 	case "PV1":
@@ -146,7 +164,7 @@ func (r *reading) readSegment(s segment, following []segment) error {
 			r.skip(skippedEncounter)
 		}
 	case "MRG":
-		r.skip(skippedMerge)
+		return r.readMerge(s)
 	case "ORC":
 		r.readCommonOrder(s)
 	case "OBR":

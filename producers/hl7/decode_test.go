@@ -69,6 +69,9 @@ func gist(m hl7.Message) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
+	for _, merge := range m.Merges {
+		lines = append(lines, merge.ID+" into "+strings.Join(merge.SameAs, " "))
+	}
 	for _, cause := range slices.Sorted(maps.Keys(m.Skipped)) {
 		lines = append(lines, fmt.Sprint(m.Skipped[cause], " ", cause))
 	}
@@ -176,9 +179,8 @@ func TestRecords(t *testing.T) {
 			},
 			[]string{"allergy/Nuts Nuts", "allergy/1 a:unconfirmed by d (IAM-18)", "allergy/b withdrawn", "allergy/c withdrawn"},
 		},
-		"a merge needs no choice of id": {[]string{msh("ADT^A40"), seg("PID", "3=1^^^A~2^^^B"), seg("MRG", "1=3")}, []string{"1 HL7 patient merge (not read yet)"}},
-		"a medicine":                    {[]string{msh("RAS^O17"), pid, seg("RXA", "5=a")}, []string{"1 HL7 RXA outside a VXU"}},
-		"an appointment":                {[]string{msh("SIU^S12"), pid}, []string{"1 HL7 message with no entry: SIU"}},
+		"a medicine":     {[]string{msh("RAS^O17"), pid, seg("RXA", "5=a")}, []string{"1 HL7 RXA outside a VXU"}},
+		"an appointment": {[]string{msh("SIU^S12"), pid}, []string{"1 HL7 message with no entry: SIU"}},
 	} {
 		m, err := decode(hl7.Decoder{}, c.segments...)
 		if got := gist(m); err != nil || !slices.Equal(got, c.want) {
@@ -368,16 +370,17 @@ func FuzzMessage(f *testing.F) {
 	f.Add(strings.Join([]string{oru, pid, obr, seg("OBX", `3=K\X41\^k^LN`, "14=2026", "16=a~b"), seg("PRT", "4=RO", "5=a"), obx}, "\r"))
 	f.Add(strings.Join([]string{msh("MDM^T10", "18=BIG-5"), seg("PID", "3=1^^^A&1.2.3~2^^^^SS"), seg("TXA", "12=1", "13=2"), seg("IAM", "3=a"), seg("DG1", "3=a")}, "\n"))
 	f.Add(strings.Join([]string{msh("VXU^V04", "15=AL"), pid, seg("ORC", "3=1"), seg("RXA", "5=a", "11=^^^X"), seg("AL1", "3=a")}, "\r\n"))
+	f.Add(strings.Join([]string{msh("ADT^A40"), seg("EVN", "2=2026"), seg("PID", "3=1^^^A~2^^^B"), seg("MRG", "1=3~4^^^B")}, "\r"))
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := hl7.Decoder{}.Decode([]byte(text))
-		if _, invalid := errors.AsType[*schemas.InvalidError](err); err != nil && (!invalid || m.Records != nil) {
+		if _, invalid := errors.AsType[*schemas.InvalidError](err); err != nil && (!invalid || m.Events() != nil) {
 			t.Fatalf("%v, with %d records", err, len(m.Records))
 		}
-		if err == nil && len(m.Records)+len(m.Skipped) == 0 {
+		if err == nil && len(m.Events())+len(m.Skipped) == 0 {
 			t.Fatal("the message was neither read, skipped nor refused")
 		}
-		for _, r := range m.Records {
-			if err := r.Validate(); err != nil {
+		for _, event := range m.Events() {
+			if err := event.Validate(); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -1,8 +1,8 @@
-// Package hl7 turns HL7 v2 messages into records, and writes their acknowledgements.
+// Package hl7 turns HL7 v2 messages into events, and writes their acknowledgements.
 //
 // A [Decoder] reads the few fields that say what was written, about whom and by
 // whom. It never looks at a clinical value, a note or a patient's name. A message
-// is read by itself and as a whole: it gives all its records or is refused, and
+// is read by itself and as a whole: it gives all its events or is refused, and
 // what it gives does not depend on the messages before it.
 //
 // Fields are named as in the standard: OBX-23.10 is the tenth component of the

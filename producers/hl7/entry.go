@@ -61,10 +61,7 @@ func (r *reading) add(e entry) error {
 	}
 	record := e.record()
 	record.Patient, record.Recorded = r.patient, r.sent
-	if err := record.Validate(); err != nil {
-		if invalid, ok := errors.AsType[*schemas.InvalidError](err); ok && invalid.Cause == schemas.CauseMalformed {
-			return errCharset
-		}
+	if err := validate(record); err != nil {
 		return err
 	}
 	key := recordKey{record.Patient, record.ID}
@@ -77,6 +74,14 @@ func (r *reading) add(e entry) error {
 	}
 	r.byID[key], r.Records = record, append(r.Records, record)
 	return nil
+}
+
+func validate(event schemas.Event) error {
+	err := event.Validate()
+	if invalid, ok := errors.AsType[*schemas.InvalidError](err); ok && invalid.Cause == schemas.CauseMalformed {
+		return errCharset
+	}
+	return err
 }
 
 func (r *reading) choosePatient() error {

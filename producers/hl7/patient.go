@@ -94,9 +94,7 @@ func (a Authorities) patientOf(pid segment) (Identifier, error) {
 	if err != nil {
 		return Identifier{}, err
 	}
-	ssn := strings.ReplaceAll(pid.field(19).text(), "-", "")
-	isSSN := func(id Identifier) bool { return id.Type == "" && strings.ReplaceAll(id.Value, "-", "") == ssn }
-	listed, further = slices.DeleteFunc(listed, isSSN), slices.DeleteFunc(further, isSSN)
+	listed, further = withoutSSN(listed, pid), withoutSSN(further, pid)
 
 	candidates := a.Candidates(listed)
 	if len(candidates) == 0 || !slices.ContainsFunc(listed, a.chose) && slices.ContainsFunc(further, a.chose) {
@@ -111,6 +109,12 @@ func (a Authorities) patientOf(pid segment) (Identifier, error) {
 		return Identifier{}, refusal(schemas.CauseAmbiguous, "PID-3 holds several ids of the authority that --patient-authority names: send one")
 	}
 	return Identifier{}, errAmbiguous(candidates)
+}
+
+// withoutSSN drops an id with no type that is the social security number in PID-19.
+func withoutSSN(ids []Identifier, pid segment) []Identifier {
+	ssn := strings.ReplaceAll(pid.field(19).text(), "-", "")
+	return slices.DeleteFunc(ids, func(id Identifier) bool { return id.Type == "" && strings.ReplaceAll(id.Value, "-", "") == ssn })
 }
 
 func errAmbiguous(candidates []Identifier) error {
