@@ -1,7 +1,6 @@
 package consumers
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/credence-health/credence/internal/agents"
@@ -56,30 +55,26 @@ func (v *View) AgentRecords(ctx context.Context, who schemas.Agent, filter Recor
 	return page, err
 }
 
-// The reasons why a confirmation would not count.
-var (
-	ErrNoSuchField   = patients.ErrNoSuchField
-	ErrMayNotConfirm = patients.ErrMayNotConfirm
-)
+// ErrNoSuchField is one of the reasons why a confirmation would not count.
+var ErrNoSuchField = patients.ErrNoSuchField
 
-// Confirmable returns one of those, unless some confirmations of one patient would all count.
+// Confirmable returns for each of some confirmations of one patient why it would not count, or nil.
 // It puts into each the patient's id that its record is kept under.
-func (v *View) Confirmable(ctx context.Context, confirmations ...*schemas.Confirmation) error {
+func (v *View) Confirmable(ctx context.Context, confirmations ...*schemas.Confirmation) (refusals []error, err error) {
 	if len(confirmations) == 0 {
-		return nil
+		return nil, nil
 	}
 	ids, err := v.PatientIDs(ctx, confirmations[0].Patient)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := until(ctx, v.lifetime)
 	defer cancel()
-	var refusal error
 	err = v.reads.read(ctx, func(r *patients.Reader) (err error) {
-		refusal, err = r.Confirmable(ctx, ids, confirmations)
+		refusals, err = r.Confirmable(ctx, ids, confirmations)
 		return err
 	})
-	return cmp.Or(err, refusal)
+	return refusals, err
 }
 
 // AgentIDs returns all ids of an agent.

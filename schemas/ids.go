@@ -130,3 +130,10 @@ func dropOne(first, second *string) {
 func errFiller(key string) error {
 	return refuse(CauseInvalid, "%q holds a filler, such as zeros or N/A, in place of an id", key)
 }
+
+// SplitReference returns the type and the id in a FHIR reference, which may be absolute. Without a type it is all id.
+func SplitReference(reference string) (resourceType, id string) {
+	reference, _, _ = strings.Cut(reference, "/_history/")
+	parts := strings.Split("/"+reference, "/")
+	return parts[len(parts)-2], parts[len(parts)-1]
+}

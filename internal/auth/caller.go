@@ -20,7 +20,7 @@ type Role string
 // The roles.
 const (
 	Officer   Role = "officer"   // reads everything
-	Clinician Role = "clinician" // reads verdicts and reasons
+	Clinician Role = "clinician" // reads verdicts and reasons, and confirms entries
 	Patient   Role = "patient"   // runs one patient's audits and recommendations
 	Proxy     Role = "proxy"     // does that for a parent or a carer, without what is restricted
 	Ingest    Role = "ingest"    // sends events and reads nothing
@@ -40,6 +40,8 @@ type Caller struct {
 	Roles   []Role    `json:"roles"`
 	Patient string    `json:"patient,omitzero"` // whom the roles [Patient] and [Proxy] are bound to
 	Expires time.Time `json:"expires,omitzero"`
+
+	Practitioner string `json:"practitioner,omitzero"` // whom the role [Clinician] confirms entries as
 }
 
 // As returns the first of the roles that the caller has.

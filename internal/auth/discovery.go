@@ -21,12 +21,9 @@ const (
 	maxRedirects     = 5
 )
 
-// fetchKeys finds an issuer's signing keys by OpenID Connect Discovery 1.0. It reads
-// the issuer's configuration each time, since the keys can move. Several calls may be
-// waiting for it, so it runs under the context of none.
-func fetchKeys(client *http.Client, issuer string) ([]jose.JSONWebKey, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
-	defer cancel()
+// discoverKeys finds an issuer's signing keys by OpenID Connect Discovery 1.0. It reads
+// the issuer's configuration each time, since the keys can move.
+func discoverKeys(ctx context.Context, client *http.Client, issuer string) ([]jose.JSONWebKey, error) {
 	var configuration struct {
 		Issuer  string `json:"issuer"`
 		KeysURL string `json:"jwks_uri"`
@@ -40,14 +37,21 @@ func fetchKeys(client *http.Client, issuer string) ([]jose.JSONWebKey, error) {
 	case !IsPrivateURL(configuration.KeysURL):
 		return nil, fmt.Errorf("the issuer's jwks_uri %.200q is not an https URL", configuration.KeysURL)
 	}
-	var set struct {
-		Keys []jsontext.Value `json:"keys"`
-	}
-	if err := getJSON(ctx, client, configuration.KeysURL, &set); err != nil {
+	return fetchKeys(ctx, client, configuration.KeysURL)
+}
+
+// A jwkSet is a JWK Set of RFC 7517.
+type jwkSet struct {
+	Keys []jsontext.Value `json:"keys"`
+}
+
+func fetchKeys(ctx context.Context, client *http.Client, url string) ([]jose.JSONWebKey, error) {
+	var set jwkSet
+	if err := getJSON(ctx, client, url, &set); err != nil {
 		return nil, err
 	}
 	if set.Keys == nil {
-		return nil, fmt.Errorf("get %s: the answer is not a key set", configuration.KeysURL)
+		return nil, fmt.Errorf("get %s: the answer is not a key set", url)
 	}
 	return signingKeys(set.Keys), nil
 }

@@ -133,7 +133,18 @@ func (o OIDC) caller(token registeredClaims, all claims) Caller {
 		c.Roles = append(c.Roles, role)
 		if role.IsBound() {
 			c.Patient = patient
+		} else if role == Clinician {
+			c.Practitioner = o.practitioner(all)
 		}
 	}
 	return c
+}
+
+// practitioner is empty for a reference to anything else, such as a role, which could hide an entry's author.
+func (o OIDC) practitioner(all claims) string {
+	kind, id := schemas.SplitReference(all.id(cmp.Or(o.PractitionerClaim, "fhirUser")))
+	if kind != "" && kind != "Practitioner" || schemas.IsFiller(id) {
+		return ""
+	}
+	return id
 }

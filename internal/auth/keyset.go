@@ -15,7 +15,7 @@ import (
 )
 
 // ErrIssuerUnavailable means that a JWT could be neither accepted nor refused.
-var ErrIssuerUnavailable = errors.New("the signing keys of the OIDC issuer cannot be fetched")
+var ErrIssuerUnavailable = errors.New("the signing keys of the OIDC issuer or the EHR cannot be fetched")
 
 // Anybody can send a token that names an unknown key, so fetches are rationed: a
 // burst, which lets a rotation take effect at once, and then one an interval.
@@ -28,7 +28,7 @@ const (
 // asked for them. Older keys are never used, not even while the issuer is down:
 // otherwise whoever stole a key could keep it alive by cutting us off.
 type keySet struct {
-	issuer string
+	fetch  func(context.Context, *http.Client) ([]jose.JSONWebKey, error)
 	maxAge time.Duration
 	client *http.Client
 
@@ -43,9 +43,16 @@ type fetchedKeys struct {
 	failure error // of the last fetch; keys and asOf are then those of an earlier one
 }
 
+// newKeySet finds the keys of an OIDC issuer.
 func newKeySet(issuer string, maxAge time.Duration) *keySet {
+	return keySetFrom(maxAge, func(ctx context.Context, client *http.Client) ([]jose.JSONWebKey, error) {
+		return discoverKeys(ctx, client, issuer)
+	})
+}
+
+func keySetFrom(maxAge time.Duration, fetch func(context.Context, *http.Client) ([]jose.JSONWebKey, error)) *keySet {
 	ks := &keySet{
-		issuer: issuer, maxAge: maxAge, client: &http.Client{CheckRedirect: checkRedirect},
+		fetch: fetch, maxAge: maxAge, client: &http.Client{CheckRedirect: checkRedirect},
 		// The limiter refuses only within an interval of the last fetch. As that is less
 		// than maxAge, the outcome of that fetch can stand in for the one refused.
 		fetches: rate.NewLimiter(rate.Every(min(fetchInterval, maxAge/2)), fetchBurst),
@@ -85,8 +92,11 @@ func (ks *keySet) refresh() <-chan singleflight.Result {
 		if !ks.fetches.Allow() {
 			return nil, nil
 		}
+		// Several calls may be waiting for it, so it runs under the context of none.
+		ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+		defer cancel()
 		began := time.Now()
-		keys, err := fetchKeys(ks.client, ks.issuer)
+		keys, err := ks.fetch(ctx, ks.client)
 		next := fetchedKeys{keys: keys, asOf: began}
 		if err != nil {
 			next = *ks.latest.Load()

@@ -18,6 +18,8 @@ type OIDC struct {
 	PatientClaim string          `name:"patient-claim" default:"patient" help:"Claim that holds the id which the role patient is bound to."`
 	Roles        map[string]Role `name:"roles" placeholder:"NAME=ROLE" help:"The issuer's names for roles, such as privacy-team=officer. If set, no other name counts."`
 
+	PractitionerClaim string `name:"practitioner-claim" default:"fhirUser" help:"Claim that holds the id, or the reference Practitioner/ID, which a clinician confirms entries as."`
+
 	KeyMaxAge      time.Duration `name:"key-max-age" default:"5m" help:"How long the issuer's signing keys are trusted once fetched, so also how long a withdrawn key can still work. From 1s to 1h."`
 	AcceptIDTokens bool          `name:"accept-id-tokens" help:"Also accept JWTs that cannot be told from ID tokens. Whoever is handed an ID token for --oidc.audience can then call the API."`
 }

@@ -21,13 +21,17 @@ const (
 	ReadStream          What = "stream"
 	ReadCases           What = "cases" // the worklist
 	ReadCase            What = "case"
-	ReadReader          What = "reader" // all that one reader opened
-	ReadReads           What = "reads"  // this log itself
+	ReadReader          What = "reader"        // all that one reader opened
+	ReadAgentRecords    What = "agent_records" // the records that name an agent
+	ReadHook            What = "hook"          // an EHR asked for a card
+	ReadConfirmation    What = "confirmation"
+	ReadReads           What = "reads" // this log itself
 )
 
 // Whats lists every way of reading.
 func Whats() []What {
-	return append(adminWhats(), ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadCases, ReadCase, ReadReader, ReadReads)
+	return append(adminWhats(), ReadRecords, ReadAudit, ReadRecommendations, ReadStream, ReadCases, ReadCase, ReadReader,
+		ReadAgentRecords, ReadHook, ReadConfirmation, ReadReads)
 }
 
 // A Read says that patient data was about to be given to a caller.

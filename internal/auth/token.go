@@ -22,6 +22,8 @@ type Grant struct {
 	Lifetime time.Duration // 0 for no end
 	// AlsoAdmin adds the role [Admin], for whoever sets a site up.
 	AlsoAdmin bool
+	// Practitioner is whom the role [Clinician] confirms entries as. Without it they confirm none.
+	Practitioner string
 }
 
 // Validate reports what makes a grant unusable.
@@ -37,6 +39,10 @@ func (g Grant) Validate() error {
 		return errors.New("--patient is what systems write where they have no id, such as 0 or unknown: give the patient's own id")
 	case !g.Role.IsBound() && g.Patient != "":
 		return errors.New("--patient binds only the roles patient and proxy: other roles reach every patient")
+	case g.Practitioner != "" && g.Role != Clinician:
+		return errors.New("--practitioner is for the role clinician, who confirms entries")
+	case g.Practitioner != "" && (!IsID(g.Practitioner) || schemas.IsFiller(g.Practitioner)):
+		return errors.New("--practitioner must be the id that records and evidence give the practitioner")
 	case g.Lifetime < 0:
 		return errors.New("--expires must not be negative")
 	}
@@ -75,6 +81,8 @@ type Token struct {
 	Expires time.Time `json:"expires,omitzero"`
 	Revoked time.Time `json:"revoked,omitzero"` // for a link, also when it was used
 
+	Practitioner string `json:"practitioner,omitzero"`
+
 	AlsoAdmin bool `json:"also_admin,omitzero"`
 	Erased    bool `json:"erased,omitzero"` // its patient was, and it has lost their id and its name
 }
@@ -101,7 +109,7 @@ func (t Token) Roles() []Role {
 }
 
 func (t Token) caller() Caller {
-	return Caller{ID: t.ID, Name: t.Name, Roles: t.Roles(), Patient: schemas.CleanID(t.Patient), Expires: t.Expires}
+	return Caller{ID: t.ID, Name: t.Name, Roles: t.Roles(), Patient: schemas.CleanID(t.Patient), Practitioner: schemas.CleanID(t.Practitioner), Expires: t.Expires}
 }
 
 // secretPrefix tells our tokens from JWTs, and lets a scanner find a leaked one.
@@ -110,6 +118,7 @@ const secretPrefix = "credence_"
 // mint makes a token and its secret, which has 130 random bits.
 func mint(kind Kind, g Grant, now time.Time) (t Token, secret string) {
 	t = Token{ID: strings.ToLower(rand.Text()[:12]), Kind: kind, Name: g.Name, Role: g.Role, Patient: g.Patient, Created: now.UTC(), AlsoAdmin: g.AlsoAdmin}
+	t.Practitioner = g.Practitioner
 	if g.Lifetime > 0 {
 		t.Expires = t.Created.Add(g.Lifetime)
 	}

@@ -74,7 +74,7 @@ func (ts *Tokens) SignIn(ctx context.Context, linkSecret string) (c Caller, secr
 	if link.Kind != KindLink || link.Check(time.Now()) != nil {
 		return Caller{}, "", errLink
 	}
-	if _, secret, err = ts.add(ctx, KindSession, Grant{link.Name, link.Role, link.Patient, sessionLifetime, link.AlsoAdmin}, link.ID); err != nil {
+	if _, secret, err = ts.add(ctx, KindSession, Grant{link.Name, link.Role, link.Patient, sessionLifetime, link.AlsoAdmin, link.Practitioner}, link.ID); err != nil {
 		return Caller{}, "", err
 	}
 	if c, err = ts.Check(ctx, secret); errors.Is(err, errUnknown) {

@@ -59,13 +59,6 @@ func makeInert(row []string) []string {
 	return row
 }
 
-func decimal(x *float64) string {
-	if x == nil {
-		return ""
-	}
-	return strconv.FormatFloat(*x, 'f', 6, 64)
-}
-
 func (w *csvWriter) Write(result schemas.Result) (bool, error) {
 	for _, row := range w.rows(result) {
 		w.row(result.Type(), row)
@@ -99,13 +92,13 @@ func (w *csvWriter) rows(result schemas.Result) (rows []csvRow) {
 		for _, f := range r.Fields {
 			rows = append(rows, csvRow{
 				patient: r.Patient, id: r.ID, field: f.Name, display: f.Display, verdict: f.Verdict, previous: r.PreviousVerdict,
-				score: decimal(f.Score), fusedScore: decimal(f.FusedScore),
+				score: sheet.Decimal(f.Score), fusedScore: sheet.Decimal(f.FusedScore),
 				practitioner: string(f.Practitioner), provider: string(f.Provider), reasons: sheet.Sentences(f.Reasons),
 				status: f.Status, withdrawn: "false",
 			})
 		}
 	case *schemas.Reputation:
-		row := csvRow{id: r.ID, verdict: r.Verdict, score: decimal(&r.Score), reasons: sheet.Sentences(r.Reasons)}
+		row := csvRow{id: r.ID, verdict: r.Verdict, score: sheet.Decimal(&r.Score), reasons: sheet.Sentences(r.Reasons)}
 		if r.Kind == schemas.Provider {
 			row.provider = r.ID
 		} else {
@@ -122,7 +115,7 @@ func (w *csvWriter) rows(result schemas.Result) (rows []csvRow) {
 		for _, s := range r.Recommendations {
 			rows = append(rows, csvRow{
 				patient: r.Patient, id: r.ID, indicators: strings.Join(s.Indicators, "; "), display: indicatorNames(s.Indicators, s.Displays),
-				priority: decimal(&s.Priority), basis: string(s.Basis),
+				priority: sheet.Decimal(&s.Priority), basis: string(s.Basis),
 			})
 		}
 	}

@@ -133,7 +133,7 @@ func (w *tableWriter) Flush(last bool) (bool, error) {
 // The sections return what they left out.
 
 func (w *tableWriter) showFields(s *screen) (omitted []string) {
-	g := newGrid("Verdict", "Score", "Patient", "Field", "Status", "Practitioner", "Provider")
+	g := newGrid("Verdict", "Score", "Patient", "Field", "Status", "Practitioner", "Provider", "Confirmed by")
 	fields := w.fields.first()
 	for i, f := range fields {
 		w.fieldVerdicts[f.Verdict]--
@@ -142,7 +142,7 @@ func (w *tableWriter) showFields(s *screen) (omitted []string) {
 			score = fmt.Sprintf("%.2f", *f.Score)
 		}
 		r := g.add(string(f.Verdict), score, f.patient, cmp.Or(f.Display, f.Name), cmp.Or(f.Status, "-"),
-			cmp.Or(f.PractitionerName, string(f.Practitioner), "-"), cmp.Or(f.ProviderName, string(f.Provider), "-"))
+			cmp.Or(f.PractitionerName, string(f.Practitioner), "-"), cmp.Or(f.ProviderName, string(f.Provider), "-"), confirmer(f.FieldReliability))
 		r.look = verdictStyle(f.Verdict)
 		// Rows with one explanation share it, under the last of them.
 		if next := i + 1; next == len(fields) || fields[next].why() != f.why() {
@@ -152,6 +152,7 @@ func (w *tableWriter) showFields(s *screen) (omitted []string) {
 	if len(fields) > 0 {
 		s.heading("Fields of records, least reliable first")
 		g.dropIfAll("Status", "-")
+		g.dropIfAll("Confirmed by", "-")
 		g.layOut(s)
 	}
 	for _, v := range []schemas.Verdict{schemas.Unreliable, schemas.Uncertain, schemas.Reliable} {

@@ -15,6 +15,7 @@ import (
 	"github.com/credence-health/credence/internal/control"
 	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/internal/listeners"
+	"github.com/credence-health/credence/internal/memo"
 	"github.com/credence-health/credence/internal/web"
 	"github.com/credence-health/credence/internal/web/dashboard"
 	"github.com/credence-health/credence/producers"
@@ -56,7 +57,9 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 			return err
 		}
 		commands := func(ctx context.Context) error { return control.Serve(ctx, app.Data, pipeline) }
-		return cmp.Or(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run, commands), pipeline.Close())
+		memos, sweep := memo.InFolder(app.Data)
+		s.web.Memos = memos
+		return cmp.Or(s.run(ctx, web.Embedded(pipeline, app.Data), pipeline.Run, commands, sweep), pipeline.Close())
 	}
 	if err := app.needServers(); err != nil {
 		return err
@@ -69,6 +72,12 @@ func (c *serveCommand) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
+	redis, err := app.Redis.Client() // it connects at first use
+	if err != nil {
+		return err
+	}
+	defer redis.Close()
+	s.web.Memos = memo.InRedis(redis, app.Kafka.Namespace)
 	return s.run(ctx, web.Kafka(worker, app.Kafka), worker.Run)
 }
 

@@ -118,9 +118,9 @@ func (a *app) settle(call *kong.Context) error {
 	if _, err := call.Apply(); err != nil {
 		return err
 	}
-	onlyFor := map[format][]string{formatCSV: {"run", "cases"}, formatFHIR: {"run"}}[a.Format]
+	onlyFor := map[format][]string{formatCSV: {"run", "cases", "explain"}, formatFHIR: {"run"}}[a.Format]
 	if onlyFor != nil && a.ranks["format"] == fromFlag && !slices.Contains(onlyFor, call.Selected().Name) {
-		return fmt.Errorf("--format %s is for %s alone: use table or json", a.Format, strings.Join(onlyFor, " and "))
+		return fmt.Errorf("--format %s is for %s alone: use table or json", a.Format, strings.Join(onlyFor, ", "))
 	}
 	a.Files.PatientSystems = a.Model.FHIR.PatientSystems
 	return errors.Join(call.Validate(), a.Retain.Validate(), a.Kafka.Validate(), a.Model.Reliability.Validate(), a.Model.Audit.Validate())

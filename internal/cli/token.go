@@ -41,10 +41,12 @@ func (a *app) withTokens(do func(*auth.Tokens) error) error {
 type grantFlags struct {
 	Name    string `once:"" placeholder:"TEXT" help:"Who will use it, as the log of reads will show. By default the role."`
 	Patient string `once:"" placeholder:"ID" help:"The patient whom the role patient is bound to."`
+
+	Practitioner string `once:"" placeholder:"ID" help:"The practitioner whom a clinician confirms entries as. Without it they confirm none."`
 }
 
 func (f grantFlags) grant(role auth.Role, lifetime time.Duration) (auth.Grant, error) {
-	g := auth.Grant{Name: f.Name, Role: role, Patient: f.Patient, Lifetime: lifetime}
+	g := auth.Grant{Name: f.Name, Role: role, Patient: f.Patient, Practitioner: f.Practitioner, Lifetime: lifetime}
 	if g.Name == "" {
 		g.Name = string(role)
 	}

@@ -114,11 +114,7 @@ func (c *casesCommand) list(ctx context.Context, app *app, from worklister) erro
 	case app.wantsTable():
 		return app.screen().worklist(list, filter.States)
 	case app.Format == formatCSV:
-		rows := sheet.Cases(list.Cases)
-		for _, row := range rows {
-			makeInert(row)
-		}
-		return sheet.NewWriter(app.Stdout).WriteAll(rows)
+		return app.printCSV(sheet.Cases(list.Cases))
 	}
 	out := app.jsonLines()
 	for _, one := range list.Cases {

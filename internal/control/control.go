@@ -62,6 +62,7 @@ func handler(ctx context.Context, secret string, pipeline *consumers.Embedded) h
 	mux := http.NewServeMux()
 	handleBackups(ctx, mux, pipeline)
 	handleCases(mux, pipeline)
+	handleExplain(mux, pipeline)
 	handleSite(mux, admin.Local(pipeline))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 {

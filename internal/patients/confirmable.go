@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/credence-health/credence/internal/versions"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -12,11 +13,12 @@ import (
 var (
 	ErrNoSuchField   = errors.New("the patient has no such record, or it has no such field")
 	ErrMayNotConfirm = errors.New("an entry can be confirmed only by a practitioner who did not make it and who is not unreliable")
+	ErrChangedSince  = errors.New("the record's version is dated later than the confirmation")
 )
 
-// Confirmable checks that some confirmations would count, each for a field at least. The ids are all
+// Confirmable returns for each confirmation why it would count for no field, or nil. The ids are all
 // of their patient's, and it puts into each confirmation the one that its record is kept under.
-func (r *Reader) Confirmable(ctx context.Context, ids []string, confirmations []*schemas.Confirmation) (refusal, err error) {
+func (r *Reader) Confirmable(ctx context.Context, ids []string, confirmations []*schemas.Confirmation) (refusals []error, err error) {
 	err = r.liveRecords(ctx, [][]string{ids}, func(records []*record) {
 		for _, e := range confirmations {
 			// Two of a patient's ids can each have a record with this id. The one that was named comes first.
@@ -26,16 +28,15 @@ func (r *Reader) Confirmable(ctx context.Context, ids []string, confirmations []
 					found = each
 				}
 			}
-			if refusal = ErrNoSuchField; found != nil {
+			refusal := ErrNoSuchField
+			if found != nil {
 				e.Patient = patientOf(found.cell)
 				r.lend(func(a *Assessor) { refusal = a.refusalOf(found, e) })
 			}
-			if refusal != nil {
-				return
-			}
+			refusals = append(refusals, refusal)
 		}
 	})
-	return refusal, err
+	return refusals, err
 }
 
 func (a *Assessor) refusalOf(r *record, e *schemas.Confirmation) error {
@@ -50,8 +51,11 @@ func (a *Assessor) refusalOf(r *record, e *schemas.Confirmation) error {
 	switch {
 	case len(named) == 0:
 		return ErrNoSuchField
-	case !e.Withdrawn && !slices.ContainsFunc(named, allowed):
+	case e.Withdrawn:
+	case !slices.ContainsFunc(named, allowed):
 		return ErrMayNotConfirm
+	case r.hasChangedSince(attestationVersion{Content: attestation{time: versions.At(e.Time).Micros}, First: schemas.Stamp{Millis: e.Time.UnixMilli() + 1}}):
+		return ErrChangedSince // as if it had been published when it was made
 	}
 	return nil
 }

@@ -37,6 +37,12 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		"GET /v1/patients/{id}/recommendations": "officer patient proxy",
 		"GET /v1/agents":                        "clinician officer",
 		"GET /v1/agents/{kind}/{id}":            "clinician officer",
+		"GET /v1/agents/{kind}/{id}/evidence":   "officer",
+		"GET /v1/agents/{kind}/{id}/records":    "officer",
+		"POST /v1/patients/{id}/confirmations":  "clinician",
+		"GET /cds-services":                     "", // an EHR's JWT alone
+		"POST /cds-services/{id}":               "",
+		"POST /cds-services/{id}/feedback":      "",
 		"GET /v1/overview":                      "officer",
 		"GET /v1/cases":                         "officer",
 		"GET /v1/cases/{id}":                    "officer",
@@ -76,6 +82,9 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			if strings.Contains(request, "/v1/cases/") {
 				request, body = strings.Replace(request, "alice", s.openCase(), 1), `{"outcome":"proper"}`
 			}
+			if strings.HasSuffix(request, "/confirmations") {
+				body = `{"record":"r"}`
+			}
 			if request == "DELETE /v1/loads/alice" {
 				request = "DELETE /v1/loads/" + s.want(200, s.role[auth.Ingest], "POST /v1/events", record("bob", "r", "dr")).at("load").(string)
 			}
@@ -88,7 +97,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			for role, token := range s.role {
 				status := 403
 				switch {
-				case rt.link:
+				case rt.link, rt.ehr:
 					status = 401
 				case !strings.Contains(allowed, string(role)):
 				case rt.pattern == "DELETE /v1/patients/{id}":

@@ -7,13 +7,18 @@ import (
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
 type agentsPage struct {
 	Agents []any  `json:"agents"` // as the caller's role sees them
 	Next   string `json:"next,omitzero"`
+
+	listed []*schemas.Reputation
 }
+
+func (p agentsPage) rows() ([][]string, string) { return sheet.Agents(p.listed), p.Next }
 
 func (s *Server) listAgents(ctx context.Context, c *call) (any, error) {
 	p, err := c.page()
@@ -27,6 +32,12 @@ func (s *Server) listAgents(ctx context.Context, c *call) (any, error) {
 	if filter.Verdict, err = choice(c, "verdict", schemas.Unreliable, schemas.Uncertain, schemas.Reliable); err != nil {
 		return nil, err
 	}
+	if filter.Order, err = choice(c, "order", consumers.ByScore, consumers.ByName); err != nil {
+		return nil, err
+	}
+	if filter.Search = strings.TrimSpace(c.query.Get("search")); len(filter.Search) > schemas.MaxNameBytes {
+		return nil, badRequest(`"search" is at most %d bytes`, schemas.MaxNameBytes)
+	}
 	if p.after != "" {
 		kind, id, _ := strings.Cut(p.after, "/")
 		filter.After.ID = id
@@ -38,8 +49,8 @@ func (s *Server) listAgents(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out agentsPage
 	agents, more := view.Agents(filter, p.limit)
+	out := agentsPage{listed: agents}
 	for _, agent := range agents {
 		out.Agents = append(out.Agents, present(c.role, agent))
 	}
@@ -84,12 +95,9 @@ func sourceOf(p assessment.Part) source {
 	return source{p.Aged.R, p.Aged.S, p.Trust, p.Counted.R, p.Counted.S}
 }
 
-func (s *Server) getAgent(ctx context.Context, c *call) (_ any, err error) {
-	var who schemas.Agent
-	if who.Kind, err = schemas.ParseKind(c.r.PathValue("kind")); err != nil {
-		return nil, err
-	}
-	if who.ID, err = c.id(); err != nil {
+func (s *Server) getAgent(ctx context.Context, c *call) (any, error) {
+	who, err := c.agent()
+	if err != nil {
 		return nil, err
 	}
 	view, err := s.backend.View(ctx)

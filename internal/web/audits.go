@@ -177,7 +177,7 @@ func (s *Server) readCommand(c *call) (*schemas.AuditCommand, error) {
 		return nil, badRequest(`the body must be a JSON object with no keys but "from", "to" and the list "indicators"`)
 	}
 	command := &schemas.AuditCommand{Time: time.Now().UTC(), Patient: c.patient}
-	if command.From, command.To, err = period(asked.From, asked.To); err != nil {
+	if command.From, command.To, err = schemas.ParsePeriod(asked.From, asked.To); err != nil {
 		return nil, err
 	}
 	for _, indicator := range asked.Indicators {

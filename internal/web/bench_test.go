@@ -16,7 +16,7 @@ import (
 
 // hospital serves made-up patients. Each has a record, two accesses and an entry
 // in the log of reads, and one in ten has audited. There is a doctor for every 100.
-func hospital(b *testing.B, patients int) *site {
+func hospital(b *testing.B, patients int, options Options, settings Settings) *site {
 	e := must(consumers.Open(b.Context(), "", consumers.Settings{}))
 	now, doctors := time.Now(), patients/100
 	names := make([]string, patients)
@@ -41,7 +41,7 @@ func hospital(b *testing.B, patients int) *site {
 			names[i] = patient
 		}
 	}))
-	s := serve(b, Embedded(e, ""), Options{}, Settings{}).withRoles()
+	s := serve(b, Embedded(e, ""), options, settings).withRoles()
 	must(0, s.reads.Record(b.Context(), auth.Caller{}, auth.Clinician, auth.ReadRecords, names...))
 	return s
 }
@@ -50,7 +50,7 @@ func hospital(b *testing.B, patients int) *site {
 // patients over that on ten thousand. The two take turns, so noise hits both.
 func BenchmarkScale(b *testing.B) {
 	sizes := []int{10_000, 1_000_000}
-	sites := []*site{hospital(b, sizes[0]), hospital(b, sizes[1])}
+	sites := []*site{hospital(b, sizes[0], Options{}, Settings{}), hospital(b, sizes[1], Options{}, Settings{})}
 	for _, c := range []struct{ name, request string }{
 		{"records", "GET /v1/patients/p{patient}/records"},
 		{"audit", "POST /v1/patients/p{patient}/audits"},
@@ -63,25 +63,51 @@ func BenchmarkScale(b *testing.B) {
 		{"reads", "GET /v1/reads"},
 		{"reads_of_patient", "GET /v1/reads?patient=p{patient}"},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			var times [2][]time.Duration
-			for n := 0; b.Loop(); n++ {
-				for i, s := range sites {
-					patient := n * 7919 % sizes[i]
-					request := strings.NewReplacer("{patient}", fmt.Sprint(patient), "{doctor}", fmt.Sprint(patient/100)).Replace(c.request)
-					began := time.Now()
-					r := s.open(s.role[auth.Officer], request, nil)
-					must(io.Copy(io.Discard, r.Body))
-					if r.Body.Close(); r.StatusCode != http.StatusOK {
-						b.Fatalf("%s: status %d", request, r.StatusCode)
-					}
-					times[i] = append(times[i], time.Since(began))
-				}
-			}
-			median := func(ts []time.Duration) float64 { slices.Sort(ts); return ts[len(ts)/2].Seconds() * 1e6 }
-			b.ReportMetric(median(times[0]), "µs/small")
-			b.ReportMetric(median(times[1]), "µs/large")
-			b.ReportMetric(median(times[1])/median(times[0]), "ratio")
+		compare(b, c.name, func(i, n int) func() *http.Response {
+			patient := n * 7919 % sizes[i]
+			request := strings.NewReplacer("{patient}", fmt.Sprint(patient), "{doctor}", fmt.Sprint(patient/100)).Replace(c.request)
+			return func() *http.Response { return sites[i].open(sites[i].role[auth.Officer], request, nil) }
 		})
 	}
+}
+
+// BenchmarkTenTimes does the same on 20,000 and 200,000 patients, for a hook that
+// gets a card and for a page of 50 of an agent's records.
+func BenchmarkTenTimes(b *testing.B) {
+	sizes := []int{20_000, 200_000}
+	var ehrs [2]*ehr
+	for i, size := range sizes {
+		ehrs[i] = newEHR(b)
+		ehrs[i].site = hospital(b, size, ehrs[i].options, ehrs[i].settings)
+	}
+	compare(b, "hook", func(i, n int) func() *http.Response {
+		token, body := ehrs[i].sign(viewHook, nil), hookOf("Practitioner/karen", fmt.Sprint("p", n*7919*10%sizes[i])) // whose doctor is unreliable
+		return func() *http.Response { return ehrs[i].open(token, viewHook, strings.NewReader(body)) }
+	})
+	compare(b, "agent_records", func(i, n int) func() *http.Response {
+		request := fmt.Sprintf("GET /v1/agents/practitioner/d%d/records?limit=50", n*7919%(sizes[i]/100))
+		return func() *http.Response { return ehrs[i].open(ehrs[i].role[auth.Officer], request, nil) }
+	})
+}
+
+// compare times the nth call on a small site, whose i is 0, and on a large one.
+func compare(b *testing.B, name string, prepare func(i, n int) (send func() *http.Response)) {
+	b.Run(name, func(b *testing.B) {
+		var times [2][]time.Duration
+		for n := 0; b.Loop(); n++ {
+			for i := range times {
+				send, began := prepare(i, n), time.Now()
+				r := send()
+				must(io.Copy(io.Discard, r.Body))
+				if r.Body.Close(); r.StatusCode != http.StatusOK {
+					b.Fatalf("%s: status %d", r.Request.URL, r.StatusCode)
+				}
+				times[i] = append(times[i], time.Since(began))
+			}
+		}
+		median := func(ts []time.Duration) float64 { slices.Sort(ts); return ts[len(ts)/2].Seconds() * 1e6 }
+		b.ReportMetric(median(times[0]), "µs/small")
+		b.ReportMetric(median(times[1]), "µs/large")
+		b.ReportMetric(median(times[1])/median(times[0]), "ratio")
+	})
 }

@@ -45,7 +45,7 @@ func (s *Server) listCases(ctx context.Context, c *call) (any, error) {
 	if filter.States, err = choices(c, "state", schemas.CaseStates()...); err != nil {
 		return nil, err
 	}
-	if filter.From, filter.To, err = period(c.query.Get("from"), c.query.Get("to")); err != nil {
+	if filter.From, filter.To, err = schemas.ParsePeriod(c.query.Get("from"), c.query.Get("to")); err != nil {
 		return nil, err
 	}
 	if p.after != "" && json.Unmarshal([]byte(p.after), &filter.After) != nil {
@@ -163,7 +163,7 @@ func (s *Server) listReadsBy(ctx context.Context, c *call) (any, error) {
 	if q.Doctor, err = c.id(); err != nil {
 		return nil, err
 	}
-	if q.From, q.To, err = period(c.query.Get("from"), c.query.Get("to")); err != nil {
+	if q.From, q.To, err = schemas.ParsePeriod(c.query.Get("from"), c.query.Get("to")); err != nil {
 		return nil, err
 	}
 	start, err := parseAuditPlace(p.after)

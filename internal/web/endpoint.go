@@ -88,6 +88,9 @@ func (s *Server) admit(ctx context.Context, rt route, c *call) (err error) {
 	if rt.link {
 		return nil
 	}
+	if rt.ehr {
+		return s.admitEHR(ctx, c)
+	}
 	if c.caller, err = s.identify(ctx, c.secret); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		switch {
 		case s.rebound(r):
 			problemf(http.StatusMisdirectedRequest, "this server answers to localhost alone: behind a proxy, start it with --http.behind-proxy").write(w)
-		case origins.Check(r) != nil:
+		case origins.Check(r) != nil && !s.fromEHRPage(r):
 			problemf(http.StatusForbidden, "a page of another origin may not call this server").write(w)
 		default:
 			next.ServeHTTP(w, r)

@@ -178,6 +178,32 @@ paths:
                   records: {type: array, items: {$ref: "#/components/schemas/Reliability"}}
                   digest: {$ref: "#/components/schemas/Digest"}
                   next: {$ref: "#/components/schemas/Next"}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/patients/{id}/confirmations:
+    post:
+      operationId: confirm
+      summary: Confirm a field as the token's practitioner, or take that back
+      security: [{token: [clinician]}]
+      parameters:
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [record]
+              properties:
+                record: {type: string}
+                field: {type: string, description: "Without it, each field that the practitioner may confirm."}
+                practitioner: {type: string, description: "If given, it must be the token's."}
+                withdrawn: {type: boolean}
+      responses:
+        "200":
+          description: The record afterwards. There is a 404 if it lacks the field, and a 422 if the confirmation would not count.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Reliability"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/patients/{id}/audits:
     post:
@@ -228,11 +254,13 @@ paths:
   /v1/agents:
     get:
       operationId: listAgents
-      summary: Agents that have evidence, by kind and id
+      summary: Agents that have evidence, each under one of its ids
       security: [{token: [officer]}, {token: [clinician]}]
       parameters:
         - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
         - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - {name: order, in: query, schema: {enum: [score, name]}, description: "`score` puts the worst first. Without it they go by kind and id."}
+        - {name: search, in: query, schema: {type: string}, description: "Words that must all be in the name or the ids, in any case. It also finds agents without evidence."}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/After"
       responses:
@@ -246,6 +274,7 @@ paths:
                 properties:
                   agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
                   next: {$ref: "#/components/schemas/Next"}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/agents/{kind}/{id}:
     get:
@@ -260,6 +289,98 @@ paths:
         "200":
           description: The agent. An id that no input has named gets a stranger's verdict, with `known` false.
           content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/agents/{kind}/{id}/evidence:
+    get:
+      operationId: listEvidence
+      summary: Each piece of evidence on an agent, under any of its ids, the newest first
+      security: [{token: [officer]}]
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+        - {name: type, in: query, schema: {enum: [experience, rating, report, sanction]}}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [evidence]
+                properties:
+                  evidence: {type: array, items: {$ref: "#/components/schemas/Piece"}}
+                  next: {$ref: "#/components/schemas/Next"}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/agents/{kind}/{id}/records:
+    get:
+      operationId: listAgentRecords
+      summary: The records that name an agent, each with only the fields that do
+      security: [{token: [officer]}]
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/PathID"
+        - $ref: "#/components/parameters/QueryID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+        - {name: verdict, in: query, schema: {$ref: "#/components/schemas/Verdict"}}
+        - {name: from, in: query, schema: {type: string}, description: A day or a moment. A record with no time is in every period.}
+        - {name: to, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: A page, the newest first within it. Pages go by patient, and one may be short or empty and not be the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records]
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/Reliability"}}
+                  next: {$ref: "#/components/schemas/Next"}
+            text/csv: {schema: {$ref: "#/components/schemas/CSV"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /cds-services:
+    get:
+      operationId: discoverHooks
+      summary: The services of CDS Hooks 2.0
+      security: [{ehr: []}]
+      responses:
+        "200":
+          description: One for `patient-view` and one for `order-sign`.
+          content: {application/json: {schema: {type: object, required: [services], properties: {services: {type: array, items: {type: object}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /cds-services/{id}:
+    post:
+      operationId: answerHook
+      summary: Warn of a chart's unreliable fields that nobody has confirmed
+      security: [{ehr: []}]
+      parameters:
+        - {name: id, in: path, required: true, schema: {enum: [credence-patient-view, credence-order-sign]}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [hook, hookInstance, context]}}}
+      responses:
+        "200":
+          description: One card or none. There is a 412 if the context lacks `patientId` or `userId`.
+          content: {application/json: {schema: {type: object, required: [cards], properties: {cards: {type: array, maxItems: 1, items: {type: object}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /cds-services/{id}/feedback:
+    post:
+      operationId: takeFeedback
+      summary: Say what the user did with a card, which may confirm its entries
+      security: [{ehr: []}]
+      parameters:
+        - {name: id, in: path, required: true, schema: {enum: [credence-patient-view, credence-order-sign]}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [feedback]}}}
+      responses:
+        "200":
+          description: How many fields it confirmed.
+          content: {application/json: {schema: {type: object, required: [confirmed], properties: {confirmed: {type: integer}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/overview:
     get:
@@ -515,6 +636,7 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "From `credence token create`, from signing in, or a JWT of the OIDC issuer."}
+    ehr: {type: http, scheme: bearer, description: "A JWT of an EHR in `--cds.ehr`, made for this one call."}
     link: {type: http, scheme: bearer, description: The secret of a sign-in link.}
   parameters:
     PathID:
@@ -570,7 +692,7 @@ components:
     Verdict: {enum: [unreliable, uncertain, reliable]}
     Rated: {type: boolean, description: False if the verdict is uncertain only for want of evidence.}
     Role: {enum: [officer, clinician, patient, proxy, admin, ingest]}
-    What: {enum: [holdings, holds, undo, erase, hold, release, records, audit, recommendations, stream, cases, case, reader, reads]}
+    What: {enum: [holdings, holds, undo, erase, hold, release, records, audit, recommendations, stream, cases, case, reader, agent_records, hook, confirmation, reads]}
     Cause: {enum: [malformed, unknown_type, missing_field, invalid_value, ambiguous, over_limit, future_time]}
     Attribution: {type: string, examples: [resource, provenance, encounter, bulk_provenance, OBX-16]}
     Reasons:
@@ -584,6 +706,7 @@ components:
         name: {type: string}
         roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
         patient: {type: string, description: Whom the role patient or proxy is bound to.}
+        practitioner: {type: string, description: Whom the role clinician confirms entries as.}
         expires: {$ref: "#/components/schemas/Time"}
     Load:
       type: object
@@ -713,6 +836,7 @@ components:
         id: {type: string}
         patient: {type: string}
         revision: {type: integer}
+        time: {$ref: "#/components/schemas/Time"}
         score: {type: [number, "null"]}
         verdict: {$ref: "#/components/schemas/Verdict"}
         previous_verdict: {$ref: "#/components/schemas/Verdict"}
@@ -736,9 +860,35 @@ components:
               fused_score: {type: [number, "null"]}
               verdict: {$ref: "#/components/schemas/Verdict"}
               rated: {$ref: "#/components/schemas/Rated"}
+              confirmed:
+                type: object
+                required: [practitioner, time]
+                properties: {practitioner: {type: string}, name: {type: string}, time: {$ref: "#/components/schemas/Time"}}
               reasons: {$ref: "#/components/schemas/Reasons"}
         part: {type: integer, description: "In the stream, of a result that was split for Kafka."}
         parts: {type: integer}
+    Piece:
+      type: object
+      required: [type, id, subject, time, weight, for, against]
+      properties:
+        type: {enum: [experience, rating, report, sanction]}
+        id: {type: string}
+        by_rater: {type: boolean, description: "The `id` is the rater's, by whom the rating is withdrawn."}
+        subject: {type: string, description: Which of the agent's ids it names.}
+        time: {$ref: "#/components/schemas/Time"}
+        outcome: {enum: [good, bad]}
+        level: {type: number}
+        severity: {type: string}
+        status: {type: string}
+        until: {$ref: "#/components/schemas/Time"}
+        withdrawn: {type: boolean}
+        weight: {type: number, description: "What it adds to the score after age and trust, in experiences: the sum of `for` and `against`."}
+        for: {type: number}
+        against: {type: number}
+        in_run: {type: boolean, description: It is one of a run of experiences that makes the agent unreliable.}
+        received: {$ref: "#/components/schemas/Time"}
+        load: {type: string, description: "Its load, while that can be undone."}
+        load_name: {type: string}
     Agent:
       description: >-
         `known`, `records`, `months`, `steps`, `prior` and `sources` come only when one
@@ -751,6 +901,18 @@ components:
         id: {type: string}
         same_as: {$ref: "#/components/schemas/Names"}
         same_as_omitted: {type: integer}
+        name: {type: string}
+        sanctions:
+          type: array
+          items:
+            type: object
+            required: [id, status, time, in_force]
+            properties:
+              id: {type: string}
+              status: {enum: [revoked, suspended, surrendered, excluded, restricted]}
+              time: {$ref: "#/components/schemas/Time"}
+              until: {$ref: "#/components/schemas/Time"}
+              in_force: {type: boolean}
         revision: {type: integer}
         score: {type: number}
         verdict: {$ref: "#/components/schemas/Verdict"}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ type Options struct {
 	TokenRate    int       `name:"http.token-rate" default:"1000" help:"Requests a second that one token may make of one worker. It may send ten seconds' worth at once."`
 	TokenStreams int       `name:"http.token-streams" default:"64" help:"Streams that one token may have open on one worker, up to 256."`
 	OIDC         auth.OIDC `embed:"" prefix:"oidc."`
+	CDS          CDS       `embed:"" prefix:"cds."`
 }
 
 // What a zero in [Options] stands for.
@@ -57,7 +59,7 @@ func (o Options) Validate() error {
 	if o.URL != "" && !auth.IsPrivateURL(o.URL) {
 		return errors.New("--http.url must be an https URL, such as https://credence.example.org, or http on loopback")
 	}
-	return o.OIDC.Validate()
+	return cmp.Or(o.OIDC.Validate(), o.validateCDS())
 }
 
 // plain reports that nothing provides TLS.

@@ -8,6 +8,7 @@ import (
 	"github.com/credence-health/credence/consumers"
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/internal/sheet"
+	"github.com/credence-health/credence/schemas"
 )
 
 type overview struct {
@@ -49,7 +50,7 @@ func (s *Server) listReads(ctx context.Context, c *call) (any, error) {
 		return nil, err
 	}
 	filter := auth.ReadFilter{Patient: c.patient, Reader: c.query.Get("reader")}
-	if filter.From, filter.To, err = period(c.query.Get("from"), c.query.Get("to")); err != nil {
+	if filter.From, filter.To, err = schemas.ParsePeriod(c.query.Get("from"), c.query.Get("to")); err != nil {
 		return nil, err
 	}
 	if filter.Before, err = p.position(); err != nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/schemas"
@@ -60,17 +59,6 @@ func choice[W ~string](c *call, name string, words ...W) (W, error) {
 func (c *call) flag(name string) (bool, error) {
 	word, err := choice(c, name, "true", "false")
 	return word == "true", err
-}
-
-// period reads from and to as an event's would be read. An empty one is open.
-func period(fromText, toText string) (from, to time.Time, err error) {
-	if fromText != "" {
-		from, _, err = schemas.ParseTime("from", fromText, time.UTC, schemas.StartOfDay)
-	}
-	if toText != "" && err == nil {
-		to, _, err = schemas.ParseTime("to", toText, time.UTC, schemas.EndOfDay)
-	}
-	return from, to, err
 }
 
 const (

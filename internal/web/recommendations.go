@@ -9,7 +9,7 @@ import (
 
 func (s *Server) recommend(ctx context.Context, c *call) (_ any, err error) {
 	request := &schemas.RecommendationRequest{ID: "api-" + rand.Text(), Patient: c.patient}
-	if request.From, request.To, err = period(c.query.Get("from"), c.query.Get("to")); err != nil {
+	if request.From, request.To, err = schemas.ParsePeriod(c.query.Get("from"), c.query.Get("to")); err != nil {
 		return nil, err
 	}
 	if c.query.Has("limit") {

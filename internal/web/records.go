@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/credence-health/credence/consumers"
+	"github.com/credence-health/credence/internal/sheet"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -15,7 +16,11 @@ type recordsPage struct {
 	Records []result `json:"records"`
 	Digest  string   `json:"digest,omitzero"`
 	Next    string   `json:"next,omitzero"`
+
+	listed []*schemas.Reliability
 }
+
+func (p recordsPage) rows() ([][]string, string) { return sheet.Records(p.listed), p.Next }
 
 func (s *Server) listRecords(ctx context.Context, c *call) (any, error) {
 	p, err := c.page()
@@ -45,6 +50,7 @@ func (s *Server) listRecords(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	out.listed = records
 	for _, record := range records {
 		out.Records = append(out.Records, result{record})
 	}
@@ -72,6 +78,7 @@ func digestRecords(ctx context.Context, view *consumers.View, patient string) (r
 				r.ID, f.Name, f.Display, f.Status, string(f.Verdict),
 				string(f.Provider), f.ProviderName, string(f.Practitioner), f.PractitionerName,
 			})
+			fmt.Fprint(sum, r.Time.UnixMicro(), f.Rated, f.Confirmed)
 			if f.Score != nil {
 				fmt.Fprintf(sum, "%.2f", *f.Score)
 			}

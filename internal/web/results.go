@@ -17,16 +17,19 @@ func (r result) MarshalJSON() ([]byte, error) { return schemas.AppendResult(nil,
 type verdict struct {
 	Type schemas.Type `json:"type"`
 	schemas.Agent
+	Name     string           `json:"name,omitzero"`
 	SameAs   []string         `json:"same_as,omitempty"`
 	Revision int64            `json:"revision"`
 	Score    float64          `json:"score"`
 	Verdict  schemas.Verdict  `json:"verdict"`
 	Rated    bool             `json:"rated"`
 	Reasons  []schemas.Reason `json:"reasons"`
+
+	Sanctions []schemas.SanctionPeriod `json:"sanctions"`
 }
 
 func verdictOf(r *schemas.Reputation) verdict {
-	return verdict{r.Type(), r.Agent, r.SameAs, r.Revision, r.Score, r.Verdict, r.Rated, r.Reasons}
+	return verdict{r.Type(), r.Agent, r.Name, r.SameAs, r.Revision, r.Score, r.Verdict, r.Rated, r.Reasons, r.Sanctions}
 }
 
 // forPatient is what a patient sees of an audit. A flag is a suspicion about a

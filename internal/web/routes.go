@@ -21,6 +21,8 @@ type route struct {
 	roles []auth.Role
 	// link takes the secret of a sign-in link in place of a token. The handler checks it.
 	link bool
+	// ehr takes an EHR's JWT in place of a token.
+	ehr bool
 	// free spares the caller's quota, so that whoever floods with a stolen session cannot keep its owner from ending it.
 	free bool
 	// reads is how the log of reads names a call, for a route that returns patient data.
@@ -58,6 +60,12 @@ func (s *Server) routes() []route {
 		{pattern: "GET /v1/patients/{id}/recommendations", roles: auditors, reads: auth.ReadRecommendations, handle: s.recommend},
 		{pattern: "GET /v1/agents", roles: staff, handle: s.listAgents},
 		{pattern: "GET /v1/agents/{kind}/{id}", roles: staff, handle: s.getAgent},
+		{pattern: "GET /v1/agents/{kind}/{id}/evidence", roles: officers, handle: s.listEvidence},
+		{pattern: "GET /v1/agents/{kind}/{id}/records", roles: officers, reads: auth.ReadAgentRecords, handle: s.listAgentRecords},
+		{pattern: "POST /v1/patients/{id}/confirmations", roles: []auth.Role{auth.Clinician}, reads: auth.ReadConfirmation, handle: s.confirm},
+		{pattern: "GET /cds-services", ehr: true, handle: discoverHooks},
+		{pattern: "POST /cds-services/{id}", ehr: true, reads: auth.ReadHook, handle: s.answerHook},
+		{pattern: "POST /cds-services/{id}/feedback", ehr: true, handle: s.takeFeedback},
 		{pattern: "GET /v1/overview", roles: officers, handle: s.overview},
 		{pattern: "GET /v1/cases", roles: officers, reads: auth.ReadCases, handle: s.listCases},
 		{pattern: "GET /v1/cases/{id}", roles: officers, reads: auth.ReadCase, handle: s.getCase},
@@ -110,7 +118,7 @@ func (s *Server) handler() http.Handler {
 		}
 		s.settings.Dashboard.ServeHTTP(w, r)
 	})
-	return s.guard(mux)
+	return s.guard(s.allowEHRs(mux))
 }
 
 // missing answers what no route does, which the mux would do in plain text and with no token.

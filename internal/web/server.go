@@ -26,6 +26,7 @@ import (
 	"github.com/credence-health/credence/internal/auth"
 	"github.com/credence-health/credence/internal/daily"
 	"github.com/credence-health/credence/internal/ledger"
+	"github.com/credence-health/credence/internal/memo"
 	"github.com/credence-health/credence/producers"
 )
 
@@ -41,6 +42,8 @@ type Settings struct {
 	Reading producers.Options
 	// Model is the pipeline's, for dry runs. Nil is the default one.
 	Model *consumers.Model
+	// Memos has what CDS Hooks must remember between calls. Without it no EHR can be set.
+	Memos *memo.Memos
 
 	patience time.Duration // tests shorten it
 }
@@ -76,11 +79,12 @@ type Server struct {
 	ledger ledger.Store
 	tokens *auth.Tokens
 	issuer *auth.Issuer
+	ehrs   *auth.EHRs
 	reads  auth.Reads
 	hub    *hub
 
 	maxBody  int64
-	loads    *daily.Loads // of subscriptions
+	loads    *daily.Loads // of subscriptions and confirmations
 	quotas   *quotas
 	handling sync.RWMutex // held for reading by each call of the API
 }
@@ -94,6 +98,13 @@ func Listen(options Options, backend Backend, settings Settings) (*Server, error
 		return nil, err
 	}
 	tlsConfig, err := options.tls()
+	if err != nil {
+		return nil, err
+	}
+	if len(options.CDS.EHRs) > 0 && settings.Memos == nil {
+		return nil, errors.New("--cds.ehr needs a store, so it is for credence serve")
+	}
+	ehrs, err := auth.NewEHRs(options.CDS.EHRs, settings.Memos)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +129,7 @@ func Listen(options Options, backend Backend, settings Settings) (*Server, error
 		options: options, settings: settings, backend: backend,
 		listener: netutil.LimitListener(listener, maxConnections),
 		metrics:  newMetrics(settings.Metrics),
-		ledger:   store, tokens: auth.NewTokens(store), issuer: auth.NewIssuer(options.OIDC), reads: auth.NewReads(store),
+		ledger:   store, tokens: auth.NewTokens(store), issuer: auth.NewIssuer(options.OIDC), ehrs: ehrs, reads: auth.NewReads(store),
 		hub:     newHub(backend.Watch, cmp.Or(options.TokenStreams, defaultTokenStreams), settings.Log),
 		maxBody: maxBody, loads: daily.New(backend.Undone),
 		quotas: newQuotas(cmp.Or(options.TokenRate, defaultTokenRate), maxBody),

@@ -12,7 +12,7 @@ func TestACallerWhoTakesThemselvesForAnotherIsRefusedAndBlamesNobody(t *testing.
 	olga, _ := s.grant(auth.Grant{Name: "Olga", Role: auth.Officer})
 	otto, token := s.grant(auth.Grant{Name: "Otto", Role: auth.Officer})
 	for _, rt := range s.routes() {
-		if !rt.link {
+		if !rt.link && !rt.ehr {
 			request := strings.NewReplacer("{id}", "alice", "{kind}", "practitioner").Replace(rt.pattern)
 			s.want(409, token, request, "", callerHeader, olga)
 		}

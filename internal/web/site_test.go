@@ -77,7 +77,7 @@ func serve(t testing.TB, backend Backend, options Options, settings Settings) *s
 	s := &site{dir: backend.folder(), role: map[auth.Role]string{}}
 	options.Listen, settings.Log = "127.0.0.1:0", slog.New(slog.NewJSONHandler(&s.log, nil))
 	s.Server = must(Listen(options, backend, settings))
-	s.client = client{t, s.URL()}
+	s.client = client{t, "http://" + s.options.Listen}
 	background(t, s.Serve)
 	eventually(t, "the pipeline is ready", func() bool { return backend.Ready() == nil })
 	return s
@@ -88,6 +88,8 @@ func (s *site) withRoles() *site {
 		g := auth.Grant{Name: string(role), Role: role}
 		if role.IsBound() {
 			g.Patient = "alice"
+		} else if role == auth.Clinician {
+			g.Practitioner = "karen"
 		}
 		_, s.role[role] = s.grant(g)
 	}
@@ -117,10 +119,14 @@ func fakeKafka(t *testing.T) consumers.Kafka {
 }
 
 func workerSite(t *testing.T, k consumers.Kafka, store *miniredis.Miniredis) *site {
+	return workerSiteWith(t, k, store, Options{MaxBodyMiB: 1}, Settings{})
+}
+
+func workerSiteWith(t *testing.T, k consumers.Kafka, store *miniredis.Miniredis, options Options, settings Settings) *site {
 	redis := consumers.Redis{URL: consumers.Secret("redis://" + store.Addr())}
 	worker := must(consumers.NewWorker(k, redis, consumers.WorkerOptions{DrainTimeout: time.Millisecond}, consumers.Settings{}))
 	background(t, worker.Run)
-	return serve(t, Kafka(worker, k), Options{MaxBodyMiB: 1}, Settings{})
+	return serve(t, Kafka(worker, k), options, settings)
 }
 
 func onBoth(t *testing.T, test func(*testing.T, *site)) {
