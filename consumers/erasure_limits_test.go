@@ -113,3 +113,29 @@ func TestAnErasureTakesWhatNamesThePatientOnlyInPassing(t *testing.T) {
 	b.eraseAndSweep(marked, schemas.EraseLogs)
 	b.mustLack(mark)
 }
+
+func TestErasingOneClaimantGivesTheOtherNothing(t *testing.T) {
+	claim := func(claimant string, at time.Time) *schemas.Alias {
+		alias := patientAlias(claimant, "contested")
+		alias.Time = at
+		return alias
+	}
+	b, before := newBench(t), time.Now().Add(-time.Hour)
+	b.takeNow(claim(marked, before), claim("rival", before), aNote("contested", before))
+	b.eraseAndSweep(marked, schemas.EraseLogs)
+	b.mustLack(mark)
+	b.mustHold("rival", 0, 0, 0)
+	b.takeNow(claim(marked, before), claim("rival", before)) // as in a rebuild
+	b.mustHold("rival", 0, 0, 0)
+	b.takeNow(claim("rival", time.Now().Add(time.Hour)))
+	b.mustHold("rival", 1, 0, 0)
+}
+
+func TestAKeptLogIsFoundUnderEveryID(t *testing.T) {
+	b, before := newBench(t), time.Now().Add(-time.Hour)
+	alias := patientAlias("new", "old")
+	alias.Time = before
+	b.takeNow(alias, aNote("old", before), &schemas.Access{Time: before, Doctor: "tony", Patient: "old"})
+	b.eraseAndSweep("new", schemas.KeepLogs)
+	b.mustHold("new", 0, 0, 1)
+}

@@ -34,6 +34,12 @@ func TestWhichIDsAreOnePatient(t *testing.T) {
 	link := func(id, kind, other string) schemas.Event {
 		return patient(id, fmt.Sprintf(`"link":[{"type":%q,"other":{"reference":"Patient/%s"}}]`, kind, other))
 	}
+	replaces := func(other string) schemas.Event {
+		resources, _, err := resourceDecoder.Decode([]byte(`{"resourceType":"Bundle","type":"collection","entry":[{"fullUrl":"https://here.example/fhir/Patient/new",
+			"resource":{"resourceType":"Patient","id":"new","link":[{"type":"replaces","other":` + other + `}]}}]}`))
+		check(t, err)
+		return resources[0]
+	}
 	var crowd []string
 	for n := range identity.MaxIDs {
 		crowd = append(crowd, fmt.Sprint("id", n))
@@ -50,6 +56,11 @@ func TestWhichIDsAreOnePatient(t *testing.T) {
 		"too many":                    {[]schemas.Event{patientAlias("a", crowd...)}, [][]string{{"a"}, {"id7"}}},
 		"replaces":                    {[]schemas.Event{link("new", "replaces", "a")}, [][]string{{"new", "a"}}},
 		"replaced-by":                 {[]schemas.Event{link("a", "replaced-by", "new")}, [][]string{{"new", "a"}}},
+		"a link in full":              {[]schemas.Event{replaces(`{"reference":"https://here.example/fhir/Patient/a"}`)}, [][]string{{"new", "a"}}},
+		"another server's patient":    {[]schemas.Event{replaces(`{"reference":"https://there.example/fhir/Patient/a"}`)}, [][]string{{"new"}, {"a"}}},
+		"a contained patient":         {[]schemas.Event{replaces(`{"reference":"#a"}`)}, [][]string{{"new"}, {"a"}}},
+		"a link by a bare number":     {[]schemas.Event{replaces(`{"identifier":{"value":"a"}}`)}, [][]string{{"new"}, {"a"}}},
+		"a link by a record number":   {[]schemas.Event{replaces(`{"identifier":{"system":"mrn","value":"4"}}`)}, [][]string{{"new", "mrn|4"}}},
 		"see also":                    {[]schemas.Event{link("a", "seealso", "b")}, [][]string{{"a"}, {"b"}}},
 		"a link that is taken away":   {[]schemas.Event{link("new", "replaces", "a"), patient("new", `"active":true`)}, [][]string{{"new"}, {"a"}}},
 		"a record number":             {[]schemas.Event{number("a", "mrn", "5")}, [][]string{{"a", "5", "mrn|5"}}},

@@ -11,6 +11,7 @@
 //
 //	m ID    "alias", "merge", "fhir": the versions of its own statements
 //	        "<" OTHER: a hint that a statement of the other id has named it
+//	        "!" TIME: a mark that a patient who had named it was erased then
 //
 // A hint is never taken back. A reader asks the other id whether it still holds.
 package identity
@@ -35,7 +36,7 @@ const (
 	FromFHIR  Source = "fhir"
 )
 
-const hintPrefix = "<"
+const hintPrefix, erasedClaimPrefix = "<", "!"
 
 // KeyOf returns the key of an id.
 func KeyOf(id string) store.Scan { return store.Scan{Shard: shard.Of(id), Key: Prefix + id} }

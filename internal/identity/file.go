@@ -3,7 +3,6 @@ package identity
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -67,7 +66,10 @@ type Filer struct {
 // File applies facts. Filing them again, or in another order, changes no outcome.
 func (fr Filer) File(ctx context.Context, facts *Facts) error {
 	for _, h := range facts.hints {
-		if !fr.erased(idOf(h.cell), h.time) && !fr.erased(h.cell.Field[len(hintPrefix):], h.time) {
+		switch id, other := idOf(h.cell), h.cell.Field[len(hintPrefix):]; {
+		case fr.erased(other, h.time):
+			fr.markErasedClaim(id, other)
+		case !fr.erased(id, h.time):
 			fr.Tx.Set(h.cell, "1")
 		}
 	}
@@ -138,65 +140,3 @@ func (fr Filer) apply(h history, s statementFact) history {
 }
 
 func idOf(c store.Cell) string { return c.Key[len(Prefix):] }
-
-func (fr Filer) erased(id string, stated time.Time) bool {
-	return fr.Policy.Horizon(erasure.Identity, id).Erases(stated)
-}
-
-// withoutErased drops the versions that an erased id has made, and such ids from the others.
-func (fr Filer) withoutErased(id string, h history) (kept history) {
-	for _, v := range h {
-		s := v.Content.unpack()
-		erased := func(id string) bool { return fr.erased(id, s.Time) }
-		if erased(id) {
-			continue
-		}
-		s.change(func(ids []string) []string { return slices.DeleteFunc(ids, erased) })
-		v.Content = s.pack()
-		kept = append(kept, v)
-	}
-	return kept.Settle()
-}
-
-// Forget takes what erased patients have left out of the statements under a key.
-func (fr Filer) Forget(key store.Scan, rows []store.Row) error {
-	for _, row := range rows {
-		if strings.HasPrefix(row.Field, hintPrefix) {
-			continue
-		}
-		cell := store.Cell{Shard: key.Shard, Key: key.Key, Field: row.Field}
-		h, err := unpackHistory(row.Value)
-		if err != nil {
-			return fmt.Errorf("read a patient's other ids in shard %d: %w", key.Shard, err)
-		}
-		if kept := packHistory(fr.withoutErased(idOf(cell), h)); kept != row.Value {
-			fr.Tx.Set(cell, kept)
-		}
-	}
-	return nil
-}
-
-// ForgetHints drops the hints under a key that name an erased patient, unless a later statement has made them.
-func (fr Filer) ForgetHints(ctx context.Context, key store.Scan, rows []store.Row) error {
-	id := key.Key[len(Prefix):]
-	for _, row := range rows {
-		other, isHint := strings.CutPrefix(row.Field, hintPrefix)
-		if !isHint || !fr.erased(id, time.Time{}) && !fr.erased(other, time.Time{}) {
-			continue
-		}
-		statements, err := fr.Tx.Peek(ctx, []store.Cell{cellOf(other, string(FromAlias)), cellOf(other, string(FromMerge)), cellOf(other, string(FromFHIR))})
-		if err != nil {
-			return err
-		}
-		h, err := unpackHistory(strings.Join(statements, ""))
-		if err != nil {
-			return fmt.Errorf("read a patient's other ids in shard %d: %w", shard.Of(other), err)
-		}
-		if !slices.ContainsFunc(fr.withoutErased(other, h), func(v versions.Version[packedStatement]) bool {
-			return slices.Contains(v.Content.unpack().named(), id)
-		}) {
-			fr.Tx.Set(cellOf(id, row.Field), "")
-		}
-	}
-	return nil
-}

@@ -110,8 +110,8 @@ func nodeOf(rows []store.Row) (*node, error) {
 			n.hints = append(n.hints, other)
 			continue
 		}
-		if row.Field == erasedClaimField {
-			n.erasedClaim = pack.NewReader(row.Value).Time()
+		if when, isMark := strings.CutPrefix(row.Field, erasedClaimPrefix); isMark {
+			n.erasedClaim = later(n.erasedClaim, pack.NewReader(when).Time())
 			continue
 		}
 		h, err := unpackHistory(row.Value)

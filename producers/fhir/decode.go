@@ -121,7 +121,7 @@ func (h *harvest) keep(place string, r *Resource) {
 // parse reads a resource that was found under fullURL, if any. One that
 // Credence has no shape for comes back with its type alone.
 func (d Decoder) parse(data []byte, fullURL string) (*Resource, error) {
-	r, contained, err := d.parseAlone(data)
+	r, contained, err := d.parseAlone(data, d.serverOf(fullURL))
 	if err != nil || !usable(r.kind) {
 		return r, err
 	}
@@ -160,8 +160,8 @@ func contentID(content []byte) string {
 	return "~" + hex.EncodeToString(sum[:16])
 }
 
-// parseAlone is parse without a resource's surroundings and contained resources.
-func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
+// parseAlone is parse without a resource's contained resources, and of its surroundings with only its server.
+func (d Decoder) parseAlone(data []byte, server string) (*Resource, []jsontext.Value, error) {
 	kind, err := resourceType(data)
 	if err != nil {
 		return nil, nil, err
@@ -188,7 +188,8 @@ func (d Decoder) parseAlone(data []byte) (*Resource, []jsontext.Value, error) {
 		r = deletion(kind, r.id)
 		return r, nil, header.Meta.read(r, d.Location)
 	}
-	header.decoder, r.restricted = d, !slices.Contains(unlabelledKinds, kind) && restricts(header.Meta.Security)
+	header.decoder, header.server = d, server
+	r.restricted = !slices.Contains(unlabelledKinds, kind) && restricts(header.Meta.Security)
 	if err := s.read(r); err != nil || kind == auditEvent { // which has no versions
 		return r, header.Contained, err
 	}
@@ -205,7 +206,7 @@ func (r *Resource) contain(contained []jsontext.Value) error {
 		if kind == auditEvent || kind != relatedPerson && !slices.Contains(supportingKinds, kind) {
 			continue
 		}
-		c, _, err := Decoder{}.parseAlone(data)
+		c, _, err := Decoder{}.parseAlone(data, "")
 		if err != nil {
 			return err
 		}

@@ -33,11 +33,25 @@ func (j *patientJSON) read(r *Resource) error {
 	}
 	for _, l := range j.Link {
 		as, joins := linkRoles[strings.ToLower(strings.TrimSpace(l.Type))]
-		if f := l.Other.bareRef(patient); joins && f.kind == patient && (f.form != byIdentifier || !l.Other.Identifier.personal()) {
+		if f := l.Other.bareRef(patient); joins && f.kind == patient && j.isOurs(f, l.Other) {
 			r.add(as, f)
 		}
 	}
 	return nil
+}
+
+// isOurs reports whether the target of a link is an id that this store knows patients by.
+// Another server's patient 7, a contained #7 and some insurer's 7 are not our patient 7.
+func (j *patientJSON) isOurs(f ref, given *referenceJSON) bool {
+	switch f.form {
+	case byID:
+		server := j.decoder.serverOf(given.Reference)
+		return server == "" || server == j.server
+	case byIdentifier:
+		return slices.Contains(j.decoder.PatientSystems, f.system) && !given.Identifier.personal()
+	default:
+		return f.form == byURL
+	}
 }
 
 func (j *patientJSON) write(r *Resource) {
@@ -78,6 +92,9 @@ func (r *Resource) PatientIDs(stamp schemas.Stamp) (all []PatientIDs) {
 		}
 		for _, id := range v.identifiers {
 			ids.Identifiers = append(ids.Identifiers, id.String(), id.value)
+		}
+		if v.url != "" { // by which a link in its Bundle names it
+			ids.Identifiers = append(ids.Identifiers, v.url)
 		}
 		all = append(all, ids)
 	}

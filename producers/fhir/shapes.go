@@ -53,6 +53,7 @@ type headerJSON struct {
 	Contained    []jsontext.Value `json:"contained,omitzero"`
 
 	decoder Decoder // for the times that name no zone
+	server  string  // the base of its fullUrl, or ""
 }
 
 func (j *headerJSON) header() *headerJSON { return j }
