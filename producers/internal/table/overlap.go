@@ -32,6 +32,7 @@ type subject struct {
 type overlap struct {
 	subjects map[subject]*subjectRows
 	held     spool.Spool // the rows that equal an earlier one: their cells, and their number among equal rows
+	warned   bool        // of earlier loads
 }
 
 // subjectRows are the times of a table's rows on one subject.
@@ -43,15 +44,19 @@ type subjectRows struct {
 // holdIfEqual notes a row whose id was made from its content. It reports
 // whether the row equals an earlier file's, and so must wait for the table's end.
 func (b *builder) holdIfEqual(e *schemas.Evidence) bool {
-	if b.Earlier == nil || b.content.number == 0 || e.Withdrawn || b.cells[keyRater] != "" && !schemas.IsFiller(b.cells[keyRater]) {
+	if b.content.number == 0 || e.Withdrawn || b.cells[keyRater] != "" && !schemas.IsFiller(b.cells[keyRater]) {
+		return false
+	}
+	if b.Durable && !b.overlap.warned { // no row can show whether an earlier load was the same list
+		b.overlap.warned = true
+		b.notice(b.line, "the rows have no ids, so one that equals a row of an earlier load counts once: if such rows are other events, add an \"id\" column")
+	}
+	if b.Earlier == nil {
 		return false
 	}
 	about := b.subject()
 	rows := b.overlap.subjects[about]
 	if rows == nil {
-		if b.Durable { // no row can show whether an earlier load was the same list
-			b.notice(b.line, "the rows have no ids, so one that equals a row of an earlier load counts once: if such rows are other events, add an \"id\" column")
-		}
 		if rows = new(subjectRows); b.overlap.subjects == nil {
 			b.overlap.subjects = map[subject]*subjectRows{}
 		}
