@@ -217,9 +217,12 @@ func TestListenersOnKafka(t *testing.T) {
 }
 
 // serveFeeds runs serve as a process with both listeners, until the test ends or kill sends it SIGKILL.
-func (env shell) serveFeeds(t *testing.T) (url string, stderr *log, kill func()) {
-	serve := exec.Command("credence", "serve", "--config", feedsConfig,
-		"--listen", "127.0.0.1:0", "--mllp.listen", "127.0.0.1:0", "--syslog.listen", "127.0.0.1:0")
+// Any wrapper is a command that goes before it.
+func (env shell) serveFeeds(t *testing.T, wrapper ...string) (url string, stderr *log, kill func()) {
+	command := slices.Concat(wrapper, []string{
+		"credence", "serve", "--config", feedsConfig, "--listen", "127.0.0.1:0", "--mllp.listen", "127.0.0.1:0", "--syslog.listen", "127.0.0.1:0",
+	})
+	serve := exec.Command(command[0], command[1:]...)
 	stderr = new(log)
 	serve.Stderr, serve.Env = stderr, os.Environ()
 	for name, value := range env {

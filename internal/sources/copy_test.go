@@ -267,6 +267,27 @@ func TestWhatCannotBeAppliedGetsALetter(t *testing.T) {
 	}
 }
 
+// Once a row's copy has been trimmed, its key leads nowhere, whether or not the index still has it.
+func TestATombstoneAfterATrimGetsALetter(t *testing.T) {
+	s := newSite(t, 1, resultsTable)
+	s.produce(insert(1, result{"ann", "K", "tony"}), insert(2, result{"ann", "Na", "tony"}))
+	w := s.start()
+	w.wantRecords("ann/1 K by tony", "ann/2 Na by tony")
+	for partition := range s.kafka.Partitions {
+		must(t, s.cluster.DeleteRecords("credence.records", partition, -1))
+	}
+	s.produce(message(keyOf(1), ""))
+	w.view()
+	for _, key := range s.redis.Keys() {
+		if strings.HasPrefix(key, "credence:source:") {
+			s.redis.Del(key)
+		}
+	}
+	s.produce(message(keyOf(2), ""))
+	w.wantRecords("ann/1 K by tony", "ann/2 Na by tony")
+	s.wantLetters("ehr/0@2 missing_field", "ehr/0@3 missing_field")
+}
+
 func TestAnOutageOfTheRegistryHoldsTheAnswers(t *testing.T) {
 	s, registry := newSite(t, 1, resultsTable), srfake.New()
 	t.Cleanup(registry.Close)

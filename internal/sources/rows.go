@@ -135,6 +135,11 @@ func (s *storedRows) lookUp(ctx context.Context, keys []rowKey) (rows map[rowKey
 	return rows, err
 }
 
+// trimmedMark is set on an index that was rebuilt from topics which no longer had all the copies.
+const trimmedMark = "trimmed"
+
+func (s *storedRows) partial() bool { return s.marks[trimmedMark] != 0 }
+
 var errTrimmed = &schemas.InvalidError{
 	Cause: schemas.CauseMissing, Detail: "the row's earlier event is no longer on Credence's topics, so it cannot be withdrawn: " +
 		"withdraw it yourself, and have the database log whole rows, as with REPLICA IDENTITY FULL",
@@ -203,7 +208,11 @@ func (s *storedRows) rebuild(ctx context.Context) error {
 		return err
 	}
 	s.Log.Info("rebuilt the row index", "source", s.source.Name, "seconds", time.Since(began).Seconds())
-	return s.put(ctx, guard, nil, s.missing())
+	whole := s.missing()
+	if !state.Offsets(nil).Reached(starts.Offsets()) {
+		whole[trimmedMark] = 1
+	}
+	return s.put(ctx, guard, nil, whole)
 }
 
 // reindex takes one run of a partition.

@@ -99,6 +99,8 @@ type rowsInMemory struct {
 
 func (m rowsInMemory) lookUp(context.Context, []rowKey) (map[rowKey]row, error) { return m.rows, nil }
 
+func (rowsInMemory) partial() bool { return false }
+
 func (m rowsInMemory) recall(_ context.Context, key rowKey, _ row) (schemas.Event, error) {
 	return clone(m.events[key])
 }

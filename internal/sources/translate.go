@@ -37,6 +37,8 @@ type memory interface {
 	lookUp(ctx context.Context, keys []rowKey) (map[rowKey]row, error)
 	// recall returns a row's event, or a refusal if that is no longer to be had.
 	recall(ctx context.Context, key rowKey, r row) (schemas.Event, error)
+	// partial reports, after lookUp, whether a row that was copied may be unknown.
+	partial() bool
 }
 
 // An output is an event that a message gave, or the reason that it was refused.
@@ -279,7 +281,11 @@ func (tr *translation) delete(ctx context.Context, change payload.Change) error 
 	for _, event := range gone {
 		tr.outputs = append(tr.outputs, output{message: tr.message, event: withdraw(event, tr.time), key: key, row: now})
 	}
-	if gone == nil && !known && change.Op == payload.Delete && tr.eventType != "" {
+	switch {
+	case gone != nil, known, tr.eventType == "": // with no type, the row may have been an access, which is not indexed
+	case tr.memory.partial():
+		return errTrimmed
+	case change.Op == payload.Delete: // whereas compaction leaves tombstones without their rows
 		return errUnknownRow
 	}
 	return nil
