@@ -46,6 +46,8 @@ type tally struct {
 	messages, obx, merges int
 
 	results, documents, vaccinations, diagnoses, allergies, withdrawn int
+
+	visits int // ADT messages that admit, or that have a start in PV1-44
 }
 
 var hl7Samples = map[string]tally{
@@ -62,16 +64,16 @@ var hl7Samples = map[string]tally{
 	"ipf/iti-8.hl7":                        {messages: 1, merges: 1},
 	"ipf/iti8-a40.hl7":                     {messages: 1, merges: 1},
 	"ipf/msg-03.hl7":                       {messages: 1, documents: 1},
-	"ipf/msg-07.hl7":                       {messages: 1},
+	"ipf/msg-07.hl7":                       {messages: 1, visits: 1},
 
-	"microsoft-fhir-converter/ADT-A02-02.hl7":                       {messages: 1},
-	"microsoft-fhir-converter/ADT-A03-02.hl7":                       {messages: 1},
-	"microsoft-fhir-converter/ADT-A08-01.hl7":                       {messages: 1, obx: 1, diagnoses: 1, allergies: 1},
+	"microsoft-fhir-converter/ADT-A02-02.hl7":                       {messages: 1, visits: 1},
+	"microsoft-fhir-converter/ADT-A03-02.hl7":                       {messages: 1, visits: 1},
+	"microsoft-fhir-converter/ADT-A08-01.hl7":                       {messages: 1, obx: 1, diagnoses: 1, allergies: 1, visits: 1},
 	"microsoft-fhir-converter/ADT-A40-02.hl7":                       {messages: 1, merges: 2},
 	"microsoft-fhir-converter/ADT-A47-01.hl7":                       {messages: 1, merges: 1},
-	"microsoft-fhir-converter/ADT01-23.hl7":                         {messages: 1, diagnoses: 1},
-	"microsoft-fhir-converter/ADT01-28.hl7":                         {messages: 1},
-	"microsoft-fhir-converter/ADT04-23.hl7":                         {messages: 1},
+	"microsoft-fhir-converter/ADT01-23.hl7":                         {messages: 1, diagnoses: 1, visits: 1},
+	"microsoft-fhir-converter/ADT01-28.hl7":                         {messages: 1, visits: 1},
+	"microsoft-fhir-converter/ADT04-23.hl7":                         {messages: 1, visits: 1},
 	"microsoft-fhir-converter/IZ_1_1.1_Admin_Child_Max_Message.hl7": {messages: 1, obx: 4, vaccinations: 1},
 	"microsoft-fhir-converter/LAB-ORU-1.hl7":                        {messages: 1, obx: 10, results: 8}, // two are pending
 	"microsoft-fhir-converter/LAB-ORU-2.hl7":                        {messages: 1, obx: 10, results: 10},
@@ -82,7 +84,7 @@ var hl7Samples = map[string]tally{
 	"microsoft-fhir-converter/ORU-R01-RMGEAD.hl7":                   {messages: 1, obx: 1, results: 1},
 	"microsoft-fhir-converter/VXU.hl7":                              {messages: 1, obx: 4, vaccinations: 3},
 
-	"simhospital/messages-excerpt.hl7": {messages: 46, obx: 254, merges: 1, results: 164, documents: 2, allergies: 4},
+	"simhospital/messages-excerpt.hl7": {messages: 46, obx: 254, merges: 1, results: 164, documents: 2, allergies: 4, visits: 17},
 }
 
 // sampleMerges has one for each of the set's six MRG segments.
@@ -104,6 +106,7 @@ func TestHL7Samples(t *testing.T) {
 		got := tally{
 			merges: strings.Count(events, `"type":"alias"`), withdrawn: strings.Count(events, `"withdrawn":true`),
 			results: kind("result"), documents: kind("document"), vaccinations: kind("vaccination"), diagnoses: kind("diagnosis"), allergies: kind("allergy"),
+			visits: kind("visit") - strings.Count(events, "/staff/") - strings.Count(events, "/ward/"),
 		}
 		for _, merge := range regexp.MustCompile(`"id":"([^"]+)".*"same_as":\["([^"]+)"\]`).FindAllStringSubmatch(events, -1) {
 			merges = append(merges, merge[1]+" into "+merge[2])

@@ -140,7 +140,7 @@ func TestFeedsInAFolderAreKnownByContent(t *testing.T) {
 	out := collect(t, r, r.Paths(t.Context(), dir)).wantRefusals(t).wantNotices(t)
 	wantCounts(t, out.summary.Messages, map[string]int{"ORU^R01": 3, "ATNA": 1})
 
-	r, dir = newReader(t, none), writeFiles(t, map[string]string{"a.hl7": "MSH|^~\\&|||||2026||ADT^A01\rPID|1||p\rPV1|1"})
+	r, dir = newReader(t, none), writeFiles(t, map[string]string{"a.hl7": "MSH|^~\\&|||||2026||ADT^A31\rPID|1||p\rPV1|1"})
 	collect(t, r, r.Paths(t.Context(), dir)).wantRefusals(t, "0 malformed…as skipped")
 }
 

@@ -45,7 +45,7 @@ func TestPythonHL7AndLoggerDeliver(t *testing.T) {
 		must(t, err)
 		acks := runClient(t, clients+"mllp_send", "--loose", "-f", feedsExample+"/chart.hl7", "-p", port, host)
 		kill()
-		if strings.Count(acks, "MSA|AA|") != 4 {
+		if strings.Count(acks, "MSA|AA|") != 5 {
 			t.Errorf("python-hl7 got %q", acks)
 		}
 		wantExampleStored(t, env["CREDENCE_DATA"], stderr)

@@ -26,7 +26,7 @@ func TestBadFramesUnderAMemoryCap(t *testing.T) {
 		conn := dialListener(t, "mllp", stderr)
 		sending.Go(func() {
 			_, _ = io.Copy(conn, io.MultiReader(strings.NewReader(header), strings.NewReader(filler), strings.NewReader("\x1c\r")))
-			if ack, err := bufio.NewReader(conn).ReadString(0x1c); !strings.Contains(ack, "MSA|AE|1|the message is over the limit") {
+			if ack, err := bufio.NewReader(conn).ReadString(0x1c); !strings.Contains(ack, "MSA|AE|1|over_limit") {
 				t.Errorf("an oversized frame got %q, %v", ack, err)
 			}
 		})

@@ -40,7 +40,11 @@ func storyOutcome(t *testing.T, printed string) (lines []string) {
 	audits := results[*schemas.AuditResult](t, printed)
 	for _, audit := range audits[max(len(audits)-1, 0):] { // the newest
 		for _, a := range slices.Concat(audit.Accesses, audit.OtherAccesses) {
-			lines = append(lines, fmt.Sprint(audit.Patient, " ", a.Time.Format("01-02 15:04"), " ", a.Doctor, " ", a.Action, " denied=", a.Denied))
+			line := fmt.Sprint(audit.Patient, " ", a.Time.Format("01-02 15:04"), " ", a.Doctor, " ", a.Action, " denied=", a.Denied, " ", a.Purpose)
+			for _, reason := range a.Reasons {
+				line += " " + reason.Code
+			}
+			lines = append(lines, strings.Join(strings.Fields(line), " "))
 		}
 	}
 	slices.Sort(lines)
@@ -48,10 +52,11 @@ func storyOutcome(t *testing.T, printed string) (lines []string) {
 }
 
 // The verdicts are those of examples/story. The glucose was corrected by another doctor, and the potassium withdrawn.
+// Dr Karen wrote in the chart, and Dr Reyes attends the stay.
 var toldStory = []string{
-	"sara 09-14 08:30 dr-karen read denied=false",
+	"sara 09-14 08:30 dr-karen read denied=false wrote_in_record",
 	"sara 09-14 09:00 dr-karen write denied=false",
-	"sara 09-19 23:41 dr-reyes read denied=false",
+	"sara 09-19 23:41 dr-reyes read denied=false TREAT on_encounter",
 	"sara 09-20 00:05 dr-reyes search denied=true",
 	"sara http://hl7.org/fhir/sid/icd-10|D22.9 dr-tony hill-clinic unreliable",
 	"sara http://loinc.org|2345-7 dr-karen city-hospital reliable",
@@ -94,8 +99,34 @@ func TestMergesJoinAnAudit(t *testing.T) {
 	must(t, os.WriteFile(merges, []byte(adt("A40", "20260302", "temp-1")+adt("A40", "20260303", "temp-2")+adt("A44", "20260304", "maya")), 0o600))
 	printed := shell{}.call(t, input+`{"type":"audit_command","id":"a","time":"2026-04-01","patient":"sara"}`, "run", "--patient-authority", "CITY", merges, "-")
 	want := []string{"sara 03-01 10:00 dr-of-sara read denied=false", "sara 03-01 10:01 dr-of-temp-1 read denied=false", "sara 03-01 10:02 dr-of-temp-2 read denied=false"}
-	if got := storyOutcome(t, printed); !slices.Equal(got, want) {
+	if got := storyOutcome(t, printed); !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("the audit is %q", got)
+	}
+}
+
+// Sara moves from one ward and doctor to another, and goes home. All four have read her chart during the stay.
+func TestATransferKeepsTheEarlierTeam(t *testing.T) {
+	adt := func(event, day, ward, left, doctor string) string {
+		return fmt.Sprintf("MSH|^~\\&|EHR|CITY|||202603%s1000+0000||ADT^%s|1|P|2.5\rPID|1||sara\rPV1|1|I|%s|||%s|%s%sV1%s202603010900\r",
+			day, event, ward, left, doctor, strings.Repeat("|", 19-7), strings.Repeat("|", 44-19))
+	}
+	messages := []string{adt("A01", "01", "ICU", "", "dr-icu"), adt("A02", "03", "EAST", "ICU", "dr-east"), adt("A03", "05", "EAST", "ICU", "dr-east")}
+	log := `{"type":"staff","id":"nurse-icu","time":"2026-01-01","department":"ICU"}{"type":"staff","id":"nurse-east","time":"2026-01-01","department":"EAST"}`
+	for _, read := range [][2]string{{"02", "dr-icu"}, {"02", "nurse-icu"}, {"04", "dr-east"}, {"04", "nurse-east"}} {
+		log += fmt.Sprintf("\n"+`{"type":"access","time":"2026-03-%sT10:00:00Z","doctor":%q,"patient":"sara"}`, read[0], read[1])
+	}
+	want := []string{
+		"sara 03-02 10:00 dr-icu read denied=false on_encounter", "sara 03-02 10:00 nurse-icu read denied=false in_department",
+		"sara 03-04 10:00 dr-east read denied=false on_encounter", "sara 03-04 10:00 nurse-east read denied=false in_department",
+	}
+	for range 2 { // the second time in reverse
+		stay := filepath.Join(t.TempDir(), "stay.hl7")
+		must(t, os.WriteFile(stay, []byte(strings.Join(messages, "")), 0o600))
+		printed := shell{}.call(t, log+"\n"+`{"type":"audit_command","id":"a","time":"2026-04-01","patient":"sara"}`, "run", stay, "-")
+		if got := storyOutcome(t, printed); !slices.Equal(got, want) {
+			t.Errorf("the audit is %q", got)
+		}
+		slices.Reverse(messages)
 	}
 }
 
@@ -286,8 +317,8 @@ func TestCheckExplainsFeeds(t *testing.T) {
 	var report checkReport
 	must(t, json.Unmarshal([]byte(shell{}.call(t, "", "check", "--config", feedsConfig, feedsExample)), &report))
 	got := fmt.Sprint(report.Messages, report.PractitionerFrom, report.ProviderFrom, report.Skipped)
-	const want = "map[ADT^A08:1 ADT^A60:1 ATNA:4 ORU^R01:2] map[DG1-16:1 IAM-18:1 OBX-16:3] map[MSH-4:5] " +
-		"map[HL7 encounter (not read yet):1 file of another kind:1]"
+	const want = "map[ADT^A01:1 ADT^A08:1 ADT^A60:1 ATNA:4 ORU^R01:2] map[DG1-16:1 IAM-18:1 OBX-16:3] map[MSH-4:5] " +
+		"map[file of another kind:1]"
 	if got != want {
 		t.Errorf("check says %s", got)
 	}

@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"testing"
@@ -45,8 +44,7 @@ func BenchmarkTranslate(b *testing.B) {
 				run.Records = append(run.Records, &kgo.Record{Offset: int64(id), Timestamp: time.Now(), Key: fmt.Appendf(nil, `{"id":%d}`, id), Value: value(id)})
 			}
 			b.Run(fmt.Sprint(format, "/", size), func(b *testing.B) {
-				reader, _ := producers.NewReader(producers.Options{})
-				t, _ := newTranslator(source, reader, func(_ context.Context, _ string, try func() error) error { return try() })
+				t := translatorOf(source)
 				for b.Loop() {
 					tr, err := t.translate(b.Context(), run, 0, rowsInMemory{map[rowKey]row{}, map[rowKey]schemas.Event{}})
 					if err != nil || len(tr.outputs) != size || tr.outputs[size-1].event == nil {

@@ -30,6 +30,18 @@ func versionOf(event schemas.Event) (version, bool) {
 		return evidence(&e.Evidence, e.Rater)
 	case *schemas.Report:
 		return evidence(&e.Evidence, "")
+	case *schemas.Sanction:
+		return evidence(&e.Evidence, "")
+	case *schemas.Confirmation:
+		return version{&e.Recorded, &e.Withdrawn, "", []string{e.Patient, e.Record, e.Field, e.Practitioner}}, true
+	case *schemas.Staff:
+		return version{&e.Recorded, &e.Withdrawn, e.ID, nil}, true
+	case *schemas.Encounter:
+		return version{&e.Recorded, &e.Withdrawn, e.ID, []string{e.Patient}}, true
+	case *schemas.Relationship:
+		return version{&e.Recorded, &e.Withdrawn, "", []string{e.Patient, e.Doctor, string(e.Kind)}}, true
+	case *schemas.Watch:
+		return version{&e.Recorded, &e.Withdrawn, "", []string{e.Patient, fmt.Sprint(e.Time.UnixMilli())}}, true
 	case *schemas.Alias:
 		return version{&e.Recorded, &e.Withdrawn, e.ID, []string{string(e.Kind)}}, true
 	case *schemas.Record:

@@ -11,14 +11,15 @@ import (
 // These are the parts of FHIR R4's AuditEvent that a message fills.
 type (
 	auditEvent struct {
-		ResourceType string   `json:"resourceType"`
-		Type         coding   `json:"type,omitzero"`
-		Subtype      []coding `json:"subtype,omitempty"`
-		Action       string   `json:"action,omitzero"`
-		Outcome      string   `json:"outcome,omitzero"`
-		Recorded     string   `json:"recorded,omitzero"`
-		Agent        []agent  `json:"agent,omitempty"`
-		Entity       []entity `json:"entity,omitempty"`
+		ResourceType string    `json:"resourceType"`
+		Type         coding    `json:"type,omitzero"`
+		Subtype      []coding  `json:"subtype,omitempty"`
+		Action       string    `json:"action,omitzero"`
+		Outcome      string    `json:"outcome,omitzero"`
+		Recorded     string    `json:"recorded,omitzero"`
+		Purpose      []concept `json:"purposeOfEvent,omitempty"`
+		Agent        []agent   `json:"agent,omitempty"`
+		Entity       []entity  `json:"entity,omitempty"`
 	}
 	agent struct {
 		Role      []concept `json:"role,omitempty"`
@@ -28,10 +29,11 @@ type (
 		Requestor bool      `json:"requestor"`
 	}
 	entity struct {
-		What  reference `json:"what,omitzero"`
-		Role  coding    `json:"role,omitzero"`
-		Name  string    `json:"name,omitzero"`
-		Query string    `json:"query,omitzero"`
+		What   reference `json:"what,omitzero"`
+		Role   coding    `json:"role,omitzero"`
+		Name   string    `json:"name,omitzero"`
+		Query  string    `json:"query,omitzero"`
+		Labels []coding  `json:"securityLabel,omitempty"`
 	}
 	reference struct {
 		Identifier identifier `json:"identifier"`
@@ -53,12 +55,15 @@ func (d Decoder) auditEvent(m *message) (*auditEvent, error) {
 	for _, code := range m.eventTypes {
 		e.Subtype = append(e.Subtype, coding{code})
 	}
+	for _, code := range m.purposes {
+		e.Purpose = append(e.Purpose, concept{[1]coding{{code}}})
+	}
 	for _, p := range m.participants {
 		e.Agent = append(e.Agent, d.agent(p))
 	}
 	for _, o := range m.objects {
 		if !o.isPatient() {
-			e.Entity = append(e.Entity, entity{What: reference{identifier{Value: o.id}}, Role: coding{o.role}, Query: o.query})
+			e.Entity = append(e.Entity, entity{What: reference{identifier{Value: o.id}}, Role: coding{o.role}, Query: o.query, Labels: o.labels()})
 			continue
 		}
 		patients, err := d.patients(o)
@@ -67,7 +72,7 @@ func (d Decoder) auditEvent(m *message) (*auditEvent, error) {
 		}
 		for _, patient := range patients {
 			// The name is not kept. It shows where a participant's name is the patient's, which is then dropped too.
-			e.Entity = append(e.Entity, entity{What: reference{patient}, Role: coding{rolePatient}, Name: o.name})
+			e.Entity = append(e.Entity, entity{What: reference{patient}, Role: coding{rolePatient}, Name: o.name, Labels: o.labels()})
 		}
 	}
 	return e, nil
@@ -138,6 +143,14 @@ const (
 
 func (o object) isPatient() bool {
 	return o.role == rolePatient || o.role == "" && o.kind == kindPerson && o.idType == idTypePatientNumber
+}
+
+// labels reads the sensitivity, which is a code, or code^text^system.
+func (o object) labels() []coding {
+	if code, _, _ := strings.Cut(o.sensitivity, "^"); code != "" {
+		return []coding{{code}}
+	}
+	return nil
 }
 
 // patients returns the ids under which an access is filed, or one empty id if none can

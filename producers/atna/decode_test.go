@@ -136,3 +136,18 @@ func FuzzMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestPurposeAndSensitivityAreKept(t *testing.T) {
+	stated := strings.Replace(event, "</Event", `<PurposeOfUse csd-code="BTG"/></Event`, 1)
+	for sensitivity, restricted := range map[string]bool{"HIV": true, "R^restricted^2.16.840.1.113883.5.25": true, "N": false, "VIP": false} {
+		labelled := strings.Replace(patient("p"), ">", ` ParticipantObjectSensitivity="`+sensitivity+`">`, 1)
+		resource, err := atna.Decoder{}.Decode([]byte(message(stated, doctor, labelled)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		kept, _ := schemas.AppendEvent(nil, resource)
+		if text := string(kept); !strings.Contains(text, `"BTG"`) || strings.Contains(text, "v3-Confidentiality") != restricted || strings.Contains(text, "HIV") {
+			t.Errorf("%s gave %s", sensitivity, text)
+		}
+	}
+}

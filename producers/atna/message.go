@@ -21,7 +21,7 @@ const MaxMessageBytes = 1 << 20
 type message struct {
 	time, action, outcome string
 	eventID               string
-	eventTypes            []string
+	eventTypes, purposes  []string
 	participants          []participant
 	objects               []object
 }
@@ -38,6 +38,7 @@ type participant struct {
 type object struct {
 	id, idType, kind, role string
 	name, query            string
+	sensitivity            string
 }
 
 var (
@@ -151,6 +152,8 @@ func (m *message) open(e xml.StartElement) {
 		m.eventID = code()
 	case "EventTypeCode":
 		m.eventTypes = append(m.eventTypes, code())
+	case "PurposeOfUse":
+		m.purposes = append(m.purposes, code())
 	case "ActiveParticipant":
 		requestor := attribute("UserIsRequestor") // true if absent, by RFC 3881
 		m.participants = append(m.participants, participant{
@@ -169,6 +172,7 @@ func (m *message) open(e xml.StartElement) {
 		m.objects = append(m.objects, object{
 			id: attribute("ParticipantObjectID"), name: attribute("ParticipantObjectName"),
 			kind: attribute("ParticipantObjectTypeCode"), role: attribute("ParticipantObjectTypeCodeRole"),
+			sensitivity: attribute("ParticipantObjectSensitivity", "ParticipantObjectSensistity"), // as DICOM's schema once spelled it
 		})
 	case "ParticipantObjectIDTypeCode":
 		if n := len(m.objects); n > 0 {

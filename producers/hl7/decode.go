@@ -24,10 +24,11 @@ type Decoder struct {
 
 // A Message is what Credence takes of one. Each of its events is valid.
 type Message struct {
-	Type    string // such as ORU^R01
-	Records []*schemas.Record
-	Merges  []*schemas.Alias
-	Skipped map[string]int // the parts that give no event, by cause
+	Type       string // such as ORU^R01
+	Records    []*schemas.Record
+	Encounters []*schemas.Encounter
+	Merges     []*schemas.Alias
+	Skipped    map[string]int // the parts that give no event, by cause
 
 	AssumedUTC bool     // a time had no offset, and the Decoder no Location
 	Notices    []string // of other assumptions; they quote nothing
@@ -38,6 +39,9 @@ func (m Message) Events() (events []schemas.Event) {
 	for _, merge := range m.Merges {
 		events = append(events, merge)
 	}
+	for _, encounter := range m.Encounters {
+		events = append(events, encounter)
+	}
 	for _, record := range m.Records {
 		events = append(events, record)
 	}
@@ -46,7 +50,8 @@ func (m Message) Events() (events []schemas.Event) {
 
 // The causes for which a part of a message is skipped.
 const (
-	skippedEncounter   = "HL7 encounter (not read yet)"
+	skippedNoVisit     = "HL7 PV1 that tells of no visit"
+	skippedNoStart     = "HL7 visit with no start in PV1-44"
 	skippedNoMerge     = "HL7 MRG that merges no patients"
 	skippedNoRetired   = "HL7 MRG with no other id of the patient"
 	skippedNoResult    = "HL7 OBX with no result"
@@ -107,12 +112,14 @@ type reading struct {
 	messageID string
 
 	// These hold from their segment until the next patient's.
-	pid     segment
-	patient string // chosen when an entry first needs it
-	visit   string
-	order   order
+	pid      segment
+	afterPID []segment // to the end of the message
+	patient  string    // chosen when an entry first needs it
+	visit    string
+	order    order
 
-	byID map[recordKey]*schemas.Record
+	byID   map[recordKey]*schemas.Record
+	visits int
 }
 
 func (r *reading) readHeader() error {
@@ -155,13 +162,13 @@ func (r *reading) readSegment(s segment, following []segment) error {
 			r.occurred = cmp.Or(r.timeOf(s.field(6)), r.timeOf(s.field(2)))
 		}
 	case "PID":
-		r.pid, r.patient, r.visit, r.order = s, "", "", order{}
+		r.pid, r.afterPID, r.patient, r.visit, r.order = s, following, "", "", order{}
 	case "PV1":
 		if r.visit = s.field(19).component(1).text(); schemas.IsFiller(r.visit) {
 			r.visit = ""
 		}
 		if r.code == "ADT" {
-			r.skip(skippedEncounter)
+			return r.readVisit(s)
 		}
 	case "MRG":
 		return r.readMerge(s)

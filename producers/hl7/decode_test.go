@@ -69,6 +69,9 @@ func gist(m hl7.Message) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
+	for _, e := range m.Encounters {
+		lines = append(lines, encounterGist(e))
+	}
 	for _, merge := range m.Merges {
 		lines = append(lines, merge.ID+" into "+strings.Join(merge.SameAs, " "))
 	}
@@ -171,7 +174,7 @@ func TestRecords(t *testing.T) {
 				adt, seg("EVN", "5=operator"), pid, seg("PV1", "7=attending", "19=v"), seg("DG1", "3=a", "16=d"), seg("DG1", "4=Cough"),
 				seg("DG1", "20=7", "21=D"), seg("DG1", "1=4"),
 			},
-			[]string{"diagnosis/v/a a by d (DG1-16)", "diagnosis/v/Cough Cough", "diagnosis/7 withdrawn", "1 HL7 encounter (not read yet)", "1 HL7 entry with no code or text"},
+			[]string{"diagnosis/v/a a by d (DG1-16)", "diagnosis/v/Cough Cough", "diagnosis/7 withdrawn", "1 HL7 entry with no code or text", "1 HL7 visit with no start in PV1-44"},
 		},
 		"allergies": {
 			[]string{
@@ -366,11 +369,27 @@ func TestAcknowledgements(t *testing.T) {
 	}
 }
 
+func TestConfidentialEntriesAreRestricted(t *testing.T) {
+	m, err := decode(hl7.Decoder{}, oru, pid,
+		seg("ORC", "28=HIV"), obr, seg("OBX", "3=hiv"), seg("ORC", "28=VIP"), seg("OBR", "3=10"), seg("OBX", "3=usual"),
+		seg("DG1", "3=confidential", "18=Y"), seg("DG1", "3=open", "18=N"), seg("TXA", "2=secret", "12=1", "18=V"), seg("TXA", "2=plain", "12=2", "18=U"))
+	var restricted []string
+	for _, r := range m.Records {
+		if r.Fields[0].Restricted {
+			restricted = append(restricted, r.Fields[0].Name)
+		}
+	}
+	if err != nil || len(m.Records) != 6 || !slices.Equal(restricted, []string{"hiv", "confidential", "secret"}) {
+		t.Errorf("of %d records %q are restricted, %v", len(m.Records), restricted, err)
+	}
+}
+
 func FuzzMessage(f *testing.F) {
 	f.Add(strings.Join([]string{oru, pid, obr, seg("OBX", `3=K\X41\^k^LN`, "14=2026", "16=a~b"), seg("PRT", "4=RO", "5=a"), obx}, "\r"))
 	f.Add(strings.Join([]string{msh("MDM^T10", "18=BIG-5"), seg("PID", "3=1^^^A&1.2.3~2^^^^SS"), seg("TXA", "12=1", "13=2"), seg("IAM", "3=a"), seg("DG1", "3=a")}, "\n"))
 	f.Add(strings.Join([]string{msh("VXU^V04", "15=AL"), pid, seg("ORC", "3=1"), seg("RXA", "5=a", "11=^^^X"), seg("AL1", "3=a")}, "\r\n"))
 	f.Add(strings.Join([]string{msh("ADT^A40"), seg("EVN", "2=2026"), seg("PID", "3=1^^^A~2^^^B"), seg("MRG", "1=3~4^^^B")}, "\r"))
+	f.Add(strings.Join([]string{msh("ADT^A02"), pid, seg("PD1", "4=c"), seg("PV1", "3=A", "6=B", "7=a~b", "19=1", "44=2026", "45=2025"), seg("ROL", "2=DE", "4=d")}, "\r"))
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := hl7.Decoder{}.Decode([]byte(text))
 		if _, invalid := errors.AsType[*schemas.InvalidError](err); err != nil && (!invalid || m.Events() != nil) {

@@ -14,8 +14,9 @@ func (r *reading) readDocument(txa segment) error {
 			sourceIn("TXA-22", txa.field(22), r.person), // who signed it
 			sourceIn("TXA-5", txa.field(5), r.person),   // who did what it tells of
 		),
-		provider:  r.sender,
-		withdrawn: r.event == "T11" || availability == "CA" || availability == "OB", // cancelled or obsolete
+		provider:   r.sender,
+		restricted: isRestricted(txa.field(18)),
+		withdrawn:  r.event == "T11" || availability == "CA" || availability == "OB", // cancelled or obsolete
 	}
 	if e.about.key() == "" {
 		e.about.text = "document"

@@ -11,13 +11,20 @@ import (
 
 // An entry is what one segment says was written into a chart.
 type entry struct {
-	id        string // the same in each version of the entry
-	about     concept
-	status    string
-	time      time.Time
-	authors   source
-	provider  source
-	withdrawn bool
+	id         string // the same in each version of the entry
+	about      concept
+	status     string
+	time       time.Time
+	authors    source
+	provider   source
+	restricted bool
+	withdrawn  bool
+}
+
+// isRestricted reads a confidentiality code of table 0177 or 0272. Those that are about
+// the person, such as VIP, say nothing of what a proxy may see.
+func isRestricted(field value) bool {
+	return slices.Contains([]string{"R", "V", "AID", "ETH", "HIV", "PSY", "UWM"}, field.code())
 }
 
 var slashes = strings.NewReplacer("%", "%25", "/", "%2F")
@@ -104,7 +111,7 @@ func (e entry) record() *schemas.Record {
 		return &schemas.Record{ID: e.id, Withdrawn: true}
 	}
 	field := e.about.field()
-	field.Status = e.status
+	field.Status, field.Restricted = e.status, e.restricted
 	record := &schemas.Record{ID: e.id, Time: e.time, Fields: []schemas.Field{field}}
 	if len(e.provider.ids) > 0 {
 		record.Provider, record.ProviderFrom = e.provider.ids[0], e.provider.from

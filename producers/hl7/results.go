@@ -9,6 +9,7 @@ import (
 // ORC-12 or OBR-16, asked for the result and did not write it, so they are never read.
 type order struct {
 	filler, placer string // its numbers in ORC, which hold for the next OBR or RXA
+	restricted     bool   // by ORC, until the next one
 
 	number   string
 	service  concept
@@ -20,15 +21,17 @@ type order struct {
 
 func (r *reading) readCommonOrder(orc segment) {
 	r.order.filler, r.order.placer = entityID(orc.field(3)), entityID(orc.field(2))
+	r.order.restricted = isRestricted(orc.field(28))
 }
 
 func (r *reading) readRequest(obr segment, p participants) {
 	r.order = order{
-		number:   cmp.Or(entityID(obr.field(3)), r.order.filler, entityID(obr.field(2)), r.order.placer),
-		service:  conceptIn(obr.field(4)),
-		status:   obr.field(25).code(),
-		time:     r.timeOf(obr.field(7)),
-		timeText: obr.field(7).component(1).text(),
+		restricted: r.order.restricted,
+		number:     cmp.Or(entityID(obr.field(3)), r.order.filler, entityID(obr.field(2)), r.order.placer),
+		service:    conceptIn(obr.field(4)),
+		status:     obr.field(25).code(),
+		time:       r.timeOf(obr.field(7)),
+		timeText:   obr.field(7).component(1).text(),
 		authors: firstOf(
 			sourceIn("OBR-32", obr.field(32), r.datedPerson), r.peopleAs("PRI", p), // the principal interpreter
 			sourceIn("OBR-34", obr.field(34), r.datedPerson), r.peopleAs("TN", p), // the technician
@@ -43,9 +46,10 @@ func (r *reading) readResult(obx segment, p participants) error {
 		return nil
 	}
 	e := entry{
-		about:   conceptIn(obx.field(3)),
-		time:    cmp.Or(r.timeOf(obx.field(14)), r.order.time),
-		authors: firstOf(sourceIn("OBX-16", obx.field(16), r.person), r.peopleAs("RO", p), r.order.authors),
+		about:      conceptIn(obx.field(3)),
+		time:       cmp.Or(r.timeOf(obx.field(14)), r.order.time),
+		authors:    firstOf(sourceIn("OBX-16", obx.field(16), r.person), r.peopleAs("RO", p), r.order.authors),
+		restricted: r.order.restricted,
 	}
 	if e.about.key() == "" {
 		e.about = r.order.service

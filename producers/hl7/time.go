@@ -51,6 +51,9 @@ func (r *reading) readMessageTime() {
 	r.AssumedUTC = r.zone == nil
 }
 
+// eventTime is when an ADT's trigger event happened, as nearly as the message says, or zero.
+func (r *reading) eventTime() time.Time { return cmp.Or(r.occurred, r.timeOf(r.header.field(7))) }
+
 // timeOf returns the time in a field, or zero. No verdict depends on a record's
 // time, so one that cannot be read does not cost the record.
 func (r *reading) timeOf(field value) time.Time {

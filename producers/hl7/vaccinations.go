@@ -17,6 +17,7 @@ func (r *reading) readVaccination(rxa segment, p participants) error {
 		return nil
 	}
 	e := entry{about: conceptIn(rxa.field(5)), time: r.timeOf(rxa.field(3)), withdrawn: rxa.field(21).code() == "D"}
+	e.restricted = r.order.restricted
 	number := r.order.filler
 	r.order.filler = "" // or the next dose, if it has no ORC, would pass for this one
 	if e.about.code == noVaccine {
