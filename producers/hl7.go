@@ -177,6 +177,4 @@ func (f *file) takeHL7(line int, data []byte) {
 	}
 }
 
-var errFutureHeader = &schemas.InvalidError{
-	Cause: schemas.CauseFuture, Detail: fmt.Sprintf("MSH-7 is over the limit of %.0f hours ahead of the clock", schemas.MaxAhead.Hours()),
-}
+var errFutureHeader = schemas.Refusal(schemas.CauseFuture, "MSH-7 is over the limit of %.0f hours ahead of the clock", schemas.MaxAhead.Hours())

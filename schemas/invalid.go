@@ -1,6 +1,9 @@
 package schemas
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Input past these limits is refused.
 const (
@@ -41,6 +44,11 @@ func Causes() []Cause {
 type InvalidError struct {
 	Cause  Cause
 	Detail string
+}
+
+// Refusal words an [InvalidError]. It must be given keys and limits only, never a piece of the input.
+func Refusal(cause Cause, format string, args ...any) *InvalidError {
+	return &InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
 func (e *InvalidError) Error() string { return e.Detail }

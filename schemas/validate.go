@@ -2,7 +2,6 @@ package schemas
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -284,10 +283,8 @@ func (c *check) window(from, to time.Time) {
 	}
 }
 
-// refuse must be given keys and limits only, never a piece of the input.
-func refuse(cause Cause, format string, args ...any) error {
-	return &InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}
+// refuse is [Refusal] as a plain error.
+func refuse(cause Cause, format string, args ...any) error { return Refusal(cause, format, args...) }
 
 func missing(key string) error { return refuse(CauseMissing, "%q is required", key) }
 

@@ -23,7 +23,7 @@ type Decoder struct {
 }
 
 // ErrNoMessage is returned for text that holds no audit message, such as another program's line of syslog.
-var ErrNoMessage = refusal(schemas.CauseUnknownType, "the text holds no AuditMessage")
+var ErrNoMessage = schemas.Refusal(schemas.CauseUnknownType, "the text holds no AuditMessage")
 
 // Decode reads one message, which may follow a syslog header. It returns an AuditEvent,
 // or nil for a message that is no access, such as a login. It does not retain data.
@@ -53,7 +53,7 @@ func (d Decoder) Decode(data []byte) (*fhir.Resource, error) {
 	}
 	resources, _, err := d.FHIR.Decode(translated)
 	if invalid, ok := errors.AsType[*schemas.InvalidError](err); ok {
-		return nil, refusal(invalid.Cause, "%s", atnaWords.Replace(invalid.Detail))
+		return nil, schemas.Refusal(invalid.Cause, "%s", atnaWords.Replace(invalid.Detail))
 	}
 	if len(resources) == 0 {
 		return nil, err

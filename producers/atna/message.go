@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -43,21 +42,17 @@ type object struct {
 
 var (
 	// ErrTooLarge refuses a message of over [MaxMessageBytes].
-	ErrTooLarge = refusal(schemas.CauseLimit, "the audit message is over the limit of %d MiB", MaxMessageBytes>>20)
+	ErrTooLarge = schemas.Refusal(schemas.CauseLimit, "the audit message is over the limit of %d MiB", MaxMessageBytes>>20)
 	// ErrCutShort refuses a message that has no end.
-	ErrCutShort = refusal(schemas.CauseMalformed, "the audit message is cut short: </AuditMessage> is missing")
+	ErrCutShort = schemas.Refusal(schemas.CauseMalformed, "the audit message is cut short: </AuditMessage> is missing")
 
-	errDoctype  = refusal(schemas.CauseMalformed, "an audit message may not have a DOCTYPE or declare entities")
-	errDeep     = refusal(schemas.CauseLimit, "the audit message is nested deeper than the limit of %d", schemas.MaxDepth)
-	errItems    = refusal(schemas.CauseLimit, "the audit message is over the limit of %d participants and objects", schemas.MaxItems)
-	errCharset  = refusal(schemas.CauseMalformed, "the audit message is not UTF-8, and its XML declaration names no other encoding that is known")
-	errNoEvent  = refusal(schemas.CauseMissing, "the audit message has no EventIdentification")
-	errTwoInOne = refusal(schemas.CauseMalformed, "a second audit message follows the first: send each by itself")
+	errDoctype  = schemas.Refusal(schemas.CauseMalformed, "an audit message may not have a DOCTYPE or declare entities")
+	errDeep     = schemas.Refusal(schemas.CauseLimit, "the audit message is nested deeper than the limit of %d", schemas.MaxDepth)
+	errItems    = schemas.Refusal(schemas.CauseLimit, "the audit message is over the limit of %d participants and objects", schemas.MaxItems)
+	errCharset  = schemas.Refusal(schemas.CauseMalformed, "the audit message is not UTF-8, and its XML declaration names no other encoding that is known")
+	errNoEvent  = schemas.Refusal(schemas.CauseMissing, "the audit message has no EventIdentification")
+	errTwoInOne = schemas.Refusal(schemas.CauseMalformed, "a second audit message follows the first: send each by itself")
 )
-
-func refusal(cause schemas.Cause, format string, args ...any) *schemas.InvalidError {
-	return &schemas.InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}
 
 // parse reads XML that holds one AuditMessage, perhaps inside other elements.
 func parse(data []byte) (*message, error) {
@@ -195,11 +190,11 @@ func worded(err error, data []byte) error {
 	case errors.Is(err, io.EOF), ok && strings.Contains(syntax.Msg, "unexpected EOF"):
 		return ErrCutShort
 	case ok && strings.Contains(syntax.Msg, "entity"):
-		return refusal(schemas.CauseMalformed, "line %d of the audit message has an entity that XML does not define: write & as &amp;", syntax.Line)
+		return schemas.Refusal(schemas.CauseMalformed, "line %d of the audit message has an entity that XML does not define: write & as &amp;", syntax.Line)
 	case !utf8.Valid(data) && (!ok || strings.Contains(syntax.Msg, "UTF-8")):
 		return errCharset
 	case ok:
-		return refusal(schemas.CauseMalformed, "line %d of the audit message is not well-formed XML", syntax.Line)
+		return schemas.Refusal(schemas.CauseMalformed, "line %d of the audit message is not well-formed XML", syntax.Line)
 	}
-	return refusal(schemas.CauseMalformed, "the audit message is not XML 1.0")
+	return schemas.Refusal(schemas.CauseMalformed, "the audit message is not XML 1.0")
 }

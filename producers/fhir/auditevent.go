@@ -86,7 +86,7 @@ func (j outcomeJSON) MarshalJSONTo(enc *jsontext.Encoder) error {
 // read leaves r without a reading if the event is no access.
 func (j *auditJSON) read(r *Resource) error {
 	if j.Event != nil {
-		return invalid(schemas.CauseInvalid, "the AuditEvent is of FHIR DSTU2: convert it to STU3, R4 or R5")
+		return schemas.Refusal(schemas.CauseInvalid, "the AuditEvent is of FHIR DSTU2: convert it to STU3, R4 or R5")
 	}
 	inner := containedIn(j.Contained)
 	found := j.entities(inner)
@@ -119,12 +119,12 @@ func (j *auditJSON) time(r *Resource) (time.Time, error) {
 	text := strings.TrimSpace(cmp.Or(j.Recorded, j.OccurredDateTime,
 		j.Period.Start, j.Period.End, j.OccurredPeriod.Start, j.OccurredPeriod.End))
 	if text == "" {
-		return time.Time{}, invalid(schemas.CauseMissing, "AuditEvent has no time: it needs recorded, period or occurred[x]")
+		return time.Time{}, schemas.Refusal(schemas.CauseMissing, "AuditEvent has no time: it needs recorded, period or occurred[x]")
 	}
 	t, zoneless, err := schemas.ParseTime("recorded", text, j.decoder.Location, schemas.StartOfDay)
 	if zoneless && j.decoder.Location == nil {
 		if !j.decoder.AllowZonelessAccess {
-			return time.Time{}, invalid(schemas.ZonelessAccess().Cause,
+			return time.Time{}, schemas.Refusal(schemas.ZonelessAccess().Cause,
 				"the time of the AuditEvent has no zone: end it in Z or an offset, or read its file with --timezone")
 		}
 		if j.decoder.OnZoneless != nil {

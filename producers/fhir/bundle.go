@@ -117,7 +117,7 @@ func (h *harvest) parseEntry(e *entryJSON, inHistory bool) (*Resource, error) {
 }
 
 func errPatch() error {
-	return invalid(schemas.CauseInvalid, "a PATCH cannot be applied without the server: send the whole resource as it is afterwards")
+	return schemas.Refusal(schemas.CauseInvalid, "a PATCH cannot be applied without the server: send the whole resource as it is afterwards")
 }
 
 // relink turns references to the entries of a Bundle into Type/id. They then

@@ -51,9 +51,9 @@ type Decoder struct {
 func (d Decoder) Decode(data []byte) (resources []*Resource, skipped map[string]int, err error) {
 	switch {
 	case len(data) > schemas.MaxDocumentBytes:
-		return nil, nil, invalid(schemas.CauseLimit, "the document is over the limit of %d MiB", schemas.MaxDocumentBytes>>20)
+		return nil, nil, schemas.Refusal(schemas.CauseLimit, "the document is over the limit of %d MiB", schemas.MaxDocumentBytes>>20)
 	case tooDeep(data):
-		return nil, nil, invalid(schemas.CauseLimit, "the JSON is nested over the limit of %d deep", schemas.MaxDepth)
+		return nil, nil, schemas.Refusal(schemas.CauseLimit, "the JSON is nested over the limit of %d deep", schemas.MaxDepth)
 	}
 	h := harvest{Decoder: d}
 	if r, err := d.parse(data, ""); err != nil {
@@ -88,16 +88,16 @@ func (h *harvest) skip(what string) {
 
 // refuse words an error of ours or the parser's. The parser's own text would quote the input.
 func (h *harvest) refuse(place string, err error) {
-	refusal := invalid(schemas.CauseMalformed, "not valid JSON in UTF-8")
+	refusal := schemas.Refusal(schemas.CauseMalformed, "not valid JSON in UTF-8")
 	if ours, ok := errors.AsType[*schemas.InvalidError](err); ok {
 		refusal = ours
 	} else if errors.Is(err, jsontext.ErrDuplicateName) {
 		refusal.Detail = "a JSON object has the same key twice"
 	} else if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		// Only elements that a shape names can be at fault, so the pointer is safe to show.
-		refusal = invalid(schemas.CauseInvalid, "the FHIR element %s has the wrong JSON type", semantic.JSONPointer)
+		refusal = schemas.Refusal(schemas.CauseInvalid, "the FHIR element %s has the wrong JSON type", semantic.JSONPointer)
 	}
-	h.errs = append(h.errs, invalid(refusal.Cause, "%s%s", place, refusal.Detail))
+	h.errs = append(h.errs, schemas.Refusal(refusal.Cause, "%s%s", place, refusal.Detail))
 }
 
 func (h *harvest) keep(place string, r *Resource) {
@@ -182,7 +182,7 @@ func (d Decoder) parseAlone(data []byte, server string) (*Resource, []jsontext.V
 	}
 	header := s.header()
 	if r.id = schemas.CleanID(string(header.ID)); r.id != "" && !isID(r.id) {
-		return nil, nil, invalid(schemas.CauseInvalid, "the id of the %s must not hold /, ? or #", kind)
+		return nil, nil, schemas.Refusal(schemas.CauseInvalid, "the id of the %s must not hold /, ? or #", kind)
 	}
 	if header.Meta.saysDeleted() && kind != auditEvent {
 		r = deletion(kind, r.id)
@@ -240,7 +240,7 @@ func resourceType(data []byte) (string, error) {
 	p.input = *bytes.NewBuffer(data)
 	p.dec.Reset(&p.input, lenient)
 	if open, err := p.dec.ReadToken(); err != nil || open.Kind() != '{' {
-		return "", invalid(schemas.CauseMalformed, "a FHIR resource must be a JSON object")
+		return "", schemas.Refusal(schemas.CauseMalformed, "a FHIR resource must be a JSON object")
 	}
 	for p.dec.PeekKind() != '}' {
 		key, err := p.dec.ReadToken()
@@ -255,13 +255,13 @@ func resourceType(data []byte) (string, error) {
 			if kind := value.String(); isTypeName(kind) {
 				return kind, nil
 			}
-			return "", invalid(schemas.CauseUnknownType, "resourceType must be the name of a FHIR resource, such as Observation")
+			return "", schemas.Refusal(schemas.CauseUnknownType, "resourceType must be the name of a FHIR resource, such as Observation")
 		}
 		if err := p.dec.SkipValue(); err != nil {
 			return "", err
 		}
 	}
-	return "", invalid(schemas.CauseMissing, "the FHIR resource has no resourceType")
+	return "", schemas.Refusal(schemas.CauseMissing, "the FHIR resource has no resourceType")
 }
 
 // lenient is for passing over a Bundle's entries, which are each judged by themselves later.

@@ -51,15 +51,15 @@ func (e *entryJSON) deletion(inHistory bool, loc *time.Location) (*Resource, err
 	f := parseReference(path).cleaned()
 	switch {
 	case f.form != byID && params != "":
-		return nil, invalid(schemas.CauseInvalid, "a conditional DELETE cannot be applied without the server: give its request.url as Type/id")
+		return nil, schemas.Refusal(schemas.CauseInvalid, "a conditional DELETE cannot be applied without the server: give its request.url as Type/id")
 	case f.form != byID:
-		return nil, invalid(schemas.CauseInvalid, "the request.url of a DELETE must be Type/id")
+		return nil, schemas.Refusal(schemas.CauseInvalid, "the request.url of a DELETE must be Type/id")
 	case strings.Contains(params, "cascade"):
-		return nil, invalid(schemas.CauseInvalid, "a cascading DELETE cannot be applied without the server: delete each resource by Type/id")
+		return nil, schemas.Refusal(schemas.CauseInvalid, "a cascading DELETE cannot be applied without the server: delete each resource by Type/id")
 	case versionOf(path) != "" && !inHistory:
-		return nil, invalid(schemas.CauseInvalid, "a DELETE of one version is not supported: give its request.url as Type/id")
+		return nil, schemas.Refusal(schemas.CauseInvalid, "a DELETE of one version is not supported: give its request.url as Type/id")
 	case f.kind == auditEvent:
-		return nil, invalid(schemas.CauseInvalid, "a DELETE of an AuditEvent is refused: an access stays in the audit")
+		return nil, schemas.Refusal(schemas.CauseInvalid, "a DELETE of an AuditEvent is refused: an access stays in the audit")
 	}
 
 	var stub struct { // which some servers send in place of what is gone

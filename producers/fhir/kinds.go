@@ -113,7 +113,7 @@ func miscased(kind string) error {
 	}
 	for _, known := range slices.Concat(recordKinds, supportingKinds, []string{bundle}) {
 		if strings.EqualFold(kind, known) {
-			return invalid(schemas.CauseUnknownType, "FHIR is case-sensitive: write resourceType as %s", known)
+			return schemas.Refusal(schemas.CauseUnknownType, "FHIR is case-sensitive: write resourceType as %s", known)
 		}
 	}
 	return nil

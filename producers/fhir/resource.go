@@ -1,7 +1,6 @@
 package fhir
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -174,14 +173,14 @@ func (r *Resource) inner(id string) *Resource {
 // Validate holds the resource to the limits on input.
 func (r *Resource) Validate() error {
 	if r.kind == "" {
-		return invalid(schemas.CauseMissing, "the FHIR resource has no resourceType")
+		return schemas.Refusal(schemas.CauseMissing, "the FHIR resource has no resourceType")
 	}
 	for m := range r.family() {
 		switch longest, most := m.extent(r); {
 		case longest > schemas.MaxNameBytes:
-			return invalid(schemas.CauseLimit, "%s has an id or name over the limit of %d bytes", r.kind, schemas.MaxNameBytes)
+			return schemas.Refusal(schemas.CauseLimit, "%s has an id or name over the limit of %d bytes", r.kind, schemas.MaxNameBytes)
 		case most > schemas.MaxItems:
-			return invalid(schemas.CauseLimit, "%s has a list over the limit of %d items", r.kind, schemas.MaxItems)
+			return schemas.Refusal(schemas.CauseLimit, "%s has a list over the limit of %d items", r.kind, schemas.MaxItems)
 		}
 	}
 	return nil
@@ -217,8 +216,4 @@ func (r *Resource) extent(container *Resource) (longest, most int) {
 		}
 	}
 	return longest, most
-}
-
-func invalid(cause schemas.Cause, format string, args ...any) *schemas.InvalidError {
-	return &schemas.InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }

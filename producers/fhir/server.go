@@ -16,7 +16,7 @@ func (r *Resource) Server() string { return r.server }
 
 // ErrOtherServer returns the refusal of a resource whose [Resource.Server] is not the store's.
 func ErrOtherServer() *schemas.InvalidError {
-	return invalid(schemas.CauseAmbiguous, "the resource has another base URL than earlier ones, and two servers may give one id to two "+
+	return schemas.Refusal(schemas.CauseAmbiguous, "the resource has another base URL than earlier ones, and two servers may give one id to two "+
 		"patients: give each server its own --namespace or --data, or pass --shared-ids if their ids are one set")
 }
 

@@ -65,8 +65,8 @@ const (
 )
 
 var (
-	errType    = refusal(schemas.CauseUnknownType, "MSH-9 must hold the type of the message, such as ORU^R01")
-	errVersion = refusal(schemas.CauseUnknownType, "MSH-12 must hold a version of HL7 v2, such as 2.5.1")
+	errType    = schemas.Refusal(schemas.CauseUnknownType, "MSH-9 must hold the type of the message, such as ORU^R01")
+	errVersion = schemas.Refusal(schemas.CauseUnknownType, "MSH-12 must hold a version of HL7 v2, such as 2.5.1")
 )
 
 // Decode reads one message, and does not retain data. The error is a [*schemas.InvalidError].

@@ -49,9 +49,9 @@ type recordKey struct{ patient, id string }
 const maxFields = 100
 
 var (
-	errAuthors = refusal(schemas.CauseLimit, "the entry is over the limit of %d authors", maxAuthors)
-	errFields  = refusal(schemas.CauseLimit, "the lines of the entry are over the limit of %d different codes and authors", maxFields)
-	errCharset = refusal(schemas.CauseMalformed, "an id or a code's text is not UTF-8: name the character set in MSH-18, or set --encoding")
+	errAuthors = schemas.Refusal(schemas.CauseLimit, "the entry is over the limit of %d authors", maxAuthors)
+	errFields  = schemas.Refusal(schemas.CauseLimit, "the lines of the entry are over the limit of %d different codes and authors", maxFields)
+	errCharset = schemas.Refusal(schemas.CauseMalformed, "an id or a code's text is not UTF-8: name the character set in MSH-18, or set --encoding")
 )
 
 // add makes a record of an entry.
@@ -153,7 +153,7 @@ func merge(first, next *schemas.Record) error {
 // inSegment says which segment err is about, counting from 1.
 func inSegment(number int, name string, err error) error {
 	if invalid, ok := errors.AsType[*schemas.InvalidError](err); ok {
-		return refusal(invalid.Cause, "segment %d (%s): %s", number, name, invalid.Detail)
+		return schemas.Refusal(invalid.Cause, "segment %d (%s): %s", number, name, invalid.Detail)
 	}
 	return err
 }

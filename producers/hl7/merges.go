@@ -11,7 +11,7 @@ import (
 // one, moves an account from the patient in MRG-1 to the one in PID-3, who are two people.
 var mergeEvents = []string{"A18", "A30", "A34", "A36", "A39", "A40", "A47"}
 
-var errMergeTime = refusal(schemas.CauseMissing, "a merge needs a time, in MSH-7 or EVN-2")
+var errMergeTime = schemas.Refusal(schemas.CauseMissing, "a merge needs a time, in MSH-7 or EVN-2")
 
 // readMerge retires each id in MRG-1 into the PID before it.
 func (r *reading) readMerge(mrg segment) error {

@@ -2,7 +2,6 @@ package hl7
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 
 	"github.com/credence-health/credence/schemas"
@@ -46,18 +45,14 @@ func StartsMessage(line []byte) bool {
 }
 
 var (
-	errNoHeader   = refusal(schemas.CauseMalformed, "an HL7 v2 message must start with the segment MSH")
-	errDelimiters = refusal(schemas.CauseMalformed, `MSH-2 must hold the encoding characters, such as ^~\&`)
-	errTwoHeaders = refusal(schemas.CauseMalformed, "a second MSH follows the first: send each message by itself")
-	errSegments   = refusal(schemas.CauseLimit, "the message is over the limit of %d segments", MaxSegments)
+	errNoHeader   = schemas.Refusal(schemas.CauseMalformed, "an HL7 v2 message must start with the segment MSH")
+	errDelimiters = schemas.Refusal(schemas.CauseMalformed, `MSH-2 must hold the encoding characters, such as ^~\&`)
+	errTwoHeaders = schemas.Refusal(schemas.CauseMalformed, "a second MSH follows the first: send each message by itself")
+	errSegments   = schemas.Refusal(schemas.CauseLimit, "the message is over the limit of %d segments", MaxSegments)
 
 	// ErrTooLarge refuses a message of over [schemas.MaxMessageBytes].
-	ErrTooLarge = refusal(schemas.CauseLimit, "the message is over the limit of %d MiB", schemas.MaxMessageBytes>>20)
+	ErrTooLarge = schemas.Refusal(schemas.CauseLimit, "the message is over the limit of %d MiB", schemas.MaxMessageBytes>>20)
 )
-
-func refusal(cause schemas.Cause, format string, args ...any) *schemas.InvalidError {
-	return &schemas.InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}
 
 // headerOf returns the first line of a message.
 func headerOf(message string) (segment, error) {

@@ -13,7 +13,7 @@ import (
 // maxIdentifiers is how many ids one patient may have in a message.
 const maxIdentifiers = 100
 
-var errIdentifiers = refusal(schemas.CauseLimit, "a patient is over the limit of %d ids", maxIdentifiers)
+var errIdentifiers = schemas.Refusal(schemas.CauseLimit, "a patient is over the limit of %d ids", maxIdentifiers)
 
 // ParseIdentifiers reads one patient's ids in the form of PID-3, with the usual delimiters.
 func ParseIdentifiers(text string) ([]Identifier, error) {
@@ -79,7 +79,7 @@ func narrowed(ids []Identifier) (kept []Identifier) {
 
 func (id Identifier) isRecordNumber() bool { return id.Type == "MR" || id.Type == "MRN" }
 
-var errNoPatient = refusal(schemas.CauseMissing,
+var errNoPatient = schemas.Refusal(schemas.CauseMissing,
 	"no PID-3 before the entry holds an id for the patient: fillers, social security numbers and the numbers of visits do not count, "+
 		"nor do other national numbers unless --patient-authority names their authority")
 
@@ -106,7 +106,7 @@ func (a Authorities) patientOf(pid segment) (Identifier, error) {
 	case len(candidates) == 1:
 		return candidates[0], nil
 	case slices.ContainsFunc(listed, a.chose):
-		return Identifier{}, refusal(schemas.CauseAmbiguous, "PID-3 holds several ids of the authority that --patient-authority names: send one")
+		return Identifier{}, schemas.Refusal(schemas.CauseAmbiguous, "PID-3 holds several ids of the authority that --patient-authority names: send one")
 	}
 	return Identifier{}, errAmbiguous(candidates)
 }
@@ -125,9 +125,9 @@ func errAmbiguous(candidates []Identifier) error {
 		}
 	}
 	if len(choices) == 0 {
-		return refusal(schemas.CauseAmbiguous, "PID-3 holds several ids and no authority to choose one by: send it in PID-3.4")
+		return schemas.Refusal(schemas.CauseAmbiguous, "PID-3 holds several ids and no authority to choose one by: send it in PID-3.4")
 	}
-	return refusal(schemas.CauseAmbiguous, "PID-3 holds several ids: set --patient-authority to the one that identifies patients, of %s",
+	return schemas.Refusal(schemas.CauseAmbiguous, "PID-3 holds several ids: set --patient-authority to the one that identifies patients, of %s",
 		strings.Join(choices, ", "))
 }
 

@@ -46,8 +46,8 @@ const (
 )
 
 var (
-	errVisits = refusal(schemas.CauseLimit, "the message is over the limit of %d visits", maxVisits)
-	errTeam   = refusal(schemas.CauseLimit, "the care team is over the limit of %d people", maxTeam)
+	errVisits = schemas.Refusal(schemas.CauseLimit, "the message is over the limit of %d visits", maxVisits)
+	errTeam   = schemas.Refusal(schemas.CauseLimit, "the care team is over the limit of %d people", maxTeam)
 )
 
 // readVisit makes encounters of an ADT's PV1. One is the visit as it now stands, which

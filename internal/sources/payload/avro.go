@@ -15,7 +15,7 @@ import (
 )
 
 // errNotAvro stands for the library's words, which may quote the message.
-var errNotAvro = refuse(schemas.CauseMalformed, "the message does not fit the Avro schema that it names")
+var errNotAvro = schemas.Refusal(schemas.CauseMalformed, "the message does not fit the Avro schema that it names")
 
 // avroOptions have each value of a message pass through [Decoder.avroValue]. Naming a
 // logical type keeps the library from converting it first, which would hide that a time has no zone.

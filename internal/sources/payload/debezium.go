@@ -10,7 +10,7 @@ import (
 // debeziumOps are by the value of "op".
 var debeziumOps = map[string]Op{"c": Put, "r": Put, "u": Update, "d": Delete, "t": Truncate, "m": Remark}
 
-var errNoAfter = refuse(schemas.CauseMalformed, `the change has no row under "after": only Debezium's connectors for relational databases are read`)
+var errNoAfter = schemas.Refusal(schemas.CauseMalformed, `the change has no row under "after": only Debezium's connectors for relational databases are read`)
 
 // changeOf reads Debezium's envelope, or a row that may have been flattened out of one.
 func changeOf(o object) (Change, error) {

@@ -60,8 +60,8 @@ const (
 )
 
 var (
-	errTooLarge = refuse(schemas.CauseLimit, "the message is over the limit of %d MiB", schemas.MaxMessageBytes>>20)
-	errNoRow    = refuse(schemas.CauseMalformed, "the message holds neither a row nor a text")
+	errTooLarge = schemas.Refusal(schemas.CauseLimit, "the message is over the limit of %d MiB", schemas.MaxMessageBytes>>20)
+	errNoRow    = schemas.Refusal(schemas.CauseMalformed, "the message holds neither a row nor a text")
 )
 
 // Value reads a message's value.
@@ -156,8 +156,4 @@ func (m *memo[K, V]) put(key K, value V) {
 		*m = memo[K, V]{}
 	}
 	(*m)[key] = value
-}
-
-func refuse(cause schemas.Cause, format string, args ...any) *schemas.InvalidError {
-	return &schemas.InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // errNotJSON stands for the parser's words, which may quote the message.
-var errNotJSON = refuse(schemas.CauseMalformed, "the message is not one valid JSON value in UTF-8, with each key once")
+var errNotJSON = schemas.Refusal(schemas.CauseMalformed, "the message is not one valid JSON value in UTF-8, with each key once")
 
 // readJSON reads a value of some shape, which may be nil. If it is Kafka Connect's envelope, that gives the shape.
 func (d *Decoder) readJSON(data []byte, s *shape) (value, error) {

@@ -24,11 +24,11 @@ type schemaID struct {
 }
 
 var (
-	errFraming    = refuse(schemas.CauseMalformed, "the message is binary, and does not start with the id of a schema")
-	errNoRegistry = refuse(schemas.CauseAmbiguous, "the message names a schema in a registry: set --registry")
-	errNoSchema   = refuse(schemas.CauseMalformed, "the registry lacks the schema that the message names, or one that it refers to")
-	errBadSchema  = refuse(schemas.CauseMalformed, "the schema that the message names cannot be read")
-	errProtobuf   = refuse(schemas.CauseMalformed, "Protobuf cannot be read: have the topic written in Avro or JSON")
+	errFraming    = schemas.Refusal(schemas.CauseMalformed, "the message is binary, and does not start with the id of a schema")
+	errNoRegistry = schemas.Refusal(schemas.CauseAmbiguous, "the message names a schema in a registry: set --registry")
+	errNoSchema   = schemas.Refusal(schemas.CauseMalformed, "the registry lacks the schema that the message names, or one that it refers to")
+	errBadSchema  = schemas.Refusal(schemas.CauseMalformed, "the schema that the message names cannot be read")
+	errProtobuf   = schemas.Refusal(schemas.CauseMalformed, "Protobuf cannot be read: have the topic written in Avro or JSON")
 )
 
 func schemaOf(framed []byte) (id schemaID, body []byte, err error) {

@@ -80,7 +80,7 @@ func (r Row) HasFieldObjects() bool {
 func (r Row) JSON() ([]byte, error) {
 	data, err := json.Marshal(object(r), json.Deterministic(true))
 	if err != nil {
-		return nil, refuse(schemas.CauseMalformed, "the row holds text that is not UTF-8")
+		return nil, schemas.Refusal(schemas.CauseMalformed, "the row holds text that is not UTF-8")
 	}
 	return data, nil
 }
@@ -101,5 +101,5 @@ func (r Row) Text(column string) ([]byte, error) {
 			return text, nil
 		}
 	}
-	return nil, refuse(schemas.CauseMissing, "the row has no message in the column %q", column)
+	return nil, schemas.Refusal(schemas.CauseMissing, "the row has no message in the column %q", column)
 }

@@ -66,8 +66,8 @@ func (s *shape) interpret(v value) value {
 const maxSchemaBytes = 1 << 20
 
 var (
-	errLargeSchema   = refuse(schemas.CauseLimit, "the schema is over the limit of %d MiB", maxSchemaBytes>>20)
-	errConnectSchema = refuse(schemas.CauseMalformed, `the message has only "schema" and "payload", but the first is no schema of Kafka Connect`)
+	errLargeSchema   = schemas.Refusal(schemas.CauseLimit, "the schema is over the limit of %d MiB", maxSchemaBytes>>20)
+	errConnectSchema = schemas.Refusal(schemas.CauseMalformed, `the message has only "schema" and "payload", but the first is no schema of Kafka Connect`)
 )
 
 // A connectSchema is how Kafka Connect's JsonConverter writes one.

@@ -22,8 +22,8 @@ type (
 const maxValues = 100_000
 
 var (
-	errManyValues = refuse(schemas.CauseLimit, "the message is over the limit of %d values", maxValues)
-	errDeep       = refuse(schemas.CauseLimit, "the message is nested deeper than the limit of %d", schemas.MaxDepth)
+	errManyValues = schemas.Refusal(schemas.CauseLimit, "the message is over the limit of %d values", maxValues)
+	errDeep       = schemas.Refusal(schemas.CauseLimit, "the message is nested deeper than the limit of %d", schemas.MaxDepth)
 )
 
 // A budget counts the values of one message.

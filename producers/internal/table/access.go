@@ -13,7 +13,7 @@ const skippedSignIn = "login or the like"
 // signIn matches the events of a log that are about an account, and touch no patient's data.
 var signIn = regexp.MustCompile(`(?i)(^|[^a-z])((log|sign)[- _]?(in|on|out|off)|auth|authentication|password|credentials?|mfa|timeout)($|[^a-z])`)
 
-var errMayBeReport = refuse(schemas.CauseAmbiguous,
+var errMayBeReport = schemas.Refusal(schemas.CauseAmbiguous,
 	"the columns fit the types report and access, and this row's action is none that an access has: choose one with --type")
 
 // access keeps a row that lacks its reader or its patient. The first still shows
@@ -27,7 +27,7 @@ func (b *builder) access() *schemas.Access {
 		a.Patient, b.otherPatients = patients[len(patients)-1], patients[:len(patients)-1]
 	}
 	if len(b.otherPatients)*max(len(a.Indicators), 1) > schemas.MaxItems {
-		b.check(refuse(schemas.CauseLimit, "over the limit of %d for a row's patients times its indicators", schemas.MaxItems))
+		b.check(schemas.Refusal(schemas.CauseLimit, "over the limit of %d for a row's patients times its indicators", schemas.MaxItems))
 	}
 	named := a.Doctor != "" || b.cells[keyPatient] != "" || b.cells[keyEvent] != "" || b.cells[keyMetric] != ""
 	if named {

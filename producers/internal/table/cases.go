@@ -189,7 +189,7 @@ func (s *sheet) closeCases() {
 			s.cases.steps = append(s.cases.steps, caseStep{Report: *w.Report, line: w.line})
 			s.emit(w.line, w.Report)
 		} else {
-			s.report(Finding{Line: w.line, Err: refuse(schemas.CauseMissing,
+			s.report(Finding{Line: w.line, Err: schemas.Refusal(schemas.CauseMissing,
 				`this row takes back an action that the table does not hold: load it with that action's row, or add an "id" column`)})
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // ErrNotUTF8 refuses text in an encoding that was not named.
-var ErrNotUTF8 = refuse(schemas.CauseMalformed,
+var ErrNotUTF8 = schemas.Refusal(schemas.CauseMalformed,
 	"not UTF-8 text: save the file as UTF-8, or set --encoding (Windows often writes windows-1252)")
 
 // cells has the cleaned text of each key of one row. Other columns, which may
@@ -39,7 +39,7 @@ func (l *layout) checkWidth(row []string) error {
 	if len(row) <= len(l.header) || isEmpty(row[len(l.header):]) {
 		return nil
 	}
-	return refuse(schemas.CauseMalformed,
+	return schemas.Refusal(schemas.CauseMalformed,
 		"%d cells under a header of %d: put quotes around a cell that holds the delimiter", len(row), len(l.header))
 }
 
@@ -56,7 +56,7 @@ func (l *layout) pick(row []string, c *cells) error {
 		case !utf8.ValidString(cell):
 			return ErrNotUTF8
 		case cell[0] == '#' && formulaError.MatchString(cell):
-			return refuse(schemas.CauseInvalid, "%q holds a spreadsheet's error mark, such as #N/A or ####, in place of a value", key(k))
+			return schemas.Refusal(schemas.CauseInvalid, "%q holds a spreadsheet's error mark, such as #N/A or ####, in place of a value", key(k))
 		}
 	}
 	return nil
@@ -120,7 +120,7 @@ func checkID(k key, id string) error {
 	if id == "" || !isDigit(id[0]) || !strings.ContainsAny(id, ".,+") || !scientific.MatchString(id) && !formatted.MatchString(id) {
 		return nil
 	}
-	return refuse(schemas.CauseInvalid,
+	return schemas.Refusal(schemas.CauseInvalid,
 		"%q was turned into a number such as 1.23E+09 or 1,234.0, and may have lost digits: export it as text, in CSV if it is over 15 digits", k)
 }
 

@@ -45,7 +45,7 @@ var (
 )
 
 func overLimit(format string, limit int) error {
-	return refuse(schemas.CauseLimit, "over the limit of "+format+": save it as CSV", limit)
+	return schemas.Refusal(schemas.CauseLimit, "over the limit of "+format+": save it as CSV", limit)
 }
 
 // A weight measures a text, or all those of a column.

@@ -105,7 +105,7 @@ func (c *calendar) parse(k key, text string, place *time.Location, edge schemas.
 	}
 	offset, known := zoneOffset(zone, clock, place)
 	if !known || f != zoneless {
-		return time.Time{}, 0, refuse(schemas.CauseAmbiguous,
+		return time.Time{}, 0, schemas.Refusal(schemas.CauseAmbiguous,
 			"%q ends in a name that is no zone, or that several zones have: set --timezone to a zone that uses it, or write an offset", k)
 	}
 	return clock.Add(-offset), zoned, nil
@@ -123,7 +123,7 @@ func (c *calendar) parseUsual(k key, text string, place *time.Location, edge sch
 	}
 	t, f, err := parseISO(k, iso, place, edge)
 	if err != nil {
-		err = refuse(schemas.CauseInvalid, "%q is not a date that exists, in a spelling such as 2026-03-01 09:30, 1 Mar 2026 or 01/03/2026", k)
+		err = schemas.Refusal(schemas.CauseInvalid, "%q is not a date that exists, in a spelling such as 2026-03-01 09:30, 1 Mar 2026 or 01/03/2026", k)
 	}
 	return t, f, err
 }
@@ -257,21 +257,21 @@ func (c *calendar) monthAndDay(k key, m []string) (month, day int, err error) {
 	a, b := number(m[1]), number(m[3])
 	switch {
 	case c.order == dayFirst && b > 12, c.order == monthFirst && a > 12:
-		return 0, 0, refuse(schemas.CauseInvalid, "%q has no such month when read with --date-order %s", k, c.order)
+		return 0, 0, schemas.Refusal(schemas.CauseInvalid, "%q has no such month when read with --date-order %s", k, c.order)
 	case c.order == dayFirst:
 		return b, a, nil
 	case c.order == monthFirst:
 		return a, b, nil
 	case mayStartWithYear(m):
-		return 0, 0, refuse(schemas.CauseAmbiguous, "%q could start with the day, the month or the year: set --date-order to dmy, mdy or ymd", k)
+		return 0, 0, schemas.Refusal(schemas.CauseAmbiguous, "%q could start with the day, the month or the year: set --date-order to dmy, mdy or ymd", k)
 	case a == b, b > 12, a <= 12 && c.sawMonthFirst && !c.sawDayFirst:
 		return a, b, nil
 	case a > 12, c.sawDayFirst && !c.sawMonthFirst:
 		return b, a, nil
 	case c.sawDayFirst:
-		return 0, 0, refuse(schemas.CauseAmbiguous, "%q could start with the day or the month, and the file has dates of both kinds: correct them, or set --date-order", k)
+		return 0, 0, schemas.Refusal(schemas.CauseAmbiguous, "%q could start with the day or the month, and the file has dates of both kinds: correct them, or set --date-order", k)
 	}
-	return 0, 0, refuse(schemas.CauseAmbiguous, "%q could start with the day or the month, and no date in the file shows which: set --date-order to dmy or mdy", k)
+	return 0, 0, schemas.Refusal(schemas.CauseAmbiguous, "%q could start with the day or the month, and no date in the file shows which: set --date-order to dmy or mdy", k)
 }
 
 // fullYear takes two digits to mean 1969 to 2068, as POSIX does.

@@ -22,13 +22,13 @@ func (s *sheet) findDeletion(r row, c *cells) error {
 		case err == nil && !deleted:
 			continue
 		case !slices.Contains(s.layout.optional, keyWithdrawn):
-			return refuse(schemas.CauseInvalid, "the column %q says that this row was deleted, and a %s cannot be taken back: leave the row out", name, s.layout.eventType)
+			return schemas.Refusal(schemas.CauseInvalid, "the column %q says that this row was deleted, and a %s cannot be taken back: leave the row out", name, s.layout.eventType)
 		case err == nil:
 		case !onlyForDeletions && s.layout.eventType == schemas.TypeAccess:
 			return errDeletionOfAccess(name)
 		// In a status, D is as often "discharged" or "draft".
 		case onlyForDeletions, strings.EqualFold(cell, "d") && !slices.Contains([]string{"op", "optype", "operation", "changetype"}, s.layout.folded[i]):
-			return refuse(schemas.CauseAmbiguous, "the column %q may say that this row was deleted: "+
+			return schemas.Refusal(schemas.CauseAmbiguous, "the column %q may say that this row was deleted: "+
 				"give its word a meaning with --words WORD=withdrawn or WORD=false, or have it ignored with --map withdrawn=", name)
 		}
 		s.notice(r.line, "rows that the column %q marks as deleted are read as withdrawals: --map withdrawn= has it ignored", name)
@@ -39,7 +39,7 @@ func (s *sheet) findDeletion(r row, c *cells) error {
 }
 
 func errDeletionOfAccess(column string) error {
-	return refuse(schemas.CauseAmbiguous, "the column %q speaks of a deletion: if the user deleted data, set --map action=%[1]q and --words WORD=delete; "+
+	return schemas.Refusal(schemas.CauseAmbiguous, "the column %q speaks of a deletion: if the user deleted data, set --map action=%[1]q and --words WORD=delete; "+
 		"if the row was deleted from the log, set --map withdrawn=%[1]q and --words WORD=withdrawn", column)
 }
 

@@ -19,9 +19,9 @@ const (
 )
 
 var (
-	errLongRow  = refuse(schemas.CauseLimit, "over the limit of %d MiB for a line", schemas.MaxMessageBytes>>20)
-	errWideRow  = refuse(schemas.CauseLimit, "over the limit of %d delimiters in a row", maxColumns)
-	errBadQuote = refuse(schemas.CauseMalformed, "a quote is not closed, or text follows it: double any quote inside a quoted cell")
+	errLongRow  = schemas.Refusal(schemas.CauseLimit, "over the limit of %d MiB for a line", schemas.MaxMessageBytes>>20)
+	errWideRow  = schemas.Refusal(schemas.CauseLimit, "over the limit of %d delimiters in a row", maxColumns)
+	errBadQuote = schemas.Refusal(schemas.CauseMalformed, "a quote is not closed, or text follows it: double any quote inside a quoted cell")
 )
 
 const delimiters = ",;\t|~^"

@@ -32,7 +32,7 @@ func (b *builder) check(err error) { b.err = cmp.Or(b.err, err) }
 func (b *builder) build() schemas.Event {
 	if named := b.cells[keyType]; named != "" {
 		if t, err := schemas.ParseType(named); err == nil && t != b.layout.eventType {
-			b.check(refuse(schemas.CauseInvalid, "a table holds one type of event, and this one's is %s: split it, or set --type", b.layout.eventType))
+			b.check(schemas.Refusal(schemas.CauseInvalid, "a table holds one type of event, and this one's is %s: split it, or set --type", b.layout.eventType))
 		}
 	}
 	b.withdrawn = b.isWithdrawn()
@@ -101,7 +101,7 @@ func (b *builder) evidence() schemas.Evidence {
 		return e
 	}
 	if rater := b.cells[keyRater]; b.ungraded() && (rater == "" || schemas.IsFiller(rater)) {
-		b.check(refuse(schemas.CauseMissing, `a withdrawal needs an "id" column, or a rater, to say what it takes back`))
+		b.check(schemas.Refusal(schemas.CauseMissing, `a withdrawal needs an "id" column, or a rater, to say what it takes back`))
 	}
 	e.ID = b.rowID(e.Time)
 	return e

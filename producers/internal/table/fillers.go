@@ -40,7 +40,7 @@ func namesNobody(event schemas.Event) bool {
 // explainFiller adds to the refusal of such an event what has become of its row.
 func explainFiller(event schemas.Event, err error) error {
 	if invalid, ok := errors.AsType[*schemas.InvalidError](err); ok && namesNobody(event) {
-		return refuse(invalid.Cause, "%s: the row counts for nobody, unless --map names a column with a real id", invalid.Detail)
+		return schemas.Refusal(invalid.Cause, "%s: the row counts for nobody, unless --map names a column with a real id", invalid.Detail)
 	}
 	return err
 }

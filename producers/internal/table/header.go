@@ -103,9 +103,9 @@ func (h *headerSearch) choose(complete []*layout) (*layout, error) {
 		l.mayBeReports = l.guessed[keyAction] && !l.has(keyDenied)
 		return l, l.clash
 	case len(best) > 1:
-		return nil, refuse(schemas.CauseAmbiguous, "the columns fit the types %s: choose one with --type", strings.Join(names, " and "))
+		return nil, schemas.Refusal(schemas.CauseAmbiguous, "the columns fit the types %s: choose one with --type", strings.Join(names, " and "))
 	case h.Type == "" && l.signs != nil && len(l.unknown)+len(l.deletions) > 0 && !slices.ContainsFunc(l.signs, l.has):
-		return nil, refuse(schemas.CauseAmbiguous, "the columns do not tell the type of event: set --type, and name columns with --map KEY=COLUMN")
+		return nil, schemas.Refusal(schemas.CauseAmbiguous, "the columns do not tell the type of event: set --type, and name columns with --map KEY=COLUMN")
 	default:
 		if err := l.settleProvider(h.Columns); err != nil {
 			return nil, err

@@ -120,7 +120,7 @@ func (l *layout) claim(k key, taken func(int) bool, names ...string) bool {
 				continue
 			}
 			if !l.guessed[k] {
-				l.clash = refuse(schemas.CauseAmbiguous, "columns %d and %d could both hold %q: rename one, or choose with --map %s=COLUMN",
+				l.clash = schemas.Refusal(schemas.CauseAmbiguous, "columns %d and %d could both hold %q: rename one, or choose with --map %s=COLUMN",
 					min(i, l.columns[k])+1, max(i, l.columns[k])+1, k, k)
 			}
 			return true
@@ -183,7 +183,7 @@ func (l *layout) settleProvider(mapped Columns) error {
 		case !isID && strings.HasSuffix(l.folded[provider], "id") && l.isEvidence(): // may be one organisation's id and name
 			l.remark = fmt.Sprintf("reading the column %q as an organisation: if it holds doctors, set --map practitioner=%[1]q", doctor)
 		default:
-			return refuse(schemas.CauseAmbiguous, "in Credence a provider is an organisation, but the header has both %q and %q: "+
+			return schemas.Refusal(schemas.CauseAmbiguous, "in Credence a provider is an organisation, but the header has both %q and %q: "+
 				"if the first holds doctors, set --map practitioner=%[1]q --map provider=%[2]q, and otherwise --map provider=%[1]q", doctor, organisation)
 		}
 	}

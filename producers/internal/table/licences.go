@@ -21,7 +21,7 @@ func (s *sheet) checkLicence(r row, c *cells) error {
 	}
 	switch first, seen := s.licenceTypes[number]; {
 	case seen && first != series:
-		return refuse(schemas.CauseAmbiguous, "an earlier row has this licence number with another %q: "+
+		return schemas.Refusal(schemas.CauseAmbiguous, "an earlier row has this licence number with another %q: "+
 			"put the type into the number, or remove that column if both rows are about one doctor", s.layout.columnName(column))
 	case s.licenceTypes == nil:
 		s.licenceTypes = map[string]string{}

@@ -93,7 +93,7 @@ func (m nearMiss) refusal(mapped Columns) error {
 	case m.err != nil:
 		return m.err
 	case m.layouts == nil:
-		return refuse(schemas.CauseMalformed, "neither JSON nor a table with a header that Credence knows: this row splits into %d, "+
+		return schemas.Refusal(schemas.CauseMalformed, "neither JSON nor a table with a header that Credence knows: this row splits into %d, "+
 			"and no cell of the first %d rows is a name such as time, practitioner or patient. "+
 			"Add a header, name the columns with --map KEY=COLUMN, or give another delimiter in a first line such as sep=#", len(m.header), maxTitleRows)
 	}
@@ -121,6 +121,6 @@ func (m nearMiss) refusal(mapped Columns) error {
 	for _, k := range first.absent {
 		fmt.Fprintf(&absent, ", and has no column %q, which --map names for %s", mapped[k.String()], k)
 	}
-	return refuse(schemas.CauseMissing, "the header has %s, but lacks %s%s: %s; or set --type",
+	return schemas.Refusal(schemas.CauseMissing, "the header has %s, but lacks %s%s: %s; or set --type",
 		strings.Join(found, ", "), strings.Join(lacks, ", or "), absent.String(), strings.Join(remedies, "; "))
 }

@@ -118,7 +118,7 @@ func (r *Rows) layoutOf(cells []Cell) *layout {
 }
 
 func (l *layout) errMissing() error {
-	return refuse(schemas.CauseMissing, "the row has no column for %q, which the type %s needs: name one, as in --map %[1]s=COLUMN", l.missing[0], l.eventType)
+	return schemas.Refusal(schemas.CauseMissing, "the row has no column for %q, which the type %s needs: name one, as in --map %[1]s=COLUMN", l.missing[0], l.eventType)
 }
 
 var timeKeys = []key{keyTime, keyDate, keyFrom, keyTo, keyRecorded}
@@ -135,9 +135,9 @@ func (s *sheet) pickCells(cells []Cell) error {
 		switch {
 		case !used || i == len(cells):
 		case cells[i].Kind == Withheld:
-			return refuse(schemas.CauseMissing, "the sender has left out the value of %q, as Debezium does if it is large and unchanged: set the table's REPLICA IDENTITY to FULL", k)
+			return schemas.Refusal(schemas.CauseMissing, "the sender has left out the value of %q, as Debezium does if it is large and unchanged: set the table's REPLICA IDENTITY to FULL", k)
 		case cells[i].Kind == Number && slices.Contains(timeKeys, k) && !isNoDate(cells[i].Text) && !compactDate.MatchString(cells[i].Text):
-			return refuse(schemas.CauseAmbiguous, `%q is a number, and no schema gives its unit: name one for the column %q under the source's "units"`, k, s.layout.name(k))
+			return schemas.Refusal(schemas.CauseAmbiguous, `%q is a number, and no schema gives its unit: name one for the column %q under the source's "units"`, k, s.layout.name(k))
 		}
 	}
 	if err := cmp.Or(s.layout.clash, s.layout.pick(r.cells, &s.picked)); err != nil {

@@ -255,7 +255,3 @@ func (s *sheet) emit(line int, event schemas.Event) {
 		s.report(Finding{Line: line, Event: event})
 	}
 }
-
-func refuse(cause schemas.Cause, format string, args ...any) error {
-	return &schemas.InvalidError{Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}

@@ -181,6 +181,6 @@ func (b *builder) unknownWord(k key, err error) {
 func (b *builder) unmappable(word string, err error) {
 	if b.err == nil {
 		b.unmapped = word
-		b.err = refuse(schemas.CauseInvalid, "%v; --words WORD=MEANING says what another word means", err)
+		b.err = schemas.Refusal(schemas.CauseInvalid, "%v; --words WORD=MEANING says what another word means", err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-var errNoWorkbook = refuse(schemas.CauseMalformed,
+var errNoWorkbook = schemas.Refusal(schemas.CauseMalformed,
 	"not an xlsx workbook, or a damaged one: unpack a zip archive first, and save other spreadsheets as xlsx or CSV")
 
 // ReadWorkbook reads each visible sheet of an xlsx file as a table. A sheet with
