@@ -13,6 +13,9 @@ import (
 // falseAlarms is the share of sound doctors, or proper reads, that may be flagged.
 const falseAlarms = 0.01
 
+// maxSoundNamed is the share of sound doctors that a verdict may call unreliable.
+const maxSoundNamed = 0.005
+
 // scenarios give one hospital with and without false ratings.
 var scenarios = [...]struct {
 	name            string
@@ -35,7 +38,10 @@ const (
 )
 
 // doctors asks about a field by every doctor, in each scenario.
-type doctors struct{ judged [len(scenarios)][]judgement }
+type doctors struct {
+	judged [len(scenarios)][]judgement
+	turned turned
+}
 
 // A judgement is what Credence made of one doctor.
 type judgement struct {
@@ -58,16 +64,21 @@ func (x *doctors) observe(ctx context.Context, seed uint64) error {
 		if err != nil {
 			return err
 		}
-		judged, err := judge(ctx, h)
+		judged, err := judge(ctx, consumers.DefaultModel(), h)
 		if err != nil {
 			return err
 		}
 		x.judged[i] = append(x.judged[i], judged...)
+		if i == both {
+			if err := x.turned.observe(ctx, h, c.End); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
-func judge(ctx context.Context, h *simulate.Hospital) ([]judgement, error) {
+func judge(ctx context.Context, model *consumers.Model, h *simulate.Hospital) ([]judgement, error) {
 	var questions []schemas.Event
 	for doc := range h.Doctors() {
 		questions = append(questions, &schemas.Record{
@@ -75,7 +86,7 @@ func judge(ctx context.Context, h *simulate.Hospital) ([]judgement, error) {
 			Fields: []schemas.Field{{Name: "in ward", Provider: doc.Provider.ID}, {Name: "alone"}},
 		})
 	}
-	results, err := process(ctx, consumers.DefaultModel(), h.Evidence(), slices.Values(questions))
+	results, err := process(ctx, model, h.Evidence(), slices.Values(questions))
 	if err != nil {
 		return nil, err
 	}
@@ -144,22 +155,24 @@ func is(v schemas.Verdict, rated bool) func(*schemas.FieldReliability) bool {
 	return func(f *schemas.FieldReliability) bool { return f.Verdict == v && f.Rated == rated }
 }
 
+// named is the share of some doctors whom the verdict calls unreliable.
+func named(judged []judgement, among func(*judgement) bool) float64 {
+	return share(judged, among, is(schemas.Unreliable, true)).share()
+}
+
 func (x *doctors) section() Section {
 	score, fused := detectors(x.judged[both], onSoundWards)
 	caught, fusedCaught := score.caught(falseAlarms), fused.caught(falseAlarms)
-	named := func(among func(*judgement) bool) float64 {
-		return share(x.judged[both], among, is(schemas.Unreliable, true)).share()
-	}
-	bad, turned, sound := named(isBad), named(hasTurned), named(isSound)
+	bad, turned, sound := named(x.judged[both], isBad), named(x.judged[both], hasTurned), named(x.judged[both], isSound)
 	return Section{
 		Title:  "Bad doctors",
-		Tables: []Table{x.detection(), x.byExperiences(score.threshold(falseAlarms)), x.verdicts()},
+		Tables: []Table{x.detection(), x.byExperiences(score.threshold(falseAlarms)), x.verdicts(), x.turned.table(x.judged[both])},
 		Targets: []Target{
 			{"With ratings bought and slanderous, score catches 90%", Share.format(caught), caught >= 0.9},
 			{"That is at least twice what fused_score catches", against(Share, caught, fusedCaught), caught >= 2*fusedCaught},
 			{"unreliable names 80% of bad doctors", Share.format(bad), bad >= 0.8},
 			{"It names 70% of those who turned bad a year ago", Share.format(turned), turned >= 0.7},
-			{"It names at most 0.5% of sound ones", Share.format(sound), sound <= 0.005},
+			{"It names at most 0.5% of sound ones", Share.format(sound), sound <= maxSoundNamed},
 		},
 		plots: []Plot{x.plot()},
 	}
@@ -213,7 +226,7 @@ func (x *doctors) verdicts() Table {
 	add := func(label string, judged []judgement, among func(*judgement) bool) {
 		reliable := share(judged, among, is(schemas.Reliable, true))
 		t.add(label, float64(reliable.trials), reliable.share(), share(judged, among, is(schemas.Uncertain, false)).share(),
-			share(judged, among, is(schemas.Uncertain, true)).share(), share(judged, among, is(schemas.Unreliable, true)).share())
+			share(judged, among, is(schemas.Uncertain, true)).share(), named(judged, among))
 	}
 	for _, i := range []int{honest, both, busy} {
 		name := scenarios[i].name

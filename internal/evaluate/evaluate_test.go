@@ -93,6 +93,16 @@ func TestDetector(t *testing.T) {
 	}
 }
 
+func TestCeiling(t *testing.T) {
+	cohorts := []cohort{{turned: 2, sound: 48}, {}, {turned: 4, sound: 2}, {sound: 50}, {turned: 2}}
+	// Of 8 and 100, the last cohort costs no alarm, and the third two.
+	for alarms, want := range map[float64]float64{0: 2.0 / 8, 0.01: 4.0 / 8, 0.02: 6.0 / 8, 0.5: 1} {
+		if got := ceiling(cohorts, alarms); got != want {
+			t.Errorf("at %v false alarms the ceiling is %v, want %v", alarms, got, want)
+		}
+	}
+}
+
 func TestOnlyWholeGroupsAreRight(t *testing.T) {
 	var m marking
 	m.mark(&simulate.Patient{Groups: [][]string{{"a", "b"}, {"c"}}}, []schemas.Suggestion{
