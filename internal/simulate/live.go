@@ -10,8 +10,8 @@ import (
 
 // Live yields what happens after the history, without end and as fast as it is
 // asked: visits, experiences and ratings, now and then an audit or a report,
-// and the dismissal of reports on sound doctors. Each event is dated by
-// the clock.
+// the dismissal of reports on sound doctors, and snooping, which also comes
+// first. Events are dated by the clock, but for the stay that a snooper looks in on.
 //
 // Reports are far more frequent and more serious than in the history, so that
 // a viewer sees verdicts change. No accuracy figure rests on these events.
@@ -28,6 +28,8 @@ type live struct {
 	dossier
 	hospital *Hospital
 	open     []*schemas.Report // dismissals to come, oldest first
+	// incidents counts the snooping so far.
+	incidents int
 }
 
 // maxOpenCases is how many reports await dismissal before one is dismissed.
@@ -41,8 +43,13 @@ func (l *live) step(now time.Time) []schemas.Event {
 	doc := l.hospital.doctor(doctor)
 
 	switch roll := l.Float64(); {
+	case roll < 0.004 || l.incidents == 0:
+		return l.incident(c, now)
 	case roll < 0.55:
 		c.Events, c.dice, c.prefix, c.records = nil, l.dice, l.newID(), 0
+		c.Events = append(c.Events, &schemas.Encounter{
+			ID: c.prefix, Patient: c.ID, From: now, To: now, Department: providerID(k.ward), Staff: []string{doctorID(doctor)},
+		})
 		c.look(k, doctor, now)
 		if l.chance(0.5) {
 			c.write(doctor, now, fields(pick(c.dice, k.groups)...)...)

@@ -95,7 +95,7 @@ func TestEachRoleHasItsPages(t *testing.T) {
 		}
 	}
 
-	as(auth.Grant{Name: "Olga", Role: auth.Officer}, "Overview\nPatient record\nAgents\nPrivacy\nLog of reads")
+	as(auth.Grant{Name: "Olga", Role: auth.Officer}, "Overview\nCases\nPatient record\nAgents\nPrivacy\nLog of reads")
 	b.open(s.address("privacy", "patient", tour.Snooped))
 	b.see("main", "Unusual reads", "Unusual read")
 	b.click("button", "Sign out")

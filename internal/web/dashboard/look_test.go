@@ -5,7 +5,6 @@ package dashboard_test
 import (
 	"context"
 	"flag"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -70,7 +69,7 @@ func TestEachStopOfTheTourIsOneClickAway(t *testing.T) {
 	for _, stop := range []struct{ link, selector, text string }{
 		{"A doubtful record", ".entry.unreliable", "Confirm this entry"},
 		{"The doctor who wrote it", ".standing", "Unreliable"},
-		{"An unusual read", "tbody", "No entry in this record is known to be by this reader."},
+		{"An unusual read", "main", "Unusual reads"},
 	} {
 		b.click(".tour a", stop.link)
 		b.see(stop.selector, stop.text)
@@ -87,6 +86,8 @@ func TestEveryPageWhenEmpty(t *testing.T) {
 	b.lacks("body", "Simulated")
 	for _, p := range []struct{ name, address, text string }{
 		{"reads", s.address("reads"), "No look-ups yet"},
+		{"cases", s.address("cases"), "No open cases"},
+		{"reader", s.address("reader", "id", "dr-new"), "No reads found"},
 		{"agents", s.address("agents"), "No agents here"},
 		{"agent", s.address("agent", "kind", "practitioner", "id", "dr-new"), "Nothing is on file"},
 		{"choose", s.address("record"), "Which patient?"},
@@ -104,6 +105,18 @@ func TestEveryPageWhenFull(t *testing.T) {
 	b := signedIn(s)
 	b.await(`document.querySelectorAll(".feed li").length > 5 && document.querySelector(".sparkline")`)
 	b.look("full-overview", "Unknown type")
+
+	b.click(".tour a", "The worklist")
+	// Only the live events have ties, so no case from the history has this reason.
+	b.filter("reason", "family")
+	b.await(`document.querySelector("tbody") ?? (document.querySelector("[aria-busy]") ? null : ` + matching("button", "Refresh") + `.click())`)
+	b.click("a", "Clear")
+	b.look("full-cases", "Next page")
+	b.click("tbody a", "A family member")
+	b.look("full-case", "physician", "The reader’s day")
+	b.click("a", "All that they opened")
+	b.look("full-reader", "Unusual")
+
 	for _, p := range []struct{ name, address, text string }{
 		{"agents", s.address("agents"), "Next page"},
 		{"agent", s.address("agent", "kind", "practitioner", "id", stops.Practitioner), "Step by step"},
@@ -142,7 +155,7 @@ const flaws = `(() => {
 	return Object.entries({
 		"has a contrast under WCAG's 4.5": all("body *").filter((e) => written(e) && contrast(e) < 4.5),
 		"has no text equivalent": all(":not(svg, svg *) > svg:not([aria-label], [aria-hidden])"),
-		"has no name": all("a, button, summary, input").filter((e) => !(e.ariaLabel ?? (e.labels?.[0] ?? e).textContent)),
+		"has no name": all("a, button, summary, input, select, textarea").filter((e) => !(e.ariaLabel ?? (e.labels?.[0] ?? e).textContent)),
 		"shows a value that went wrong": all("main").filter((e) => /NaN|undefined|\bnull\b|\[object/.test(e.textContent)),
 	}).flatMap(([flaw, elements]) => elements.map((e) => e.outerHTML.slice(0, 120) + " " + flaw));
 })()`
@@ -168,9 +181,14 @@ func (b *tab) look(name string, texts ...string) {
 		for _, flaw := range found {
 			b.t.Errorf("%s, %s: %s", name, screen.name, flaw)
 		}
-		if *screenshots != "" {
-			path := filepath.Join(*screenshots, fmt.Sprintf("%s-%s.png", name, screen.name))
-			check(b.t, os.WriteFile(path, run(b, chromedp.FullScreenshot(100)), 0o600))
-		}
+		b.picture(name + "-" + screen.name)
+	}
+}
+
+// picture writes a screenshot, if those were asked for.
+func (b *tab) picture(name string) {
+	b.t.Helper()
+	if *screenshots != "" {
+		check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o600))
 	}
 }

@@ -150,7 +150,7 @@ func TestTheNewestOfManyReadsAreShownAndJudged(t *testing.T) {
 		return accessAt(start.Add(time.Duration(i)*time.Minute).Format(time.RFC3339), "kiosk", stops.Snooped)
 	}))
 	b.open(s.address("privacy", "patient", stops.Snooped))
-	b.see("main", "Unusual reads", "No entry in this record is known to be by this reader.")
+	b.see("main", "Unusual reads", "A reason to ask")
 	b.await(`/^10,[1-9]\d\d reads by/.test(document.querySelector("header[role=status] p").innerText)`)
 	b.lacks("main", "None marked unusual")
 	b.lacks("tbody tr:first-child", "kiosk")

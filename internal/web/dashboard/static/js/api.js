@@ -28,10 +28,11 @@ export const encode = (query) =>
   ).toString();
 
 /** Returns a good response, or throws a Problem. Ids go in the query, where no browser rewrites "..". */
-export async function request(path, { query = {}, body, token: given, ...options } = {}) {
+export async function request(path, { query = {}, body, accept, token: given, ...options } = {}) {
   const token = given ?? keptToken();
   const headers = { Authorization: `Bearer ${token ?? ""}` };
   if (given === undefined) headers["Credence-Caller"] = shownCaller ? encodeURIComponent(shownCaller) : "nobody";
+  if (accept) headers.Accept = accept;
   const isFile = body instanceof Blob;
   if (body && !isFile) headers["Content-Type"] = "application/json";
   const response = await fetch(`v1/${path}?${encode(query)}`, { ...options, headers, body: isFile ? body : JSON.stringify(body) })

@@ -5,9 +5,12 @@ import { address, here, name } from "./links.js";
 import { adminPage } from "./pages/admin.js";
 import { agentPage } from "./pages/agent.js";
 import { agentsPage } from "./pages/agents.js";
+import { casePage } from "./pages/case.js";
+import { casesPage } from "./pages/cases.js";
 import { arrivalPage, missingPage, otherPatientPage, unconfirmedPage, waitingPage } from "./pages/notices.js";
 import { overviewPage } from "./pages/overview.js";
 import { privacyPage } from "./pages/privacy.js";
+import { readerPage } from "./pages/reader.js";
 import { readsPage } from "./pages/reads.js";
 import { recordPage } from "./pages/record.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -15,12 +18,16 @@ import { linkSecret, signInWithLink, signOut, watchSession } from "./session.js"
 import { sentence } from "./words.js";
 
 // The roles only spare users a page of refusals: the API decides what they get.
+// A route with opens shows patients that its address does not name.
 const routes = [
   { page: "overview", title: "Overview", roles: ["officer"], build: overviewPage },
+  { page: "cases", title: "Cases", roles: ["officer"], build: casesPage },
+  { page: "case", title: "Case", roles: ["officer"], build: casePage, under: "cases", opens: "case" },
+  { page: "reader", title: "Employee", roles: ["officer"], build: readerPage, under: "cases", opens: "employee" },
   { page: "record", title: "Patient record", roles: ["officer", "clinician"], build: recordPage },
   { page: "agents", title: "Agents", roles: ["officer", "clinician"], build: agentsPage },
   { page: "agent", title: "Agent", roles: ["officer", "clinician"], build: agentPage, under: "agents" },
-  { page: "privacy", title: "Privacy", roles: ["officer", "patient"], build: privacyPage },
+  { page: "privacy", title: "Privacy", roles: ["officer", "patient", "proxy"], build: privacyPage },
   { page: "reads", title: "Log of reads", roles: ["officer"], build: readsPage },
   { page: "admin", title: "Admin", roles: ["admin"], build: adminPage },
 ];
@@ -64,7 +71,8 @@ function showPage({ ask } = {}) {
   if (route.page === "privacy" && !is("officer") && params.patient && !sameID(params.patient, caller.patient)) {
     return show("Not your record", otherPatientPage);
   }
-  if (ask && params.patient) return show("Open this patient?", () => arrivalPage(params.patient, navigate));
+  const [what, id] = route.opens ? [route.opens, params.id] : ["patient", params.patient];
+  if (ask && id) return show(`Open this ${what}?`, () => arrivalPage(what, id, navigate));
   return show(route.title, (signal) => route.build({ page: route.page, params, caller, is, tour, signal }));
 }
 

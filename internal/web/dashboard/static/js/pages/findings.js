@@ -1,26 +1,22 @@
 // What an audit found. Where it found nothing, it says how much that is worth.
 
+import { deed, indicatorNames, purpose, reader } from "../accesses.js";
 import { timeline } from "../charts/timeline.js";
 import { h } from "../dom.js";
-import { agentLink, name } from "../links.js";
 import { badge, card, empty, notice, reasons, showMore, table } from "../parts.js";
 import { count, day, moment, number } from "../words.js";
 
-// A read with one of these reasons is neither marked nor cleared.
-const cannotJudge = ["too_little_history", "unknown_reader"];
-
-/** Names the indicators of an audit or a read. An indicator may be called "constructor". */
-export const indicatorNames = ({ indicators, displays = {} }) =>
-  indicators.map((indicator, i) => [i > 0 && ", ", name(Object.hasOwn(displays, indicator) ? displays[indicator] : indicator)]);
-
-/** Draws a whole audit, which has what was asked as its member audit. Each list shows its newest accesses, as many as shown. */
-export function findings(result, officer, shown, more) {
+/**
+ * Draws a whole audit, which has what was asked as its member audit. The viewer is {officer, toPatient}.
+ * Each list shows its newest accesses, as many as shown.
+ */
+export function findings(result, viewer, shown, more) {
   const unusual = result.accesses.filter((read) => read.unusual);
   const list = (title, hint, accesses, explain) =>
     accesses.length > 0 && card(title, { hint },
-      accessTable(accesses.slice(-shown).reverse(), officer, explain), showMore(accesses.length - shown, more));
+      accessTable(accesses.slice(-shown).reverse(), viewer, explain), showMore(accesses.length - shown, more));
   return [
-    summary(result, officer, unusual.length),
+    summary(result, viewer, unusual.length, shown),
     list("Unusual reads", "A reason to ask, not proof of wrongdoing", unusual, true),
     list("All reads", "Newest first", result.accesses),
     list("Changes and denied attempts", "These are not reads, and are not judged", result.other_accesses),
@@ -28,10 +24,10 @@ export function findings(result, officer, shown, more) {
   ];
 }
 
-function summary(result, officer, unusual) {
+function summary(result, { officer, toPatient }, unusual, shown) {
   const { audit, accesses, other_accesses, withdrawn_accesses, log_from, log_to } = result;
   const subject = audit.indicators.length > 0 ? indicatorNames(audit) : "the whole record";
-  const unjudged = accesses.filter((read) => read.reasons?.some(({ code }) => cannotJudge.includes(code))).length;
+  const unjudged = accesses.filter((read) => read.judged === false).length;
   const any = accesses.length > 0;
   const tally = [
     any && `${count(accesses.length, "read")} by ${count(new Set(accesses.map(({ doctor }) => doctor)).size, "reader")}`,
@@ -48,7 +44,8 @@ function summary(result, officer, unusual) {
         tally && h("p", { class: "muted" }, tally)),
       officer && any && judgement),
     !doubt && uncovered(result),
-    any ? timeline(accesses) : doubt || nobody(result),
+    !doubt && silences(result, shown),
+    any ? timeline(accesses, toPatient) : doubt || nobody(result),
     log_from && h("p", { class: "muted footnote" },
       `The log runs from ${day(log_from)} to ${day(log_to)}, and says nothing of other times.`,
       unjudged > 0 && ` Too little is known to judge ${count(unjudged, "read")}.`));
@@ -78,6 +75,17 @@ function uncovered({ audit, log_from, log_to }) {
   return gaps.length > 0 && notice("note", `The log covers only part of this period. Reads ${gaps.join(" or ")} would not show here.`);
 }
 
+/** Names the days inside the log on which it has no access at all, as when its feed was down. On paper it names them all. */
+function silences({ log_gaps: gaps = [] }, shown) {
+  const span = ({ from, to }) => h("li", {}, `${moment(from)} to ${moment(to)}`);
+  const listed = Number.isFinite(shown) ? gaps.slice(-3) : gaps;
+  return gaps.length > 0 && h("div", { class: "notice note", key: "silences" },
+    h("div", {}, "The log has no access to any record in these times, so reads may be missing:",
+      h("ul", { class: "reasons" },
+        listed.length < gaps.length && h("li", {}, `${count(gaps.length - listed.length, "earlier gap")}, which the printed and the saved report list`),
+        listed.map(span))));
+}
+
 function nobody({ audit, other_accesses, withdrawn_accesses, log_from, log_to }) {
   const from = before(log_from, audit.from) ? audit.from : log_from;
   const to = before(audit.to, log_to) ? audit.to : log_to;
@@ -86,29 +94,13 @@ function nobody({ audit, other_accesses, withdrawn_accesses, log_from, log_to })
     neverNamed && " It never names this id, so it may know the patient by another.");
 }
 
-// For each action: what was done, and what was tried.
-const deeds = {
-  read: ["Opened", "open"],
-  search: ["Searched", "search"],
-  disclose: ["Was sent", "be sent"],
-  write: ["Wrote to", "write to"],
-  delete: ["Deleted from", "delete from"],
-};
-
-function deed(access) {
-  const [done, tried] = deeds[access.action];
-  const verb = access.denied ? `Was denied an attempt to ${tried}` : done;
-  if (access.indicators.length === 0) return h("em", {}, verb, ["write", "delete"].includes(access.action) ? " the record" : " the whole record");
-  return [(access.denied || access.action !== "read") && [h("em", {}, verb), " "], indicatorNames(access)];
-}
-
-const accessTable = (accesses, officer, explain) =>
+const accessTable = (accesses, viewer, explain) =>
   table(["When", "Who", "What"], accesses.map((access) => ({
     key: JSON.stringify([access.time, access.doctor, access.action, access.denied, access.indicators]),
     tone: access.unusual && !explain && "unreliable",
     cells: [
       moment(access.time),
-      officer ? agentLink("practitioner", access.doctor, access.doctor_name) : name(access.doctor_name || access.doctor),
-      [deed(access), access.unusual && (explain ? reasons(access.reasons) : [" ", badge("unreliable", "Unusual")])],
+      reader(access, viewer),
+      [deed(access), access.unusual && !explain && [" ", badge("unreliable", "Unusual")], purpose(access), explain && reasons(access.reasons)],
     ],
   })));

@@ -16,9 +16,10 @@ export const missingPage = (home) =>
     : prompt("Nothing to show",
       h("p", { class: "muted" }, "This token reads nothing. Sign out, and use that of an officer, a clinician, a patient or an admin."));
 
-export const arrivalPage = (patient, open) =>
-  prompt("Open this patient?",
-    h("p", { class: "muted" }, "You followed a link to ", h("strong", {}, name(patient)), ". The look-up will be logged in your name."),
+/** What is "patient", "case" or "employee". */
+export const arrivalPage = (what, id, open) =>
+  prompt(`Open this ${what}?`,
+    h("p", { class: "muted" }, "You followed a link to ", h("strong", {}, name(id)), ". The look-up will be logged in your name."),
     h("button", { class: "primary", onclick: open }, "Open"));
 
 export const otherPatientPage = () =>

@@ -46,7 +46,8 @@ function tourLinks({ doubtful, practitioner, snooped }) {
   return h("nav", { class: "tour", "aria-label": "Tour of the simulated hospital" },
     doubtful && stop(address("record", { patient: doubtful }), "A doubtful record", "See which fields to confirm"),
     practitioner && stop(address("agent", { kind: "practitioner", id: practitioner }), "The doctor who wrote it", "Follow the evidence to the verdict"),
-    snooped && stop(address("privacy", { patient: snooped }), "An unusual read", "Find out who looked"));
+    snooped && stop(address("privacy", { patient: snooped }), "An unusual read", "Find out who looked"),
+    stop(address("cases"), "The worklist", "Review cases as they come"));
 }
 
 const firstSteps = ({ mode }, isAdmin) =>

@@ -2,7 +2,8 @@
 
 import { callAll } from "../api.js";
 import { h } from "../dom.js";
-import { name, patientLink } from "../links.js";
+import { filters, idField, periodFields, periodOf } from "../filters.js";
+import { link, name, patientLink } from "../links.js";
 import { Panel } from "../panel.js";
 import { empty, finder, heading, pager, patientPages, table, tabs } from "../parts.js";
 import { label, moment } from "../words.js";
@@ -13,6 +14,9 @@ const deeds = {
   recommendations: "Got recommended audits",
   stream: "Followed live results",
   reads: "Read this log",
+  cases: "Listed cases",
+  case: "Opened a case",
+  reader: "Listed what an employee opened",
   holdings: "Previewed an erasure",
   holds: "Listed the legal holds",
   undo: "Undid a load",
@@ -23,21 +27,21 @@ const deeds = {
 
 const unnamed = { undo: "Those of the load", erase: "Not kept", holds: "Those under a hold" };
 
-// The live feed logs every patient that passes by, which would bury these.
-const lookUps = ["holdings", "undo", "erase", "hold", "release", "records", "audit", "recommendations"];
+// The live feed and the lists log every patient that passes by, which would bury these.
+const lookUps = ["holdings", "undo", "erase", "hold", "release", "records", "audit", "recommendations", "case"];
 
 export function readsPage(view) {
   const { params, signal } = view;
-  const { patient, after, show } = params;
+  const { patient, reader, after, show } = params;
   const panel = new Panel({
     signal,
     // The search of a long log can pause before it has found anything.
     load: () => callAll("reads", ["reads"], {
-      query: { patient, after, what: show === "all" ? [] : lookUps, limit: 50 },
+      query: { patient, reader, ...periodOf(params), after, what: show === "all" ? [] : lookUps, limit: 50 },
       enough: ({ reads }) => reads.length > 0,
       signal,
     }),
-    draw: ({ reads, next }) => [reads.length > 0 ? readTable(reads) : noReads(params), pager("reads", params, next)],
+    draw: ({ reads, next }) => [reads.length > 0 ? readTable(reads, params) : noReads(params), pager("reads", params, next)],
   });
   panel.refresh();
   const find = finder("reads", "patient", "Patient id");
@@ -45,24 +49,26 @@ export function readsPage(view) {
     patient ? heading("Log of reads", name(patient), find) : heading("Who looked at patient data through Credence, newest first", "Log of reads", find),
     h("div", { class: "spread" },
       patient && patientPages(view),
-      tabs("reads", params, "show", [["", "Look-ups"], ["all", "With live feeds and this log"]])),
+      tabs("reads", params, "show", [["", "Look-ups"], ["all", "With live feeds and lists"]])),
+    filters("reads", params, idField("Reader’s name or id", "reader", params), periodFields(params)),
     h("section", { class: "card" }, panel.element),
   ];
 }
 
-function noReads({ patient, after, show }) {
+function noReads({ patient, reader, from, to, after, show }) {
   const what = show === "all" ? "reads" : "look-ups";
-  return empty(after ? `No earlier ${what}` : `No ${what} ${patient ? "of this id" : "yet"}`,
+  const which = reader || from || to ? "match" : patient ? "of this id" : "yet";
+  return empty(after ? `No earlier ${what}` : `No ${what} ${which}`,
     "The log was searched to its start.",
-    patient && " Ids are case-sensitive.",
-    show !== "all" && " Patients who were shown in a live feed are under “With live feeds and this log”.");
+    (patient || reader) && " Ids are case-sensitive.",
+    show !== "all" && " Patients who were shown in a live feed or a list are under “With live feeds and lists”.");
 }
 
-const readTable = (reads) =>
+const readTable = (reads, params) =>
   table(["When", "Who", "What", "Patient"], reads.map((read) => ({
     cells: [
       moment(read.time),
-      read.reader ? [name(read.name), h("small", {}, `${label(read.role)} · `, name(read.reader))] : "The patient",
+      read.reader ? [link("reads", { ...params, reader: read.reader, after: "" }, name(read.name)), h("small", {}, `${label(read.role)} · `, name(read.reader))] : "The patient",
       deeds[read.what],
       read.patient ? patientLink("reads", read.patient) : read.erased ? "An erased patient" : unnamed[read.what] ?? "All patients",
     ],
