@@ -173,7 +173,7 @@ func (b *tab) text(selector string) string {
 // click presses the mouse on the first element that matches and shows the text.
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
-	b.see(selector, text)
+	b.await(matching(selector, text) + "?.checkVisibility()")
 	at := eval[[2]float64](b, `((e) => {
 		e.scrollIntoView({block: "center"});
 		const box = e.getClientRects()[0];
