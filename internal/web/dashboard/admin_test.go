@@ -88,6 +88,7 @@ func TestAnAdminHoldsAndErasesAPatient(t *testing.T) {
 		b.click(selector, "")
 		b.press(text)
 	}
+	b.see("main", "POST /v1/events", "No patient is under a hold.") // the lists push the forms down as they load
 	typeIn(".hold [name=patient]", "ann")
 	typeIn(".hold [name=name]", "<i>case 14")
 	b.click("button", "Place a hold")
