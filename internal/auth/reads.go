@@ -71,8 +71,8 @@ func (rs Reads) Record(ctx context.Context, c Caller, as Role, what What, patien
 
 // A ReadFilter picks reads. Empty values match all.
 type ReadFilter struct {
-	Patient  string
-	Reader   string // the id or the name of a caller, in any letter case
+	Patient  []string // all ids of one
+	Reader   string   // the id or the name of a caller, in any letter case
 	From, To time.Time
 	What     []What
 	Before   int64 // what [Reads.Page] returned for the page before
@@ -80,7 +80,8 @@ type ReadFilter struct {
 
 // matches cleans the id of a read, since an earlier release logged it as the caller spelled it.
 func (f ReadFilter) matches(r Read) bool {
-	return (f.Patient == "" || f.Patient == schemas.CleanID(r.Patient)) && (len(f.What) == 0 || slices.Contains(f.What, r.What)) &&
+	return (f.Patient == nil || slices.Contains(f.Patient, schemas.CleanID(r.Patient))) &&
+		(len(f.What) == 0 || slices.Contains(f.What, r.What)) &&
 		(f.Reader == "" || f.Reader == r.Reader || strings.EqualFold(f.Reader, r.Name)) && !r.Time.Before(f.From) && (f.To.IsZero() || !r.Time.After(f.To))
 }
 

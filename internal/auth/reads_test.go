@@ -44,7 +44,7 @@ func readersByPage(ctx context.Context, t *testing.T, reads auth.Reads, f auth.R
 func TestPagesOfReadsAreFullHoweverManyOthersCameLater(t *testing.T) {
 	for _, store := range []ledger.Store{ledger.Memory(), ledger.Folder(t.TempDir())} {
 		reads := buriedReads(t, store)
-		for _, f := range []auth.ReadFilter{{Patient: "alice"}, {What: []auth.What{auth.ReadRecords}}} {
+		for _, f := range []auth.ReadFilter{{Patient: []string{"alice"}}, {What: []auth.What{auth.ReadRecords}}} {
 			if got, want := readersByPage(t.Context(), t, reads, f, 2), []string{"43", "21", "0"}; !slices.Equal(got, want) {
 				t.Errorf("%+v: got the pages %q, want %q", f, got, want)
 			}
@@ -58,7 +58,7 @@ type hurried struct{ context.Context }
 func (hurried) Deadline() (time.Time, bool) { return time.Now().Add(10 * time.Millisecond), true }
 
 func TestASearchOfReadsThatRunsOutOfTimeGoesOnWhereItStopped(t *testing.T) {
-	pages := readersByPage(hurried{t.Context()}, t, buriedReads(t, ledger.Memory()), auth.ReadFilter{Patient: "alice"}, 100)
+	pages := readersByPage(hurried{t.Context()}, t, buriedReads(t, ledger.Memory()), auth.ReadFilter{Patient: []string{"alice"}}, 100)
 	if len(pages) == 1 || strings.Join(pages, "") != "43210" {
 		t.Errorf("got the pages %q, want 43210 over several", pages)
 	}

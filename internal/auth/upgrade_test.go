@@ -110,7 +110,7 @@ func wantFormat1Reads(t *testing.T, reads auth.Reads) {
 	}
 
 	// That release logged an id as its caller had spelled it, here with a combining mark.
-	if page, _, err = reads.Page(t.Context(), auth.ReadFilter{Patient: "Zo\u00eb"}, 100); len(page) != 2 {
+	if page, _, err = reads.Page(t.Context(), auth.ReadFilter{Patient: []string{"Zo\u00eb"}}, 100); len(page) != 2 {
 		t.Errorf("a search by the id in NFC finds %d reads, want 2: %v", len(page), err)
 	}
 }

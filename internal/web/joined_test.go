@@ -18,6 +18,7 @@ func TestAPatientsTokenFollowsAMergeAndItsWithdrawal(t *testing.T) {
 			same(t, s.collect(s.role[auth.Officer], "GET /v1/patients/"+id+"/records?limit=1", "records", "patient"), "old", "new")
 			same(t, s.collect(token, "POST /v1/patients/"+id+"/audits?limit=1", "accesses", "doctor"), "tony", "karen")
 		}
+		same(t, s.collect(s.role[auth.Officer], "GET /v1/reads?what=records&patient=old", "reads", "patient"), "new", "new", "old", "old")
 		stream := s.listen(token, "?type=audit_result&patient=new")
 		next := func() answer { // past the results of the calls above
 			for {

@@ -49,7 +49,7 @@ func (s *Server) listReads(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter := auth.ReadFilter{Patient: c.patient, Reader: c.query.Get("reader")}
+	filter := auth.ReadFilter{Reader: c.query.Get("reader")}
 	if filter.From, filter.To, err = schemas.ParsePeriod(c.query.Get("from"), c.query.Get("to")); err != nil {
 		return nil, err
 	}
@@ -58,6 +58,11 @@ func (s *Server) listReads(ctx context.Context, c *call) (any, error) {
 	}
 	if filter.What, err = choices(c, "what", auth.Whats()...); err != nil {
 		return nil, err
+	}
+	if c.patient != "" {
+		if filter.Patient, err = s.idsOf(ctx, c.patient); err != nil {
+			return nil, err
+		}
 	}
 	reads, next, err := s.reads.Page(ctx, filter, p.limit)
 	out := readsPage{Reads: reads}
