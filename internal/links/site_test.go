@@ -14,6 +14,7 @@ import (
 	"github.com/credence-health/credence/assessment"
 	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
+	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/rapidseed"
 	"github.com/credence-health/credence/internal/shard"
@@ -221,7 +222,7 @@ func (s *site) settle() {
 func (s *site) outcome(ids ...string) string {
 	ctx := context.Background()
 	shards := shard.NewReader(s.tables, s.state.Backlog.Progress(), new(shard.HeadCache))
-	reader := patients.NewReader(shards, s.lend, nil, s.model.Audit, accesslog.NewRecommender(s.model.Audit))
+	reader := patients.NewReader(shards, s.lend, nil, patients.Shared{Recommender: accesslog.NewRecommender(s.model.Audit), Marks: cases.NewFollower()})
 	var out strings.Builder
 	for _, patient := range ids {
 		records, _, err := reader.Records(ctx, []string{patient}, "", 1<<20)
@@ -232,7 +233,7 @@ func (s *site) outcome(ids ...string) string {
 					f.Practitioner, f.PractitionerName, f.PractitionerFrom, f.Provider, f.ProviderName, f.ProviderFrom)
 			}
 		}
-		audit, err := reader.Audit(ctx, &schemas.AuditCommand{Patient: patient}, nil)
+		audit, err := reader.Audit(ctx, &schemas.AuditCommand{Patient: patient}, patients.ForPatient, nil)
 		s.check(err)
 		for _, a := range slices.Concat(audit.Accesses, audit.OtherAccesses) {
 			fmt.Fprintf(&out, "%s %s by %s (%s) %v\n", patient, a.Action, a.Doctor, a.DoctorName, a.Indicators)
