@@ -95,12 +95,12 @@ func TestEachRoleHasItsPages(t *testing.T) {
 		}
 	}
 
-	as(auth.Grant{Name: "Olga", Role: auth.Officer}, "Overview\nCases\nPatient record\nAgents\nPrivacy\nLog of reads")
+	as(auth.Grant{Name: "Olga", Role: auth.Officer}, "Overview\nCases\nPatient record\nPractitioners\nPrivacy\nLog of reads")
 	b.open(s.address("privacy", "patient", tour.Snooped))
 	b.see("main", "Unusual reads", "Unusual read")
 	b.click("button", "Sign out")
 
-	as(auth.Grant{Name: "Cleo", Role: auth.Clinician}, "Patient record\nAgents")
+	as(auth.Grant{Name: "Cleo", Role: auth.Clinician}, "Patient record\nPractitioners")
 	b.open(s.address("agent", "kind", "practitioner", "id", tour.Practitioner))
 	b.see(".standing", "Unreliable")
 	b.lacks("main", "Step by step")

@@ -13,7 +13,7 @@ import (
 	"github.com/credence-health/credence/internal/auth"
 )
 
-const seriousFinding = "The authority holds 4 malpractice reports on the practitioner, with a serious finding"
+const seriousFinding = "The authority holds 4 malpractice reports on the practitioner"
 
 func TestOfficerWithAMouse(t *testing.T) {
 	s := clinic(t)
@@ -23,16 +23,16 @@ func TestOfficerWithAMouse(t *testing.T) {
 	b.see("h2", "Which patient?")
 	b.fill("ann")
 	b.see(".summary", "Confirm 1 field before use", "1 unreliable, 1 reliable")
-	b.see(".entry.unreliable", "Unreliable", "0.43", seriousFinding, "Confirm this entry before relying on it.")
+	b.see(".entry.unreliable", "Unreliable", "0.50", seriousFinding, "Confirm this entry before relying on it.")
 	if got := b.text("mark"); got != "allergies" {
 		t.Errorf("highlighted: %q, want the allergies alone", got)
 	}
 
 	b.click("a", "dr-hart")
-	b.see(".standing", "0.43", "Unreliable", seriousFinding)
+	b.see(".standing", "0.50", "Unreliable", seriousFinding)
 	b.see(".origins li", "2 experiences\n2 for\n0 against", "4 reports\n0 for\n5.1 against")
-	// 2, 5.14 and the prior's 2, each over their sum.
-	b.await(`document.querySelector('[aria-label="Belief 0.22, Disbelief 0.56, Uncertainty 0.22"]')`)
+	// 2, 5.14 and the prior's 4, each over their sum.
+	b.await(`document.querySelector('[aria-label="Belief 0.18, Disbelief 0.46, Uncertainty 0.36"]')`)
 	b.await(`document.querySelector('[aria-label="Reports: Extreme 4, High 0, Medium 0, Low 0, None 0"]')`)
 
 	eval[bool](b, "(history.back(), true)")
@@ -71,7 +71,7 @@ func TestOfficerByKeyboardAlone(t *testing.T) {
 	b.press("ann" + kb.Enter)
 	b.see(".entry.unreliable", "allergies", seriousFinding)
 
-	// The dismissal moves this link from the first row to the second.
+	// The dismissal moves this link into another section.
 	b.tabTo("dr-hart")
 	s.post(hartCleared())
 	b.see(".summary", "Every field comes from a reliable source")
@@ -101,11 +101,11 @@ func TestLiveUpdatesLeaveTheUserWhereTheyWere(t *testing.T) {
 	b.lacks("tbody", "dr-osei")
 	b.tabTo("dr-hart")
 	s.post(hartCleared())
-	b.see(":focus", "No agents here")
+	b.see(":focus", "Nobody here")
 	b.await(`document.activeElement.closest("main .card")`)
 
 	b.open(s.address("agent", "kind", "practitioner", "id", "dr-hart"))
-	b.see(".standing", "0.98")
+	b.see(".standing", "0.93")
 	b.tabTo("As a table")
 	b.press(kb.Enter)
 	s.post(experiences("practitioner", "dr-hart", "bad", 7))
@@ -122,7 +122,7 @@ func TestOverviewFollowsThePipeline(t *testing.T) {
 
 	s.post(hartCleared())
 	b.see(".feed li", "Reliable\nann was unreliable")
-	b.see("main", "No agent is unreliable")
+	b.see("main", "Nobody is unreliable")
 	b.lacks("main", "allergies")
 
 	s.post(record("visit-2", "bob", "dr-osei", "weight"))
@@ -140,14 +140,14 @@ func TestOverviewFollowsThePipeline(t *testing.T) {
 	b.see("h1", "ann")
 }
 
-func TestAStrangersEntryIsDoubtfulAndHasNoScore(t *testing.T) {
+func TestAStrangersEntryIsNoWarningAndHasNoScore(t *testing.T) {
 	s := clinic(t)
 	s.post(record("visit-2", "bob", "dr-new", "weight"))
 	b := signedIn(s)
 	b.open(s.address("record", "patient", "bob"))
-	b.see(".summary", "Credence cannot vouch for 1 field")
-	b.see(".entry", "Uncertain", "Nothing is on file about the practitioner.")
-	b.lacks(".entry", "0.96")
+	b.see(".summary", "Nothing here needs to be confirmed")
+	b.see(".entry", "Not rated", "Nothing is on file about the practitioner.")
+	b.lacks(".entry", "0.9", "Uncertain")
 }
 
 func TestFindingAnAgent(t *testing.T) {
@@ -155,7 +155,7 @@ func TestFindingAnAgent(t *testing.T) {
 	s.post(repeat(30, func(i int) string { return experiences("practitioner", "locum-"+string(rune('A'+i)), "good", 1) }))
 	b := signedIn(s)
 
-	b.click(".bar a", "Agents")
+	b.click(".bar a", "Practitioners")
 	b.see("tbody", "dr-hart", "locum-A")
 	b.lacks("tbody", "locum-Z")
 	b.click("a", "Next page")
@@ -164,7 +164,7 @@ func TestFindingAnAgent(t *testing.T) {
 	b.fill("HART")
 	b.see("tbody tr:only-child", "dr-hart")
 	b.fill("nobody")
-	b.see("main", "No agent matches")
+	b.see("main", "Nobody matches")
 
 	b.open(s.address("agent", "kind", "provider", "id", "dr-hart"))
 	b.see("main", "No record or evidence names this provider.")
@@ -181,7 +181,7 @@ func TestLongListsAreReadToTheirEnd(t *testing.T) {
 	b.open(s.address("record", "patient", "ann"))
 	b.see(".summary", "1 unreliable, 1,201 reliable")
 	b.see(".entry:first-child", "allergies", "In record visit-1")
-	b.see(".entry", "weight ×1,200", "In 1,200 records")
+	b.see(".entry", "weight ×1,200")
 
 	b.click(".tabs a", "Who read it")
 	b.see("main", "1,203 reads by 22 readers")

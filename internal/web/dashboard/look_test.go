@@ -82,13 +82,13 @@ func TestEveryPageWhenEmpty(t *testing.T) {
 	b := openTab(s, s.URL()+"/")
 	b.look("empty-sign-in", "Sign in")
 	b.open(s.link())
-	b.look("empty-overview", "Nothing has been taken in yet.", "Waiting for results", "No agent is unreliable", "Nothing has been refused.")
+	b.look("empty-overview", "Nothing has been taken in yet.", "Waiting for results", "Nobody is unreliable", "Nothing has been refused.")
 	b.lacks("body", "Simulated")
 	for _, p := range []struct{ name, address, text string }{
 		{"reads", s.address("reads"), "No look-ups yet"},
 		{"cases", s.address("cases"), "No open cases"},
 		{"reader", s.address("reader", "id", "dr-new"), "No reads found"},
-		{"agents", s.address("agents"), "No agents here"},
+		{"agents", s.address("agents"), "Nobody here"},
 		{"agent", s.address("agent", "kind", "practitioner", "id", "dr-new"), "Nothing is on file"},
 		{"choose", s.address("record"), "Which patient?"},
 		{"record", s.address("record", "patient", "ann"), "No records for this id"},

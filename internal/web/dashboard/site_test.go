@@ -127,10 +127,9 @@ func (s *site) lookUps(patient string) []auth.Read {
 // clinic is a site where Ann's allergies were entered by Dr Hart, against whom
 // stand four extreme reports, and her blood pressure by Dr Osei, who is sound.
 //
-// Practitioners have 22 good experiences and no bad, so a base rate a of 23/24.
-// Dr Hart has 2 of them, which alone give (2 + 2a) / 4 = 0.98. The reports weigh
-// 8, or 0.9·8·2 / (2 + 0.1·8) = 5.14 after trust, and the score falls to
-// (2 + 2a) / (2 + 5.14 + 2) = 0.43.
+// Dr Hart has 2 good experiences, which alone give (2 + 4·0.9) / (2 + 4) = 0.93. The
+// reports weigh 8, or 0.9·8·2 / (2 + 0.1·8) = 5.14 after trust, and the score falls to
+// (2 + 4·0.9) / (2 + 5.14 + 4) = 0.50.
 func clinic(t *testing.T) *site {
 	s := emptySite(t)
 	s.post(

@@ -32,14 +32,14 @@ func TestALiveRecordFollowsWhatFlipsNoVerdict(t *testing.T) {
 	b := signedIn(s)
 	b.open(s.address("record", "patient", "bob"))
 	b.see(".connection", "Live")
-	b.see(".entry.uncertain", "Nothing is on file")
+	b.see(".entry.unrated", "Nothing is on file")
 
 	s.post(report(`"severity":"high"`, time.Hour))
-	b.see(".entry.uncertain", "1 malpractice report")
+	b.see(".entry.uncertain", "a serious finding")
 	b.lacks("main", "Nothing is on file")
 	s.post(report(`"withdrawn":true`, 0))
-	b.see(".entry.uncertain", "Nothing is on file")
-	b.lacks("main", "malpractice")
+	b.see(".entry.unrated", "Nothing is on file")
+	b.lacks("main", "serious finding")
 
 	s.post(`{"type":"record","id":"visit-2","patient":"bob","practitioner":"dr-new","fields":[` +
 		`{"name":"penicillin allergy","status":"refuted"},{"name":"flu shot","status":"not-done"},{"name":"flu shot"}]}`)

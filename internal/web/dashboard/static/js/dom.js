@@ -28,14 +28,15 @@ const nodes = (children) =>
 /**
  * Gives parent these children, keeping the elements that it has where they
  * match. A live update therefore leaves focus, selection and open details
- * alone. If the focused element has to go, its nearest surviving ancestor takes
- * the focus, so that Tab goes on from the same place.
+ * alone. A focused link that has moved keeps the focus. If the focused element has to
+ * go, its nearest surviving ancestor takes the focus, so that Tab goes on from the same place.
  */
 export function patch(parent, ...children) {
   const focused = [];
   for (let e = document.activeElement; parent.contains(e); e = e.parentElement) focused.push(e);
   reconcile(parent, nodes(children));
-  const heir = focused.find((element) => element.isConnected);
+  const moved = focused[0]?.href && !focused[0].isConnected && [...parent.querySelectorAll("a")].find(({ href }) => href === focused[0].href);
+  const heir = moved || focused.find((element) => element.isConnected);
   if (heir && heir !== document.activeElement) {
     if (heir.tabIndex < 0) heir.tabIndex = -1;
     heir.focus({ preventScroll: true });

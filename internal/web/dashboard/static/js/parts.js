@@ -9,17 +9,21 @@ export const shapes = {
   unreliable: "M8 1 15.8 14.5H.2Z",
   uncertain: "M8 0 16 8 8 16 0 8Z",
   reliable: "M8 .8a7.2 7.2 0 1 0 0 14.4A7.2 7.2 0 0 0 8 .8Z",
+  unrated: "M3 1.5h10A1.5 1.5 0 0 1 14.5 3v10a1.5 1.5 0 0 1-1.5 1.5H3A1.5 1.5 0 0 1 1.5 13V3A1.5 1.5 0 0 1 3 1.5Z",
 };
 
-const signs = { unreliable: "M8 6v3.2M8 12v.1", uncertain: "M5.3 8h5.4", reliable: "m4.8 8.2 2.2 2.2 4.2-4.6" };
+const signs = { unreliable: "M8 6v3.2M8 12v.1", uncertain: "M5.3 8h5.4", reliable: "m4.8 8.2 2.2 2.2 4.2-4.6", unrated: "M8 8v.1" };
 
 export const icon = (verdict) =>
   s("svg", { class: `icon ${verdict}`, viewBox: "0 0 16 16", "aria-hidden": "true" },
     s("path", { d: shapes[verdict] }), s("path", { class: "sign", d: signs[verdict] }));
 
-export const badge = (verdict, text = label(verdict)) => h("span", { class: `badge ${verdict}` }, icon(verdict), text);
+export const badge = (verdict, text = verdict === "unrated" ? "Not rated" : label(verdict)) => h("span", { class: `badge ${verdict}` }, icon(verdict), text);
 
 export const reasons = (list) => h("ul", { class: "reasons" }, list.map(({ text }) => h("li", {}, text)));
+
+/** Each entry is [term, meaning]. */
+export const definitions = (list) => h("dl", { class: "steps" }, list.map(([term, meaning]) => [h("dt", {}, term), h("dd", {}, meaning)]));
 
 export const heading = (kicker, title, ...aside) =>
   h("header", { class: "heading" },
@@ -51,8 +55,8 @@ export const table = (columns, rows) =>
       h("tr", { key, class: tone }, cells.map((cell, i) => h("td", { "data-label": columns[i] }, h("div", {}, cell)))))));
 
 /** Links that differ in one parameter of a page's address. Each choice is [value, text]. */
-export const tabs = (page, params, parameter, choices) =>
-  h("nav", { class: "tabs", "aria-label": `Filter by ${parameter}` }, choices.map(([value, text]) =>
+export const tabs = (page, params, parameter, choices, purpose = `Filter by ${parameter}`) =>
+  h("nav", { class: "tabs", "aria-label": purpose }, choices.map(([value, text]) =>
     h("a", {
       id: `${parameter}-${value}`,
       href: address(page, { ...params, [parameter]: value, after: "" }),

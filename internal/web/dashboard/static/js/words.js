@@ -9,6 +9,11 @@ export const day = formatter({ dateStyle: "medium" });
 export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
 export const clock = formatter({ timeStyle: "medium" });
 
+const utcDay = formatter({ dateStyle: "medium", timeZone: "UTC" });
+
+/** A bare date arrives as midnight in UTC, which further west would show as the day before. */
+export const entryDay = (time) => (time.endsWith("T00:00:00Z") ? utcDay : day)(time);
+
 /** Names a month such as "2026-12". */
 export const month = formatter({ year: "numeric", month: "short", timeZone: "UTC" });
 
@@ -40,3 +45,6 @@ export const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 /** The verdicts, worst first. */
 export const verdicts = ["unreliable", "uncertain", "reliable"];
+
+/** Names all that have a verdict. Counts and filters go by the three verdicts, so the middle one takes in the unrated. */
+export const verdictGroup = (verdict) => (verdict === "uncertain" ? "Uncertain or not rated" : label(verdict));

@@ -2,6 +2,7 @@
 // source counts for flow into one bar: for on the left, against on the right.
 
 import { h, s } from "../dom.js";
+import { standingOf } from "../fields.js";
 import { badge } from "../parts.js";
 import { count, label, number, percent, score, sum } from "../words.js";
 import { asTable, at, canvas, stretched } from "./canvas.js";
@@ -23,7 +24,7 @@ export function path(agent) {
     canvas(`Together ${number(good)} for and ${number(bad)} against`, { height: height + 34 }, ribbons(sources, good, bad, agent.prior.weight)),
     h("p", { class: "outcome" },
       h("span", { class: "muted" }, `From a start of ${score(agent.prior.score)}, the score is`), " ",
-      h("strong", {}, score(agent.score)), " ", badge(agent.verdict)),
+      h("strong", {}, score(agent.score)), " ", badge(standingOf(agent))),
     asTable(["Source", "Aged: for / against", "Trust", "Counted"], sources.map((source, i) => [
       label(names[i]),
       `${number(source.good)} / ${number(source.bad)}`,

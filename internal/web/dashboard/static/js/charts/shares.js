@@ -2,7 +2,7 @@
 
 import { h, s } from "../dom.js";
 import { icon } from "../parts.js";
-import { label, number, percent, sum, verdicts } from "../words.js";
+import { number, percent, sum, verdictGroup, verdicts } from "../words.js";
 import { at } from "./canvas.js";
 
 /** If addressOf is given, each verdict links to where it says. */
@@ -14,7 +14,7 @@ export function shares(counts, addressOf) {
       s("rect", { class: verdict, x: at(sum(verdicts.slice(0, i).map(share))), width: at(share(verdict)), height: "100%" }))),
     h("ul", { class: "tally" }, verdicts.map((verdict) =>
       h("li", {},
-        h("div", {}, icon(verdict), " ", addressOf ? h("a", { href: addressOf(verdict) }, label(verdict)) : label(verdict)),
+        h("div", {}, icon(verdict), " ", addressOf ? h("a", { href: addressOf(verdict) }, verdictGroup(verdict)) : verdictGroup(verdict)),
         h("strong", {}, number(counts[verdict])), " ", h("span", { class: "muted" }, percent(share(verdict)))))),
   ];
 }

@@ -28,7 +28,7 @@ export function triangle(agent) {
       corner((left + right) / 2, top - 9, "uncertainty"),
       corner(left, bottom + 22, "disbelief"),
       corner(right, bottom + 22, "belief")),
-    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The paper’s"], [line("guide", [-8, 0], [8, 0]), "Starting score"]]),
-    asTable(["Mass", "This score", "The paper’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
+    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The published model’s"], [line("guide", [-8, 0], [8, 0]), "Starting score"]]),
+    asTable(["Mass", "This score", "The published model’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
   ];
 }

@@ -1,6 +1,7 @@
 // The latest revisions of records, as they are made.
 
 import { h } from "../dom.js";
+import { worstStanding } from "../fields.js";
 import { patientLink } from "../links.js";
 import { follow, poll } from "../live.js";
 import { badge, card, empty } from "../parts.js";
@@ -52,7 +53,7 @@ const changed = (record) => Boolean(record.previous_verdict) && record.previous_
 // A field's name can tell a diagnosis, so a page that is left open shows none.
 const row = (record) =>
   h("li", { key: record.key },
-    h("span", {}, record.withdrawn ? h("span", { class: "chip" }, "Withdrawn") : badge(record.verdict)),
+    h("span", {}, record.withdrawn ? h("span", { class: "chip" }, "Withdrawn") : badge(worstStanding(record.fields) ?? record.verdict)),
     h("span", {}, patientLink("record", record.patient), " ",
       changed(record) ? h("strong", {}, `was ${record.previous_verdict}`) : h("span", { class: "muted" }, count(record.fields.length, "field"))),
     h("span", { class: "muted" }, clock(record.seen)));

@@ -8,6 +8,7 @@ import { address, agentLink, link, name } from "../links.js";
 import { poll } from "../live.js";
 import { Panel } from "../panel.js";
 import { card, empty, heading, icon, notice, table } from "../parts.js";
+import { glossary } from "../terms.js";
 import { count, label, moment, number, score, sum } from "../words.js";
 import { feed } from "./feed.js";
 
@@ -20,25 +21,25 @@ export function overviewPage({ is, tour, signal }) {
   async function load() {
     const [overview, { agents }] = await Promise.all([
       call("overview", { signal }),
-      call("agents", { query: { verdict: "unreliable", limit: shownAgents }, signal }),
+      call("agents", { query: { verdict: "unreliable", order: "score", limit: shownAgents }, signal }),
     ]);
     samples = [...samples, { time: Date.parse(overview.time), taken: sum(Object.values(overview.totals.taken)) }].slice(-keptSamples);
     return { overview, agents };
   }
   const draw = ({ overview, agents }) => [
     samples.at(-1).taken === 0 && firstSteps(overview, is("admin")),
-    tiles(overview, samples),
     gaps(overview),
-    verdictCards(overview),
     h("div", { class: "columns" },
-      revisions.draw(),
-      card("Unreliable agents", { aside: agents.length > 0 && link("agents", { verdict: "unreliable" }, "See all") }, agentList(agents))),
-    card("Dead letters", { hint: "Input that was refused, newest first" }, deadLetters(overview)),
+      card("Unreliable sources, the worst first", { aside: agents.length > 0 && link("agents", { verdict: "unreliable" }, "See all") }, agentList(agents)),
+      revisions.draw()),
+    verdictCards(overview),
+    tiles(overview, samples),
+    card("Refused input", { hint: "Newest first. None of it counts until it is mended and sent again. The manual calls these dead letters." }, deadLetters(overview)),
   ];
   const panel = new Panel({ load, draw, signal });
   const revisions = feed(signal, panel.redraw);
   poll(panel.refresh, signal);
-  return [heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status), tour && tourLinks(tour), panel.element];
+  return [heading("What Credence has taken in, and what it makes of it", "Overview", revisions.status), tour && tourLinks(tour), panel.element, glossary()];
 }
 
 function tourLinks({ doubtful, practitioner, snooped }) {
@@ -65,9 +66,9 @@ function tiles({ totals, lag, mode }, samples) {
   const rates = samples.slice(1).map((sample, i) => rate(samples[i], sample));
   return h("dl", { class: "tiles" },
     tile("Events a second", rates.length ? number(rates.at(-1)) : "…", `${number(samples.at(-1).taken)} in all`, rates.length > 1 && sparkline(rates)),
-    tile("Lag", number(lag), mode === "kafka" ? "messages waiting in Kafka" : "embedded, so nothing queues"),
+    tile("Waiting", number(lag), mode === "kafka" ? "messages waiting in Kafka" : "embedded, so nothing queues"),
     tile("Accesses to records", number(totals.accesses), `across ${count(totals.patients, "patient")}`),
-    tile("Refused", number(totals.refused), totals.refused ? "see the dead letters below" : "all input was taken"));
+    tile("Refused", number(totals.refused), totals.refused ? "see the causes below" : "all input was taken"));
 }
 
 /** Points out input that was taken but has no effect, which is how a mismatch between two systems shows. */
@@ -90,15 +91,15 @@ function gaps({ coverage, totals }) {
 const verdictCards = ({ totals }) =>
   h("div", { class: "columns" },
     card("Records", { aside: h("span", { class: "muted" }, number(totals.records)) }, shares(totals.record_verdicts)),
-    card("Agents", { aside: h("span", { class: "muted" }, number(totals.agents)) },
+    card("Practitioners and providers", { aside: h("span", { class: "muted" }, number(totals.agents)) },
       shares(totals.agent_verdicts, (verdict) => address("agents", { verdict }))));
 
 const agentList = (agents) =>
   agents.length === 0
-    ? empty("No agent is unreliable", "Providers and practitioners appear here when the evidence turns against them.")
-    : h("ul", { class: "rows" }, agents.map(({ kind, id, score: value, reasons }) =>
+    ? empty("Nobody is unreliable", "Providers and practitioners appear here when the evidence turns against them.")
+    : h("ul", { class: "rows" }, agents.map(({ kind, id, name: display, score: value, reasons }) =>
       h("li", { key: `${kind}/${id}` },
-        h("div", { class: "spread" }, h("span", {}, icon("unreliable"), " ", agentLink(kind, id)), h("span", { class: "muted" }, `Score ${score(value)}`)),
+        h("div", { class: "spread" }, h("span", {}, icon("unreliable"), " ", agentLink(kind, id, display)), h("span", { class: "muted" }, `Score ${score(value)}`)),
         h("p", { class: "muted" }, reasons[0].text))));
 
 function deadLetters({ refusals }) {

@@ -17,6 +17,9 @@ const deeds = {
   cases: "Listed cases",
   case: "Opened a case",
   reader: "Listed what an employee opened",
+  agent_records: "Listed records to re-check",
+  hook: "Opened the chart or signed an order in the EHR",
+  confirmation: "Confirmed an entry, or took that back",
   holdings: "Previewed an erasure",
   holds: "Listed the legal holds",
   undo: "Undid a load",
@@ -28,7 +31,7 @@ const deeds = {
 const unnamed = { undo: "Those of the load", erase: "Not kept", holds: "Those under a hold" };
 
 // The live feed and the lists log every patient that passes by, which would bury these.
-const lookUps = ["holdings", "undo", "erase", "hold", "release", "records", "audit", "recommendations", "case"];
+const lookUps = ["holdings", "undo", "erase", "hold", "release", "records", "audit", "recommendations", "case", "hook", "confirmation"];
 
 export function readsPage(view) {
   const { params, signal } = view;

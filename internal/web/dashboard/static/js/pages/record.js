@@ -1,24 +1,33 @@
-// Patient record: each field's verdict, the doubtful ones first and with their reasons.
+// Patient record: each field's verdict, with what needs action first.
 
-import { callAll } from "../api.js";
-import { meter } from "../charts/meter.js";
+import { call, callAll } from "../api.js";
 import { h } from "../dom.js";
-import { agentLink, name } from "../links.js";
+import { standingOf, titleOf } from "../fields.js";
+import { name } from "../links.js";
 import { follow } from "../live.js";
 import { Panel } from "../panel.js";
-import { badge, choosePatient, empty, finder, heading, icon, patientPages, reasons, showMore } from "../parts.js";
-import { count, number, verdicts } from "../words.js";
+import { choosePatient, empty, finder, heading, icon, notice, patientPages } from "../parts.js";
+import { Task } from "../task.js";
+import { glossary } from "../terms.js";
+import { count, number } from "../words.js";
+import { entries } from "./entries.js";
 
-const step = 30;
-const longList = 10; // more fields than this would bury their reasons, which then come first
+// The sections, in order. Those that ask nothing of the reader are brief.
+const sections = {
+  unreliable: { title: "To confirm", hint: "Their source is unreliable. Check them before you rely on them.", counted: "unreliable" },
+  uncertain: { title: "In doubt", hint: "There is some evidence against their source.", counted: "uncertain" },
+  confirmed: { title: "Confirmed", hint: "Another practitioner has checked them.", counted: "confirmed" },
+  unrated: { title: "Not rated", hint: "Too little is known of their source. This is no warning.", counted: "not rated", brief: true },
+  reliable: { title: "From reliable sources", counted: "reliable", brief: true },
+};
+
+const sectionOf = (field) => (field.confirmed && field.verdict !== "reliable" ? "confirmed" : standingOf(field));
 
 export function recordPage(view) {
-  const { params: { patient }, tour, signal } = view;
+  const { params: { patient }, caller, is, tour, signal } = view;
   if (!patient) {
     return [heading("How far each field can be trusted", "Patient record"), choosePatient("record", "to see which fields to confirm", tour?.doubtful)];
   }
-  let shown = step;
-  const more = () => { shown += step; panel.redraw(); };
   let outdatedBy = () => false;
   async function load() {
     outdatedBy = () => false; // this load may bring it
@@ -29,7 +38,27 @@ export function recordPage(view) {
       outdatedBy = (digest) => digest !== answer?.digest;
     }
   }
-  const panel = new Panel({ signal, pause: 500, load, draw: (answer) => draw(answer, shown, more) });
+
+  const outcome = new Task();
+  outcome.element.classList.add("outcome-bar");
+  const send = (field, withdrawn) => outcome.run("Saving…", async () => {
+    const body = { record: field.record, field: field.name, withdrawn };
+    const { fields } = await call("patients/-/confirmations", { method: "POST", query: { id: field.patient }, body, signal });
+    panel.refresh();
+    const confirmed = fields.find(({ name }) => name === field.name)?.confirmed;
+    const state = confirmed ? (withdrawn ? " stays confirmed, by another confirmation." : " is confirmed in your name.") : " is not confirmed.";
+    return notice("note", h("p", {}, name(titleOf(field)), state));
+  });
+
+  const lengths = new Map(); // of the lists that the user has lengthened
+  const controls = {
+    shown: (list, atFirst) => lengths.get(list) ?? atFirst,
+    show(list, length) { lengths.set(list, length); panel.redraw(); },
+    confirmer: is("clinician") && caller.practitioner,
+    send,
+  };
+  const unbound = is("clinician") && !caller.practitioner;
+  const panel = new Panel({ signal, pause: 500, load, draw: (answer) => draw(answer, controls, unbound) });
   // A revision tells of a flipped verdict at once. The digest tells of all else, such as a new reason.
   const status = follow({
     query: { type: "reliability", patient, digest: true },
@@ -37,67 +66,40 @@ export function recordPage(view) {
     catchUp: panel.refresh,
     on: { reliability: panel.refresh, digest: ({ digest }) => outdatedBy(digest) && panel.refresh() },
   });
-  return [heading("Patient record", name(patient), status, finder("record", "patient", "Another patient’s id")), patientPages(view), panel.element];
-}
-
-function draw({ records }, shown, more) {
-  const fields = records
-    .flatMap(({ id, fields }) => fields.map((field) => ({ ...field, record: id })))
-    .sort((a, b) => verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict));
-  if (fields.length === 0) {
-    return h("section", { class: "card" }, empty("No records for this id", "Check the id, which is case-sensitive. A record appears here as soon as it arrives."));
-  }
-  // Fields with the same sources have the same verdict and reasons, and so share a row.
-  const sources = (f) => JSON.stringify([f.provider, f.provider_name, f.practitioner, f.practitioner_name]);
-  const entries = [...Map.groupBy(fields, sources)];
   return [
-    summary(fields),
-    h("ul", { class: "card entries" }, entries.slice(0, shown).map(entry)),
-    showMore(entries.length - shown, more),
+    heading("Patient record", name(patient), status, finder("record", "patient", "Another patient’s id")),
+    patientPages(view), panel.element, glossary(), outcome.element,
   ];
 }
 
-function summary(fields) {
-  const by = Object.groupBy(fields, ({ verdict }) => verdict);
-  const worst = fields[0].verdict;
+function draw({ records }, controls, unbound) {
+  const fields = records.flatMap(({ id, patient, time, fields }) => fields.map((field) => ({ ...field, record: id, patient, time })));
+  if (fields.length === 0) {
+    return h("section", { class: "card" }, empty("No records for this id", "Check the id, which is case-sensitive. A record appears here as soon as it arrives."));
+  }
+  const by = Object.groupBy(fields, sectionOf);
+  const present = Object.keys(sections).filter((section) => by[section]);
+  return [
+    summary(by, present),
+    unbound && by.unreliable && notice("note", "To confirm entries here, you need a sign-in that names you as a practitioner. Ask whoever runs Credence."),
+    present.map((section) => {
+      const { title, hint, brief } = sections[section];
+      return h("section", { class: "stack part", key: section },
+        h("header", {}, h("h2", {}, title), hint && h("p", { class: "muted" }, hint)),
+        entries(by[section], section, brief, controls));
+    }),
+  ];
+}
+
+function summary(by, present) {
+  const [worst] = present;
   const some = count(by[worst].length, "field");
   const advice = { unreliable: `Confirm ${some} before use`, uncertain: `Credence cannot vouch for ${some}`, reliable: "Every field comes from a reliable source" };
-  const tally = verdicts.filter((v) => by[v]).map((v) => `${number(by[v].length)} ${v}`).join(", ");
-  return h("section", { class: `card summary ${worst}`, key: "summary", role: "status" },
-    icon(worst),
-    h("div", {}, h("h2", {}, advice[worst]), h("p", { class: "muted" }, `Fields: ${tally}. A verdict is about who made an entry, not about its value.`)));
+  const tone = worst === "confirmed" ? "unrated" : worst;
+  const tally = present.map((section) => `${number(by[section].length)} ${sections[section].counted}`).join(", ");
+  return h("section", { class: `card summary ${tone}`, key: "summary", role: "status" },
+    icon(tone),
+    h("div", {},
+      h("h2", {}, advice[worst] ?? "Nothing here needs to be confirmed"),
+      h("p", { class: "muted" }, `Fields: ${tally}. A verdict is about who made an entry, not about its value.`)));
 }
-
-// Without its status, a refuted allergy would read as an allergy.
-const titleOf = ({ display, name, status }) => (display || name) + (status ? ` (${status === "not-done" ? "not done" : status})` : "");
-
-function entry([key, fields]) {
-  const [worst] = fields;
-  const doubtful = worst.verdict !== "reliable";
-  const titles = Map.groupBy(fields, titleOf);
-  const long = titles.size > longList;
-  const list = h("ul", { class: long ? "fields long" : "fields" }, [...titles].map(([title, same]) =>
-    h("li", {}, h(doubtful ? "mark" : "span", {}, name(title), same.length > 1 && h("small", {}, ` ×${number(same.length)}`)))));
-  const why = doubtful && reasons(worst.reasons);
-  // A stranger's score is the base rate, which would read as a finding about them.
-  const scored = worst.score !== null && !worst.reasons.some(({ code }) => code === "no_evidence");
-  return h("li", { class: `entry ${worst.verdict}`, key },
-    h("div", { class: "verdict" }, badge(worst.verdict), scored && meter(worst.score, worst.verdict)),
-    h("div", {}, long ? [why, list] : [list, why], whereabouts(fields)),
-    h("dl", { class: "sources" },
-      h("dt", {}, "By"), h("dd", {}, source("practitioner", worst.practitioner, worst.practitioner_name)),
-      h("dt", {}, "At"), h("dd", {}, source("provider", worst.provider, worst.provider_name))));
-}
-
-const naturally = new Intl.Collator(undefined, { numeric: true }).compare; // note-2 before note-10
-
-/** Says which records hold the fields. */
-function whereabouts(fields) {
-  const records = [...Map.groupBy(fields, ({ record }) => record)].sort(([a], [b]) => naturally(a, b));
-  if (records.length === 1) return h("p", { class: "whereabouts" }, "In record ", name(fields[0].record));
-  return h("details", { class: "whereabouts" },
-    h("summary", {}, `In ${count(records.length, "record")}`),
-    h("ul", {}, records.map(([id, own]) => h("li", {}, h("strong", {}, name(id)), ": ", name(own.map(titleOf).join(", "))))));
-}
-
-const source = (kind, id, display) => (id ? agentLink(kind, id, display) : name(display || "not named"));

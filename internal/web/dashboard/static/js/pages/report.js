@@ -28,7 +28,7 @@ export function report(found, zone) {
       [`${label(kind)}s`, `There would be evidence on ${number(with_evidence)} of the ${number(named)} that its records name.`]),
     found.no_evidence.length > 0 && ["No evidence on", ids(found.no_evidence)],
     found.no_records.length > 0 && ["In no record", ids(found.no_records)],
-    found.similar.length > 0 && ["Similar ids", [some(found.similar.map((group) => ["(", ids(group), ")"])), ". These count as different agents."]],
+    found.similar.length > 0 && ["Similar ids", [some(found.similar.map((group) => ["(", ids(group), ")"])), ". These count as different practitioners or providers."]],
     found.conflicts.length > 0 && ["Conflicts", [ids(found.conflicts), ". Several aliases or resources claim each, so it links none."]],
     found.reads_without_patient > 0 && ["No patient", `${count(found.reads_without_patient, "read")} will be in no audit, unless another load tells whose data was read.`],
     found.records_without_patient > 0 && ["No patient", `${count(found.records_without_patient, "record")} will get no verdict, unless another load tells the patient.`],

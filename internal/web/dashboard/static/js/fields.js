@@ -1,0 +1,18 @@
+// How a field, or an agent, is named, dated and ranked on every page.
+
+import { verdicts } from "./words.js";
+
+/** A standing is a verdict, or "unrated" where that is uncertain only for want of evidence. */
+export const standingOf = ({ verdict, rated }) => (verdict === "uncertain" && !rated ? "unrated" : verdict);
+
+const standings = verdicts.toSpliced(-1, 0, "unrated"); // the worst first
+
+export const worstStanding = (fields) => standings.find((standing) => fields.some((field) => standingOf(field) === standing));
+
+/** Without its status, a refuted allergy would read as an allergy. */
+export const titleOf = ({ display, name, status }) => (display || name) + (status ? ` (${status === "not-done" ? "not done" : status})` : "");
+
+const instant = ({ time }) => (time ? Date.parse(time) : Number.MIN_SAFE_INTEGER);
+
+/** Compares by time. What has none counts as the oldest. */
+export const newestFirst = (a, b) => instant(b) - instant(a);
