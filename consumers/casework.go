@@ -32,21 +32,23 @@ func newCasework(f *filer, reads *readSide, d driver, outlet caseOutlet) *casewo
 const (
 	// casePause is how often an idle pipeline looks for work.
 	casePause = 100 * time.Millisecond
-	// caseRest is how many times as long as a look at new facts has taken the next one waits. Each look
+	// caseRest is how many times as long as a look at new facts takes the next one waits. Each look
 	// judges the last days again, so a steady stream of accesses would else take a whole core.
-	caseRest = 10
-	// The second bound keeps one slow look, as behind a backlog or an outage, from holding up the next for long.
+	// The quicker of the last two looks counts, so that one behind a backlog or an outage delays no other.
+	caseRest                 = 10
 	minCaseRest, maxCaseRest = 500 * time.Millisecond, 10 * time.Minute
 )
 
 // run works until ctx ends.
 func (w *casework) run(ctx context.Context) error {
 	var nextLook time.Time
+	var lastTook time.Duration
 	var readBack readBack
+	lastLook := time.Now()
 	for {
 		owner, err := w.owner(ctx)
 		began := time.Now()
-		looks := owner != nil && (began.After(nextLook) || owner != readBack.by)
+		looks := owner != nil && (began.After(nextLook) || owner != readBack.by) && !w.yieldsToBackfill(began, lastLook)
 		if owner != nil {
 			err = w.work(ctx, looks)
 		}
@@ -57,12 +59,20 @@ func (w *casework) run(ctx context.Context) error {
 			return err
 		}
 		if looks {
-			nextLook = time.Now().Add(min(max(caseRest*time.Since(began), minCaseRest), maxCaseRest))
+			took := time.Since(began)
+			rest := min(max(caseRest*min(took, lastTook), minCaseRest), maxCaseRest)
+			lastLook, lastTook, nextLook = began.Add(took), took, began.Add(took+rest)
 		}
 		if err := sleep(ctx, casePause); err != nil {
 			return err
 		}
 	}
+}
+
+// yieldsToBackfill reports whether a look should wait for a backfill to end. A look makes every
+// owner fold its inbox, which costs less when it is done once.
+func (w *casework) yieldsToBackfill(now, lastLook time.Time) bool {
+	return now.Sub(time.UnixMilli(w.filer.bulkAt.Load())) < time.Second && now.Sub(lastLook) < maxCaseRest
 }
 
 // work deals with all that is due. Only if it looks does that include the new facts.

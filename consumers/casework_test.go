@@ -34,8 +34,8 @@ func aContext(t *rapid.T, id, patient, department string, at time.Time) schemas.
 	return &schemas.Relationship{Time: at, Doctor: doctor, Patient: patient, Kind: rapid.SampledFrom([]schemas.Tie{schemas.Family, schemas.Coworker}).Draw(t, "kind"), Withdrawn: withdrawn}
 }
 
-// aHospital returns the log, the notes and the context of a simulated hospital.
-func aHospital(t failer, wards, days int) (log *ehr.Log, accesses, rest []schemas.Event) {
+// AHospital returns the log, the notes and the context of a simulated hospital.
+func AHospital(t failer, wards, days int) (log *ehr.Log, accesses, rest []schemas.Event) {
 	c := ehr.DefaultConfig()
 	c.Wards, c.Beds, c.Clinics, c.Days, c.WarmUpDays, c.Snooping = wards, 6, 1, days, days/2, 0.01
 	log, err := ehr.Generate(c)
@@ -82,7 +82,7 @@ func (b *bench) openCases() map[string]string {
 
 func TestCasesDependOnTheFactsAndNotOnTheirOrder(t *testing.T) {
 	t.Parallel()
-	log, accesses, rest := aHospital(t, 2, 16)
+	log, accesses, rest := AHospital(t, 2, 16)
 	events, atOnce, piecemeal := slices.Concat(accesses, rest), newBench(t), newBench(t)
 	atOnce.send("", events...)
 	want := atOnce.openCases()
@@ -204,58 +204,5 @@ func TestCasesFollowMergesHoldsAndErasure(t *testing.T) {
 	b.reviewAll(schemas.CaseViolation)
 	if held, err := b.view().Holdings(t.Context(), "ann"); err != nil || len(held.Holds) == 0 {
 		t.Errorf("after a violation the patient has the holds %v: %v", held.Holds, err)
-	}
-}
-
-func openInMemory(b *testing.B, events []schemas.Event) *Embedded {
-	e, err := Open(b.Context(), "", Settings{})
-	check(b, err)
-	check(b, e.Ingest(b.Context(), slices.Values(events)))
-	_, err = e.Status(b.Context())
-	check(b, err)
-	check(b, e.fileAll(b.Context()))
-	return e
-}
-
-// BenchmarkFindingCases sets judging a log against taking it in. Run it with -cpu 1.
-func BenchmarkFindingCases(b *testing.B) {
-	_, accesses, _ := aHospital(b, 8, 56)
-	var taking, finding time.Duration
-	for b.Loop() {
-		start := time.Now()
-		e := openInMemory(b, accesses)
-		taken := time.Now()
-		check(b, e.FindCases(b.Context()))
-		taking, finding = taking+taken.Sub(start), finding+time.Since(taken)
-		check(b, e.Close())
-	}
-	b.ReportMetric(float64(len(accesses)), "accesses")
-	b.ReportMetric(float64(taking+finding)/float64(taking), "with/without")
-}
-
-// BenchmarkOfficersPages gives the cost of each page on a log, and on one ten times as long.
-func BenchmarkOfficersPages(b *testing.B) {
-	for _, days := range []int{40, 400} {
-		log, accesses, _ := aHospital(b, 2, days)
-		e := openInMemory(b, accesses)
-		view, err := e.View(b.Context())
-		check(b, err)
-		check(b, e.FindCases(b.Context()))
-		b.Run(fmt.Sprint("worklist/days=", days), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, err := view.Cases(b.Context(), CaseFilter{}, 20)
-				check(b, err)
-			}
-		})
-		b.Run(fmt.Sprint("employee/days=", days), func(b *testing.B) {
-			b.ReportAllocs()
-			nurse := log.Staff[slices.IndexFunc(log.Staff, func(s ehr.Staff) bool { return !s.Service && s.Ended.IsZero() })]
-			for b.Loop() {
-				_, err := view.ReadsBy(b.Context(), ReaderQuery{Doctor: nurse.ID, Limit: 100})
-				check(b, err)
-			}
-		})
-		check(b, e.Close())
 	}
 }

@@ -35,8 +35,9 @@ type filer struct {
 	owner *patients.Owner // nil until needed, and after any error
 	batch state.Batch     // reused
 
-	hurried atomic.Bool // a reader in this process is waiting
-	dropped atomic.Bool // the owner is not to be used again
+	hurried atomic.Bool  // a reader in this process is waiting
+	bulkAt  atomic.Int64 // when accesses last came as in a backfill, in Unix milliseconds
+	dropped atomic.Bool  // the owner is not to be used again
 }
 
 func newFiler(r *replica, tables store.Tables, owned func() shard.Set) *filer {
@@ -258,6 +259,7 @@ func (f *filer) run(ctx context.Context) error {
 		err := f.with(ctx, func(o *patients.Owner) error {
 			if crowded = crowded && o.FiledBytes() > 0; o.InBulk() {
 				pace.lastBulk = now
+				f.bulkAt.Store(now.UnixMilli())
 			}
 			if !pace.verifyDue(now) {
 				return nil

@@ -71,6 +71,8 @@ func (c *Clerk) take(kind markKind, test func(shard.Counter) bool) (taken []shar
 	return taken
 }
 
+func (c *Clerk) makeDue(work shard.Counter) { c.counts[work] = someAmount() }
+
 // manyReaders is the number from which judging everybody's days costs less than judging each one's.
 const manyReaders = 64
 
@@ -95,7 +97,7 @@ func (c *Clerk) Spread(ctx context.Context, ids map[string]int64) error {
 		spread(span{From: affectedBy(day(m.Slot)).From, To: endOfTime})
 	}
 	for _, m := range c.take(chartNews, nil) {
-		c.counts[mark(monthDue, readerOf(m), m.Slot)] = 1
+		c.makeDue(mark(monthDue, readerOf(m), m.Slot))
 	}
 	readers := c.takeRenamed(ids)
 	for _, m := range c.take(readerNews, nil) {
@@ -106,11 +108,11 @@ func (c *Clerk) Spread(ctx context.Context, ids map[string]int64) error {
 	}
 	for _, d := range days {
 		if due[d] {
-			c.counts[mark(dayDue, "", int32(d))] = 1
+			c.makeDue(mark(dayDue, "", int32(d)))
 			continue
 		}
 		for _, reader := range readers {
-			c.counts[mark(monthDue, reader, int32(monthOf(d)))] = 1
+			c.makeDue(mark(monthDue, reader, int32(monthOf(d))))
 		}
 	}
 	return c.spreadNotes(ctx)
@@ -150,7 +152,7 @@ func (c *Clerk) spreadNotes(ctx context.Context) error {
 	dockets, err := getJSON[docket](ctx, c, cellsOf(readers, docketCell))
 	for i := range dockets {
 		for _, d := range dockets[i].Days {
-			c.counts[mark(monthDue, readers[i], int32(monthOf(d)))] = 1
+			c.makeDue(mark(monthDue, readers[i], int32(monthOf(d))))
 		}
 	}
 	return err

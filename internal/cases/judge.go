@@ -38,7 +38,7 @@ type Judge struct {
 const (
 	maxLoadedBytes = 48 << 20
 	maxCharts      = 8192
-	readersAtOnce  = 32
+	readersAtOnce  = 256
 	chartsAtOnce   = 128
 )
 

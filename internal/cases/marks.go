@@ -19,8 +19,8 @@ import (
 // A mark is a counter of the tally [shard.Marks]. Its name is a kind and, for some kinds,
 // a reader. Its slot is a day, a month or zero. None names a patient.
 //
-// A mark for work is due while its sum over all shards is not zero. Owners add random amounts,
-// so that a shard which rolls back and files its facts again cannot hit the sum already taken off.
+// A mark for work is due while its sum over all shards is not zero. All add random amounts, so that
+// new work cannot cancel a sum that was taken off twice, or whose shard has since rolled back.
 type markKind byte
 
 // The values are stored.
