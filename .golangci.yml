@@ -95,11 +95,12 @@ linters:
             - github.com/credence-health/credence/schemas$
             - github.com/credence-health/credence/internal/pack$
             - github.com/credence-health/credence/internal/versions$
+            - github.com/credence-health/credence/internal/erasure$
             - github.com/credence-health/credence/auditrec$
             - github.com/credence-health/credence/producers/internal/auditlog$
           deny:
             - pkg: github.com/credence-health/credence
-              desc: fhir builds on schemas, pack, versions, auditrec and auditlog alone
+              desc: fhir builds on schemas, pack, versions, erasure, auditrec and auditlog alone
         producers:
           list-mode: lax
           files: ["**/producers/*.go", "!$test"]

@@ -200,8 +200,8 @@ func TestAssessDoesNotAllocate(t *testing.T) {
 
 func BenchmarkTallyAdd(b *testing.B) {
 	t, now := fiveYears().tally(ann), today.Start()
-	for i := time.Duration(0); b.Loop(); i++ {
-		if t.AddAt(now.Add(-i%60*730*time.Hour), good); i%1000 == 0 {
+	for i := 0; b.Loop(); i++ {
+		if t.AddAt(now.Add(-time.Duration(i%60*730)*time.Hour), good); i%1000 == 0 {
 			t.fillCells()
 		}
 	}

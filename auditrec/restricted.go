@@ -6,25 +6,43 @@ import (
 	"github.com/credence-health/credence/schemas"
 )
 
-// Restrictions are the indicators of one patient that a proxy must not learn of, by folded name.
-type Restrictions map[string]bool
+// Restrictions say which of one patient's indicators a proxy must not learn of.
+type Restrictions struct {
+	restricted, open map[string]bool // by folded name
+	incomplete       bool
+}
 
-// AddField hides a restricted field of a record, by its name and by its display text.
-func (r Restrictions) AddField(f schemas.Field) {
-	if r[fold(f.Name)] = true; f.Display != "" {
-		r[fold(f.Display)] = true
+// NewRestrictions returns some that know of no field. Incomplete says that the patient may have had
+// restricted fields which are now forgotten. Then all is hidden but what an open field vouches for.
+func NewRestrictions(incomplete bool) *Restrictions {
+	return &Restrictions{map[string]bool{}, map[string]bool{}, incomplete}
+}
+
+// AddField takes a field of a record, which is known by its name and by its display text.
+func (r *Restrictions) AddField(f schemas.Field) {
+	names := r.open
+	if f.Restricted {
+		names = r.restricted
+	}
+	if names[fold(f.Name)] = true; f.Display != "" {
+		names[fold(f.Display)] = true
 	}
 }
 
 // Hides reports whether an indicator with some name is hidden.
-func (r Restrictions) Hides(name string) bool { return r[fold(name)] }
+func (r *Restrictions) Hides(name string) bool {
+	return r.restricted[fold(name)] || r.incomplete && !r.open[fold(name)]
+}
 
-func (r Restrictions) hides(j *Indicator) bool { return r[j.Name] || j.describedAs(r) }
+func (r *Restrictions) hides(j *Indicator) bool {
+	among := func(names map[string]bool) bool { return names[j.Name] || j.describedAs(names) }
+	return among(r.restricted) || r.incomplete && !among(r.open)
+}
 
 // Filter returns a log as if what is restricted had never happened. A restricted access
 // goes, and adds its indicators to the restrictions. The others lose the hidden
 // indicators, and go too if they had no other.
-func (r Restrictions) Filter(log Log) Log {
+func (r *Restrictions) Filter(log Log) Log {
 	var all []Entry
 	first := 0 // of the forms of the access at hand
 	for e := range log {
@@ -38,7 +56,7 @@ func (r Restrictions) Filter(log Log) Log {
 		if e := &all[i]; e.Restricted || e.Repeat && all[i-1].Restricted {
 			e.Restricted = true
 			for _, j := range e.Indicators {
-				r.AddField(schemas.Field{Name: j.Name, Display: j.display()})
+				r.AddField(schemas.Field{Name: j.Name, Display: j.display(), Restricted: true})
 			}
 		}
 	}
@@ -46,7 +64,7 @@ func (r Restrictions) Filter(log Log) Log {
 	for i := range all {
 		for _, j := range all[i].Indicators {
 			if r.hides(j) {
-				r[j.Name] = true
+				r.restricted[j.Name] = true
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (b *Backups) PlanTrim(ctx context.Context, export io.Reader) (TrimPlan, err
 	if err != nil {
 		return TrimPlan{}, err
 	}
-	erasures, err := erasure.NewRegister(b.ledgers).Entries(ctx)
+	erasures, err := ledger.Erasures(b.ledgers).Entries(ctx)
 	if err != nil {
 		return TrimPlan{}, err
 	}

@@ -195,9 +195,9 @@ func TestCasesFollowMergesHoldsAndErasure(t *testing.T) {
 	b.reviewAll(schemas.CaseProper)
 	b.send("", patientAlias(marked, markedBefore))
 	b.mustHaveCases(schemas.CaseProper, marked)
-	b.erase(schemas.EraseLogs)
+	b.eraseMarked()
 	b.answer() // the notices name the patient
-	b.mustLack(mark)
+	b.mustLackMark()
 	b.mustHaveCases("", "")
 
 	b.send("", nights("ann", 0, 20)...)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
@@ -102,7 +101,7 @@ func open(ctx context.Context, settings Settings, journal store.Store, tables st
 	if err != nil {
 		return nil, err
 	}
-	if r.register = erasure.NewRegister(ledgers); asCopy {
+	if r.register = ledger.Erasures(ledgers); asCopy {
 		r.journal, tables = nil, store.Overlay(tables)
 	}
 	e := &Embedded{

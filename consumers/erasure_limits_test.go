@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ func TestAnOldEncounterStaysWhileARecordNeedsIt(t *testing.T) {
 	if records := b.records("sara"); len(records) != 1 || records[0].Fields[0].Practitioner != "tony" {
 		t.Errorf("the patient has %v, want a record by the encounter's doctor", records)
 	}
-	b.mustLack(mark)
+	b.mustLackMark()
 }
 
 func TestAnErasureTakesWhatIsDatedAhead(t *testing.T) {
@@ -111,7 +112,7 @@ func TestAnErasureTakesWhatNamesThePatientOnlyInPassing(t *testing.T) {
 	}
 	b.mustHold(marked, 1, 0, 0)
 	b.eraseAndSweep(marked, schemas.EraseLogs)
-	b.mustLack(mark)
+	b.mustLackMark()
 }
 
 func TestErasingOneClaimantGivesTheOtherNothing(t *testing.T) {
@@ -123,7 +124,7 @@ func TestErasingOneClaimantGivesTheOtherNothing(t *testing.T) {
 	b, before := newBench(t), time.Now().Add(-time.Hour)
 	b.takeNow(claim(marked, before), claim("rival", before), aNote("contested", before))
 	b.eraseAndSweep(marked, schemas.EraseLogs)
-	b.mustLack(mark)
+	b.mustLackMark()
 	b.mustHold("rival", 0, 0, 0)
 	b.takeNow(claim(marked, before), claim("rival", before)) // as in a rebuild
 	b.mustHold("rival", 0, 0, 0)
@@ -138,4 +139,24 @@ func TestAKeptLogIsFoundUnderEveryID(t *testing.T) {
 	b.takeNow(alias, aNote("old", before), &schemas.Access{Time: before, Doctor: "tony", Patient: "old"})
 	b.eraseAndSweep("new", schemas.KeepLogs)
 	b.mustHold("new", 0, 0, 1)
+}
+
+func TestAnErasureTakesWhatIsBooked(t *testing.T) {
+	b, ahead := newBench(t), time.Now().AddDate(0, 1, 0)
+	b.takeNow(resourceOf(t, `{"resourceType":"Encounter","id":"booked","status":"planned","subject":{"reference":"Patient/%s"},"period":{"start":%q}}`, marked, ahead.Format(time.RFC3339)),
+		&schemas.Watch{Time: ahead, Patient: marked}, &schemas.Relationship{Time: time.Now().Add(time.Hour), Doctor: "eve", Patient: marked, Kind: schemas.Family})
+	b.eraseAndSweep(marked, schemas.EraseLogs)
+	b.mustLackMark()
+}
+
+func TestAViolationStaysWithItsReadsWhenAMergeIsUndone(t *testing.T) {
+	b := newBench(t)
+	b.send("", nights("ann", 0, 20)...)
+	b.send("a wrong merge", patientAlias("stranger", "ann"))
+	b.reviewAll(schemas.CaseViolation)
+	b.undo("a wrong merge", today)
+	b.mustHaveCases(schemas.CaseViolation, "ann")
+	if _, err := b.Erase(t.Context(), "ann", schemas.EraseLogs, "olive"); !errors.Is(err, ErrHeld) {
+		t.Errorf("erasing the victim gave %v", err)
+	}
 }

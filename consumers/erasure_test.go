@@ -91,18 +91,18 @@ func (b *bench) contents() string {
 	return all.String()
 }
 
-func (b *bench) mustLack(text string) {
+func (b *bench) mustLackMark() {
 	check(b.t, b.view().AwaitSwept(b.t.Context()))
 	for line := range strings.Lines(b.contents()) {
-		if at := strings.Index(line, text); at >= 0 {
+		if at := strings.Index(line, mark); at >= 0 {
 			b.t.Fatalf("the store still has %s … %s", line[:min(len(line), 40)], line[max(0, at-80):min(len(line), at+80)])
 		}
 	}
 }
 
-// erase gives the order for both ids, whatever joins them so far.
-func (b *bench) erase(logs schemas.LogsChoice) {
-	check(b.t, b.order(b.t.Context(), schemas.Order{Action: schemas.OrderErase, Patients: []string{marked, markedBefore, "mrn|5" + mark, "5" + mark}, Logs: logs, By: "test"}))
+// eraseMarked gives the order for both ids, whatever joins them so far.
+func (b *bench) eraseMarked() {
+	check(b.t, b.order(b.t.Context(), schemas.Order{Action: schemas.OrderErase, Patients: []string{marked, markedBefore, "mrn|5" + mark, "5" + mark}, Logs: schemas.EraseLogs, By: "test"}))
 }
 
 func inLoads(t *rapid.T, events []schemas.Event) (all []loaded) {
@@ -140,8 +140,8 @@ func TestErasingAPatientEqualsNeverHavingHadThem(t *testing.T) {
 
 		// The order may come at any time, as it does in a rebuild, and a crash at any time after it.
 		b := newBench(t)
-		b.loadInAnyOrder(t, all, func() { b.erase(schemas.EraseLogs) })
-		if b.erase(schemas.EraseLogs); rarely.Draw(t, "crash") {
+		b.loadInAnyOrder(t, all, func() { b.eraseMarked() })
+		if b.eraseMarked(); rarely.Draw(t, "crash") {
 			b.restart(*DefaultModel())
 		}
 		b.answer()
@@ -149,7 +149,7 @@ func TestErasingAPatientEqualsNeverHavingHadThem(t *testing.T) {
 		if known := b.audit(marked).PatientKnown || b.audit(markedBefore).PatientKnown; known {
 			t.Fatal("an audit knows the patient")
 		}
-		b.mustLack(mark)
+		b.mustLackMark()
 		mustEqual(t, b.fresh(), never.fresh())
 
 		// Only the register has the erasure: in a rebuild after the orders were trimmed, and in a restored store.
@@ -244,7 +244,7 @@ func TestAnErasureLeavesOtherPatientsWhatWasTheirs(t *testing.T) {
 	_, err := b.Erase(t.Context(), marked, schemas.EraseLogs, "olive")
 	check(t, err)
 	b.answer()
-	b.mustLack(mark)
+	b.mustLackMark()
 	b.mustHold("sara", 0, 0, 1)
 
 	rebuilt := newBench(t)
@@ -256,7 +256,7 @@ func TestAnErasureLeavesOtherPatientsWhatWasTheirs(t *testing.T) {
 
 func TestAStoreWithoutItsRegisterStops(t *testing.T) {
 	b := newBench(t)
-	b.erase(schemas.EraseLogs)
+	b.eraseMarked()
 	e, err := open(t.Context(), completed(t, Settings{}), b.store, b.store, ledger.Memory(), false)
 	if err == nil {
 		err = e.Ingest(t.Context(), slices.Values([]schemas.Event{aChart(t, marked, today)[0].Event}))
@@ -299,7 +299,7 @@ func TestRetentionSparesWhatIsNewAndWhoIsHeld(t *testing.T) {
 	b.mustHold("sara", 2, 1, 2)
 	b.mustHold("held", 8, 4, 4)
 	b.mustHold(marked, 0, 0, 0)
-	b.mustLack(mark)
+	b.mustLackMark()
 
 	_, err = b.Release(t.Context(), "held", "case 7", "olive")
 	check(t, err)

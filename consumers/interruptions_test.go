@@ -5,7 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/credence-health/credence/internal/erasure"
 	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/internal/patients"
 	"github.com/credence-health/credence/internal/shard"
@@ -104,7 +103,7 @@ func TestAnAuditIsWholeThoughTheOwnerIsDroppedMeanwhile(t *testing.T) {
 func TestOneServerThatLosesItsLastCommitNeedsNoRebuild(t *testing.T) {
 	b := newBench(t)
 	check(t, b.store.Claim(t.Context()))
-	s := &session{register: erasure.NewRegister(ledger.Memory()),
+	s := &session{register: ledger.Erasures(ledger.Memory()),
 		namespace: "sim", settings: b.settings, log: b.settings.Log, metrics: b.metrics, outages: &outages{log: b.settings.Log, metrics: b.metrics},
 		store: b.store, broker: &simBroker{process: b.store.process}, keepBytes: keepBytesFor(b.store),
 	}

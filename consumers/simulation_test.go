@@ -128,7 +128,7 @@ func (sim *simulation) run() {
 	sim.check(err)
 	var kept []schemas.Event
 	for i, event := range sim.events {
-		if !sim.undone[sim.loads[i]] && !(sim.erased && isLeavers(event)) {
+		if !sim.undone[sim.loads[i]] && (!sim.erased || !isLeavers(event)) {
 			kept = append(kept, event)
 		}
 	}
@@ -417,7 +417,7 @@ func (sim *simulation) checkResults(clean *Embedded) {
 		}
 	}
 	for key, newest := range said {
-		if current[key] == nil && newest.says != underOtherIDs[key] && !(sim.erased && strings.Contains(key, leaver)) {
+		if current[key] == nil && newest.says != underOtherIDs[key] && (!sim.erased || !strings.Contains(key, leaver)) {
 			sim.t.Errorf("not kept current: the newest %s says %q, and it is withdrawn", key, newest.says)
 		}
 	}

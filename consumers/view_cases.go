@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -222,7 +223,13 @@ func review(ctx context.Context, pipeline orderTaker, id string, r Review, by st
 		return nil, ErrCaseChanged
 	}
 	order := schemas.Order{Action: schemas.OrderReview, By: by, Review: c.Review(r.Outcome, r.Note)}
-	if err := order.Validate(); err != nil {
+	// Under all ids, so that the review and its hold stay with the reads if a merge is taken back.
+	err = view.reads.read(ctx, func(r *patients.Reader) error {
+		ids, err := r.AllIDs(ctx, c.Patients)
+		order.Review.Patients = slices.Concat(ids...)
+		return err
+	})
+	if err := cmp.Or(err, order.Validate()); err != nil {
 		return nil, err
 	}
 	if err := pipeline.order(ctx, order); err != nil {

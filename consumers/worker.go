@@ -103,7 +103,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maxMessageBytes := connect.MaxBatchBytes
 	for failures := 0; ; failures++ {
 		began := time.Now()
-		err := w.runSession(ctx, journal, erasure.NewRegister(ledgers), maxMessageBytes)
+		err := w.runSession(ctx, journal, ledger.Erasures(ledgers), maxMessageBytes)
 		switch {
 		case ctx.Err() != nil:
 			return nil

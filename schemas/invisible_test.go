@@ -7,7 +7,7 @@ func TestIDsAreComparedAsTheyLook(t *testing.T) {
 		"\x1b[01;31m\x1b[Kp-17\x1b[m\x1b[K": "p-17", // from grep --color=always
 		"p-\x1b[38:5:9m17\x1b[39m":          "p-17",
 		"\ufeffp-17":                        "p-17",
-		"\u202ap-\u200b17\u202c ":           "p-17",
+		"\u202ap-\u200b17\u202c\u00a0":      "p-17",
 		"p-17\x1a":                          "p-17",
 		"Jose\u00ad\u0301\u00a0M":           "Jos\u00e9 M",
 		"12\x1f3":                           "12\x1f3",

@@ -15,7 +15,7 @@ type Chart struct {
 	Joined   []string                  // the patient's other ids, whose logs are theirs too
 	Displays iter.Seq2[string, string] // each field's name and display text
 	// Hidden, unless nil, says that a proxy asks. It has the records' restricted fields, and gains what the log restricts.
-	Hidden auditrec.Restrictions
+	Hidden *auditrec.Restrictions
 }
 
 // visible returns the part of the chart's log that the asker may learn of, and the display texts for that.

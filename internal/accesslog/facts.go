@@ -102,11 +102,12 @@ func (c *changes) read(r *pack.Reader) error {
 			if a.retracted = fact == factRetracted; undone || a.retracted {
 				v.log.dropped = append(v.log.dropped, a.Time.Day())
 			}
-			if undone {
+			switch {
+			case undone:
 				v.log.undo = v.log.undo.Join(auditrec.Period{First: a.Time, Last: a.Time})
-			} else if a.Time < v.log.horizon {
+			case a.Time < v.log.horizon:
 				v.log.keptOut += int64(pack.Bit(fact == factAccess, 1))
-			} else {
+			default:
 				v.log.arrivals = append(v.log.arrivals, a)
 			}
 		case fact == factUse:

@@ -37,6 +37,7 @@ func (a Admin) remainders(ctx context.Context) (list []Remainder) {
 		list = append(list, Remainder{Where: "Redis's files", What: "deleted values", Until: "it rewrites them, as with BGREWRITEAOF and BGSAVE"})
 	}
 	return append(list,
+		Remainder{Where: "The names of loads, and notes on cases that have other patients too", What: "what people typed there", Until: "those expire"},
 		Remainder{Where: "Earlier exports and backups", What: "everything", Until: "you delete them"},
 		Remainder{Where: "The sources of the data, and the readers of results", What: "their own copies", Until: "they drop them"})
 }

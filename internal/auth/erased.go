@@ -29,7 +29,7 @@ type knownErasures struct {
 }
 
 func newErasures(store ledger.Store) *erasures {
-	return &erasures{log: ledger.NewLog[erasure.Entry](store, erasure.LogName), register: erasure.NewRegister(store)}
+	return &erasures{log: ledger.NewLog[erasure.Entry](store, erasure.LogName), register: ledger.Erasures(store)}
 }
 
 // current returns a policy with every erasure that was on record before the call.

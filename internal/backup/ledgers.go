@@ -28,7 +28,7 @@ func ledgerNames() []string {
 // eachLedger visits them, each with the edit that takes erased patients out of its entries.
 func eachLedger(ctx context.Context, ledgers ledger.Store, visit func(name string, mask ledger.Edit) error) error {
 	for _, name := range ledgerNames() {
-		erased, err := erasure.NewRegister(ledgers).Policy(ctx)
+		erased, err := ledger.Erasures(ledgers).Policy(ctx)
 		if err != nil {
 			return err
 		}

@@ -183,10 +183,10 @@ func encounterOf(e *schemas.Encounter) item {
 }
 
 // PackLinked writes an encounter that was linked from FHIR. Its resource's home has settled
-// its versions, so it replaces what came before.
-func PackLinked(to *shard.Sections, e *schemas.Encounter) {
+// its versions, so it replaces what came before. Published is in Unix milliseconds.
+func PackLinked(to *shard.Sections, e *schemas.Encounter, published int64) {
 	cell, it := contextCell(e.Patient, encounterItem, linkedPrefix+e.ID), encounterOf(e)
-	writeFact(to, cell, versions.Made{}, schemas.Stamp{}, it)
+	writeFact(to, cell, versions.Made{}, schemas.Stamp{Millis: published}, it)
 }
 
 // linkedPrefix begins no event's id, since those are trimmed.

@@ -112,7 +112,7 @@ func (fr Filer) Forget(ctx context.Context, key store.Scan, rows []store.Row) er
 }
 
 // withoutForgotten has encounters go with the records, and reviews with the accesses that they are
-// about. A relationship or a watch holds until it is withdrawn, so only an erasure takes it.
+// about. A relationship or a watch holds until it is withdrawn, so only an erasure of the log takes it.
 func (fr Filer) withoutForgotten(cell store.Cell, h itemHistory) itemHistory {
 	patient, isPatients := strings.CutPrefix(cell.Key, ContextPrefix)
 	if !isPatients || !fr.Policy.Active() {
@@ -126,7 +126,7 @@ func (fr Filer) withoutForgotten(cell store.Cell, h itemHistory) itemHistory {
 		case reviewItem:
 			return fr.Policy.Horizon(erasure.Accesses, patient).Forgets(dated, 0)
 		default:
-			return fr.Policy.Horizon(erasure.Records, patient).Erases(it.from)
+			return fr.Policy.Horizon(erasure.Accesses, patient).OfErasure().Forgets(it.from, v.First.Millis)
 		}
 	}
 	return slices.DeleteFunc(h, forgotten).Settle()

@@ -201,6 +201,9 @@ func (j *Judge) findings(ctx context.Context, reader string, w *readrules.Workda
 	judged := w.Judge(j.charts, func(id string) readrules.Colleague {
 		return readrules.Colleague{Habit: j.habits[id], Staff: j.staffOf(id)}
 	})
+	if err := j.keepFormerFindings(ctx, reader, judged); err != nil {
+		return nil, err
+	}
 	findings, logged := make([]finding, 0, len(judged)), judged[:0]
 	for _, each := range judged {
 		f := finding{each, each.Patient}

@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"time"
 
-	"github.com/credence-health/credence/internal/ledger"
 	"github.com/credence-health/credence/schemas"
 )
 
@@ -44,27 +44,25 @@ type Entry struct {
 }
 
 // A Register is the ledger of erasures. It outlives the store, and a restore only adds to it.
-type Register struct{ log ledger.Log[Entry] }
+type Register struct{ Log Log }
+
+// A Log keeps the entries. Package ledger has one.
+type Log interface {
+	All(context.Context) iter.Seq2[Entry, error]
+	Append(context.Context, ...Entry) error
+}
 
 // LogName is the register's name among the ledgers.
 const LogName = "erasures"
 
-// NewRegister returns the register in a store of ledgers.
-func NewRegister(store ledger.Store) Register { return Register{ledger.NewLog[Entry](store, LogName)} }
-
 // Entries returns all of them, oldest first.
 func (r Register) Entries(ctx context.Context) (entries []Entry, err error) {
-	end, err := r.log.End(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for e, err := range r.log.Backward(ctx, 0, end) {
+	for e, err := range r.Log.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, e.Value)
+		entries = append(entries, e)
 	}
-	slices.Reverse(entries)
 	return entries, nil
 }
 
@@ -102,7 +100,7 @@ func (r Register) Add(ctx context.Context, order schemas.Order, given time.Time)
 	}) {
 		return e, nil
 	}
-	return e, r.log.Append(ctx, e)
+	return e, r.Log.Append(ctx, e)
 }
 
 // Erasure returns what the store keeps of an entry.

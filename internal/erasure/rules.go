@@ -84,7 +84,10 @@ func (r *Rules) Erase(e Erasure) {
 	if r.erasures == nil {
 		r.erasures, r.keys = map[uint64]Erasure{}, map[KeyID]Key{}
 	}
-	r.erasures[e.digest()], r.keys[e.Key], r.fresh = e, r.keys[e.Key], false
+	if _, known := r.keys[e.Key]; !known {
+		r.keys[e.Key] = Key{}
+	}
+	r.erasures[e.digest()], r.fresh = e, false
 }
 
 // Erasures lists them in no order.

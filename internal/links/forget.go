@@ -57,7 +57,7 @@ func (fr Filer) withoutErased(kind string, patients []string) []string {
 func (fr Filer) unmention(mentions []fhir.Mention, origin uint64) {
 	for _, m := range mentions {
 		w := begin(fr.Outbox(origin), shard.Of(m.Value), factUnmention, origin)
-		m.Name.Write(w)
+		m.Write(w)
 		m.By.Write(w)
 	}
 }

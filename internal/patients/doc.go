@@ -15,6 +15,7 @@
 //	a AGENT      by patient: a mark that the agent wrote or confirmed in their record
 //	e PATIENT    by request or time: what AuditEvents say of them
 //	v PATIENT    by code: what it means in their records, if it was ever sought
+//	z PATIENT    a mark that a record with a restricted field has expired
 //	u BUCKET     by load and page: what the load has touched
 //	tasks        by number: a list of unfinished tasks
 //	inbox        by number: accesses that wait to be folded into the logs
@@ -32,14 +33,15 @@ import (
 )
 
 const (
-	recordsPrefix    = "r"
-	questionsPrefix  = "q"
-	agentPrefix      = "a"
-	sightingsPrefix  = "e"
-	vocabularyPrefix = "v"
-	loadsPrefix      = "u"
-	tasksKey         = "tasks"
-	inboxKey         = "inbox"
+	recordsPrefix         = "r"
+	questionsPrefix       = "q"
+	agentPrefix           = "a"
+	sightingsPrefix       = "e"
+	vocabularyPrefix      = "v"
+	lostRestrictionPrefix = "z"
+	loadsPrefix           = "u"
+	tasksKey              = "tasks"
+	inboxKey              = "inbox"
 )
 
 // patientCell returns a cell under one of a patient's keys. It shares no memory with its arguments.

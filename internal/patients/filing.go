@@ -177,6 +177,7 @@ func (o *Owner) fileRecords(ctx context.Context, recoded *[]recoding) error {
 			continue
 		}
 		if keepsOut(o, r.cell, r.versions, f.version, dateOfRecord) {
+			o.noteForgotten(f.patient, f.version)
 			continue
 		}
 		before := r.codings()

@@ -65,7 +65,7 @@ func (o *Owner) erase(ctx context.Context, notices []store.Cell) error {
 }
 
 // patientPrefixes begin the keys that hold one patient's data, but for the vocabulary, which goes with the records.
-var patientPrefixes = []string{recordsPrefix, questionsPrefix, sightingsPrefix, identity.Prefix, cases.ContextPrefix}
+var patientPrefixes = []string{recordsPrefix, questionsPrefix, sightingsPrefix, lostRestrictionPrefix, identity.Prefix, cases.ContextPrefix}
 
 // forgetKeys takes what is forgotten out of some keys that each begin with one of the patientPrefixes.
 func (o *Owner) forgetKeys(ctx context.Context, policy *erasure.Policy, keys []store.Scan) error {
@@ -85,6 +85,8 @@ func (o *Owner) forgetKeys(ctx context.Context, policy *erasure.Policy, keys []s
 			err = o.forgetQuestions(key, rows[i], h)
 		case sightingsPrefix:
 			err = o.forgetSightings(key, rows[i], h)
+		case lostRestrictionPrefix:
+			o.forgetLostRestriction(key, rows[i], h)
 		case cases.ContextPrefix:
 			err = o.contexts(policy).Forget(ctx, key, rows[i])
 		default:
@@ -183,8 +185,11 @@ func (o *Owner) forgetRecord(r *record, h erasure.Horizon) (gone bool) {
 	if r.forgetConfirmations(h); len(r.versions) == 0 {
 		gone = len(r.confirmations) == 0 && forgetsReceipt(h, r.row == "", r.published.Revision)
 	} else {
+		winner := r.versions[0]
 		o.changeVersions(r, func() { r.versions = withoutForgotten(r.versions, h, dateOfRecord) })
-		gone = len(r.versions) == 0
+		if gone = len(r.versions) == 0; gone {
+			o.noteForgotten(patientOf(r.cell), winner)
+		}
 	}
 	if gone {
 		(*publication.VerdictCounts)(&o.tx.Change(r.cell.Shard).Verdicts).Replace(r.published, publication.Published{})

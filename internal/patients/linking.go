@@ -50,7 +50,7 @@ func (o *Owner) linker() links.Filer {
 				o.outbox.from(origin).linkedRecord(&linked.Records[i])
 			}
 			for i := range linked.Encounters {
-				cases.PackLinked(&o.outbox.from(origin).Sections, &linked.Encounters[i])
+				cases.PackLinked(&o.outbox.from(origin).Sections, &linked.Encounters[i], linked.Published)
 			}
 			for _, s := range linked.Sightings {
 				o.outbox.from(origin).sighting(s, origin)

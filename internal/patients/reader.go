@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/credence-health/credence/auditrec"
 	"github.com/credence-health/credence/internal/accesslog"
 	"github.com/credence-health/credence/internal/cases"
 	"github.com/credence-health/credence/internal/erasure"
@@ -163,20 +162,15 @@ func (c *chart) fields(yield func(schemas.Field) bool) {
 	}
 }
 
-// forLog returns the chart as package accesslog takes it.
-func (c *chart) forLog(audience Audience) accesslog.Chart {
-	out := accesslog.Chart{Joined: c.joined, Displays: func(yield func(name, display string) bool) {
+// forLog returns a patient's chart as package accesslog takes it.
+func (r *Reader) forLog(ctx context.Context, patient string, c *chart, audience Audience) (out accesslog.Chart, err error) {
+	out = accesslog.Chart{Joined: c.joined, Displays: func(yield func(name, display string) bool) {
 		c.fields(func(f schemas.Field) bool { return f.Display == "" || yield(f.Name, f.Display) })
 	}}
 	if audience == ForProxy {
-		out.Hidden = auditrec.Restrictions{}
-		for f := range c.fields {
-			if f.Restricted {
-				out.Hidden.AddField(f)
-			}
-		}
+		out.Hidden, err = r.restrictionsOf(ctx, append([]string{patient}, c.joined...), c)
 	}
-	return out
+	return out, err
 }
 
 // Audit answers a command without remembering it. Trim, unless nil, cuts the result
@@ -192,7 +186,11 @@ func (r *Reader) Audit(ctx context.Context, command *schemas.AuditCommand, audie
 }
 
 func (r *Reader) audit(ctx context.Context, command *schemas.AuditCommand, c *chart, audience Audience, trim func(*schemas.AuditResult)) (*schemas.AuditResult, error) {
-	result, err := r.auditor.Audit(ctx, command, c.forLog(audience))
+	chart, err := r.forLog(ctx, command.Patient, c, audience)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.auditor.Audit(ctx, command, chart)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +229,11 @@ func (r *Reader) Recommend(ctx context.Context, request *schemas.RecommendationR
 }
 
 func (r *Reader) recommend(ctx context.Context, request *schemas.RecommendationRequest, c *chart, audience Audience) (*schemas.Recommendation, error) {
-	return r.shared.Recommender.Recommend(ctx, r.shards, request, c.forLog(audience))
+	chart, err := r.forLog(ctx, request.Patient, c, audience)
+	if err != nil {
+		return nil, err
+	}
+	return r.shared.Recommender.Recommend(ctx, r.shards, request, chart)
 }
 
 // commandsOf returns the audit commands of each patient.

@@ -76,11 +76,14 @@ type Wait struct {
 
 // String completes a sentence that begins with "waiting".
 func (w Wait) String() string {
-	what := "unread messages"
-	if w.Cause == WaitOpenTransaction {
+	var what string
+	switch w.Cause {
+	case WaitOpenTransaction:
 		what = "an open transaction"
-	} else if w.Cause == WaitUncopied {
+	case WaitUncopied:
 		what = "the copy of messages"
+	default:
+		what = "unread messages"
 	}
 	return fmt.Sprintf("%s for %s on %s/%d, from offset %d", time.Duration(w.Seconds)*time.Second, what, w.Topic, w.Partition, w.Offset)
 }

@@ -58,7 +58,7 @@ func (s *Server) erasure(do func(admin.Admin, context.Context, string, schemas.L
 		}
 		logs, err := choice(c, "logs", schemas.KeepLogs, schemas.EraseLogs)
 		if logs == "" {
-			return nil, cmp.Or(err, error(badRequest("say whether the accesses to the patient's data go too: logs=keep or logs=erase")))
+			return nil, cmp.Or(err, badRequest("say whether the accesses to the patient's data go too: logs=keep or logs=erase"))
 		}
 		receipt, err := do(s.admin(c), ctx, patient, logs)
 		return receipt, orderProblem(err)

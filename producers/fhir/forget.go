@@ -180,7 +180,7 @@ func (r *Resource) withoutIDs(forgets func(id string) bool) (left *Resource, cha
 		return nil, true
 	}
 	before := len(r.links) + len(r.identifiers)
-	r.links = slices.DeleteFunc(r.links, func(l link) bool { return forgets(l.identifier.String()) })
+	r.links = slices.DeleteFunc(r.links, func(l link) bool { return forgets(l.String()) })
 	r.identifiers = slices.DeleteFunc(r.identifiers, func(id identifier) bool { return forgets(id.String()) || forgets(id.value) })
 	return r, len(r.links)+len(r.identifiers) < before
 }

@@ -37,6 +37,7 @@ type Links struct {
 	Sightings []*Sighting
 	// Encounters each replace the one given before under the same patient and id.
 	Encounters []schemas.Encounter
+	Published  int64 // when the Encounter's present version first was, in Unix milliseconds
 	// Orphan says that a record is about no patient, or that a read may be missing from somebody's audit.
 	Orphan bool
 }
@@ -69,7 +70,9 @@ func (l *Linker) Link(v *Versions, former []string) (links Links, err error) {
 	switch r := l.open(v); {
 	case v == nil:
 	case v.Type == encounter:
-		links = l.linkEncounter(r, v.ID, former)
+		if links = l.linkEncounter(r, v.ID, former); r != nil {
+			links.Published = v.winner().First.Millis
+		}
 	case r == nil && v.IsRecord():
 		links = l.linkRecord(deletion(v.Type, v.ID), v, former)
 	case r == nil:

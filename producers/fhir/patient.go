@@ -85,10 +85,10 @@ func (r *Resource) PatientIDs(stamp schemas.Stamp) (all []PatientIDs) {
 	for place, v := range r.versions() {
 		ids := PatientIDs{ID: r.id, Made: v.made, Stamp: placed(stamp, place), Deleted: v.withdrawn}
 		for f := range v.all(asReplaced) {
-			ids.Replaces = append(ids.Replaces, f.identifier.String())
+			ids.Replaces = append(ids.Replaces, f.String())
 		}
 		for f := range v.all(asSurvivor) {
-			ids.ReplacedBy = append(ids.ReplacedBy, f.identifier.String())
+			ids.ReplacedBy = append(ids.ReplacedBy, f.String())
 		}
 		for _, id := range v.identifiers {
 			ids.Identifiers = append(ids.Identifiers, id.String(), id.value)

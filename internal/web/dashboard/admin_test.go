@@ -27,8 +27,8 @@ func (b *tab) set(name, value string) {
 	eval[bool](b, fmt.Sprintf(`((e) => (e.value = %s, e.dispatchEvent(new Event("change", {bubbles: true}))))(document.querySelector("[name=%s]"))`, quote(value), name))
 }
 
-func (s *site) auditOf(patient string) string {
-	_, answer := s.call(s.token(olga), http.MethodPost, "/v1/patients/"+patient+"/audits", "")
+func (s *site) annsAudit() string {
+	_, answer := s.call(s.token(olga), http.MethodPost, "/v1/patients/ann/audits", "")
 	return string(answer)
 }
 
@@ -46,27 +46,27 @@ func TestAnEmptySiteLeadsToLoadingAFileAndUndoingIt(t *testing.T) {
 	b.lacks("button", "Load ")
 	b.set("timezone", "America/Chicago")
 	b.look("admin-report", "2 accesses", "Mar 1, 2020, 3:00", "1 would be refused")
-	if audit := s.auditOf("ann"); strings.Contains(audit, "dr-osei") {
+	if audit := s.annsAudit(); strings.Contains(audit, "dr-osei") {
 		t.Errorf("the check counted: %s", audit)
 	}
 
 	b.click("button", "Load 2 events, without 1 refused")
 	b.see(".notice", "Loaded 2 events from "+file)
 	b.see("tbody", file, "operator", "2 accesses")
-	if audit := s.auditOf("ann"); !strings.Contains(audit, "2020-03-01T15:00:00Z") {
+	if audit := s.annsAudit(); !strings.Contains(audit, "2020-03-01T15:00:00Z") {
 		t.Errorf("the audit is %s", audit)
 	}
 
 	b.click("tbody button", "Undo")
 	b.look("admin-undo", "Undo "+file)
 	b.click("button", "Cancel")
-	if audit := s.auditOf("ann"); !strings.Contains(audit, "dr-osei") {
+	if audit := s.annsAudit(); !strings.Contains(audit, "dr-osei") {
 		t.Errorf("cancelling undid the load: %s", audit)
 	}
 	b.click("tbody button", "Undo")
 	b.click("button", "Undo the load")
 	b.see("tbody", "Undone by operator")
-	if audit := s.auditOf("ann"); strings.Contains(audit, "dr-osei") {
+	if audit := s.annsAudit(); strings.Contains(audit, "dr-osei") {
 		t.Errorf("the audit is still %s", audit)
 	}
 
@@ -111,12 +111,12 @@ func TestAnAdminHoldsAndErasesAPatient(t *testing.T) {
 	b.lacks("button", "Erase for good") // which was for the other choice
 	b.click("label", "Erase it too")
 	b.click("button", "Show what would go")
-	if b.see("button", "Erase for good"); !strings.Contains(s.auditOf("ann"), "dr-osei") {
+	if b.see("button", "Erase for good"); !strings.Contains(s.annsAudit(), "dr-osei") {
 		t.Fatal("the patient is gone before the order")
 	}
 	b.click("button", "Erase for good")
 	b.look("admin-erased", "The patient is erased", "1 record, 3 accesses", "Earlier exports and backups")
-	if audit := s.auditOf("ann"); strings.Contains(audit, "dr-osei") {
+	if audit := s.annsAudit(); strings.Contains(audit, "dr-osei") {
 		t.Errorf("the audit is still %s", audit)
 	}
 

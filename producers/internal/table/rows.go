@@ -107,7 +107,7 @@ func (r *Rows) layoutOf(cells []Cell) *layout {
 	l := candidates[len(candidates)-1] // the others are presets that lack a column
 	l.clash = cmp.Or(l.settleProvider(s.Columns), l.clash)
 	if l.isEvidence() && !l.has(keyID) {
-		l.columns[keyID], l.header, l.folded = len(header), append(header, "id"), append(folded, "id")
+		l.columns[keyID], l.header, l.folded = len(header), append(l.header, "id"), append(l.folded, "id")
 	}
 	if len(r.layouts) == maxLayouts {
 		clear(r.layouts)
