@@ -24,6 +24,7 @@ type MonthScore struct {
 	Month   string          `json:"month"` // such as 2026-12
 	Score   float64         `json:"score"`
 	Verdict schemas.Verdict `json:"verdict"`
+	Rated   bool            `json:"rated"`
 }
 
 // historyMonths is how far back a [Standing] looks.
@@ -52,7 +53,7 @@ func (a *Registry) Standing(now time.Time, who schemas.Agent) Standing {
 		if tally := p.tally.Until(m); !tally.Empty() || len(p.sanctions) > 0 && !p.sanctions[0].Time.After(end) {
 			then := a.community.Assess(who.Kind, tally, m)
 			then.Sanction(p.sanctions, end)
-			st.Months = append(st.Months, MonthScore{start.Format("2006-01"), then.Score, then.Verdict})
+			st.Months = append(st.Months, MonthScore{start.Format("2006-01"), then.Score, then.Verdict, then.Rated})
 		}
 	}
 	return st

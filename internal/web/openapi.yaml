@@ -945,11 +945,12 @@ components:
           type: array
           items:
             type: object
-            required: [month, score, verdict]
+            required: [month, score, verdict, rated]
             properties:
               month: {type: string, examples: [2026-12]}
               score: {type: number}
               verdict: {$ref: "#/components/schemas/Verdict"}
+              rated: {type: boolean}
         steps:
           type: array
           items:

@@ -52,9 +52,12 @@ func TestAClinicianOnSynthea(t *testing.T) {
 	s.sanctionBoth()
 	b.see(".summary", "Confirm 2 fields before use", "88 reliable")
 	b.see(".entry.unreliable", "suspended when this entry was made", "Conditions (1)\nAcute viral pharyngitis")
+	eval[bool](b, `document.querySelector(".entry.unreliable button").dispatchEvent(new MouseEvent("click", {detail: 2}))`)
+	b.lacks("main", "Saving", "confirmed in your name") // the second click of a double click does nothing
 	b.click(".entry.unreliable button", "Confirm")
 	b.see(".entry.confirmed", "Acute viral pharyngitis", "Confirmed by dr-karen")
 	b.look("synthea-confirmed", "Confirm 1 field before use", "is confirmed in your name")
+	b.click("button", "Close")
 	b.click("button", "Take back")
 	b.see(".summary", "Confirm 2 fields before use")
 
@@ -99,8 +102,12 @@ func TestAnOfficerOnSynthea(t *testing.T) {
 
 	b.click("tbody a", "Schmitt")
 	b.look("synthea-agent", "Dr. Johnson Schmitt", "Named in 80 records.", "Jan 1, 2020")
+	b.await(`document.querySelectorAll(".plot .marker.unrated").length > 30`) // before the good experiences
 	b.click(".tabs a", "Evidence")
 	b.look("synthea-evidence", "Good experience", "1.00 for", "good-19", "Sanction: suspended until Jan 1, 2020", "order-1")
+	if saved := b.savedCSV(); strings.Count(saved, "\n") != 22 || !strings.Contains(saved, "order-1") {
+		t.Errorf("a header, 20 experiences and a sanction were saved as:\n%s", saved)
+	}
 
 	b.click(".tabs a", "Records to re-check")
 	b.click("button", "List the records")
@@ -110,6 +117,9 @@ func TestAnOfficerOnSynthea(t *testing.T) {
 	eval[string](b, `document.querySelector("[name=verdict]").value = "unreliable"`)
 	b.click("button", "List the records")
 	b.look("synthea-recheck", "2 records of 1 patient", "Acute viral pharyngitis")
+	if saved := b.savedCSV(); strings.Count(saved, "\n") != 3 || !strings.Contains(saved, "Acute viral pharyngitis") {
+		t.Errorf("a header and two fields were saved as:\n%s", saved)
+	}
 	b.click(".task tbody a", joie)
 	b.see(".summary", "Confirm 2 fields before use")
 	b.lacks(".entry button", "Confirm")

@@ -1,11 +1,14 @@
 // How a field, or an agent, is named, dated and ranked on every page.
 
-import { verdicts } from "./words.js";
+import { label, verdicts } from "./words.js";
 
 /** A standing is a verdict, or "unrated" where that is uncertain only for want of evidence. */
 export const standingOf = ({ verdict, rated }) => (verdict === "uncertain" && !rated ? "unrated" : verdict);
 
-const standings = verdicts.toSpliced(-1, 0, "unrated"); // the worst first
+/** The standings, worst first. */
+export const standings = verdicts.toSpliced(-1, 0, "unrated");
+
+export const standingLabel = (standing) => (standing === "unrated" ? "Not rated" : label(standing));
 
 export const worstStanding = (fields) => standings.find((standing) => fields.some((field) => standingOf(field) === standing));
 

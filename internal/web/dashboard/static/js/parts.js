@@ -1,8 +1,9 @@
 // The pieces that pages are made of.
 
 import { h, s } from "./dom.js";
+import { standingLabel } from "./fields.js";
 import { address, link, name } from "./links.js";
-import { label, number } from "./words.js";
+import { number } from "./words.js";
 
 // Each verdict has a shape of its own, so that none is told by colour alone.
 export const shapes = {
@@ -18,7 +19,7 @@ export const icon = (verdict) =>
   s("svg", { class: `icon ${verdict}`, viewBox: "0 0 16 16", "aria-hidden": "true" },
     s("path", { d: shapes[verdict] }), s("path", { class: "sign", d: signs[verdict] }));
 
-export const badge = (verdict, text = verdict === "unrated" ? "Not rated" : label(verdict)) => h("span", { class: `badge ${verdict}` }, icon(verdict), text);
+export const badge = (verdict, text = standingLabel(verdict)) => h("span", { class: `badge ${verdict}` }, icon(verdict), text);
 
 export const reasons = (list) => h("ul", { class: "reasons" }, list.map(({ text }) => h("li", {}, text)));
 

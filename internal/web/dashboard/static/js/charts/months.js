@@ -1,7 +1,8 @@
 // An agent's score at the end of each month.
 
 import { h, s } from "../dom.js";
-import { label, month, number, score, verdicts } from "../words.js";
+import { standingLabel, standingOf, standings } from "../fields.js";
+import { month, number, score } from "../words.js";
 import { asTable, at, canvas, legend, marker, stretched } from "./canvas.js";
 
 const height = 230;
@@ -23,12 +24,12 @@ export function months(history) {
         ]),
         stretched({ height }, s("polyline", { class: "line", points })),
         history.map((m, i) => s("g", {},
-          s("title", {}, `${month(m.month)}: ${score(m.score)}, ${m.verdict}`),
-          marker(m.verdict, at(x(i)), y(m.score), m === last ? 14 : 9))),
+          s("title", {}, `${month(m.month)}: ${score(m.score)}, ${standingLabel(standingOf(m))}`),
+          marker(standingOf(m), at(x(i)), y(m.score), m === last ? 14 : 9))),
         history.length > 1 && tick(0, "start"),
         history.length > 4 && tick(middle, "middle"),
         tick(history.length - 1, "end"))),
-    legend(verdicts.map((verdict) => [marker(verdict, 0, 0, 11), label(verdict)])),
-    asTable(["Month", "Score", "Verdict"], history.toReversed().map((m) => [month(m.month), score(m.score), label(m.verdict)])),
+    legend(standings.map((standing) => [marker(standing, 0, 0, 11), standingLabel(standing)])),
+    asTable(["Month", "Score", "Verdict"], history.toReversed().map((m) => [month(m.month), score(m.score), standingLabel(standingOf(m))])),
   ];
 }

@@ -2,6 +2,7 @@
 // point falls onto it parallel to the line from the top to the starting score.
 
 import { s } from "../dom.js";
+import { standingOf } from "../fields.js";
 import { label, score } from "../words.js";
 import { asTable, canvas, legend, marker } from "./canvas.js";
 import { opinion } from "./evidence.js";
@@ -23,12 +24,12 @@ export function triangle(agent) {
       [0.25, 0.5, 0.75].map((u) => line("rule", place({ belief: 0, uncertainty: u }), place({ belief: 1 - u, uncertainty: u }))),
       line("guide", place({ belief: 0, uncertainty: 1 }), place({ belief: agent.prior.score, uncertainty: 0 })),
       line("line", point, place({ belief: ours.belief + agent.prior.score * ours.uncertainty, uncertainty: 0 })),
-      marker(agent.verdict, ...point, 11),
+      marker(standingOf(agent), ...point, 11),
       ring(place(papers)),
       corner((left + right) / 2, top - 9, "uncertainty"),
       corner(left, bottom + 22, "disbelief"),
       corner(right, bottom + 22, "belief")),
-    legend([[marker(agent.verdict, 0, 0, 12), "This score"], [ring([0, 0]), "The published model’s"], [line("guide", [-8, 0], [8, 0]), "Starting score"]]),
+    legend([[marker(standingOf(agent), 0, 0, 12), "This score"], [ring([0, 0]), "The published model’s"], [line("guide", [-8, 0], [8, 0]), "Starting score"]]),
     asTable(["Mass", "This score", "The published model’s"], masses.map((mass) => [label(mass), score(ours[mass]), score(papers[mass])])),
   ];
 }

@@ -51,7 +51,7 @@ const standing = (agent) =>
       h("p", { role: "status" }, badge(standingOf(agent))),
       reasons(agent.reasons),
       h("p", { class: "muted" }, `Named in ${count(agent.records, "record")}.`,
-        (agent.name || agent.same_as) && [agent.id, ...agent.same_as ?? []].map((id, i) => [i === 0 ? " Known by " : ", ", name(id)]))));
+        (agent.name || agent.same_as) && [agent.id, ...agent.same_as ?? []].map((id, i) => [i === 0 ? " Ids: " : ", ", name(id)]))));
 
 const sanctions = (periods) =>
   card("Sanctions", { hint: "What was entered while one barred practice stays unreliable" },

@@ -84,8 +84,11 @@ function row([field, ...earlier], brief, controls) {
 }
 
 function action(field, { confirmer, send }) {
-  const button = (text, withdrawn) =>
-    h("button", { "aria-label": `${text}: ${titleOf(field)}${field.time ? `, ${entryDay(field.time)}` : ""}`, onclick: () => send(field, withdrawn) }, text);
+  const button = (text, withdrawn) => h("button", {
+    "aria-label": `${text}: ${titleOf(field)}${field.time ? `, ${entryDay(field.time)}` : ""}`,
+    // The next field's button moves under the pointer, where the second click of a double click would press it.
+    onclick: ({ detail: clicks }) => clicks < 2 && send(field, withdrawn),
+  }, text);
   if (!confirmer || confirmer === field.practitioner) return null;
   if (!field.confirmed) return button("Confirm", false);
   return field.confirmed.practitioner === confirmer && button("Take back", true);

@@ -48,6 +48,6 @@ function what({ type, withdrawn, outcome, level, severity, status, until }) {
 }
 
 function weight(piece) {
-  if (piece.type === "sanction" && !piece.withdrawn) return "Overrides the score";
+  if (piece.type === "sanction" && !piece.withdrawn) return "Not weighed: it holds by its dates";
   return ["for", "against"].filter((side) => piece[side] > 0).map((side) => `${score(piece[side])} ${side}`).join(", ") || "None";
 }

@@ -31,7 +31,7 @@ export function recheckList(kind, { params: { id }, signal }) {
     return draw("Newest first", step);
   });
 
-  const form = h("form", { class: "filters", onsubmit: submit(find) },
+  const form = h("form", { class: "filters recheck", onsubmit: submit(find) },
     periodFields({}),
     choiceField("Verdict", "verdict", {}, [["", "Any"], ...verdicts.map((v) => [v, verdictGroup(v)])]),
     h("button", { class: "primary" }, "List the records"));

@@ -47,7 +47,7 @@ export function recordPage(view) {
     panel.refresh();
     const confirmed = fields.find(({ name }) => name === field.name)?.confirmed;
     const state = confirmed ? (withdrawn ? " stays confirmed, by another confirmation." : " is confirmed in your name.") : " is not confirmed.";
-    return notice("note", h("p", {}, name(titleOf(field)), state));
+    return notice("note", h("p", {}, name(titleOf(field)), state), h("button", { onclick: () => outcome.show() }, "Close"));
   });
 
   const lengths = new Map(); // of the lists that the user has lengthened
