@@ -145,6 +145,11 @@ func (c *Chart) Readers() []string {
 	return ids
 }
 
+// names reports whether an encounter on any of some days has someone among its staff.
+func (c *Chart) names(id string, days daySet) bool {
+	return slices.ContainsFunc(c.encounters, func(e encounter) bool { return e.days&days != 0 && slices.Contains(e.staff, id) })
+}
+
 func (c *Chart) visitor(id string) visitor {
 	if i, found := slices.BinarySearchFunc(c.visitors, id, func(v visitor, id string) int { return cmp.Compare(v.id, id) }); found {
 		return c.visitors[i]

@@ -105,5 +105,6 @@ func (w *Workday) markHaste(active daySet) {
 		r := &w.reads[i]
 		_, inRush := slices.BinarySearch(rushed, r.first)
 		r.hasty = r.isGlance() && (w.overload || inRush)
+		r.inRun = len(all.between(r.first-hour/4, r.first+hour/4+1)) >= several
 	}
 }

@@ -113,7 +113,7 @@ func (w *Workday) ground(s *setting, n *norm) *ground {
 		return household
 	case s.self.wrote != 0 || s.self.wroteUndated:
 		return wroteInRecord
-	case slices.ContainsFunc(s.chart.encounters, func(e encounter) bool { return slices.Contains(e.staff, w.reader) }):
+	case s.chart.names(w.reader, allDays):
 		return onEncounter
 	case related(schemas.Coworker): // staff do treat their colleagues, but then they leave a trace
 		return coworker
@@ -145,7 +145,7 @@ func (w *Workday) addCircumstances(f *Finding, s *setting, n *norm) {
 		{midStay, s.care == careNow && s.midStay && !w.offShift && n.relativeFit(s) < 0.2},
 		{inCrowd, s.care == careNow && !w.offShift && n.isCrowded(s)},
 		{cameBack, !uncared && s.last-s.first > fullDay && (f.Reasons[0] != otherTeam.Reason || !s.attends())},
-		{keptLooking, uncared && s.days.count() > 1 && s.last-s.first > 2*companyHours*hour},
+		{keptLooking, uncared && !s.isGlance()},
 		{outOfPlace, s.care != careNow && n.byCare[carePast]+n.byCare[careNone] == 1 && len(n.prepared) == 0},
 		{offDuty, len(w.reads) < several && w.habit.Daily > several},
 	} {

@@ -168,6 +168,17 @@ func twoWards() *story {
 	return s
 }
 
+// clerkUntil adds someone who glances at five new charts a day, for a week that ends on a day.
+func clerkUntil(last int) func(*story) {
+	return func(s *story) {
+		for day := last - 6; day <= last; day++ {
+			for i := range 5 {
+				s.open("clerk", fmt.Sprint("visitor", day, "-", i), at(day, 8+float64(i)))
+			}
+		}
+	}
+}
+
 func TestGrounds(t *testing.T) {
 	const day = 10
 	noon, own, other, left := at(day, 12), inpatient("east", 0, day), inpatient("west", 0, day), inpatient("west", 0, day-16)
@@ -220,6 +231,28 @@ func TestGrounds(t *testing.T) {
 				s.open("east0", inpatient("west", bed, day), noon)
 			}
 		}, "unusual browsing mid_stay"},
+		"a rush of charts with her notes in them": {"east0", other, func(s *story) {
+			for bed := 1; bed < 6; bed++ {
+				s.open("east0", inpatient("west", bed, day), noon)
+				s.patient(inpatient("west", bed, day)).Notes = []Note{{noon, "east0"}}
+			}
+		}, "unusual other_team mid_stay"},
+		"a second look at a dormant chart": {"east0", "neighbour", func(s *story) {
+			s.open("east0", "neighbour", at(day, 14))
+		}, "unusual no_care kept_looking out_of_place"},
+		"a colleague of the encounter's doctor": {"east0", other, func(s *story) {
+			s.open("east1", other, at(day, 8), at(day, 15))
+			s.patient(other).Encounters = []Encounter{{From: noon, To: noon, Staff: []string{"east1"}}}
+		}, "explained works_with_team"},
+		"an admission prepared far ahead": {"east0", "neighbour", func(s *story) {
+			s.open("east0", "booked", at(day, 11))
+			s.patient("booked").Notes = []Note{{at(day+3, 9), "east1"}}
+		}, "explained preparing_visits"},
+		"a clerk, a week after her last shift": {"clerk", other, clerkUntil(day - 7), "unusual not_at_work outside_work"},
+		"the same, if the staff feed still has her": {"clerk", other, func(s *story) {
+			clerkUntil(day - 7)(s)
+			s.staff["clerk"] = Staff{Department: "clinic"}
+		}, "explained care_going_on"},
 		"colleagues who look together": {"east0", "neighbour", func(s *story) {
 			s.open("east1", "neighbour", noon)
 			s.open("east2", "neighbour", noon)

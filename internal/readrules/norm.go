@@ -5,7 +5,8 @@ import "slices"
 // A norm is what the unhurried reads of one day have in common. Each read is held
 // against the reader's own norm, so no rule needs to know their job or the hospital's size.
 type norm struct {
-	reads, hasty int
+	// wroteHasty counts the hasty reads of charts with a note by the reader.
+	reads, hasty, wroteHasty int
 	// teamFit is the fit that three quarters of the reads reach. It is zero if the
 	// reader spent the day with no one team.
 	teamFit float64
@@ -30,10 +31,11 @@ type norm struct {
 // fullNorm is the fewest reads that show what a day was like.
 const fullNorm = 5
 
-// Two levels of fit. People who read all over the hospital mostly lie between them.
+// Levels of fit. People who read all over the hospital mostly lie between the first two.
 const (
 	acquainted = 0.05
 	teammates  = 0.15
+	closeTeam  = 0.4
 )
 
 func newNorm(settings []setting) *norm {
@@ -44,6 +46,8 @@ func newNorm(settings []setting) *norm {
 		if s := &settings[i]; !s.hasty {
 			n.count(s)
 			fits, people, passers = append(fits, s.fit), append(people, s.people), append(passers, s.passers)
+		} else if s.self.wrote&nearToday != 0 {
+			n.wroteHasty++
 		}
 	}
 	n.hasty = len(settings) - n.reads
@@ -121,7 +125,11 @@ func (n *norm) expectsAttendance() bool {
 
 // isAmongPrepared reports whether a read was one of a batch of charts that were being
 // prepared for visits. Some patients never come, and their charts then show no care.
+// A ward's doctor prepares only one or two, for admissions that may lie further ahead than can be seen.
 func (n *norm) isAmongPrepared(s *setting) bool {
+	if len(n.prepared) > 0 && n.isWardDay() && s.isGlance() && !s.hasty {
+		return true
+	}
 	batch := n.prepared.between(s.from.Unix()-2*hour, s.from.Unix()+2*hour)
 	return len(batch) >= several && !s.hasty && s.days.count() < several
 }

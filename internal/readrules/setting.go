@@ -26,6 +26,8 @@ type setting struct {
 	// people counts those who used the chart near the read. Strangers share no patients
 	// with the reader at all, and passers looked just once, within a day of the read.
 	people, strangers, passers int
+	// worksWithNamed says that the reader is close to someone whom an encounter of those days names.
+	worksWithNamed bool
 	// logIsSeasoned says that the log is old enough to tell a reader who seldom works.
 	logIsSeasoned bool
 
@@ -102,6 +104,9 @@ func (s *setting) near() daySet { return nearToday | s.days }
 // attends reports whether the reader uses the chart as a carer does: again within a shift, or day after day.
 func (s *setting) attends() bool { return s.lingered || s.days.count() > several }
 
+// isSettled reports whether a whole team was using the chart well before the read.
+func (s *setting) isSettled() bool { return s.forerunners > 2*several+1 }
+
 // isLone reports whether at most one other person used the chart near the read.
 func (s *setting) isLone() bool { return s.people < 2 }
 
@@ -160,6 +165,7 @@ func (s *setting) findFit(peers []*peer, c *comparer) {
 			s.strangers++
 		}
 		s.logIsSeasoned = s.logIsSeasoned || p.seasoned
+		s.worksWithNamed = s.worksWithNamed || closeness > 1.0/3 && s.chart.names(v.id, s.near())
 		if v.passedBy() {
 			weight /= 2
 			if v.opened&today.widen() != 0 {

@@ -2,6 +2,7 @@ package readrules
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -17,6 +18,8 @@ type Workday struct {
 	reads    []read // of the day, in order of patient
 	// workingDays counts the days in the habit's span with an opening.
 	workingDays int
+	// idleDays counts the days with no opening that came right before this one.
+	idleDays int
 	// returns is the share of the habit's charts that the reader came back to. It is
 	// near 1 for a ward nurse, and near 0 for a clerk whom anybody may walk up to.
 	returns float64
@@ -33,6 +36,8 @@ type read struct {
 	// hasty marks a glance among more of them than the reader's habit has. Hasty reads
 	// explain no others, since a burst of browsing would else explain itself.
 	hasty bool
+	// inRun says that the reader glanced at two other charts within a quarter of an hour of it.
+	inRun bool
 }
 
 // NewWorkday takes a reader's timeline, and ignores the stops outside [TimelineSpan].
@@ -47,6 +52,7 @@ func NewWorkday(reader string, d Day, timeline []Stop, staff Staff) *Workday {
 		}
 	}
 	w.workingDays = (active & pastDays).count()
+	w.idleDays = careDays - bits.Len64(uint64(active&pastDays))
 	slices.SortFunc(w.reads, func(a, b read) int { return cmp.Compare(a.patient, b.patient) })
 	for _, s := range timeline {
 		if DayOf(s.Time) == d {
