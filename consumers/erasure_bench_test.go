@@ -10,9 +10,9 @@ import (
 )
 
 // chartsOf yields ten records and twenty accesses for each of some patients.
-func chartsOf(prefix string, from, to int) func(func(schemas.Event, struct{}) bool) {
+func chartsOf(prefix string, patients int) func(func(schemas.Event, struct{}) bool) {
 	return func(yield func(schemas.Event, struct{}) bool) {
-		for n := from; n < to; n++ {
+		for n := range patients {
 			patient := fmt.Sprint(prefix, n)
 			for i := range 30 {
 				at, doctor := today.Add(-time.Duration(n%500*24+i)*time.Hour), fmt.Sprint("doctor", (n+i/10)%200)
@@ -34,7 +34,7 @@ func BenchmarkCorrections(b *testing.B) {
 		ctx, next := b.Context(), 0
 		pipeline, err := consumers.Open(ctx, b.TempDir(), consumers.Settings{Now: today})
 		check(b, err)
-		check(b, consumers.IngestFrom(ctx, pipeline, schemas.Load{}, chartsOf("p", 0, patients), func(*struct{}) {}))
+		check(b, consumers.IngestFrom(ctx, pipeline, schemas.Load{}, chartsOf("p", patients), func(*struct{}) {}))
 		step(b, pipeline, nil)
 		view, err := pipeline.View(ctx)
 		check(b, err)
@@ -46,26 +46,31 @@ func BenchmarkCorrections(b *testing.B) {
 				}
 			})
 		}
+		// admit loads n new patients, off the clock. Their ids are the load's, followed by 0, 1 and so on.
+		admit := func(b *testing.B, n int) (id string) {
+			b.StopTimer()
+			defer b.StartTimer()
+			load := schemas.NewLoad("new patients", "")
+			check(b, consumers.IngestFrom(ctx, pipeline, load, chartsOf(load.ID, n), func(*struct{}) {}))
+			step(b, pipeline, nil)
+			return load.ID
+		}
 		run("merge", func(b *testing.B) {
-			survivor := fmt.Sprint("p", 2*next%patients)
-			step(b, pipeline, []schemas.Event{&schemas.Alias{Kind: schemas.PatientKind, ID: survivor, SameAs: []string{fmt.Sprint("p", 2*next%patients+1)}, Time: today}})
+			load := admit(b, 2)
+			survivor := load + "0"
+			step(b, pipeline, []schemas.Event{&schemas.Alias{Kind: schemas.PatientKind, ID: survivor, SameAs: []string{load + "1"}, Time: today}})
 			if records, _, err := view.Records(ctx, survivor, "", 100); err != nil || len(records) != 20 {
 				b.Fatalf("got %d records, with error %v", len(records), err)
 			}
 		})
 		run("undo", func(b *testing.B) {
-			b.StopTimer()
-			load := schemas.NewLoad("ten patients", "")
-			check(b, consumers.IngestFrom(ctx, pipeline, load, chartsOf(load.ID, 100, 110), func(*struct{}) {}))
-			step(b, pipeline, nil)
-			b.StartTimer()
-			check(b, pipeline.Undo(ctx, load.ID, "olive"))
+			check(b, pipeline.Undo(ctx, admit(b, 10), "olive"))
 			if withdrawals := step(b, pipeline, nil); len(withdrawals) != 100 {
 				b.Fatalf("got %d results", len(withdrawals))
 			}
 		})
 		run("erase", func(b *testing.B) {
-			had, err := pipeline.Erase(ctx, fmt.Sprint("p", patients-next), schemas.EraseLogs, "olive")
+			had, err := pipeline.Erase(ctx, admit(b, 1)+"0", schemas.EraseLogs, "olive")
 			if notices := step(b, pipeline, nil); err != nil || had.Records == 0 || len(notices) != len(had.IDs) {
 				b.Fatalf("erased %+v with %d results, and error %v", had, len(notices), err)
 			}
