@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,8 @@ func TestSourcesExample(t *testing.T) {
 	if table := env.call(t, "", "status", "--format", "table"); !strings.Contains(strings.Join(strings.Fields(table), " "), "source:"+topic+" 1 7 0") {
 		t.Errorf("status does not show the source:\n%s", table)
 	}
-	if kept := env.call(t, "", "tail", "records", "dead-letters") + logged.String(); strings.Contains(kept, "6.875") || !strings.Contains(kept, "potassium") {
+	value := regexp.MustCompile(`\b6\.875`) // and not the seconds of a time
+	if kept := env.call(t, "", "tail", "records", "dead-letters") + logged.String(); value.MatchString(kept) || !strings.Contains(kept, "potassium") {
 		t.Errorf("a value was kept, or the test cannot see what was:\n%s", kept)
 	}
 }
