@@ -24,7 +24,8 @@ listeners=PLAINTEXT://127.0.0.1:%s,CONTROLLER://127.0.0.1:%s,SASL_PLAINTEXT://12
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
-  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_operator="%[4]s" user_admin="%[4]s" user_backup="%[4]s" user_tokens="%[4]s";
+  user_worker="%[4]s" user_publisher="%[4]s" user_reader="%[4]s" user_officer="%[4]s" \
+  user_operator="%[4]s" user_admin="%[4]s" user_backup="%[4]s" user_tokens="%[4]s";
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS
 `
@@ -33,6 +34,12 @@ const events = `{"type":"experience","id":"e1","time":"2026-01-05","practitioner
 {"type":"record","id":"r1","patient":"p1","practitioner":"tony","fields":[{"name":"pulse"}]}
 {"type":"audit_command","id":"a1","time":"2026-01-06","patient":"p1"}
 `
+
+// The workers copy one more experience from a source.
+const (
+	sourceTopic = "credence.of-the-ehr"
+	sourceEvent = `{"type":"experience","id":"e2","time":"2026-01-05","practitioner":"copied","outcome":"good"}`
+)
 
 func succeed(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
@@ -53,6 +60,7 @@ func startGuardedKafka(t *testing.T) (admin, users, log string) {
 
 	kafka := connect.Kafka{Brokers: []string{admin}, Namespace: schemas.DefaultNamespace, Partitions: 1}
 	topics := append(schemas.Topics(), connect.LedgerTopics()...)
+	topics = append(topics, schemas.Topic{Name: "of-the-ehr"})
 	if err := kafka.EnsureTopics(t.Context(), topics...); err != nil {
 		t.Fatal(err)
 	}
@@ -62,9 +70,9 @@ func startGuardedKafka(t *testing.T) (admin, users, log string) {
 	if err := os.WriteFile(tool, []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for _, role := range []string{"worker", "publisher", "reader", "operator", "admin", "backup", "tokens"} {
+	for _, role := range []string{"worker", "publisher", "reader", "officer", "operator", "admin", "backup", "tokens"} {
 		grant := exec.Command("acl/kafka.sh", role, "User:"+role, "--bootstrap-server", admin)
-		grant.Env = []string{"PATH=" + os.Getenv("PATH"), "KAFKA_ACLS=" + tool, "JARS=" + stacktest.KafkaJars(t)}
+		grant.Env = []string{"PATH=" + os.Getenv("PATH"), "KAFKA_ACLS=" + tool, "JARS=" + stacktest.KafkaJars(t), "SOURCE_TOPICS=" + sourceTopic}
 		succeed(t, grant)
 	}
 	return admin, "127.0.0.1:" + login, log
@@ -93,18 +101,26 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 		}
 	}
 
-	serve := as("worker", "serve", "--listen", "127.0.0.1:"+stacktest.FreePort(t))
+	sources := filepath.Join(t.TempDir(), "sources.toml")
+	if err := os.WriteFile(sources, fmt.Appendf(nil, "[[source]]\ntopic = %q\n", sourceTopic), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	serve := as("worker", "serve", "--sources", sources, "--listen", "127.0.0.1:"+stacktest.FreePort(t))
 	serve.Stderr = t.Output()
 	if err := serve.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = serve.Wait() }) // it reports the kill
 
-	broken := exec.Command("kcat", "-P", "-b", admin, "-t", "credence.ratings")
-	broken.Stdin = strings.NewReader("not JSON\n")
-	succeed(t, broken)
+	for topic, message := range map[string]string{"credence.ratings": "not JSON", sourceTopic: sourceEvent} {
+		produce := exec.Command("kcat", "-P", "-b", admin, "-t", topic)
+		produce.Stdin = strings.NewReader(message + "\n")
+		succeed(t, produce)
+	}
 	succeed(t, as("publisher", "publish", "-"))
 	succeed(t, as("worker", "status", "--wait", "2m"))
+	wantOutput(as("reader", "tail", "reputation"), "copied")
+	succeed(t, as("officer", "tail", "cases"))
 	for _, topic := range schemas.ResultTopics() {
 		wantOutput(as("reader", "tail", topic.Name), `"type":"`+string(topic.Type)+`"`)
 	}
@@ -125,7 +141,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 	}
 
 	for _, cmd := range []*exec.Cmd{
-		as("publisher", "tail", "records"), as("publisher", "tail", "reliability"),
+		as("publisher", "tail", "reliability"), as("officer", "tail", "reliability"), as("reader", "tail", "cases"),
 		as("reader", "publish", "-"), as("reader", "tail", "dead-letters"), as("operator", "token", "link"),
 		as("publisher", "loads", "undo", "--yes", load), as("admin", "trim", "--yes", export),
 	} {
@@ -135,7 +151,7 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 			t.Errorf("%s: got error %v, want Kafka's refusal:\n%s", cmd, err, out)
 		}
 	}
-	succeed(t, as("admin", "loads", "undo", "--yes", load))
+	succeed(t, as("admin", "loads", "undo", "--yes", load)) // though the trim has rewritten the log of reads
 	wantOutput(as("admin", "loads", "list"), `"undone"`)
 	if !strings.Contains(read(t, brokerLog), "is Denied") {
 		t.Error("the broker logs no denials, so their absence above shows nothing")

@@ -17,6 +17,7 @@ usage: kafka.sh ROLE PRINCIPAL --bootstrap-server HOST:PORT [--command-config FI
 
 PRINCIPAL is as Kafka has it, such as User:credence. CREDENCE_NAMESPACE is the
 namespace (credence), and KAFKA_ACLS the path of Kafka's tool (kafka-acls.sh).
+SOURCE_TOPICS lists the topics that the workers copy from, with spaces between.
 USAGE
 	exit 2
 }
@@ -41,6 +42,13 @@ allow_topics() {
 	allow "$operation" "${@/#/--topic=$namespace.}"
 }
 
+allow_sources() {
+	[[ ${SOURCE_TOPICS:-} ]] || return 0
+	read -ra sources <<<"$SOURCE_TOPICS"
+	allow "$1" "${sources[@]/#/--topic=}"
+	allow "$1" --group "$namespace.source." --resource-pattern-type prefixed
+}
+
 case $role in
 worker)
 	# A worker reads its results back, and its HTTP API publishes events and orders.
@@ -48,6 +56,7 @@ worker)
 	allow_topics Write "${inputs[@]}" "${results[@]}" orders ledger reads erasures cases dead-letters
 	allow_topics DescribeConfigs "${inputs[@]}" "${results[@]}" orders cases dead-letters ledger reads erasures # for their retention and size limits
 	allow Read --group "$namespace"
+	allow_sources Read
 	;;
 publisher) allow_topics Write "${inputs[@]}" ;;
 reader) allow_topics Read "${results[@]}" ;;
@@ -60,6 +69,7 @@ admin)
 	allow_topics Write orders reads # where each order is logged
 	allow_topics Read erasures
 	allow_topics Describe "${inputs[@]}" "${results[@]}" cases dead-letters # to see whether the workers are behind
+	allow_sources Describe
 	allow_topics DescribeConfigs "${results[@]}" cases dead-letters reads erasures # for the receipt of an erasure
 	;;
 backup)

@@ -140,7 +140,8 @@ func testDeadProducer(t *testing.T, kafka broker) {
 		return unless(strings.Contains(w.stderr.String(), "kafka-transactions.sh "+abort), "it does not name the remedy")
 	})
 	s.credence("status", "--wait=2s").wantExit(1, "not all results are out", "for an open transaction on ")
-	wantPhrases(t, s.table("status"), "for an open transaction on ", "/0, from offset ", "restart it with the same transactional.id", "6 other partitions")
+	wantPhrases(t, s.table("status"), "for an open transaction on ", "/0, from offset ", "restart it with the same transactional.id",
+		fmt.Sprint(len(topics)-3, " other partitions"))
 
 	tool := []string{"java", "-XX:TieredStopAtLevel=1", "-cp", stacktest.KafkaJars(t) + "/*", "org.apache.kafka.tools.TransactionsCommand", "--bootstrap-server", kafka.Addr()}
 	command(t, nil, append(tool, strings.Fields(abort)...)...).start().wantExit(0)

@@ -67,7 +67,8 @@ func (t *topic) batchBytes() int32 {
 }
 
 // check refuses settings under which the topic drops entries, and a topic that has
-// dropped some. A user who may not read the settings has only the second check.
+// dropped some. It leaves out what the user may not look at: the settings, or the first
+// entry, which tells a rewrite from a loss. An admin only writes to the log of reads.
 func (t *topic) check(ctx context.Context) error {
 	configs, err := connect.TopicConfigs(ctx, t.admin, t.name)
 	if _, denied := errors.AsType[*kadm.AuthError](err); err != nil && !denied {
@@ -77,7 +78,7 @@ func (t *topic) check(ctx context.Context) error {
 		return fmt.Errorf("%w, but the topic %s has %s (run kafka-configs.sh --alter --topic %[2]s --add-config %[4]s)",
 			ErrUnfit, t.name, strings.Join(settings, " and "), connect.KeepEverything)
 	}
-	if _, err := t.extent(ctx); err != nil {
+	if _, err := t.extent(ctx); err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
 		return err
 	}
 	t.mu.Lock()

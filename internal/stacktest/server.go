@@ -1,11 +1,13 @@
 package stacktest
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -66,26 +68,20 @@ func (s *Server) Stop() { script(s.t, s.env, "stop", s.name) }
 // Kill stops the server with SIGKILL.
 func (s *Server) Kill() { script(s.t, s.env, "kill", s.name) }
 
-// Signal sends the server a signal, such as one that pauses it.
-func (s *Server) Signal(signal os.Signal) {
+// Signal sends the server a signal. After SIGSTOP it waits until the server has stopped,
+// which on a busy machine may come after it has answered a further request.
+func (s *Server) Signal(signal syscall.Signal) {
 	s.t.Helper()
-	if err := signalByPidFile(filepath.Join(s.dir, s.name, "pid"), signal); err != nil {
+	text, err := os.ReadFile(filepath.Join(s.dir, s.name, "pid"))
+	if err != nil {
 		s.t.Fatal(err)
 	}
-}
-
-func signalByPidFile(path string, signal os.Signal) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
+	pid := strings.TrimSpace(string(text))
+	err = exec.Command("kill", fmt.Sprint("-", int(signal)), pid).Run()
+	for state := []byte(nil); err == nil && signal == syscall.SIGSTOP && !bytes.HasPrefix(state, []byte("T")); {
+		state, err = exec.Command("ps", "-o", "state=", "-p", pid).Output()
 	}
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
-		return err
+		s.t.Fatalf("signal %s: %v", s.name, err)
 	}
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return err
-	}
-	return process.Signal(signal)
 }

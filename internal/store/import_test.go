@@ -58,7 +58,8 @@ func TestWorkersSeeAllOfAnImportOrNothing(t *testing.T) {
 	}
 }
 
-// filesWith lists the files under dir that have a text. One that is random is not compressed.
+// filesWith lists the files under dir that have either half of a random text. Compression may hide
+// a few letters that happen to repeat others.
 func filesWith(t *testing.T, dir, text string) (paths []string) {
 	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -68,7 +69,7 @@ func filesWith(t *testing.T, dir, text string) (paths []string) {
 		if errors.Is(err, fs.ErrNotExist) { // Pebble deletes in the background
 			return nil
 		}
-		if bytes.Contains(data, []byte(text)) {
+		if half := len(text) / 2; bytes.Contains(data, []byte(text[:half])) || bytes.Contains(data, []byte(text[half:])) {
 			paths = append(paths, path)
 		}
 		return err
