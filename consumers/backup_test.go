@@ -30,13 +30,16 @@ func TestBackups(t *testing.T) {
 	}
 	drivers := map[string]func(*testing.T) site{"a folder": newFolderSite, "workers": newClusterSite}
 	for name, open := range drivers {
+		run("an export of "+name+" during ingest", func(t *testing.T) { testExportDuringIngest(t, open(t)) })
+		if testing.Short() {
+			continue
+		}
 		for otherName, other := range drivers {
 			run("from "+name+" to "+otherName, func(t *testing.T) { testRoundTrip(t, open(t), other(t)) })
 		}
 		run("a restore revives nothing of "+name, func(t *testing.T) { testNothingRevives(t, open(t)) })
 		run("a refused import leaves "+name+" as before", func(t *testing.T) { testRefusedImports(t, open(t)) })
 		run("erase, export and trim leave no trace in "+name, func(t *testing.T) { testNoTrace(t, open(t)) })
-		run("an export of "+name+" during ingest", func(t *testing.T) { testExportDuringIngest(t, open(t)) })
 	}
 	run("a flushed Redis comes back", func(t *testing.T) { testFlushedRedis(t, &clusterSite{cluster: fakeCluster(t)}) })
 	run("an import is not rebuilt without", func(t *testing.T) { testImportLeavesATrace(t, &clusterSite{cluster: fakeCluster(t)}) })

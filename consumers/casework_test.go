@@ -81,6 +81,9 @@ func (b *bench) openCases() map[string]string {
 }
 
 func TestCasesDependOnTheFactsAndNotOnTheirOrder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	t.Parallel()
 	log, accesses, rest := AHospital(t, 2, 16)
 	events, atOnce, piecemeal := slices.Concat(accesses, rest), newBench(t), newBench(t)

@@ -35,6 +35,9 @@ func (b *bench) persons() (groups, conflicts string) {
 }
 
 func TestAliasesJoinNoStrangers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	npis := strings.NewReplacer("N1", "1999000011", "N2", "1999000022")
 	for _, c := range []struct{ aliases, persons, conflicts string }{
 		{"a>b b>c d>c", "a=b=c=d", ""},

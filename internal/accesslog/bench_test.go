@@ -81,6 +81,9 @@ func (s *site) bytes(prefix string) (n int) {
 
 // The budgets are for a disk, which compresses. They hold without that too, as in Redis.
 func TestBytesForEachAccess(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	for i, budget := range []float64{32, 56} {
 		s := newSite(t)
 		accesses, _ := workloads[i].load(s, 2000)

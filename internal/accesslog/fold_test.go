@@ -148,6 +148,9 @@ func busy(n int) *schemas.Access {
 }
 
 func TestAChangeToALongLogTouchesLittleOfIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	const accesses = 60_000
 	for name, access := range map[string]func(n int) *schemas.Access{
 		"in order":     busy,

@@ -335,6 +335,9 @@ func newHospital(tb testing.TB, patients int) *hospital {
 
 // Here logs and timelines have many pages. The history never sees the accesses that are replaced.
 func TestHospitalResultsAreThoseOfAPlainHistory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	for _, precision := range []time.Duration{time.Millisecond, 30 * 24 * time.Hour} {
 		h, s, history, dice := newHospital(t, 600), newSite(t), auditrec.NewHistory(), rand.New(rand.NewPCG(1, 2))
 		for n, i := range dice.Perm(len(h.accesses)) {

@@ -42,6 +42,9 @@ func readersByPage(ctx context.Context, t *testing.T, reads auth.Reads, f auth.R
 }
 
 func TestPagesOfReadsAreFullHoweverManyOthersCameLater(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a few seconds")
+	}
 	for _, store := range []ledger.Store{ledger.Memory(), ledger.Folder(t.TempDir())} {
 		reads := buriedReads(t, store)
 		for _, f := range []auth.ReadFilter{{Patient: []string{"alice"}}, {What: []auth.What{auth.ReadRecords}}} {

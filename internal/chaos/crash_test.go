@@ -14,7 +14,7 @@ import (
 // instead, until the group has dropped it and the others have moved on.
 func testKills(t *testing.T, kafka broker) {
 	s := newSite(t, kafka)
-	kills, total := size(6, 50), size(60_000, 1_000_000)
+	kills, total := size(6, 50), size(24_000, 1_000_000)
 	workers := []*worker{s.serve(), s.serve(), s.serve()}
 	for kill := 1; kill <= kills; kill++ {
 		if kill == kills*5/6 {
@@ -110,12 +110,12 @@ func TestBrokerOutages(t *testing.T) {
 	kafka.Start()
 	s.busy(stays)
 
-	kafka.Signal(syscall.SIGSTOP) // it takes connections and answers nothing
+	kafka.Pause() // it takes connections and answers nothing
 	began = time.Now()
 	wantPromptStop(t, latecomer)
 	stays.awaitUnready()
 	t.Log("/readyz followed a frozen broker in", time.Since(began).Round(time.Millisecond))
-	kafka.Signal(syscall.SIGCONT)
+	kafka.Resume()
 	s.busy(stays)
 	s.verify()
 }

@@ -130,7 +130,7 @@ func TestEmbedded(t *testing.T) {
 		}
 		// The disk goes with its mount namespace, so the script copies what is on it.
 		const script = `mount -t tmpfs -o "size=$1" none "$2" || exit 9; "$4" run --data "$2" "$5"; status=$?; cp -a "$2/." "$3"; exit $status`
-		for _, kibibytes := range []int{500, 2000, 3500}[:size(2, 3)] {
+		for _, kibibytes := range []int{500, 2000, 3500}[:size(1, 3)] {
 			disk, dir := t.TempDir(), t.TempDir()
 			p := command(t, nil, "unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", fmt.Sprint(kibibytes, "k"), disk, dir, binary, j.path).start()
 			j.finish(t, dir, p.wantExit(1, "no space left").stdout.String())

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -81,19 +80,19 @@ func TestLostTailOnThreeBrokers(t *testing.T) {
 
 	// A paused broker is as good as one cut off, and is back much sooner than one that was killed.
 	running.awaitInSync(3, 1, 2, 3)
-	brokers[2].Signal(syscall.SIGSTOP)
+	brokers[2].Pause()
 	running.awaitInSync(1, 1, 2)
 	send("lost", 10)
 	restarted.wait()
 	running.wait()
 	first.stop()
 
-	brokers[0].Signal(syscall.SIGSTOP)
-	brokers[1].Signal(syscall.SIGSTOP)
-	brokers[2].Signal(syscall.SIGCONT)
+	brokers[0].Pause()
+	brokers[1].Pause()
+	brokers[2].Resume()
 	running.electUncleanly(3)
-	brokers[0].Signal(syscall.SIGCONT)
-	brokers[1].Signal(syscall.SIGCONT)
+	brokers[0].Resume()
+	brokers[1].Resume()
 	for id := range int32(3) {
 		running.awaitInSync(id+1, 1, 2, 3)
 	}

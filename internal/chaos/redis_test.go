@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -59,11 +58,11 @@ func testRedisUnwell(t *testing.T, kafka broker) {
 	stays, leaves := s.serve(), s.serve()
 	s.busy(stays)
 	s.busy(leaves)
-	store.Signal(syscall.SIGSTOP)
+	store.Pause()
 	s.feed(1000)
 	stays.awaitUnready()
 	wantPromptStop(t, leaves)
-	store.Signal(syscall.SIGCONT)
+	store.Resume()
 	stays.awaitReady()
 
 	admin := redisAdmin(t, store)

@@ -1,14 +1,12 @@
 package stacktest
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
+	"time"
 )
 
 // A Server is a Kafka broker, a Redis or a Kvrocks that a test can stop and start again.
@@ -68,20 +66,31 @@ func (s *Server) Stop() { script(s.t, s.env, "stop", s.name) }
 // Kill stops the server with SIGKILL.
 func (s *Server) Kill() { script(s.t, s.env, "kill", s.name) }
 
-// Signal sends the server a signal. After SIGSTOP it waits until the server has stopped,
-// which on a busy machine may come after it has answered a further request.
-func (s *Server) Signal(signal syscall.Signal) {
+// Pause freezes the server. It waits for that, since on a busy machine a server may answer a further request first.
+func (s *Server) Pause() {
 	s.t.Helper()
-	text, err := os.ReadFile(filepath.Join(s.dir, s.name, "pid"))
+	s.withPid("kill", "-STOP")
+	for !strings.HasPrefix(s.withPid("ps", "-o", "state=", "-p"), "T") {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Resume ends a pause.
+func (s *Server) Resume() {
+	s.t.Helper()
+	s.withPid("kill", "-CONT")
+}
+
+// withPid runs a program with the server's process id as its last argument, and returns its output.
+func (s *Server) withPid(program string, args ...string) string {
+	s.t.Helper()
+	pid, err := os.ReadFile(filepath.Join(s.dir, s.name, "pid"))
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	pid := strings.TrimSpace(string(text))
-	err = exec.Command("kill", fmt.Sprint("-", int(signal)), pid).Run()
-	for state := []byte(nil); err == nil && signal == syscall.SIGSTOP && !bytes.HasPrefix(state, []byte("T")); {
-		state, err = exec.Command("ps", "-o", "state=", "-p", pid).Output()
-	}
+	output, err := exec.Command(program, append(args, strings.TrimSpace(string(pid)))...).Output()
 	if err != nil {
-		s.t.Fatalf("signal %s: %v", s.name, err)
+		s.t.Fatalf("%s, for %s: %v", program, s.name, err)
 	}
+	return string(output)
 }
