@@ -34,8 +34,9 @@ build: ## Build bin/credence
 install: ## Install credence into GOBIN
 	go install ./cmd/credence
 
+# Many of them mostly wait, so more run at once than a small machine has cores.
 test: ## Run the concurrent packages' tests, shortened, with the race detector
-	go test -race -short $(CONCURRENT)
+	go test -race -short -parallel 6 $(CONCURRENT)
 
 verify: lint ## Check format, vet, lint, go.mod and generated files
 	@files=$$(gofmt -l .); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }
