@@ -23,7 +23,7 @@ import (
 // A size is how much work each experiment does.
 type size struct {
 	runs     int // after the warm-up
-	evidence int // a run
+	evidence int // a run, and as many accesses
 	records  int // a run
 	seconds  int // of load, a run
 	patients int
@@ -60,6 +60,8 @@ type experiment struct {
 
 var experiments = []experiment{
 	{"throughput", 1, (*environment).throughput},
+	{"accesses-bursts", 1, accesses(burstyLog, "bursts", "access_per_cpu_vs_kafka_streams")},
+	{"accesses-even", 1, accesses(evenLog, "even", "even_access_per_cpu_vs_kafka_streams")},
 	{"latency", 1, (*environment).latency},
 	{"served-bursts", 1, served(burstyLog)},
 	{"served-even", 1, served(evenLog)},

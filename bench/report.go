@@ -16,13 +16,15 @@ import (
 
 // targets are the least that each ratio should be.
 var targets = map[string]float64{
-	"ingest_per_cpu_vs_kafka_streams": 3,
-	"ingest_rate_vs_kafka_streams":    2,
-	"assess_per_cpu_vs_kafka_streams": 2,
-	"ingest_per_cpu_vs_decode_only":   0.4,
-	"ingest_per_cpu_vs_earlier_build": 0.9,
-	"echo_p99_vs_assess_p99":          0.33,
-	"recommend_vs_scipy":              10,
+	"ingest_per_cpu_vs_kafka_streams":      6,
+	"ingest_rate_vs_kafka_streams":         3,
+	"access_per_cpu_vs_kafka_streams":      4,
+	"even_access_per_cpu_vs_kafka_streams": 2,
+	"assess_per_cpu_vs_kafka_streams":      2,
+	"ingest_per_cpu_vs_decode_only":        0.5,
+	"ingest_per_cpu_vs_earlier_build":      0.9,
+	"echo_p99_vs_assess_p99":               0.33,
+	"recommend_vs_scipy":                   10,
 }
 
 // A report collects Markdown, and prints it as it comes.

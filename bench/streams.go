@@ -21,16 +21,33 @@ func (env *environment) buildStreams(ctx context.Context) (string, error) {
 	return classes + ":" + jars, command(ctx, nil, "javac", append([]string{"-d", classes, "-cp", jars}, sources...)...)
 }
 
-// startStreams runs the baseline on one of its two kinds of store. Its results
-// go to the topic app + ".reliability".
-func (env *environment) startStreams(ctx context.Context, classPath, namespace, app, store string) (*process, error) {
-	err := errors.Join(
-		env.createTopic(ctx, app+".reliability", nil),
-		env.createTopic(ctx, app+"-vectors-changelog", map[string]*string{"cleanup.policy": new("compact")}))
+var storeNames = map[string]string{"memory": "in memory", "rocksdb": "RocksDB"}
+
+// startStreams runs one of the baseline's jobs on each of some stores, and returns them ready and suspended.
+func (env *environment) startStreams(ctx context.Context, namespace, job string, stores ...string) (all []*contender, err error) {
+	classPath, err := env.buildStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// The parallel collector costs the least CPU, given a young generation with room.
-	return env.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
-		"baseline.Main", env.brokers, namespace, app, store, filepath.Join(env.dir, app), env.now.Format(time.RFC3339))
+	for _, store := range stores {
+		app := job + "-" + store
+		c := &contender{name: "Kafka Streams, " + storeNames[store], results: app + ".results"}
+		err := errors.Join(
+			env.createTopic(ctx, c.results, nil),
+			env.createTopic(ctx, app+"-vectors-changelog", map[string]*string{"cleanup.policy": new("compact")}))
+		if err != nil {
+			return nil, err
+		}
+		// The parallel collector costs the least CPU, given a young generation with room.
+		c.process, err = env.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
+			"baseline.Main", env.brokers, namespace, app, job, store, filepath.Join(env.dir, app), env.now.Format(time.RFC3339))
+		if err == nil {
+			err = c.suspendOnceReady(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, c)
+	}
+	return all, nil
 }

@@ -2,138 +2,92 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-
-	"github.com/go-json-experiment/json"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/credence-health/credence/schemas"
 )
 
-// A contender lives through all the runs, so its JIT is warm and its state
-// grows. It is suspended while the topics fill and while the others work.
-type contender struct {
-	*process
-	name           string
-	served         *namespace // for a build of Credence
-	results        string     // its topic; none for the floor
-	ingest, assess []cost
+// A scoringRace has the contenders that take evidence and answer records.
+type scoringRace struct {
+	*environment
+	in        *input
+	builds    []*contender
+	streams   []*contender // which do the same job
+	stateless *contender   // which keeps no record
+	floor     *contender   // which only decodes evidence
 }
 
-// throughput times evidence and then records, on prefilled topics.
+// throughput times evidence, then records, and then their revisions, on prefilled topics.
 func (env *environment) throughput(ctx context.Context) error {
-	all, err := env.contenders(ctx)
-	if err != nil {
-		return err
-	}
-	builds, floor, streams := all[:len(env.builds)], all[len(env.builds)], all[len(env.builds)+1:]
-	ours, in := builds[0], newInput(env.now, env.patients)
-	fill := func(n int, next func() schemas.Event) (err error) {
-		events := slices.Collect(take(n, next))
-		for _, c := range builds {
-			err = errors.Join(err, env.fill(ctx, c.served.Namespace, slices.Values(events), true))
-		}
-		return err
-	}
-	// Credence is done when all its results are out and read back. A baseline is
-	// done with its last message, whatever it has yet to flush.
-	race := func(c *contender, costs *[]cost, baselineDone func() (bool, error)) error {
-		took, err := env.measure(func() error {
-			if c.served == nil {
-				return until(ctx, baselineDone)
-			}
-			_, err := env.settle(ctx, *c.served)
-			return err
-		}, c.process)
-		log.Printf("%s: %.2f s, %.2f s of CPU", c.name, took.wall, took.cpu)
-		*costs = append(*costs, took)
-		return err
-	}
-
-	for run := range env.runs + 1 {
-		if err := fill(env.evidence, in.evidence); err != nil {
-			return err
-		}
-		for _, c := range all {
-			if err := race(c, &c.ingest, c.reached(0, (run+1)*env.evidence)); err != nil {
-				return err
-			}
-		}
-	}
-	// Kafka Streams has no barrier, so its scorer is given time to hear of all evidence.
-	live, err := env.livePieces(ctx, *ours.served)
-	for _, c := range streams {
-		if err == nil {
-			_, err = env.measure(func() error { return until(ctx, c.reached(1, live)) }, c.process)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	for run := range env.runs + 1 {
-		if err := fill(env.records, in.record); err != nil {
-			return err
-		}
-		for _, c := range slices.Concat(builds, streams) {
-			if err := race(c, &c.assess, env.holds(ctx, c.results, (run+1)*env.records)); err != nil {
-				return err
-			}
-		}
-	}
-	for _, c := range slices.Concat(builds[1:], streams) {
-		if err := env.mustAgree(ctx, ours.results, c.results); err != nil {
+	r := &scoringRace{environment: env, in: newInput(env.now, env.patients)}
+	for _, stage := range []func(context.Context) error{r.lineUp, r.takeEvidence, r.answerRecords, r.revise} {
+		if err := stage(ctx); err != nil {
 			return err
 		}
 	}
-	env.reportThroughput(builds, floor, streams)
+	env.report.memoryTable(r.scorers())
 	return nil
 }
 
-// contenders returns the builds, the floor and both forms of Kafka Streams, ready and suspended.
-func (env *environment) contenders(ctx context.Context) (all []*contender, err error) {
-	classPath, err := env.buildStreams(ctx)
+func (r *scoringRace) scorers() []*contender {
+	return slices.Concat(r.builds, r.streams, []*contender{r.stateless})
+}
+
+// lineUp starts all contenders.
+func (r *scoringRace) lineUp(ctx context.Context) (err error) {
+	for _, b := range r.environment.builds {
+		c, err := r.startBuild(ctx, b, "reliability")
+		if err != nil {
+			return err
+		}
+		r.builds = append(r.builds, c)
+	}
+	input := r.builds[0].served.Namespace
+	if r.streams, err = r.startStreams(ctx, input, "records", "memory", "rocksdb"); err != nil {
+		return err
+	}
+	stateless, err := r.startStreams(ctx, input, "stateless", "memory")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, b := range env.builds {
-		k, err := env.newNamespace(ctx, b)
-		if err != nil {
-			return nil, err
+	r.stateless, r.floor = stateless[0], &contender{name: "Consume and decode only"}
+	r.stateless.name += ", keeping no record"
+	if r.floor.process, err = r.startFloor("decode", input); err != nil {
+		return err
+	}
+	return r.floor.suspendOnceReady(ctx)
+}
+
+func (r *scoringRace) takeEvidence(ctx context.Context) error {
+	all, spent := append(r.scorers(), r.floor), costs{}
+	for run := range r.runs + 1 {
+		if err := r.give(ctx, r.builds, slices.Collect(take(r.evidence, r.in.evidence))); err != nil {
+			return err
 		}
-		workers, err := env.group(ctx, k, 1)
-		if err != nil {
-			return nil, err
+		if err := r.race(ctx, all, hasTaken((run+1)*r.evidence), spent); err != nil {
+			return err
 		}
-		all = append(all, &contender{process: workers[0], name: b.name + " with Redis", served: &k, results: k.Namespace + ".reliability"})
 	}
-	input := all[0].served.Namespace
-	baselines := []*contender{
-		{name: "Consume and decode only"},
-		{name: "Kafka Streams, in memory", results: "memory.reliability"},
-		{name: "Kafka Streams, RocksDB", results: "rocksdb.reliability"},
+	r.report.raceTable("Evidence", r.evidence, all, spent)
+	// On evidence, the job that keeps no record does the same as the others.
+	us, them := spent.best(r.builds[0]), spent.best(r.scorers()[len(r.builds):]...)
+	r.report.ratio("ingest_per_cpu_vs_kafka_streams", them.cpu/us.cpu)
+	r.report.ratio("ingest_rate_vs_kafka_streams", them.wall/us.wall)
+	r.report.ratio("ingest_per_cpu_vs_decode_only", spent.best(r.floor).cpu/us.cpu)
+	for _, c := range r.builds[1:] {
+		r.report.ratio("ingest_per_cpu_vs_earlier_build", spent.best(c).cpu/us.cpu)
 	}
-	starts := []func() (*process, error){
-		func() (*process, error) { return env.startFloor("decode", input) },
-		func() (*process, error) { return env.startStreams(ctx, classPath, input, "memory", "memory") },
-		func() (*process, error) { return env.startStreams(ctx, classPath, input, "rocksdb", "rocksdb") },
+
+	// Kafka Streams has no barrier, so its scorer is given time to hear of all evidence.
+	live, err := r.livePieces(ctx, *r.builds[0].served)
+	if err != nil {
+		return err
 	}
-	for i, c := range baselines {
-		if c.process, err = starts[i](); err != nil {
-			return nil, err
-		}
-		if err := until(ctx, c.reached(0, 0)); err != nil {
-			return nil, err
-		}
-		c.signal(syscall.SIGSTOP)
-	}
-	return append(all, baselines...), nil
+	return r.race(ctx, r.scorers()[len(r.builds):], func(c *contender) func() (bool, error) { return c.reached(1, live) }, costs{})
 }
 
 // livePieces adds up the vectors that Credence shows in Redis.
@@ -150,73 +104,75 @@ func (env *environment) livePieces(ctx context.Context, k namespace) (live int, 
 	return live, err
 }
 
-// mustAgree compares every result's scores, to 1e-6, and its verdict.
-func (env *environment) mustAgree(ctx context.Context, ours, theirs string) error {
-	type outcome struct {
-		Score   float64         `json:"score"`
-		Verdict schemas.Verdict `json:"verdict"`
-		Fields  []struct {
-			Fused float64 `json:"fused_score"`
-		} `json:"fields"`
-	}
-	total, want := (env.runs+1)*env.records, map[string]outcome{}
-	var problem error
-	each := func(topic string, visit func(key string, o outcome)) error {
-		left := total
-		return env.read(ctx, topic, func(m *kgo.Record) bool {
-			var o outcome
-			if problem = json.Unmarshal(m.Value, &o); problem == nil {
-				visit(string(m.Key), o)
-			}
-			left--
-			return left > 0 && problem == nil
-		})
-	}
-	if err := each(ours, func(key string, o outcome) { want[key] = o }); err != nil || problem != nil {
-		return errors.Join(err, problem)
-	}
-	err := each(theirs, func(key string, got outcome) {
-		w := want[key]
-		if got.Verdict != w.Verdict || len(got.Fields) != len(w.Fields) || math.Abs(got.Score-w.Score) > 1e-6 || math.Abs(got.Fields[0].Fused-w.Fields[0].Fused) > 1e-6 {
-			problem = fmt.Errorf("%s says %v of %s, and %s says %v", theirs, got, key, ours, w)
-		}
-		delete(want, key)
-	})
-	return errors.Join(err, problem)
+// A scored record is what the contenders must agree on.
+type scored struct {
+	Score    float64         `json:"score"`
+	Verdict  schemas.Verdict `json:"verdict"`
+	Previous schemas.Verdict `json:"previous_verdict"`
+	Fields   []struct {
+		Fused float64 `json:"fused_score"`
+	} `json:"fields"`
 }
 
-func (env *environment) reportThroughput(builds []*contender, floor *contender, streams []*contender) {
-	ours, earlier := builds[0], builds[1:]
-	row := func(c *contender, costs []cost, events int) cost {
-		m, n := medianCost(costs), float64(events)
-		env.report.printf("| %s | %.0f | %.0f | %.2f | %.2f |", c.name, n/m.cpu, n/m.wall, m.cpu/n*1e6, m.broker/n*1e6)
-		return m
-	}
-	// best takes the better of Kafka Streams' two stores, for each figure on its own.
-	best := func(a, b cost) cost { return cost{wall: min(a.wall, b.wall), cpu: min(a.cpu, b.cpu)} }
-	columns := []string{"", "Per CPU-second", "Per second", "CPU, µs each", "Broker's CPU, µs each"}
+func sameVerdict(a, b scored) bool { return a.Verdict == b.Verdict && len(a.Fields) == len(b.Fields) }
 
-	env.report.table(fmt.Sprintf("Evidence, %d a run", env.evidence), columns...)
-	us := row(ours, ours.ingest, env.evidence)
-	for _, c := range earlier {
-		env.report.ratio("ingest_per_cpu_vs_earlier_build", row(c, c.ingest, env.evidence).cpu/us.cpu)
-	}
-	least := row(floor, floor.ingest, env.evidence)
-	them := best(row(streams[0], streams[0].ingest, env.evidence), row(streams[1], streams[1].ingest, env.evidence))
-	env.report.ratio("ingest_per_cpu_vs_kafka_streams", them.cpu/us.cpu)
-	env.report.ratio("ingest_rate_vs_kafka_streams", them.wall/us.wall)
-	env.report.ratio("ingest_per_cpu_vs_decode_only", least.cpu/us.cpu)
+func sameScores(a, b scored) bool {
+	return sameVerdict(a, b) && math.Abs(a.Score-b.Score) <= 1e-6 && math.Abs(a.Fields[0].Fused-b.Fields[0].Fused) <= 1e-6
+}
 
-	env.report.table(fmt.Sprintf("Records, %d a run", env.records), columns...)
-	us = row(ours, ours.assess, env.records)
-	for _, c := range earlier {
-		row(c, c.assess, env.records)
+// answerRecords holds only the baselines to Credence's answers, since an earlier build may have another model.
+func (r *scoringRace) answerRecords(ctx context.Context) error {
+	spent := costs{}
+	for run := range r.runs + 1 {
+		if err := r.give(ctx, r.builds, slices.Collect(take(r.records, r.in.record))); err != nil {
+			return err
+		}
+		if err := r.race(ctx, r.scorers(), r.hasSent(ctx, (run+1)*r.records), spent); err != nil {
+			return err
+		}
 	}
-	them = best(row(streams[0], streams[0].assess, env.records), row(streams[1], streams[1].assess, env.records))
-	env.report.ratio("assess_per_cpu_vs_kafka_streams", them.cpu/us.cpu)
+	r.report.raceTable("Records", r.records, r.scorers(), spent)
+	r.report.ratio("assess_per_cpu_vs_kafka_streams", spent.best(r.streams...).cpu/spent.best(r.builds[0]).cpu)
+	want, err := newestResults[scored](ctx, r.environment, r.builds[0])
+	if err != nil {
+		return err
+	}
+	return mustAgree(ctx, r.environment, want, r.scorers()[len(r.builds):], sameScores)
+}
 
-	env.report.table("Peak memory after all runs, without Redis", "", "MiB")
-	for _, c := range slices.Concat(builds, streams) {
-		env.report.printf("| %s | %.0f |", c.name, c.peakMemory()/mebibyte)
+// revise gives each tenth practitioner a run of bad experiences. It compares only verdicts,
+// since a revision's scores depend on how much of that evidence had come.
+func (r *scoringRace) revise(ctx context.Context) error {
+	var runs []schemas.Event
+	for doctor := 0; doctor < practitioners; doctor += 10 {
+		for n := range 5 {
+			about := schemas.Evidence{ID: fmt.Sprint("run-", n), Time: r.now, Practitioner: practitionerID(doctor)}
+			runs = append(runs, &schemas.Experience{Evidence: about, Outcome: schemas.Bad})
+		}
 	}
+	ours, spent := r.builds[:1], costs{}
+	if err := r.give(ctx, ours, runs); err != nil {
+		return err
+	}
+	if err := r.race(ctx, ours, nil, spent); err != nil {
+		return err
+	}
+	want, err := newestResults[scored](ctx, r.environment, ours[0])
+	if err != nil {
+		return err
+	}
+	revised := 0
+	for _, result := range want {
+		if result.Previous != "" {
+			revised++
+		}
+	}
+	if err := r.race(ctx, r.streams, r.hasSent(ctx, len(want)+revised), spent); err != nil {
+		return err
+	}
+	r.report.table(fmt.Sprintf("%d revisions (one run)", revised), "", "CPU, µs each")
+	for _, c := range slices.Concat(ours, r.streams) {
+		r.report.printf("| %s | %.2f |", c.name, spent[c][0].cpu/float64(revised)*1e6)
+	}
+	return mustAgree(ctx, r.environment, want, r.streams, sameVerdict)
 }

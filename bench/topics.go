@@ -20,7 +20,7 @@ var inputTopics = func() map[schemas.Type]schemas.Topic {
 }()
 
 // keyOf keys evidence by its agent, which Kafka Streams needs and Credence does
-// not, and a record as its result is keyed.
+// not, a record as its result is keyed, and the rest by their patient.
 func keyOf(event schemas.Event) string {
 	var e schemas.Evidence
 	switch event := event.(type) {
@@ -33,6 +33,8 @@ func keyOf(event schemas.Event) string {
 	case *schemas.Record:
 		return schemas.JoinKey(event.Patient, event.ID)
 	case *schemas.Access:
+		return event.Patient
+	case *schemas.AuditCommand:
 		return event.Patient
 	default:
 		return ""

@@ -12,11 +12,17 @@ import org.apache.kafka.streams.state.KeyValueStore;
 
 /** All agents' vectors, with base rates and trust as running sums. Assessments are cached between changes. */
 final class Community {
+  private static final Vectors NONE = Vectors.of(null);
+
   private final Map<String, Vectors> agents = new HashMap<>();
   private final double[][] experiences = new double[2][2]; // by kind, then good and bad
   private final double[][] trust = new double[2][3]; // by source: the sums of belief and uncertainty, and their count
-  private final Map<String, Assessment> practitioners = new ConcurrentHashMap<>(), providers = new ConcurrentHashMap<>();
+  private final Map<String, Assessment> assessments = new ConcurrentHashMap<>();
+  private final int month;
   private double pieces;
+  private long changes;
+
+  Community(int month) { this.month = month; }
 
   Processor<Bytes, byte[], Void, Void> learner() {
     return new Processor<>() {
@@ -38,10 +44,8 @@ final class Community {
     Vectors before = agents.put(key, now);
     if (before != null) sum(provider, before, -1);
     sum(provider, now, 1);
-    if (!practitioners.isEmpty() || !providers.isEmpty()) {
-      practitioners.clear();
-      providers.clear();
-    }
+    changes++;
+    if (!assessments.isEmpty()) assessments.clear();
   }
 
   private void sum(boolean provider, Vectors v, int sign) {
@@ -55,21 +59,27 @@ final class Community {
 
   synchronized long pieces() { return Math.round(pieces); }
 
-  Assessment assess(boolean provider, String id) {
-    Assessment known = (provider ? providers : practitioners).get(id);
-    return known != null ? known : assessAnew(provider, id);
+  synchronized long changes() { return changes; }
+
+  synchronized boolean hasChanged(String agent, Assessment since) { return agents.getOrDefault(agent, NONE) != since.vectors; }
+
+  /** Takes an agent's key, such as provider/clinic-7. */
+  Assessment assess(String agent) {
+    Assessment known = assessments.get(agent);
+    return known != null ? known : assessAnew(agent);
   }
 
-  private synchronized Assessment assessAnew(boolean provider, String id) {
-    Vectors v = agents.getOrDefault((provider ? "provider/" : "practitioner/") + id, Vectors.of(null));
+  private synchronized Assessment assessAnew(String agent) {
+    boolean provider = agent.startsWith("provider/");
+    Vectors v = agents.getOrDefault(agent, NONE);
     double[] totals = experiences[provider ? 1 : 0], expectation = new double[2];
     for (Source source : Source.values()) {
       double[] all = trust[source.ordinal()], own = source.comparison(provider, v);
       double others = Math.rint(all[2] - own[2]);
       expectation[source.ordinal()] = others == 0 ? 0.8 : (all[0] - own[0] + 0.8 * (all[1] - own[1])) / others;
     }
-    Assessment a = new Assessment(provider, v, (totals[0] + 1) / (totals[0] + totals[1] + 2), expectation);
-    (provider ? providers : practitioners).put(id, a);
+    Assessment a = new Assessment(provider, v, month, (totals[0] + 1) / (totals[0] + totals[1] + 2), expectation);
+    assessments.put(agent, a);
     return a;
   }
 }

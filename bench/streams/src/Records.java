@@ -3,67 +3,43 @@ package baseline;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamWriteFeature;
-import com.fasterxml.jackson.core.util.ByteArrayBuilder;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.header.Headers;
-import org.apache.kafka.common.header.internals.RecordHeader;
-import org.apache.kafka.common.header.internals.RecordHeaders;
-import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.apache.kafka.streams.processor.api.Processor;
+import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
 
-/** Scores a record that names both sources, and sends Credence's result with its CloudEvents headers. */
-final class Records extends ContextualProcessor<byte[], byte[], byte[], byte[]> {
+/** Scores a record that names both sources, and keeps nothing of it. The record has its result's key. */
+class Records implements Processor<byte[], byte[], byte[], byte[]> {
   private static final String[] VERDICTS = {"unreliable", "uncertain", "reliable"};
+  static final int NO_VERDICT = -1;
 
-  private final Community community;
-  private final Header[] fixed;
-  private final ByteArrayBuilder out = new ByteArrayBuilder();
-  private final JsonGenerator json;
+  final Community community;
+  private Results results;
+
+  // The record that was read last.
   private final List<String> fields = new ArrayList<>();
   private String id, patient, provider, practitioner;
-  private long millis, revision;
-  private Header time;
+  String placeKey, doctorKey;
+  Assessment place, doctor;
 
-  Records(Community community, String app) {
-    this.community = community;
-    fixed = new Header[] {header("ce_specversion", "1.0"), header("ce_source", "/" + app),
-        header("ce_type", "credence.reliability"), header("content-type", "application/json")};
-    try {
-      json = Evidence.JSON.rebuild().enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER).build().createGenerator(out).setRootValueSeparator(null);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
+  Records(Community community) { this.community = community; }
 
-  private static Header header(String key, String value) { return new RecordHeader(key, value.getBytes(StandardCharsets.UTF_8)); }
+  @Override
+  public void init(ProcessorContext<byte[], byte[]> context) { results = new Results(context, "reliability"); }
 
   @Override
   public void process(Record<byte[], byte[]> record) {
-    if (context().currentSystemTimeMs() != millis) {
-      millis = context().currentSystemTimeMs();
-      time = header("ce_time", Instant.ofEpochMilli(millis).toString());
-    }
-    revision = Math.max(revision + 1, 1000 * millis);
-    try {
-      read(record.value());
-      write();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    Headers headers = new RecordHeaders(fixed).add(time).add(header("ce_id", revision + "-1"));
-    context().forward(new Record<>((patient + "/" + id).getBytes(StandardCharsets.UTF_8), out.toByteArray(), millis, headers));
+    read(record.value(), record.value().length);
+    send(record.key(), NO_VERDICT);
   }
 
-  private void read(byte[] value) throws IOException {
+  /** Reads a record, and returns its verdict. */
+  int read(byte[] value, int length) {
     fields.clear();
-    try (JsonParser p = Evidence.JSON.createParser(value)) {
+    try (JsonParser p = Results.JSON.createParser(value, 0, length)) {
       for (JsonToken token; (token = p.nextToken()) != null; ) {
         if (token != JsonToken.VALUE_STRING) continue;
         switch (p.currentName()) {
@@ -75,38 +51,46 @@ final class Records extends ContextualProcessor<byte[], byte[], byte[], byte[]> 
           default -> { }
         }
       }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
+    place = community.assess(placeKey = "provider/" + provider);
+    doctor = community.assess(doctorKey = "practitioner/" + practitioner);
+    return verdict();
   }
 
-  private void write() throws IOException {
-    Assessment place = community.assess(true, provider), doctor = community.assess(false, practitioner);
-    double score = Math.min(place.score, doctor.score), fused = Assessment.fused(place, doctor);
-    int verdict = Math.min(place.verdict, doctor.verdict);
-    out.reset();
-    json.writeStartObject();
-    json.writeStringField("type", "reliability");
-    json.writeStringField("id", id);
-    json.writeStringField("patient", patient);
-    json.writeNumberField("revision", revision);
-    json.writeNumberField("score", score);
-    json.writeStringField("verdict", VERDICTS[verdict]);
-    json.writeArrayFieldStart("fields");
-    for (String name : fields) {
-      json.writeStartObject();
-      json.writeStringField("name", name);
-      json.writeStringField("provider", provider);
-      json.writeStringField("practitioner", practitioner);
+  private boolean ignoresPlace() { return !place.rated && doctor.verdict == Assessment.RELIABLE; }
+
+  private int verdict() { return ignoresPlace() ? doctor.verdict : Math.min(place.verdict, doctor.verdict); }
+
+  /** Sends the result of the record that was read last. */
+  void send(byte[] key, int previous) {
+    double score = ignoresPlace() ? doctor.score : Math.min(place.score, doctor.score), fused = Assessment.fused(place, doctor);
+    int verdict = verdict();
+    try {
+      JsonGenerator json = results.begin(patient, id);
       json.writeNumberField("score", score);
-      json.writeNumberField("fused_score", fused);
       json.writeStringField("verdict", VERDICTS[verdict]);
-      json.writeArrayFieldStart("reasons");
-      if (doctor.verdict == verdict) json.writeRawValue(doctor.reason);
-      if (place.verdict == verdict) json.writeRawValue(place.reason);
+      if (previous != NO_VERDICT) json.writeStringField("previous_verdict", VERDICTS[previous]);
+      json.writeArrayFieldStart("fields");
+      for (String name : fields) {
+        json.writeStartObject();
+        json.writeStringField("name", name);
+        json.writeStringField("provider", provider);
+        json.writeStringField("practitioner", practitioner);
+        json.writeNumberField("score", score);
+        json.writeNumberField("fused_score", fused);
+        json.writeStringField("verdict", VERDICTS[verdict]);
+        json.writeArrayFieldStart("reasons");
+        if (doctor.verdict == verdict) json.writeRawValue(doctor.reason);
+        if (place.verdict == verdict) json.writeRawValue(place.reason);
+        json.writeEndArray();
+        json.writeEndObject();
+      }
       json.writeEndArray();
-      json.writeEndObject();
+      results.send(key);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
-    json.writeEndArray();
-    json.writeEndObject();
-    json.flush();
   }
 }
