@@ -63,7 +63,8 @@ func (env *environment) compareAudits(ctx context.Context, all []*contender) err
 	var commands []schemas.Event
 	for patient := range env.queries {
 		commands = append(commands, &schemas.AuditCommand{
-			ID: "audit", Patient: patientID(patient), From: env.now.AddDate(0, -9, 0), To: env.now.AddDate(0, -1, 0), Indicators: audited(patient),
+			ID: "audit", Time: env.now, Patient: patientID(patient), Indicators: audited(patient),
+			From: env.now.AddDate(0, -9, 0), To: env.now.AddDate(0, -1, 0),
 		})
 	}
 	if err := env.give(ctx, all[:1], commands); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,8 +87,8 @@ func (env *environment) race(ctx context.Context, all []*contender, done finish,
 // newestResults returns a contender's last result for each key.
 func newestResults[R any](ctx context.Context, env *environment, c *contender) (map[string]R, error) {
 	left, err := env.length(ctx, c.results)
-	if err != nil {
-		return nil, err
+	if err != nil || left == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%s has no results", c.name))
 	}
 	newest := map[string]R{}
 	var problem error

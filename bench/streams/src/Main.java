@@ -22,6 +22,7 @@ import org.apache.kafka.streams.state.Stores;
  */
 public final class Main {
   private static final Serde<byte[]> BYTES = Serdes.ByteArray();
+  private static final int KEYS_IN_PARTITION = 4_000_000; // above what any size sends, so none is evicted
 
   private final String input, app;
   private final boolean rocks;
@@ -114,6 +115,6 @@ public final class Main {
   /** The store in memory is a hash table that never evicts. It is faster than the usual one, which is a tree. */
   private static StoreBuilder<KeyValueStore<Bytes, byte[]>> store(String name, boolean rocks) {
     return Stores.keyValueStoreBuilder(
-        rocks ? Stores.persistentKeyValueStore(name) : Stores.lruMap(name, Integer.MAX_VALUE), Serdes.Bytes(), Serdes.ByteArray());
+        rocks ? Stores.persistentKeyValueStore(name) : Stores.lruMap(name, KEYS_IN_PARTITION), Serdes.Bytes(), Serdes.ByteArray());
   }
 }
