@@ -256,7 +256,9 @@ func (f *filer) run(ctx context.Context) error {
 			hurries, crowded = s.Hurries(), s.Backlog.UnfiledBytes() > shard.MaxUnfiledBytes/2
 		})
 		hurried, now := f.hurried.Swap(false) || hurries != seen, time.Now()
+		var early bool
 		err := f.with(ctx, func(o *patients.Owner) error {
+			early = o.WantsEarlyCommit()
 			if crowded = crowded && o.FiledBytes() > 0; o.InBulk() {
 				pace.lastBulk = now
 				f.bulkAt.Store(now.UnixMilli())
@@ -266,7 +268,7 @@ func (f *filer) run(ctx context.Context) error {
 			}
 			return o.Verify(ctx)
 		})
-		if err == nil && (hurried || crowded || pace.commitDue(now)) {
+		if err == nil && (hurried || crowded || early || pace.commitDue(now)) {
 			began := time.Now()
 			err = f.flush(ctx, hurried || pace.foldDue(now))
 			pace.committed(began, time.Now())

@@ -208,6 +208,15 @@ func (o *Owner) Full() bool {
 	return o.tx.Bytes()+o.bytes+o.outbox.Len()+o.touches.bytes+o.tasks.unqueued*taskBytes > fullBytes
 }
 
+// promptBytes is how much a commit can write before the records that wait for it would notice.
+const promptBytes = 2 << 20
+
+// WantsEarlyCommit reports whether a later commit would hold up a stream of records whose
+// answers are keeping pace. Behind a backlog they wait anyway, and large commits cost less.
+func (o *Owner) WantsEarlyCommit() bool {
+	return o.tx.Bytes() > promptBytes && o.tasks.records.len() < stepRecords && !o.HasStoredTasks() && !o.HasRechecks()
+}
+
 // FiledBytes measures the sections that it has filed since the last commit.
 func (o *Owner) FiledBytes() int { return o.bytes }
 

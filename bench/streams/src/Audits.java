@@ -50,7 +50,7 @@ final class Audits implements Processor<byte[], byte[], byte[], byte[]> {
         json.writeEndObject();
       }
       json.writeEndArray();
-      results.send((patient + "/" + command.id).getBytes(StandardCharsets.UTF_8));
+      results.send(record.key());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
