@@ -61,6 +61,7 @@ type PatientFacts struct {
 // reader of that day, and is safe to share.
 type Chart struct {
 	visitors      []visitor // in order of their ids, so that sums over them are repeatable
+	throng        []visitor // likewise: those beyond mostVisitors, who say nothing of others' reads
 	encounters    []encounter
 	relationships []Relationship
 	watched       bool
@@ -114,7 +115,7 @@ func NewChart(d Day, facts PatientFacts) *Chart {
 			visitorOf(n.Author).wrote |= on
 		}
 	}
-	slices.SortFunc(c.visitors, func(a, b visitor) int { return cmp.Compare(a.id, b.id) })
+	c.sortVisitors()
 
 	for _, e := range facts.Encounters {
 		from, to := DayOf(e.From), DayOf(e.To)
@@ -135,7 +136,34 @@ func NewChart(d Day, facts PatientFacts) *Chart {
 	return c
 }
 
-// Readers lists everyone who opened the chart or wrote in it. Judging a read of
+// mostVisitors bounds the colleagues that one chart brings in. Everybody opens a training
+// chart, and judging any of their days would else need the timelines of the whole hospital.
+const mostVisitors = 256
+
+// sortVisitors keeps those who say most of the care near the day, and moves the rest to the throng.
+func (c *Chart) sortVisitors() {
+	if len(c.visitors) > mostVisitors {
+		rank := func(v *visitor) (n int) {
+			if (v.opened|v.wrote)&nearToday == 0 {
+				n += 2
+			}
+			if v.passedBy() {
+				n++
+			}
+			return n
+		}
+		// By hash among equals, since ids may follow departments.
+		slices.SortFunc(c.visitors, func(a, b visitor) int {
+			return cmp.Or(rank(&a)-rank(&b), cmp.Compare(hash(a.id), hash(b.id)), cmp.Compare(a.id, b.id))
+		})
+		c.visitors, c.throng = c.visitors[:mostVisitors], c.visitors[mostVisitors:]
+	}
+	byID := func(a, b visitor) int { return cmp.Compare(a.id, b.id) }
+	slices.SortFunc(c.visitors, byID)
+	slices.SortFunc(c.throng, byID)
+}
+
+// Readers lists those who opened the chart or wrote in it, up to a limit. Judging a read of
 // the chart needs a [Colleague] for each.
 func (c *Chart) Readers() []string {
 	ids := make([]string, len(c.visitors))
@@ -151,8 +179,10 @@ func (c *Chart) names(id string, days daySet) bool {
 }
 
 func (c *Chart) visitor(id string) visitor {
-	if i, found := slices.BinarySearchFunc(c.visitors, id, func(v visitor, id string) int { return cmp.Compare(v.id, id) }); found {
-		return c.visitors[i]
+	for _, list := range [...][]visitor{c.visitors, c.throng} {
+		if i, found := slices.BinarySearchFunc(list, id, func(v visitor, id string) int { return cmp.Compare(v.id, id) }); found {
+			return list[i]
+		}
 	}
 	return visitor{}
 }

@@ -430,3 +430,30 @@ func TestDaysBefore1970(t *testing.T) {
 		t.Errorf("got day %d, which starts at %v", d, d.Start())
 	}
 }
+
+func TestAChartThatEverybodyOpensBringsInFewColleagues(t *testing.T) {
+	s := newStory()
+	for i := range 3000 {
+		s.open(fmt.Sprint("trainee", i), "training", at(1+i%20, 9))
+	}
+	s.open("carer", "training", at(20, 9), at(20, 15))
+	facts := s.patient("training")
+	facts.Notes = append(facts.Notes, Note{at(1, 9), "trainee0"})
+	day := DayOf(at(20, 0))
+
+	readers := NewChart(day, *facts).Readers()
+	if len(readers) != 256 || !slices.Contains(readers, "carer") || slices.Contains(readers, "trainee0") {
+		t.Errorf("got %d readers, want 256 with the carer and with nobody from weeks ago", len(readers))
+	}
+	slices.Reverse(facts.Openings)
+	if !slices.Equal(NewChart(day, *facts).Readers(), readers) {
+		t.Error("the order of the facts has changed the readers")
+	}
+	s.open("trainee0", "training", at(10, 9))
+	if got := summary(s.finding(t, "trainee0", "training", 10)); got != "explained wrote_in_record" {
+		t.Errorf("the read of one who wrote is %s", got)
+	}
+	if own := NewChart(day, *facts).visitor("trainee0"); own.wrote == 0 {
+		t.Error("the chart has lost the note of a reader beyond the limit")
+	}
+}
