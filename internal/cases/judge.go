@@ -291,36 +291,25 @@ func (j *Judge) timelinesOf(ctx context.Context, readers []string) ([]*timeline,
 	}
 	j.makeRoom()
 	loaded, err := j.from.Timelines(ctx, missing, periodOf(days))
+	if err == nil {
+		err = j.dropLostStops(ctx, missing, loaded)
+	}
 	for i := 0; i < len(readers) && err == nil; i++ {
 		if timelines[i] == nil {
-			timelines[i], err = j.newTimeline(ctx, readers[i], days, loaded[0])
+			timelines[i] = j.newTimeline(days, loaded[0])
 			j.timelines[readers[i]], loaded = timelines[i], loaded[1:]
 		}
 	}
 	return timelines, err
 }
 
-// newTimeline holds the stops of each day that has lost accesses against the patients' logs,
-// since a timeline keeps the stop of an access that was undone.
-func (j *Judge) newTimeline(ctx context.Context, reader string, days span, stops []auditrec.Stop) (*timeline, error) {
-	t, doubtful := &timeline{days, make([]readrules.Stop, len(stops))}, map[string][]int{}
+func (j *Judge) newTimeline(days span, stops []auditrec.Stop) *timeline {
+	t := &timeline{days, make([]readrules.Stop, len(stops))}
 	for i, s := range stops {
-		start := s.Tick.Start()
-		t.stops[i] = readrules.Stop{Time: start.Time(), Patient: s.Patient}
-		if len(j.marks.lost) > 0 && (j.marks.lost[start.Day()] != 0 || j.marks.lost[(s.Tick+1).Start().Day()] != 0) {
-			doubtful[s.Patient] = append(doubtful[s.Patient], i)
-		}
+		t.stops[i] = readrules.Stop{Time: s.Tick.Start().Time(), Patient: s.Patient}
 	}
-	err := j.eachHistory(ctx, slices.Collect(maps.Keys(doubtful)), func(patient string, h *history) {
-		for _, i := range doubtful[patient] {
-			if at := t.stops[i].Time; h.opened(reader, patient, at, at) == (auditrec.Period{}) {
-				t.stops[i].Patient = ""
-			}
-		}
-	})
-	t.stops = slices.DeleteFunc(t.stops, func(s readrules.Stop) bool { return s.Patient == "" })
 	j.loadedBytes += 128 + 56*len(t.stops)
-	return t, err
+	return t
 }
 
 func (j *Judge) loadStaff(ctx context.Context, readers []string) error {
