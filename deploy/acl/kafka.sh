@@ -44,7 +44,7 @@ allow_topics() {
 
 allow_sources() {
 	[[ ${SOURCE_TOPICS:-} ]] || return 0
-	read -ra sources <<<"$SOURCE_TOPICS"
+	read -ra sources <<<"${SOURCE_TOPICS//$'\n'/ }"
 	allow "$1" "${sources[@]/#/--topic=}"
 	allow "$1" --group "$namespace.source." --resource-pattern-type prefixed
 }

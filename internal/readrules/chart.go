@@ -140,23 +140,30 @@ func NewChart(d Day, facts PatientFacts) *Chart {
 // chart, and judging any of their days would else need the timelines of the whole hospital.
 const mostVisitors = 256
 
-// sortVisitors keeps those who say most of the care near the day, and moves the rest to the throng.
+// placesForGlancers are kept among those, so that a crowd still shows as one.
+const placesForGlancers = mostVisitors / 4
+
+// sortVisitors keeps those who say most of the days near the judged one, and moves the rest to the throng.
 func (c *Chart) sortVisitors() {
 	if len(c.visitors) > mostVisitors {
-		rank := func(v *visitor) (n int) {
-			if (v.opened|v.wrote)&nearToday == 0 {
-				n += 2
-			}
-			if v.passedBy() {
-				n++
-			}
-			return n
-		}
 		// By hash among equals, since ids may follow departments.
-		slices.SortFunc(c.visitors, func(a, b visitor) int {
-			return cmp.Or(rank(&a)-rank(&b), cmp.Compare(hash(a.id), hash(b.id)), cmp.Compare(a.id, b.id))
-		})
-		c.visitors, c.throng = c.visitors[:mostVisitors], c.visitors[mostVisitors:]
+		slices.SortFunc(c.visitors, func(a, b visitor) int { return cmp.Or(cmp.Compare(hash(a.id), hash(b.id)), cmp.Compare(a.id, b.id)) })
+		var writers, attenders, glancers, earlier []visitor
+		for _, v := range c.visitors {
+			switch {
+			case (v.opened|v.wrote)&nearToday == 0:
+				earlier = append(earlier, v)
+			case v.wrote != 0:
+				writers = append(writers, v)
+			case v.passedBy():
+				glancers = append(glancers, v)
+			default:
+				attenders = append(attenders, v)
+			}
+		}
+		placed := min(len(glancers), placesForGlancers)
+		ranked := slices.Concat(glancers[:placed], writers, attenders, glancers[placed:], earlier)
+		c.visitors, c.throng = ranked[:mostVisitors], ranked[mostVisitors:]
 	}
 	byID := func(a, b visitor) int { return cmp.Compare(a.id, b.id) }
 	slices.SortFunc(c.visitors, byID)

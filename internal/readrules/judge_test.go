@@ -457,3 +457,20 @@ func TestAChartThatEverybodyOpensBringsInFewColleagues(t *testing.T) {
 		t.Error("the chart has lost the note of a reader beyond the limit")
 	}
 }
+
+func TestACrowdedChartKeepsItsWritersAndSomeGlancers(t *testing.T) {
+	s := newStory()
+	for i := range 1000 {
+		s.open(fmt.Sprint("regular", i), "vip", at(19, 9), at(20, 9))
+		s.open(fmt.Sprint("glancer", i), "vip", at(20, 9))
+	}
+	facts := s.patient("vip")
+	facts.Notes = []Note{{at(20, 9), "writer"}}
+	kinds := map[byte]int{}
+	for _, id := range NewChart(DayOf(at(20, 0)), *facts).Readers() {
+		kinds[id[0]]++
+	}
+	if kinds['w'] != 1 || kinds['g'] != 64 || kinds['r'] != 191 {
+		t.Errorf("got %d writers, %d glancers and %d regulars, want 1, 64 and 191", kinds['w'], kinds['g'], kinds['r'])
+	}
+}
