@@ -140,8 +140,10 @@ func TestEachRoleCanDoItsJobAndNoOther(t *testing.T) {
 		}
 	}
 
+	succeed(t, as("publisher", "publish", "-")) // the trim has left no record that a tail would fetch
 	for _, cmd := range []*exec.Cmd{
-		as("publisher", "tail", "reliability"), as("officer", "tail", "reliability"), as("reader", "tail", "cases"),
+		as("publisher", "tail", "records"), as("publisher", "tail", "reliability"),
+		as("officer", "tail", "reliability"), as("reader", "tail", "cases"),
 		as("reader", "publish", "-"), as("reader", "tail", "dead-letters"), as("operator", "token", "link"),
 		as("publisher", "loads", "undo", "--yes", load), as("admin", "trim", "--yes", export),
 	} {
