@@ -42,6 +42,7 @@ type environment struct {
 	kafka    *kgo.Client
 	redis    []*redis.Client // one for each node
 
+	classPath  string // of the baseline, once it is built
 	processes  []*process
 	namespaces int
 }

@@ -25,9 +25,10 @@ var storeNames = map[string]string{"memory": "in memory", "rocksdb": "RocksDB"}
 
 // startStreams runs one of the baseline's jobs on each of some stores, and returns them ready and suspended.
 func (env *environment) startStreams(ctx context.Context, namespace, job string, stores ...string) (all []*contender, err error) {
-	classPath, err := env.buildStreams(ctx)
-	if err != nil {
-		return nil, err
+	if env.classPath == "" {
+		if env.classPath, err = env.buildStreams(ctx); err != nil {
+			return nil, err
+		}
 	}
 	for _, store := range stores {
 		app := job + "-" + store
@@ -39,7 +40,7 @@ func (env *environment) startStreams(ctx context.Context, namespace, job string,
 			return nil, err
 		}
 		// The parallel collector costs the least CPU, given a young generation with room.
-		c.process, err = env.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
+		c.process, err = env.start("java", "-Xmx5g", "-Xmn512m", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", env.classPath,
 			"baseline.Main", env.brokers, namespace, app, job, store, filepath.Join(env.dir, app), env.now.Format(time.RFC3339))
 		if err == nil {
 			err = c.suspendOnceReady(ctx)
